@@ -1,0 +1,1 @@
+//! Finds, resumes and tidies the sessions that AI agents leave behind.
