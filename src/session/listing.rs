@@ -1,0 +1,164 @@
+//! A session as it is listed: everything but its transcript.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+use super::{DAY, Key, SessionId, Stamp, Time, format};
+
+/// Without a firm sign, a session this recently active counts as live.
+const RECENT: Duration = Duration::from_secs(600);
+/// How long before an agent's own sweep a session counts as expiring.
+const EXPIRY_NOTICE: Duration = Duration::from_secs(7 * 86_400);
+
+/// The catalog stores these in a positional format: raise its version when the fields change.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    #[serde(skip)]
+    pub key: Key,
+    /// The id that the agent lists and resumes.
+    pub id: SessionId,
+    pub title: Option<String>,
+    pub title_origin: TitleOrigin,
+    /// The segments before the current one, oldest first.
+    pub earlier: Vec<Segment>,
+    pub sub_agents: Vec<SessionId>,
+    /// The key's id of the session that this one was forked from.
+    pub parent: Option<SessionId>,
+    pub source: CompactString,
+    pub model: Option<CompactString>,
+    pub cwd: Option<PathBuf>,
+    /// The scheduled job that this is one run of.
+    pub job: Option<CompactString>,
+    pub started_at: Time,
+    pub last_active: Time,
+    pub archived: bool,
+    pub pinned: bool,
+    /// Left out of the agent's own list for a reason other than archiving.
+    pub hidden: bool,
+    pub tokens: u64,
+    pub cost: f64,
+    /// When the clock of the agent's own sweep started, unless the session is exempt.
+    pub swept_from: Option<Time>,
+    /// Changes whenever the transcript may have.
+    pub stamp: Stamp,
+    /// The store's own note of where the session lies.
+    pub locator: String,
+
+    // The rest is laid over what the store said.
+    /// Absent until the transcript has been read.
+    #[serde(skip)]
+    pub measure: Option<Measure>,
+    #[serde(skip)]
+    pub tags: Vec<String>,
+    /// A firm sign that the session is in use.
+    #[serde(skip)]
+    pub live_sign: Option<String>,
+    #[serde(skip)]
+    pub expires_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Segment {
+    pub id: SessionId,
+    pub title: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TitleOrigin {
+    User,
+    Automatic,
+    /// The agent does not record who wrote a title.
+    #[default]
+    Unknown,
+}
+
+/// What reading a transcript adds to the listing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    /// The session's stamp when it was read.
+    pub stamp: Stamp,
+    pub messages: usize,
+    pub bytes: u64,
+    /// It holds nothing but the exchange that acknowledges parking.
+    pub only_acknowledged: bool,
+    /// The start of the first prompt, kept for an untitled session.
+    pub opening: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Liveness {
+    Idle,
+    /// Recently active, with no firm sign.
+    Guess(String),
+    Firm(String),
+}
+
+impl Session {
+    /// The title, else the first prompt, else the id.
+    pub fn label(&self) -> &str {
+        self.title.as_deref().or_else(|| self.opening()).unwrap_or(self.id.as_str())
+    }
+
+    pub fn opening(&self) -> Option<&str> {
+        self.measure.as_ref()?.opening.as_deref()
+    }
+
+    pub fn messages(&self) -> Option<usize> {
+        self.measure.as_ref().map(|measure| measure.messages)
+    }
+
+    /// Whether the catalog holds the transcript as it now is.
+    pub fn is_indexed(&self) -> bool {
+        self.measure.as_ref().is_some_and(|measure| measure.stamp == self.text_stamp())
+    }
+
+    /// The stamp of what the catalog keeps, which includes the opening only while untitled.
+    pub fn text_stamp(&self) -> Stamp {
+        Stamp(self.stamp.0 ^ i64::from(self.title.is_none()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.messages() == Some(0)
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.title.is_some()
+            && self.measure.as_ref().is_some_and(|m| m.messages == 0 || m.only_acknowledged)
+    }
+
+    pub fn is_expiring(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|at| at <= now.plus(EXPIRY_NOTICE))
+    }
+
+    pub fn is_live(&self, now: Time) -> bool {
+        self.live_sign.is_some() || self.is_recent(now)
+    }
+
+    pub fn liveness(&self, now: Time) -> Liveness {
+        match &self.live_sign {
+            Some(sign) => Liveness::Firm(sign.clone()),
+            None if self.is_recent(now) => {
+                Liveness::Guess(format!("active {}", format::ago(self.last_active, now)))
+            }
+            None => Liveness::Idle,
+        }
+    }
+
+    /// A time a little ahead is another machine's clock; one far ahead is no sign of anything.
+    fn is_recent(&self, now: Time) -> bool {
+        (now.minus(RECENT)..now.plus(DAY)).contains(&self.last_active)
+    }
+
+    /// The ids of all segments, the current one last.
+    pub fn ids(&self) -> impl Iterator<Item = &SessionId> {
+        self.earlier.iter().map(|segment| &segment.id).chain([&self.id])
+    }
+
+    /// The titles of all segments, the current one last.
+    pub fn titles(&self) -> impl Iterator<Item = &str> {
+        self.earlier.iter().filter_map(|s| s.title.as_deref()).chain(self.title.as_deref())
+    }
+}

@@ -1,0 +1,22 @@
+//! Plain data and pure functions: sessions, transcripts, changes and text.
+
+mod change;
+mod error;
+pub mod format;
+mod key;
+mod listing;
+mod progress;
+mod summary;
+pub mod text;
+mod time;
+mod transcript;
+pub mod words;
+
+pub use change::{Action, Author, Change};
+pub use error::{Error, ErrorKind, Result};
+pub use key::{Key, SessionId, Stamp, StoreId};
+pub use listing::{Liveness, Measure, Segment, Session, TitleOrigin};
+pub use progress::Progress;
+pub use summary::Summary;
+pub use time::{DAY, HOUR, MINUTE, Time};
+pub use transcript::{Depth, Dropped, Message, Role, SubAgent, ToolCall, Transcript};
