@@ -1,0 +1,5 @@
+//! Tests of the real binary, on homes that they build themselves.
+#![cfg(test)]
+
+mod screen;
+mod support;
