@@ -48,12 +48,14 @@ pub fn write(db: &Connection, conversations: &[Conversation], now: Time) -> Resu
             _ if random.u8(..4) == 0 => &OTHER,
             _ => &MEDIUM,
         };
+        // People start when they like; jobs start on the clock.
+        let early = if conversation.job.is_some() { 0 } else { random.u64(..900) };
         let mut player = Player {
             db,
             conversation,
             model,
             random: random.fork(),
-            clock: start,
+            clock: start.minus(Duration::from_secs(early)),
             id: String::new(),
             context: Vec::new(),
             segment: 1,
