@@ -19,6 +19,9 @@ pub struct Change {
     pub author: Author,
     /// The session that makes this one redundant.
     pub keeper: Option<Key>,
+    /// The keeper's current id, for showing it.
+    #[serde(default)]
+    pub keeper_id: Option<SessionId>,
     /// Go ahead although recent activity suggests that the session is live.
     pub force: bool,
 }
@@ -27,20 +30,36 @@ pub struct Change {
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Action {
     /// Without a title, the session becomes untitled.
-    Rename { new_title: Option<String> },
+    Rename {
+        new_title: Option<String>,
+    },
     Archive,
     Unarchive,
     Delete,
     /// Out of the trash, under another title if one is given.
-    Restore { new_title: Option<String> },
+    Restore {
+        new_title: Option<String>,
+    },
     Pin,
     Unpin,
-    Tag { name: String },
-    Untag { name: String },
+    Tag {
+        name: String,
+    },
+    Untag {
+        name: String,
+    },
     /// Make an empty titled session. The change's key is the new session's.
-    Park { model: Option<String>, provider: Option<String>, cwd: Option<std::path::PathBuf> },
+    Park {
+        model: Option<String>,
+        provider: Option<String>,
+        cwd: Option<std::path::PathBuf>,
+    },
     /// Make a session from the history of another. The change's key is the new session's.
-    Fork { from: Key, at: Option<usize>, focus: Option<String> },
+    Fork {
+        from: Key,
+        at: Option<usize>,
+        focus: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,13 +83,20 @@ impl Change {
             reason: None,
             author: Author::User,
             keeper: None,
+            keeper_id: None,
             force: false,
         }
     }
 
     /// The change that takes this one back.
     pub fn reversed(&self) -> Self {
-        let mut back = Self { reason: None, keeper: None, author: Author::User, ..self.clone() };
+        let mut back = Self {
+            reason: None,
+            keeper: None,
+            keeper_id: None,
+            author: Author::User,
+            ..self.clone()
+        };
         back.action = match &self.action {
             Action::Rename { .. } => Action::Rename { new_title: self.title.clone() },
             Action::Archive => Action::Unarchive,
@@ -115,6 +141,18 @@ impl Action {
             Self::Untag { .. } => ("untag", "untagged"),
             Self::Park { .. } => ("park", "parked"),
             Self::Fork { .. } => ("fork", "forked"),
+        }
+    }
+
+    /// What to say of a session that is already as this would leave it.
+    pub fn already(&self) -> String {
+        match self {
+            Self::Rename { .. } => "it already has that title".into(),
+            Self::Unarchive => "it is not archived".into(),
+            Self::Unpin => "it is not pinned".into(),
+            Self::Tag { .. } => "it already has that tag".into(),
+            Self::Untag { .. } => "it does not have that tag".into(),
+            _ => format!("it is already {}", self.past()),
         }
     }
 

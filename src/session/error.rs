@@ -98,8 +98,12 @@ impl From<rusqlite::Error> for Error {
             }
             Some(Code::SystemIoFailure) => Self::failed("the disk refused a read or write")
                 .hint("check that it is not full, and try again"),
-            Some(Code::NotADatabase) => Self::new(ErrorKind::Damaged, "it is not a SQLite database"),
-            Some(Code::DatabaseCorrupt) => Self::new(ErrorKind::Damaged, "it is truncated or damaged"),
+            Some(Code::NotADatabase) => {
+                Self::new(ErrorKind::Damaged, "it is not a SQLite database")
+            }
+            Some(Code::DatabaseCorrupt) => {
+                Self::new(ErrorKind::Damaged, "it is truncated or damaged")
+            }
             _ => Self::failed(cause.to_string()),
         }
     }

@@ -1,12 +1,13 @@
 //! A session as it is listed: everything but its transcript.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::{DAY, Key, SessionId, Stamp, Time, format};
+use super::{Action, DAY, Key, SessionId, Stamp, Summary, Time, Transcript, format, text};
 
 /// Without a firm sign, a session this recently active counts as live.
 const RECENT: Duration = Duration::from_secs(600);
@@ -14,7 +15,9 @@ const RECENT: Duration = Duration::from_secs(600);
 const EXPIRY_NOTICE: Duration = Duration::from_secs(7 * 86_400);
 
 /// The catalog stores these in a positional format: raise its version when the fields change.
+/// The trash stores them as JSON: never rename a field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Session {
     #[serde(skip)]
     pub key: Key,
@@ -38,10 +41,12 @@ pub struct Session {
     pub pinned: bool,
     /// Left out of the agent's own list for a reason other than archiving.
     pub hidden: bool,
+    /// Hidden for its source alone, so that asking for that source shows it.
+    pub hidden_by_source: bool,
     pub tokens: u64,
     pub cost: f64,
-    /// When the clock of the agent's own sweep started, unless the session is exempt.
-    pub swept_from: Option<Time>,
+    /// When the agent's own sweep may delete it.
+    pub expires_at: Option<Time>,
     /// Changes whenever the transcript may have.
     pub stamp: Stamp,
     /// The store's own note of where the session lies.
@@ -56,8 +61,6 @@ pub struct Session {
     /// A firm sign that the session is in use.
     #[serde(skip)]
     pub live_sign: Option<String>,
-    #[serde(skip)]
-    pub expires_at: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +80,7 @@ pub enum TitleOrigin {
 
 /// What reading a transcript adds to the listing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Measure {
     /// The session's stamp when it was read.
     pub stamp: Stamp,
@@ -94,6 +98,19 @@ pub enum Liveness {
     /// Recently active, with no firm sign.
     Guess(String),
     Firm(String),
+}
+
+impl Measure {
+    pub fn of(session: &Session, transcript: &Transcript) -> Self {
+        let opening = || Summary::goal(transcript).map(|goal| text::excerpt(&goal, 100));
+        Self {
+            stamp: session.text_stamp(),
+            messages: transcript.messages.len(),
+            bytes: transcript.bytes,
+            only_acknowledged: transcript.is_acknowledgement(),
+            opening: session.title.is_none().then(opening).flatten(),
+        }
+    }
 }
 
 impl Session {
@@ -150,6 +167,25 @@ impl Session {
     /// A time a little ahead is another machine's clock; one far ahead is no sign of anything.
     fn is_recent(&self, now: Time) -> bool {
         (now.minus(RECENT)..now.plus(DAY)).contains(&self.last_active)
+    }
+
+    /// The sign, if any, that names one of its segments or sub-agents.
+    pub fn sign_among(&self, signs: &HashMap<SessionId, String>) -> Option<String> {
+        self.ids().chain(&self.sub_agents).find_map(|id| signs.get(id)).cloned()
+    }
+
+    /// Whether it already is as `action` would leave it.
+    pub fn satisfies(&self, action: &Action) -> bool {
+        match action {
+            Action::Archive | Action::Unarchive => self.archived == (*action == Action::Archive),
+            Action::Pin | Action::Unpin => self.pinned == (*action == Action::Pin),
+            Action::Tag { name } => self.tags.contains(name),
+            Action::Untag { name } => !self.tags.contains(name),
+            Action::Rename { new_title } => {
+                self.title == *new_title && self.title_origin != TitleOrigin::Automatic
+            }
+            _ => false,
+        }
     }
 
     /// The ids of all segments, the current one last.

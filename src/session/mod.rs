@@ -1,6 +1,7 @@
 //! Plain data and pure functions: sessions, transcripts, changes and text.
 
 mod change;
+mod environment;
 mod error;
 pub mod format;
 mod key;
@@ -13,6 +14,7 @@ mod transcript;
 pub mod words;
 
 pub use change::{Action, Author, Change};
+pub use environment::Environment;
 pub use error::{Error, ErrorKind, Result};
 pub use key::{Key, SessionId, Stamp, StoreId};
 pub use listing::{Liveness, Measure, Segment, Session, TitleOrigin};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -17,11 +18,23 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let visible = |c: char| match c {
-        '\0'..='\x1f' if is_unsafe(c) => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
+        '\0'..='\x1f' if is_unsafe(c) => {
+            char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}')
+        }
         _ if is_unsafe(c) => '\u{fffd}',
         _ => c,
     };
     Cow::Owned(text.replace("\r\n", "\n").chars().map(visible).collect())
+}
+
+/// JSON text with the unsafe characters that JSON itself allows written as escapes.
+pub fn inert_json(json: &str) -> Cow<'_, str> {
+    if !json.contains(is_unsafe) {
+        return Cow::Borrowed(json);
+    }
+    let escaped =
+        |c: char| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    Cow::Owned(json.chars().map(escaped).collect())
 }
 
 /// Inert, with each run of white space as one space.
@@ -66,6 +79,16 @@ pub fn cell(text: &str, columns: usize) -> String {
 /// In quotation marks and short enough for a sentence.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", excerpt(text, 60))
+}
+
+/// Every string among the values of a JSON document.
+pub fn strings_in(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        Value::Object(members) => members.values().flat_map(strings_in).collect(),
+        _ => Vec::new(),
+    }
 }
 
 #[cfg(test)]

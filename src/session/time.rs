@@ -13,7 +13,9 @@ pub const DAY: Duration = Duration::from_secs(86_400);
 const LATEST_SECONDS: f64 = 4_200_000_000.0;
 
 /// Microseconds since 1970.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Time(pub i64);
 
 impl Time {

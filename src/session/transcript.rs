@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::text::strings_in;
 use super::{SessionId, Time};
 
 /// How much of a session to read.
@@ -91,20 +92,11 @@ impl Transcript {
         for call in &self.tool_calls {
             texts.extend(call.command.as_deref());
             texts.extend(call.paths.iter().map(String::as_str));
-            strings_in(&call.arguments, &mut texts);
+            texts.extend(strings_in(&call.arguments));
             texts.push(&call.output);
         }
         texts.extend(self.sub_agents.iter().flat_map(|sub| sub.transcript.texts()));
         texts
-    }
-}
-
-fn strings_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
-    match value {
-        Value::String(text) => found.push(text),
-        Value::Array(items) => items.iter().for_each(|item| strings_in(item, found)),
-        Value::Object(members) => members.values().for_each(|item| strings_in(item, found)),
-        _ => {}
     }
 }
 
@@ -113,13 +105,17 @@ impl ToolCall {
     pub fn new(name: &str, arguments: Value, position: usize, depth: Depth) -> Self {
         const COMMANDS: [&str; 2] = ["command", "cmd"];
         const PATHS: [&str; 8] = [
-            "path", "paths", "file", "file_path", "filePath", "filename", "notebook_path",
+            "path",
+            "paths",
+            "file",
+            "file_path",
+            "filePath",
+            "filename",
+            "notebook_path",
             "absolute_path",
         ];
-        let under = |names: &[&str]| {
-            let mut found = Vec::new();
-            names.iter().for_each(|name| strings_in(&arguments[name], &mut found));
-            found
+        let under = |names: &[&str]| -> Vec<&str> {
+            names.iter().flat_map(|name| strings_in(&arguments[name])).collect()
         };
         let command = Some(under(&COMMANDS).join(" ")).filter(|command| !command.is_empty());
         let mut paths = under(&PATHS);

@@ -1,0 +1,80 @@
+//! The catalog's file and tables.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use crate::disk;
+use crate::session::{Error, ErrorKind, Result, words};
+
+/// Raise this when the tables, the listing's fields, or how any store is read, change.
+const VERSION: i64 = 1;
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn open(path: &Path) -> Result<Connection> {
+    let connection = disk::open_database(path, PATIENCE)?;
+    let version = || connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
+    if version()? != VERSION {
+        let _alone = disk::lock(&path.with_extension("lock"))?;
+        match version()? {
+            VERSION => {}
+            0 => create(&connection).map_err(|error| {
+                match connection
+                    .prepare("SELECT * FROM sqlite_schema")
+                    .and_then(|mut s| s.exists([]))
+                {
+                    Ok(true) => Error::new(ErrorKind::Damaged, error.message),
+                    _ => error,
+                }
+            })?,
+            _ => return Err(Error::new(ErrorKind::Damaged, "another version made it")),
+        }
+    }
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000")?;
+    Ok(connection)
+}
+
+/// A row's `generation` is its store's when the row last changed, so that a librarian which holds
+/// the listing in memory reads only what is newer, or everything if `removals` has moved. That
+/// starts at a random number, which tells a rebuilt catalog from the old one.
+fn create(connection: &Connection) -> Result<()> {
+    connection.execute_batch(&format!(
+        "PRAGMA journal_mode = WAL;
+         BEGIN IMMEDIATE;
+         CREATE TABLE stores (
+             number INTEGER PRIMARY KEY,
+             store TEXT NOT NULL UNIQUE,
+             stamp INTEGER,
+             warnings TEXT NOT NULL DEFAULT '[]',
+             generation INTEGER NOT NULL DEFAULT 0,
+             removals INTEGER NOT NULL DEFAULT (random() / 2)
+         );
+         CREATE TABLE sessions (
+             number INTEGER PRIMARY KEY AUTOINCREMENT,
+             store INTEGER NOT NULL,
+             generation INTEGER NOT NULL,
+             id TEXT NOT NULL,
+             listing BLOB NOT NULL,
+             measure BLOB
+         );
+         CREATE TABLE summaries (number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT);
+         CREATE TABLE chunks (number INTEGER PRIMARY KEY, stamps BLOB NOT NULL);
+         CREATE VIRTUAL TABLE text USING fts5 (
+             opening, said, commands, files,
+             content = '', contentless_delete = 1, tokenize = \"ascii tokenchars '{signs}'\"
+         );
+         INSERT INTO text (text, rank) VALUES ('hashsize', 8388608);
+         PRAGMA user_version = {VERSION};
+         COMMIT",
+        signs = words::SIGNS,
+    ))?;
+    Ok(())
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    let _alone = disk::lock(&path.with_extension("lock"))?;
+    ["db", "db-wal", "db-shm"]
+        .iter()
+        .try_for_each(|extension| disk::remove(&path.with_extension(extension)))
+}

@@ -1,0 +1,82 @@
+//! Our cache of the library: the listing and a text index. Deleting it loses nothing.
+
+mod database;
+mod index;
+mod shelf;
+mod text;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rusqlite::Connection;
+
+pub use shelf::{Number, Shelf};
+pub use text::{Field, Phrase};
+
+use crate::session::{Key, Result, StoreId};
+
+pub struct Catalog {
+    path: PathBuf,
+    /// Two connections, so that searches go on while the index is written.
+    reading: Mutex<Option<Connection>>,
+    writing: Mutex<Option<Connection>>,
+    shelves: Mutex<HashMap<StoreId, Arc<Shelf>>>,
+}
+
+/// A panic elsewhere leaves a cache no less usable.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Catalog {
+    /// Nothing is opened until it is needed.
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            path: folder.join("catalog.db"),
+            reading: Mutex::default(),
+            writing: Mutex::default(),
+            shelves: Mutex::default(),
+        }
+    }
+
+    /// Throws the catalog away. The next call starts a new one.
+    pub fn discard(&self) -> Result<()> {
+        let mut connections = (locked(&self.writing), locked(&self.reading));
+        (*connections.0, *connections.1) = (None, None);
+        locked(&self.shelves).clear();
+        database::remove(&self.path)
+    }
+
+    /// Drops these sessions, should their store not have been looked at since they went, and
+    /// rewrites the file so that no word of any session that has left it is in its bytes.
+    pub fn scrub(&self, gone: &HashSet<Key>) -> Result<()> {
+        self.write(|connection| {
+            shelf::forget(connection, gone)?;
+            connection.execute_batch("INSERT INTO text (text) VALUES ('optimize'); VACUUM")?;
+            crate::disk::empty_log(connection)
+        })
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.with(&self.reading, |connection| read(&*connection.transaction()?))
+    }
+
+    fn write<T>(&self, write: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        self.with(&self.writing, write)
+    }
+
+    fn with<T>(
+        &self,
+        slot: &Mutex<Option<Connection>>,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T> {
+        let mut slot = locked(slot);
+        let opened = slot.take().map_or_else(|| database::open(&self.path), Ok);
+        opened.and_then(|connection| work(slot.insert(connection))).map_err(|mut error| {
+            error.message =
+                format!("cannot use the catalog {}: {}", self.path.display(), error.message);
+            error
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! The text index: how a transcript becomes FTS5 rows, and how a phrase is looked up.
+//!
+//! A transcript is cut into chunks, so that a new message in a long session costs one chunk.
+
+use rusqlite::{Connection, OptionalExtension};
+
+use super::{Catalog, Number};
+use crate::session::{Result, Stamp, Transcript, words};
+
+const CHUNK_BYTES: usize = 128 * 1024;
+/// A session's first chunk has the session's number as its rowid. Later ones lie above this.
+const LATER_CHUNKS: i64 = 1 << 48;
+const CHUNK_BITS: u32 = 16;
+
+/// Folded text for the columns `opening`, `said`, `commands` and `files`.
+#[derive(Default, Hash)]
+pub struct Chunk([String; 4]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Field {
+    Anywhere,
+    /// The first message.
+    Opening,
+    /// Paths that tool calls touched.
+    Files,
+}
+
+/// Folded words in a row.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Phrase {
+    pub words: String,
+    /// The last word may go on.
+    pub prefix: bool,
+}
+
+impl Chunk {
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(String::len).sum()
+    }
+
+    fn add(&mut self, column: usize, text: &str) {
+        if !self.0[column].is_empty() {
+            self.0[column].push_str(words::BREAK);
+        }
+        words::fold_into(text, &mut self.0[column]);
+    }
+}
+
+pub fn chunks(transcript: &Transcript) -> Vec<Chunk> {
+    let (mut chunks, mut chunk) = (Vec::new(), Chunk::default());
+    let mut calls = transcript.tool_calls.iter().peekable();
+    for at in 0..=transcript.messages.len() {
+        if chunk.bytes() >= CHUNK_BYTES && chunks.len() + 1 < 1 << CHUNK_BITS {
+            chunks.push(std::mem::take(&mut chunk));
+        }
+        while let Some(call) =
+            calls.next_if(|call| call.position <= at || at == transcript.messages.len())
+        {
+            call.command.iter().for_each(|command| chunk.add(2, command));
+            call.paths.iter().for_each(|path| chunk.add(3, path));
+        }
+        if let Some(message) = transcript.messages.get(at) {
+            chunk.add(usize::from(at > 0), &message.text);
+        }
+    }
+    chunks.extend((chunk.bytes() > 0).then_some(chunk));
+    chunks
+}
+
+fn rowid(number: Number, chunk: usize) -> i64 {
+    if chunk == 0 { number.0 } else { LATER_CHUNKS + (number.0 << CHUNK_BITS) + chunk as i64 }
+}
+
+fn number(rowid: i64) -> Number {
+    Number(if rowid < LATER_CHUNKS { rowid } else { (rowid - LATER_CHUNKS) >> CHUNK_BITS })
+}
+
+/// Makes the index hold these chunks for each session, touching only those that differ.
+pub fn replace<'a>(
+    connection: &Connection,
+    sessions: impl Iterator<Item = (Number, &'a [Chunk])>,
+) -> Result<()> {
+    let mut edits = Vec::new();
+    for (number, chunks) in sessions {
+        let mut select = connection.prepare_cached("SELECT stamps FROM chunks WHERE number = ?")?;
+        let old: Vec<u8> =
+            select.query_row([number.0], |row| row.get(0)).optional()?.unwrap_or_default();
+        let old = old.as_chunks::<8>().0;
+        let new: Vec<[u8; 8]> =
+            chunks.iter().map(|chunk| Stamp::of(chunk).0.to_le_bytes()).collect();
+        let differing = (0..old.len().max(new.len())).filter(|&at| old.get(at) != new.get(at));
+        edits.extend(differing.map(|at| (rowid(number, at), at < old.len(), chunks.get(at))));
+        if new.is_empty() {
+            connection
+                .prepare_cached("DELETE FROM chunks WHERE number = ?")?
+                .execute([number.0])?;
+        } else {
+            connection
+                .prepare_cached("REPLACE INTO chunks VALUES (?, ?)")?
+                .execute((number.0, new.as_flattened()))?;
+        }
+    }
+    // FTS5 writes out what it holds whenever a rowid falls.
+    edits.sort_by_key(|&(rowid, ..)| rowid);
+    let mut delete = connection.prepare_cached("DELETE FROM text WHERE rowid = ?")?;
+    let mut insert = connection.prepare_cached(
+        "INSERT INTO text (rowid, opening, said, commands, files) VALUES (?, ?, ?, ?, ?)",
+    )?;
+    for (rowid, existed, chunk) in edits {
+        if existed {
+            delete.execute([rowid])?;
+        }
+        if let Some(Chunk([opening, said, commands, files])) = chunk {
+            insert.execute((rowid, opening, said, commands, files))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn remove(connection: &Connection, numbers: &[Number]) -> Result<()> {
+    replace(connection, numbers.iter().map(|&number| (number, &[][..])))
+}
+
+impl Phrase {
+    /// Folded words hold no quotation mark, so nothing in them is FTS5's syntax.
+    fn expression(&self) -> String {
+        format!("\"{}\"{}", self.words.replace('"', " "), if self.prefix { "*" } else { "" })
+    }
+}
+
+impl Catalog {
+    /// The sessions whose text has the phrase. One may come more than once.
+    pub fn containing(&self, phrase: &Phrase, field: Field) -> Result<Vec<Number>> {
+        let column = match field {
+            Field::Anywhere => "",
+            Field::Opening => "opening: ",
+            Field::Files => "files: ",
+        };
+        self.matching(&format!("{column}{}", phrase.expression()))
+    }
+
+    /// The sessions that have all the phrases within a few words of each other.
+    pub fn containing_together(&self, phrases: &[Phrase]) -> Result<Vec<Number>> {
+        let phrases: Vec<String> = phrases.iter().map(Phrase::expression).collect();
+        self.matching(&format!("NEAR({}, 8)", phrases.join(" ")))
+    }
+
+    fn matching(&self, expression: &str) -> Result<Vec<Number>> {
+        self.read(|connection| {
+            let mut statement =
+                connection.prepare_cached("SELECT rowid FROM text WHERE text MATCH ?")?;
+            Ok(statement
+                .query_map([expression], |row| row.get(0).map(number))?
+                .collect::<Result<_, _>>()?)
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! Every command and flag. Scripts depend on these names.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::{commit, list, log, stage, trash};
+
+const AFTER_HELP: &str = "\
+With no command, librarian opens its screen.
+
+A REF is a session's id, a unique start of it, its exact title, or its link.
+Changes are staged in a plan; nothing reaches a store until you commit, and every commit can be undone.";
+
+#[derive(Parser)]
+#[command(name = "librarian", version, about, after_help = AFTER_HELP)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The Hermes profile to work in
+    #[arg(short, long, global = true)]
+    pub profile: Option<String>,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Use a private plan, as scripts should
+    #[arg(long, global = true, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    /// Use a made-up library, kept between runs
+    #[arg(long, global = true)]
+    pub demo: bool,
+    /// Make the demo library anew, and use it
+    #[arg(long, global = true)]
+    pub demo_reset: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the screen, on a query if one is given
+    Browse { query: Vec<String> },
+    /// List sessions, or search them
+    #[command(visible_alias = "search")]
+    List(list::Arguments),
+    /// Print a session's summary and transcript
+    Show {
+        #[arg(value_name = "REF")]
+        reference: String,
+    },
+    /// Stage a new title
+    Rename(stage::Rename),
+    /// Stage archiving, which hides sessions and keeps them
+    Archive(stage::Targets),
+    /// Stage bringing archived sessions back into the list
+    Unarchive(stage::Targets),
+    /// Stage moving sessions to the trash
+    Delete(stage::Delete),
+    /// Stage a pin, which guards against deleting
+    Pin(stage::Targets),
+    /// Stage removing a pin
+    Unpin(stage::Targets),
+    /// Stage adding a tag
+    Tag {
+        name: String,
+        #[command(flatten)]
+        targets: stage::Targets,
+    },
+    /// Stage removing a tag
+    Untag {
+        name: String,
+        #[command(flatten)]
+        targets: stage::Targets,
+    },
+    /// Show the staged changes, or drop some
+    Plan {
+        #[command(subcommand)]
+        command: Option<stage::PlanCommand>,
+    },
+    /// Show the dry run, ask, and apply the plan
+    Commit(commit::Arguments),
+    /// List the commits, or show one
+    Log(log::Arguments),
+    /// Take a commit back
+    Undo(commit::Undo),
+    /// List deleted sessions, restore them, or forget them for good
+    Trash(trash::Arguments),
+}
+
+/// The arguments, with a query's `-word` and `-source:cron` kept from being read as flags. They
+/// get a leading space, which a query ignores.
+pub fn guard_negations(
+    arguments: impl Iterator<Item = std::ffi::OsString>,
+) -> Vec<std::ffi::OsString> {
+    let mut in_query = false;
+    let guard = |argument: std::ffi::OsString| {
+        let text = argument.to_str().unwrap_or_default();
+        let is_negation =
+            in_query && text.len() > 2 && text.starts_with('-') && !text.starts_with("--");
+        in_query = text != "--"
+            && (in_query
+                || ["list", "search", "browse", "trash", "tidy", "pick", "stats", "--where"]
+                    .contains(&text));
+        if is_negation { format!(" {text}").into() } else { argument }
+    };
+    arguments.map(guard).collect()
+}

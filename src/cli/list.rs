@@ -1,0 +1,220 @@
+//! `list`, also called `search`.
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::json;
+
+use super::table::{Fit, Table};
+use super::{Context, Exit};
+use crate::library::{Described, Match, Query, Results, Sort, json};
+use crate::session::{Environment, Error, Result, Session, Time, format};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Words, "phrases", OR, -word, and filters such as dir:. older:60d is:archived in:all
+    query: Vec<String>,
+    /// Show at most this many
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 20, conflicts_with = "all")]
+    limit: usize,
+    /// Show every match
+    #[arg(long)]
+    all: bool,
+    /// The order of the list
+    #[arg(long, default_value = "relevance", value_parser = PossibleValuesParser::new(Sort::ALL.map(Sort::name))
+        .map(|name| Sort::ALL.into_iter().find(|sort| sort.name() == name).unwrap_or_default()))]
+    sort: Sort,
+    /// One line each: link — goal — outcome
+    #[arg(long)]
+    summary: bool,
+    /// The same as source:SOURCE
+    #[arg(long)]
+    source: Option<String>,
+    /// Last active before this age or date
+    #[arg(long, value_name = "AGE")]
+    older_than: Option<String>,
+    /// Last active since this age or date
+    #[arg(long, value_name = "AGE")]
+    newer_than: Option<String>,
+    /// List archived sessions too
+    #[arg(long)]
+    include_archived: bool,
+}
+
+impl Arguments {
+    fn query(&self, environment: &Environment) -> Result<Query> {
+        let mut query = Query::parse(&self.query.join(" "), environment)?;
+        let ages = [
+            ("--older-than", "older", "before", &self.older_than),
+            ("--newer-than", "newer", "after", &self.newer_than),
+        ];
+        for (flag, by_age, by_date, value) in ages {
+            let Some(value) = value else { continue };
+            // These flags are Hermes's, where `m` is minutes.
+            let is_minutes = value
+                .strip_suffix(['m', 'M'])
+                .is_some_and(|number| number.trim().parse::<f64>().is_ok());
+            let value = if is_minutes { format!("{value}in") } else { value.clone() };
+            let filtered =
+                query.and(if value.contains('-') { by_date } else { by_age }, &value, environment);
+            query = filtered.map_err(|error| Error {
+                message: format!("bad {flag} `{value}`: {}", error.message),
+                ..error
+            })?;
+        }
+        if let Some(source) = &self.source {
+            query = query.and("source", source, environment)?;
+        }
+        Ok(if self.include_archived { query.including_archived() } else { query })
+    }
+}
+
+pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
+    let Context { library, console } = context;
+    let query = arguments.query(library.environment())?;
+    let refresh = context.refresh()?;
+    let mut results = library.find(&query, arguments.sort, &console.progress())?;
+    let total = results.hits.len();
+    let hits = &results.hits[..if arguments.all { total } else { total.min(arguments.limit) }];
+    let shown = library.describe(
+        &hits.iter().map(|hit| hit.session.clone()).collect::<Vec<_>>(),
+        &console.progress(),
+    )?;
+    let matches: Vec<Option<Match>> = hits.iter().map(|hit| hit.matched).collect();
+    let mut snippets = vec![None; shown.len()];
+    if query.has_words() && (console.json || !arguments.summary) {
+        let wanted: Vec<usize> = (0..shown.len())
+            .filter(|&at| {
+                matches[at] == Some(Match::Content)
+                    || (console.json && matches[at] == Some(Match::Title))
+            })
+            .collect();
+        let found = library
+            .snippets(&wanted.iter().map(|&at| &*shown[at].session).collect::<Vec<_>>(), &query);
+        wanted.into_iter().zip(found).for_each(|(at, snippet)| snippets[at] = snippet);
+    }
+    results.notes.iter().for_each(|note| console.warn(note));
+
+    if console.json {
+        let session = |((Described { session, summary }, matched), snippet): (
+            (&Described, &Option<Match>),
+            Option<String>,
+        )| {
+            let mut value = json::session(session, summary, library.now());
+            if let Some(matched) = matched {
+                value["match"] = matched.name().into();
+                value["snippet"] = snippet.or_else(|| session.title.clone()).into();
+            }
+            value
+        };
+        let sessions: Vec<_> = shown.iter().zip(&matches).zip(snippets).map(session).collect();
+        let warnings = [&refresh.warnings[..], &results.notes].concat();
+        console.document(&json!({ "total": total, "sessions": sessions, "warnings": warnings }));
+    } else if arguments.summary {
+        for Described { session, summary } in &shown {
+            let goal = summary.goal.as_deref().unwrap_or("(nothing asked)");
+            console.line(format!(
+                "{} — {goal} — {}",
+                session.key,
+                summary.outcome.as_deref().unwrap_or("(no reply)")
+            ));
+        }
+    } else {
+        print_table(context, &shown, &matches, snippets);
+    }
+    if total == 0 && query.has_words() {
+        results.out_of_view.trash = library.trash(&query).map_or(0, |trashed| trashed.len());
+    }
+    if !console.json {
+        // Under a table the count is part of the result; beside summaries it would be a stray line.
+        let count = count_line(&results, shown.len());
+        if arguments.summary { console.note(count) } else { console.line(count) }
+    }
+    if total == 0 && query.has_words() && !query.is_deep() {
+        console.note("add in:all to look in tool output and sub-agents' transcripts too");
+    }
+    let incomplete =
+        refresh.unreadable || (refresh.unreadable_elsewhere && query.names_a_profile());
+    Ok(if incomplete { Exit::Unreadable } else { Exit::Done })
+}
+
+fn print_table(
+    context: &Context,
+    shown: &[Described],
+    matches: &[Option<Match>],
+    snippets: Vec<Option<String>>,
+) {
+    let now = context.library.now();
+    let several = shown.iter().any(|row| row.session.key.store != shown[0].session.key.store)
+        || context.library.has_several_agents();
+    let mut table = Table::new([
+        ("Title", Fit::Elastic),
+        ("State", Fit::Elastic),
+        ("Agent", Fit::Whole),
+        ("Where", Fit::Elastic),
+        ("Msgs", Fit::Number),
+        ("Active", Fit::Number),
+        ("ID", Fit::Whole),
+    ]);
+    for ((Described { session, .. }, matched), snippet) in shown.iter().zip(matches).zip(snippets) {
+        let mut states = states(session, now);
+        states.extend((*matched == Some(Match::Fuzzy)).then(|| "fuzzy".into()));
+        let agent = if several { session.key.store.to_string() } else { String::new() };
+        let messages = session.messages().map_or("?".into(), |count| count.to_string());
+        let cells = [
+            title(session),
+            states.join(" "),
+            agent,
+            session.source.to_string(),
+            messages,
+            format::age(session.last_active, now),
+            session.id.to_string(),
+        ];
+        table.add(cells, snippet);
+    }
+    table.print(&context.console);
+}
+
+/// An untitled session shows its first prompt, in brackets so that it is not taken for a title.
+pub fn title(session: &Session) -> String {
+    let untitled = || {
+        format!("({})", crate::session::text::excerpt(session.opening().unwrap_or("untitled"), 58))
+    };
+    session.title.clone().unwrap_or_else(untitled)
+}
+
+pub fn states(session: &Session, now: Time) -> Vec<String> {
+    let live = if session.live_sign.is_some() { "live" } else { "live?" };
+    let states = [
+        (session.is_live(now), live),
+        (session.pinned, "pinned"),
+        (session.archived, "archived"),
+        (session.hidden, "hidden"),
+        (session.is_parked(), "parked"),
+        (session.is_expiring(now), "expiring"),
+    ];
+    let states = states.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.to_owned());
+    states.chain(session.tags.iter().map(|tag| format!("#{tag}"))).collect()
+}
+
+fn count_line(results: &Results, shown: usize) -> String {
+    let total = format::count(results.hits.len(), "session");
+    let mut parts = vec![if shown < results.hits.len() {
+        format!("{shown} of {total} (--all shows the rest)")
+    } else {
+        total
+    }];
+    let out = results.out_of_view;
+    let elsewhere = [
+        (out.archived, "archived (is:archived)"),
+        (out.hidden, "hidden (is:hidden)"),
+        (out.other_profiles, "in other profiles (profile:*)"),
+        (out.trash, "in the trash"),
+    ];
+    parts.extend(
+        elsewhere
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, place)| format!("{count} more {place}")),
+    );
+    parts.join(" · ")
+}

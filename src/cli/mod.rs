@@ -1,0 +1,127 @@
+//! The command line: parse, call the library, print.
+
+mod args;
+mod browse;
+mod commit;
+mod console;
+mod list;
+mod log;
+mod show;
+mod stage;
+mod table;
+mod trash;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Arguments, Command};
+use self::console::Console;
+use crate::library::{Library, Options, Refresh};
+use crate::session::{Action, Environment, Error, ErrorKind, Result};
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Incomplete = 1,
+    Usage = 2,
+    Unreadable = 3,
+}
+
+/// What every command works with.
+struct Context {
+    library: Library,
+    console: Console,
+}
+
+/// Runs `librarian` with the process's arguments and environment.
+pub fn run() -> ExitCode {
+    let arguments = Arguments::parse_from(args::guard_negations(std::env::args_os()));
+    let exit = Environment::of_process().and_then(|environment| start(arguments, environment));
+    ExitCode::from(exit.unwrap_or_else(|error| {
+        console::complain(&error);
+        match error.kind {
+            ErrorKind::Usage => Exit::Usage,
+            ErrorKind::Unreadable => Exit::Unreadable,
+            _ => Exit::Incomplete,
+        }
+    }) as u8)
+}
+
+fn start(arguments: Arguments, environment: Environment) -> Result<Exit> {
+    let Arguments { global, command } = arguments;
+    let console = Console::new(global.json, &environment);
+    if global.demo_reset {
+        Library::reset_demo(&environment)?;
+        if command.is_none() && !console::is_interactive() {
+            console.note("the demo has been reset");
+            return Ok(Exit::Done);
+        }
+    }
+    let options = Options {
+        profile: global.profile,
+        plan: global.plan,
+        demo: global.demo || global.demo_reset,
+    };
+    let context = Context { library: Library::open(environment, options)?, console };
+    let command = command.unwrap_or(Command::Browse { query: Vec::new() });
+    // The screen says these things itself.
+    if !matches!(command, Command::Browse { .. }) {
+        if context.library.is_demo() {
+            context.console.note("this is the demo library; none of it is real");
+        }
+        // A journal that cannot be used is reported by the commands that need it.
+        context
+            .library
+            .recover()
+            .unwrap_or_default()
+            .iter()
+            .for_each(|note| context.console.note(note));
+    }
+    let exit = dispatch(&context, command);
+    let written = context.console.finish();
+    // Freeing a large listing row by row would only delay the exit.
+    std::mem::forget(context);
+    written.and(exit)
+}
+
+fn dispatch(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Browse { query } => browse::run(context, &query),
+        Command::List(arguments) => list::run(context, &arguments),
+        Command::Show { reference } => show::run(context, &reference),
+        Command::Rename(arguments) => stage::rename(context, arguments),
+        Command::Archive(targets) => stage::run(context, &targets, &Action::Archive),
+        Command::Unarchive(targets) => stage::run(context, &targets, &Action::Unarchive),
+        Command::Delete(arguments) => stage::delete(context, arguments),
+        Command::Pin(targets) => stage::run(context, &targets, &Action::Pin),
+        Command::Unpin(targets) => stage::run(context, &targets, &Action::Unpin),
+        Command::Tag { name, targets } => stage::run(context, &targets, &Action::Tag { name }),
+        Command::Untag { name, targets } => stage::run(context, &targets, &Action::Untag { name }),
+        Command::Plan { command } => stage::plan(context, command),
+        Command::Commit(arguments) => commit::run(context, &arguments),
+        Command::Undo(arguments) => commit::undo(context, &arguments),
+        Command::Log(arguments) => log::run(context, &arguments),
+        Command::Trash(arguments) => trash::run(context, arguments),
+    }
+}
+
+impl Context {
+    /// Brings the listing up to date, and passes on its warnings.
+    fn refresh(&self) -> Result<Refresh> {
+        let refresh = self.library.refresh()?;
+        refresh.warnings.iter().for_each(|warning| self.console.warn(warning));
+        Ok(refresh)
+    }
+}
+
+impl Refresh {
+    /// A name that was not found proves nothing while a store cannot be read.
+    fn excuse(&self, error: Error) -> Error {
+        if self.unreadable && error.kind == ErrorKind::NotFound {
+            return Error::unreadable(format!("{}, but a store could not be read", error.message));
+        }
+        error
+    }
+}

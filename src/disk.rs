@@ -1,0 +1,148 @@
+//! Private folders, durable files, locks, and our own SQLite files.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags};
+
+use crate::session::{Error, Result};
+
+/// Makes the folder and its parents, open to the user alone.
+pub fn make_folder(path: &Path) -> Result<()> {
+    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.map_err(|cause| Error::file("create", path, &cause))
+}
+
+/// Opens a private file, making it and its folder if need be.
+pub fn open_private(path: &Path) -> Result<File> {
+    make_folder(folder_of(path))?;
+    let opened = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+    opened.map_err(|cause| Error::file("open", path, &cause))
+}
+
+/// Makes a private file for SQLite. One that exists is not opened, since closing it would drop
+/// the locks that SQLite holds on it.
+fn make_database(path: &Path) -> Result<()> {
+    if !path.exists() {
+        make_folder(folder_of(path))?;
+        let made = tempfile::NamedTempFile::new_in(folder_of(path))
+            .and_then(|file| file.into_temp_path().persist_noclobber(path).map_err(|e| e.error));
+        match made {
+            Err(cause) if !path.exists() => return Err(Error::file("create", path, &cause)),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Waits for an exclusive lock, which lasts until the file is dropped or the process ends.
+pub fn lock(path: &Path) -> Result<File> {
+    let file = open_private(path)?;
+    file.lock().map_err(|cause| Error::file("lock", path, &cause))?;
+    Ok(file)
+}
+
+/// The lock, unless another holds it.
+pub fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = open_private(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        Err(fs::TryLockError::Error(cause)) => Err(Error::file("lock", path, &cause)),
+    }
+}
+
+/// Replaces a private file whole or not at all.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    place(path, true, |file| file.write_all(bytes))
+}
+
+/// Writes a new private file whole or not at all. It fails if the file exists.
+pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
+    place(path, false, |file| file.write_all(bytes))
+}
+
+/// Copies a file with its time, whole or not at all, giving it `mode`. It fails if `to` exists.
+pub fn copy(from: &Path, to: &Path, mode: u32) -> Result<()> {
+    let mut source = File::open(from).map_err(|cause| Error::file("read", from, &cause))?;
+    place(to, false, |file| {
+        io::copy(&mut source, file)?;
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+        file.set_modified(source.metadata()?.modified()?)
+    })
+}
+
+/// Removes a file or a folder. One that is not there is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
+    match if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(Error::file("remove", path, &cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether we may write there. A file with no write bits is left alone even by root.
+pub fn is_writable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.mode() & 0o222 != 0)
+        && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+/// A small text file, less any byte-order mark; `None` if it cannot be read.
+pub fn read_text(path: &Path) -> Option<String> {
+    let bytes = fs::read(path).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+fn place(
+    path: &Path,
+    overwrite: bool,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<()> {
+    let folder = folder_of(path);
+    make_folder(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        fill(file.as_file_mut())?;
+        file.as_file().sync_all()?;
+        if overwrite { file.persist(path) } else { file.persist_noclobber(path) }?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(|cause| Error::file("write", path, &cause))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// In a debug build, dies here if `LIBRARIAN_FAIL_AT` names this point, as a crash test asks.
+pub fn fail_point(name: &str) {
+    if cfg!(debug_assertions) && std::env::var_os("LIBRARIAN_FAIL_AT").is_some_and(|at| at == name)
+    {
+        let _ =
+            rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+    }
+}
+
+/// Opens one of our own SQLite files, which several librarians may be making at once.
+pub fn open_database(path: &Path, patience: Duration) -> Result<Connection> {
+    make_database(path)?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(patience)?;
+    // Left to itself, SQLite would spill our text into files outside our folders.
+    connection.execute_batch("PRAGMA temp_store = MEMORY")?;
+    Ok(connection)
+}
+
+/// Empties the write-ahead log of one of our own files, where deleted text would linger.
+pub fn empty_log(connection: &Connection) -> Result<()> {
+    match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+        false => Ok(()),
+        true => Err(Error::failed("another librarian is reading it").hint("try again in a moment")),
+    }
+}

@@ -1,0 +1,296 @@
+//! Commits and their steps.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension, Params};
+
+use super::{Journal, Remains, damaged, marks, to_json};
+use crate::session::{Action, Change, Result, Time};
+use crate::store::{Record, Saved};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommitNumber(pub i64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StepId(pub(super) i64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ready,
+    Blocked,
+    /// Recorded, and not yet known to have reached the store.
+    Pending,
+    Applied,
+    Failed,
+}
+
+/// How a step has its effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Means {
+    Store,
+    /// A mark in the journal.
+    Mark,
+    /// Things already were as it asked, or it did not get that far.
+    Nothing,
+    /// Its record went when the trash was emptied.
+    Emptied,
+}
+
+/// One commit in the log.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub number: CommitNumber,
+    pub time: Time,
+    pub undoes: Option<CommitNumber>,
+    /// The plan that it was committed from.
+    pub plan: Option<PathBuf>,
+    pub steps: Vec<Step>,
+}
+
+/// One change in a commit.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub id: StepId,
+    pub commit: CommitNumber,
+    /// The first step of the change that this undoes or redoes, else itself.
+    pub chain: StepId,
+    pub forward: bool,
+    pub change: Change,
+    pub status: Status,
+    pub detail: String,
+    pub means: Means,
+    pub folder: String,
+}
+
+pub struct NewStep<'a> {
+    pub change: &'a Change,
+    pub reverses: Option<&'a Step>,
+    pub status: Status,
+    pub detail: &'a str,
+    pub means: Means,
+    pub folder: &'a str,
+    pub record: Option<&'a Record>,
+    pub remains: Option<&'a Remains>,
+}
+
+impl Status {
+    const ALL: [Self; 5] = [Self::Ready, Self::Blocked, Self::Pending, Self::Applied, Self::Failed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Blocked => "blocked",
+            Self::Pending => "pending",
+            Self::Applied => "applied",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl Means {
+    const ALL: [Self; 4] = [Self::Store, Self::Mark, Self::Nothing, Self::Emptied];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Store => "store",
+            Self::Mark => "mark",
+            Self::Nothing => "nothing",
+            Self::Emptied => "emptied",
+        }
+    }
+}
+
+impl fmt::Display for CommitNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Journal {
+    /// Records steps, opening their commit first if `number` is still absent. A mark takes effect
+    /// here; a pending step waits for [`Self::conclude`].
+    pub fn record(
+        &self,
+        number: &mut Option<CommitNumber>,
+        opening: (Time, Option<CommitNumber>, Option<&Path>),
+        steps: &[NewStep<'_>],
+    ) -> Result<Vec<StepId>> {
+        let (commit, ids) = self.write(|connection| {
+            let commit = match *number {
+                Some(number) => number,
+                None => {
+                    let (time, undoes, plan) = opening;
+                    let values =
+                        (time.0, undoes.map(|number| number.0), plan.and_then(Path::to_str));
+                    connection.execute(
+                        "INSERT INTO commits (time, undoes, plan) VALUES (?, ?, ?)",
+                        values,
+                    )?;
+                    CommitNumber(connection.last_insert_rowid())
+                }
+            };
+            Ok((
+                commit,
+                steps.iter().map(|step| insert(connection, commit, step)).collect::<Result<_>>()?,
+            ))
+        })?;
+        *number = Some(commit);
+        Ok(ids)
+    }
+
+    /// Says how pending steps ended. The record of one that was not applied is dropped.
+    pub fn conclude(&self, ends: &[(StepId, &Change, Status, &str)]) -> Result<()> {
+        self.write(|connection| {
+            for &(step, change, status, detail) in ends {
+                connection
+                    .prepare_cached("UPDATE steps SET status = ?, detail = ? WHERE id = ?")?
+                    .execute((status.name(), detail, step.0))?;
+                if status != Status::Applied {
+                    connection
+                        .prepare_cached("DELETE FROM records WHERE step = ?")?
+                        .execute([step.0])?;
+                    connection
+                        .prepare_cached("DELETE FROM remains WHERE step = ?")?
+                        .execute([step.0])?;
+                } else if matches!(change.action, Action::Unpin | Action::Unarchive) {
+                    // The mark may date from before the agent had the notion.
+                    marks::apply(connection, change)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Closes a commit, unless one of its steps is still pending.
+    pub fn close(&self, number: CommitNumber) -> Result<()> {
+        let sql = "UPDATE commits SET finished = 1 WHERE number = ?1
+                   AND NOT EXISTS (SELECT 1 FROM steps WHERE commit_number = ?1 AND status = 'pending')";
+        self.write(|connection| Ok(connection.execute(sql, [number.0]).map(drop)?))
+    }
+
+    /// Every commit, oldest first.
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        self.read(|connection| entries(connection, ""))
+    }
+
+    /// Commits that are under way, or were interrupted.
+    pub fn unfinished(&self) -> Result<Vec<Entry>> {
+        self.read(|connection| entries(connection, "WHERE NOT finished"))
+    }
+
+    /// A step's record, with or without its body.
+    pub fn saved(&self, step: &Step, with_body: bool) -> Result<Option<Saved>> {
+        let sql =
+            "SELECT version, head, CASE WHEN ? THEN body ELSE x'' END FROM records WHERE step = ?";
+        let record = self.read(|connection| {
+            let record = |row: &rusqlite::Row<'_>| {
+                Ok(Record { version: row.get(0)?, head: row.get(1)?, body: row.get(2)? })
+            };
+            Ok(connection
+                .prepare_cached(sql)?
+                .query_row((with_body, step.id.0), record)
+                .optional()?)
+        })?;
+        Ok(record.map(|record| Saved { record, folder: self.folder(&step.folder) }))
+    }
+}
+
+fn insert(connection: &Connection, commit: CommitNumber, step: &NewStep<'_>) -> Result<StepId> {
+    let key = &step.change.key;
+    let sql = "INSERT INTO steps (commit_number, chain, forward, store, session, change, status, detail, means, folder)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let (chain, forward) =
+        (step.reverses.map(|s| s.chain.0), step.reverses.is_none_or(|s| !s.forward));
+    let id = connection.prepare_cached(sql)?.insert((
+        commit.0,
+        chain,
+        forward,
+        key.store.token(),
+        key.id.as_str(),
+        to_json(step.change)?,
+        step.status.name(),
+        step.detail,
+        step.means.name(),
+        step.folder,
+    ))?;
+    if let Some(record) = step.record {
+        connection.prepare_cached("INSERT INTO records VALUES (?, ?, ?, ?)")?.execute((
+            id,
+            record.version,
+            &record.head,
+            &record.body,
+        ))?;
+    }
+    if let Some(remains) = step.remains {
+        remains.insert(connection, StepId(id))?;
+    }
+    if step.means == Means::Mark && step.status == Status::Applied {
+        marks::apply(connection, step.change)?;
+    }
+    Ok(StepId(id))
+}
+
+fn entries(connection: &Connection, filter: &str) -> Result<Vec<Entry>> {
+    let mut statement = connection.prepare_cached(&format!(
+        "SELECT number, time, undoes, plan FROM commits {filter} ORDER BY number"
+    ))?;
+    let commits =
+        statement.query_map([], |row| <(i64, i64, Option<i64>, Option<String>)>::try_from(row))?;
+    let entry = |(number, time, undoes, plan): (i64, i64, Option<i64>, Option<String>)| {
+        let steps = steps(connection, "commit_number = ?", [number])?;
+        Ok(Entry {
+            number: CommitNumber(number),
+            time: Time(time),
+            undoes: undoes.map(CommitNumber),
+            plan: plan.map(Into::into),
+            steps,
+        })
+    };
+    commits.map(|commit| entry(commit?)).collect()
+}
+
+pub(super) fn steps(
+    connection: &Connection,
+    filter: &str,
+    values: impl Params,
+) -> Result<Vec<Step>> {
+    let mut statement = connection.prepare_cached(&format!(
+        "SELECT id, commit_number, coalesce(chain, id), forward, change, status, detail, means, folder
+         FROM steps WHERE {filter} ORDER BY id"
+    ))?;
+    let mut rows = statement.query(values)?;
+    let mut steps = Vec::new();
+    while let Some(row) = rows.next()? {
+        let (id, commit, chain, forward, change, status, detail, means, folder): (
+            _,
+            _,
+            _,
+            _,
+            String,
+            String,
+            _,
+            String,
+            _,
+        ) = row.try_into()?;
+        let status = Status::ALL.into_iter().find(|known| known.name() == status);
+        let means = Means::ALL.into_iter().find(|known| known.name() == means);
+        let (Ok(change), Some(status), Some(means)) =
+            (serde_json::from_str(&change), status, means)
+        else {
+            return Err(damaged(&format!("a step of commit {commit}")));
+        };
+        steps.push(Step {
+            id: StepId(id),
+            commit: CommitNumber(commit),
+            chain: StepId(chain),
+            forward,
+            change,
+            status,
+            detail,
+            means,
+            folder,
+        });
+    }
+    Ok(steps)
+}

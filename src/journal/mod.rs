@@ -1,0 +1,99 @@
+//! Our durable record: the log of commits, the trash, and marks that an agent cannot hold.
+
+mod database;
+mod log;
+mod marks;
+mod trash;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use log::{CommitNumber, Entry, Means, NewStep, Status, Step, StepId};
+pub use marks::Marks;
+pub use trash::{Remains, Trashed};
+
+use crate::session::{Error, ErrorKind, Result};
+
+pub struct Journal {
+    path: PathBuf,
+    /// Holds a folder of files for each delete that has any.
+    trash: PathBuf,
+    connection: Mutex<Option<Connection>>,
+}
+
+impl Journal {
+    /// Nothing is made until there is something to record.
+    pub fn new(folder: &Path) -> Self {
+        Self {
+            path: folder.join("journal.db"),
+            trash: folder.join("trash"),
+            connection: Mutex::default(),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file whose lock a librarian holds while it commits, recovers or empties the trash.
+    pub fn lock_path(&self) -> PathBuf {
+        self.path.with_file_name("commit.lock")
+    }
+
+    pub fn folder(&self, name: &str) -> PathBuf {
+        self.trash.join(name)
+    }
+
+    /// Rises with every write.
+    pub fn generation(&self) -> Result<i64> {
+        self.read(|connection| {
+            Ok(connection
+                .prepare_cached("SELECT generation FROM state")?
+                .query_row([], |row| row.get(0))?)
+        })
+    }
+
+    /// With no journal yet, the answer is the default.
+    fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        if self.path.symlink_metadata().is_err() {
+            return Ok(T::default());
+        }
+        self.with(|connection| read(&*connection.transaction()?))
+    }
+
+    /// Durable once it returns.
+    fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.with(|connection| {
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let written = write(&transaction)?;
+            transaction.execute("UPDATE state SET generation = generation + 1", [])?;
+            transaction.commit()?;
+            Ok(written)
+        })
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let opened = slot.take().map_or_else(|| database::open(&self.path), Ok);
+        opened.and_then(|connection| work(slot.insert(connection))).map_err(|cause| {
+            let error = Error::failed(format!("cannot use the journal {}: {}", self.path.display(), cause.message));
+            match cause.kind {
+                ErrorKind::Damaged => error.hint(
+                    "it holds the trash, so it has been left as it is: restore it from a backup, or move it aside to start a new one",
+                ),
+                _ => Error { hint: cause.hint, ..error },
+            }
+        })
+    }
+}
+
+fn damaged(what: &str) -> Error {
+    Error::new(ErrorKind::Damaged, format!("{what} is damaged"))
+}
+
+fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|cause| Error::failed(cause.to_string()))
+}

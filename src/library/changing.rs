@@ -1,0 +1,102 @@
+//! Staging, committing and undoing.
+
+use std::path::Path;
+
+use super::{Commit, CommitNumber, DryRun, Library, Report, Selection, Staged};
+use crate::handoff;
+use crate::session::{Change, Depth, Key, Progress, Result};
+
+impl Library {
+    /// Settles a commit that was interrupted, and returns what the user should be told of it.
+    pub fn recover(&self) -> Result<Vec<String>> {
+        self.planner().recover()
+    }
+
+    pub fn stage(&self, changes: Vec<Change>, selection: Selection) -> Result<Staged> {
+        let view = self.view()?;
+        self.planner()
+            .stage(changes, selection, |key| view.get(key).map(|(session, _)| session.clone()))
+    }
+
+    pub fn unstage(&self, which: impl Fn(&Change) -> bool) -> Result<Vec<Change>> {
+        self.planner().unstage(which)
+    }
+
+    /// In the order in which they were staged.
+    pub fn plan(&self) -> Result<Vec<Change>> {
+        Ok(self.plan.read()?.changes)
+    }
+
+    /// Lets the staged deletes go ahead where only recent activity suggests that a session is live.
+    pub fn force_deletes(&self) -> Result<()> {
+        self.planner().force_deletes()
+    }
+
+    pub fn dry_run(&self) -> Result<DryRun> {
+        self.planner().dry_run()
+    }
+
+    /// A dry run of changes that go round the plan, and those that a bulk selection passes over.
+    pub fn dry_run_of(
+        &self,
+        changes: Vec<Change>,
+        selection: Selection,
+    ) -> Result<(DryRun, Vec<(Change, String)>)> {
+        let (planner, mut going, mut spared) = (self.planner(), Vec::new(), Vec::new());
+        let view = (selection == Selection::Bulk).then(|| self.view()).transpose()?;
+        for change in changes {
+            let listed = view.as_ref().and_then(|view| view.get(&change.key));
+            match listed.and_then(|(session, _)| planner.spare(session, &change)) {
+                Some(why) => spared.push((change, why)),
+                None => going.push(change),
+            }
+        }
+        Ok((planner.dry_run_of(going)?, spared))
+    }
+
+    /// Notes that the user has seen this dry run of the plan.
+    pub fn remember(&self, shown: &DryRun) -> Result<()> {
+        self.planner().remember(shown)
+    }
+
+    /// The dry run that was last remembered, unless the plan has changed since.
+    pub fn remembered(&self) -> Result<DryRun> {
+        self.planner().remembered()
+    }
+
+    /// Applies what `shown` showed as ready. With `export`, what is to be deleted is first saved
+    /// there as Markdown, and nothing is changed if that fails.
+    pub fn commit(
+        &self,
+        shown: &DryRun,
+        export: Option<&Path>,
+        progress: &Progress,
+    ) -> Result<Report> {
+        let mut exported = Vec::new();
+        if let Some(folder) = export.map(|folder| self.environment.expand(folder)) {
+            let doomed: Vec<_> = shown.doomed_sessions().collect();
+            let backed_up = self.each_transcript(&doomed, Depth::Said, |at, transcript| {
+                progress.report("exporting", exported.len(), doomed.len());
+                exported.push(handoff::back_up(doomed[at], &transcript?, &folder)?);
+                Ok(())
+            });
+            backed_up.map_err(|mut error| {
+                error.message =
+                    format!("nothing was committed, as the backup failed: {}", error.message);
+                error
+            })?;
+        }
+        Ok(Report { exported, ..self.planner().commit(shown, progress)? })
+    }
+
+    /// Newest first.
+    pub fn log(&self) -> Result<Vec<Commit>> {
+        self.planner().log()
+    }
+
+    /// What undoing commit `number` would do, else the newest that is neither an undo nor undone.
+    /// Committing the result performs the undo.
+    pub fn undo_dry_run(&self, number: Option<CommitNumber>, only: &[Key]) -> Result<DryRun> {
+        self.planner().undo_dry_run(number, only)
+    }
+}

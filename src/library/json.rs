@@ -1,0 +1,78 @@
+//! The JSON forms of sessions and changes, which scripts and agents depend on.
+
+use serde_json::{Value, json};
+
+use super::{Commit, Report, Row};
+use crate::session::{Change, Message, Session, Summary, Time, Transcript};
+
+pub fn session(session: &Session, summary: &Summary, now: Time) -> Value {
+    json!({
+        "ref": session.key.to_string(),
+        "id": session.id,
+        "agent": session.key.store.agent(),
+        "profile": session.key.store.profile(),
+        "title": session.title,
+        "source": Some(&session.source).filter(|source| !source.is_empty()),
+        "model": session.model,
+        "cwd": session.cwd.as_ref().map(|cwd| cwd.to_string_lossy()),
+        "started_at": session.started_at.rfc3339(),
+        "last_active": session.last_active.rfc3339(),
+        "messages": session.messages(),
+        "archived": session.archived,
+        "pinned": session.pinned,
+        "hidden": session.hidden,
+        "live": session.is_live(now),
+        "expires_at": session.expires_at.map(Time::rfc3339),
+        "tags": session.tags,
+        "goal": summary.goal,
+        "outcome": summary.outcome,
+    })
+}
+
+pub fn message(message: &Message) -> Value {
+    json!({ "role": message.role.name(), "text": message.text, "time": message.time.map(Time::rfc3339) })
+}
+
+pub fn dropped(transcript: &Transcript) -> Value {
+    transcript.dropped.iter().map(|(kind, count)| (kind.name(), *count)).collect()
+}
+
+fn change(change: &Change, status: &str, detail: &str) -> Value {
+    json!({
+        "action": change.action.name(),
+        "ref": change.key.to_string(),
+        "id": change.id,
+        "title": change.title,
+        "new_title": change.action.new_title(),
+        "tag": change.action.tag(),
+        "reason": change.reason,
+        "keeper": change.keeper.as_ref().map(|keeper| change.keeper_id.as_ref().unwrap_or(&keeper.id)),
+        "author": change.author.to_string(),
+        "status": status,
+        "detail": Some(detail).filter(|detail| !detail.is_empty()),
+    })
+}
+
+pub fn rows<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Value {
+    rows.into_iter().map(|row| change(&row.change, row.status.name(), &row.detail)).collect()
+}
+
+pub fn spared(spared: &[(Change, String)]) -> Value {
+    spared.iter().map(|(spared, why)| change(spared, "spared", why)).collect()
+}
+
+pub fn report(report: &Report) -> Value {
+    let exported: Vec<_> = report.exported.iter().map(|path| path.to_string_lossy()).collect();
+    json!({ "commit": report.commit.map(|number| number.0), "changes": rows(&report.rows), "exported": exported })
+}
+
+pub fn commit(commit: &Commit) -> Value {
+    json!({
+        "commit": commit.number.0,
+        "time": commit.time.rfc3339(),
+        "authors": commit.authors.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "undoes": commit.undoes.map(|number| number.0),
+        "undone": commit.undone,
+        "changes": rows(&commit.rows),
+    })
+}

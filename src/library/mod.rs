@@ -1,0 +1,155 @@
+//! The one door that the front ends use. It is handed its paths, clock and environment, and
+//! prints nothing.
+
+mod changing;
+pub mod json;
+mod naming;
+mod reading;
+mod resuming;
+mod trash;
+mod watch;
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use self::naming::Named;
+pub use self::reading::{Described, Refresh};
+pub use self::trash::Trashed;
+pub use self::watch::Watcher;
+use crate::catalog::Catalog;
+use crate::disk;
+use crate::journal::Journal;
+pub use crate::journal::{CommitNumber, Status};
+pub use crate::plan::{Commit, DryRun, Report, Row, Selection, Staged, tally};
+use crate::plan::{PlanFile, Planner};
+pub use crate::search::{Hit, Match, OutOfView, Query, Results, Sort};
+use crate::session::{Environment, Error, Result, StoreId, Time};
+pub use crate::store::Launch;
+use crate::store::{self, Standing, Store, Stores};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub profile: Option<String>,
+    /// A private plan in place of the shared one.
+    pub plan: Option<PathBuf>,
+    pub demo: bool,
+}
+
+pub struct Library {
+    /// As it was given, for opening the library anew.
+    given: (Environment, Options),
+    /// In the demo, our folders are the demo's own.
+    environment: Environment,
+    stores: Stores,
+    catalog: Catalog,
+    journal: Journal,
+    plan: PlanFile,
+    seen: Mutex<reading::Seen>,
+    trash: Mutex<trash::Cache>,
+}
+
+/// What these guard are caches, which a panic elsewhere leaves no less usable.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn for_demo(environment: &Environment) -> Environment {
+    Environment {
+        data: environment.data.join("demo"),
+        cache: environment.cache.join("demo"),
+        ..environment.clone()
+    }
+}
+
+impl Library {
+    /// Finds the stores, and reads none of them yet.
+    pub fn open(given: Environment, options: Options) -> Result<Self> {
+        let environment = if options.demo { for_demo(&given) } else { given.clone() };
+        let stores = match options.demo {
+            true => store::find_demo(&environment, &environment.data)?,
+            false => store::find_all(&environment, options.profile.as_deref())?,
+        };
+        let plan = options.plan.as_ref().map(|path| PlanFile::named(environment.expand(path)));
+        Ok(Self {
+            stores,
+            catalog: Catalog::new(&environment.cache),
+            journal: Journal::new(&environment.data),
+            plan: plan.unwrap_or_else(|| PlanFile::shared(&environment.data)),
+            environment,
+            given: (given, options),
+            seen: Mutex::default(),
+            trash: Mutex::default(),
+        })
+    }
+
+    /// Throws away the demo with its plan and journal. The next run makes it anew.
+    pub fn reset_demo(environment: &Environment) -> Result<()> {
+        let demo = for_demo(environment);
+        disk::remove(&demo.cache).and_then(|()| disk::remove(&demo.data))
+    }
+
+    pub fn with_profile(&self, name: &str) -> Result<Self> {
+        let (environment, options) = self.given.clone();
+        Self::open(environment, Options { profile: Some(name.into()), ..options })
+    }
+
+    /// The library for the screen: this one, or the demo on a machine with no store.
+    pub fn or_demo(&self) -> Result<Self> {
+        let (environment, options) = self.given.clone();
+        let demo = Options { demo: true, ..Options::default() };
+        Self::open(environment, if self.stores.is_empty() { demo } else { options })
+    }
+
+    pub fn is_demo(&self) -> bool {
+        self.given.1.demo
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    pub fn now(&self) -> Time {
+        self.environment.now()
+    }
+
+    pub fn profiles(&self) -> Vec<String> {
+        self.stores.iter().filter_map(|store| store.id().profile()).map(Into::into).collect()
+    }
+
+    pub fn profile(&self) -> Option<&str> {
+        self.current().find_map(|store| store.id().profile())
+    }
+
+    /// The stores in view: "hermes/default".
+    pub fn label(&self) -> String {
+        self.current().map(|store| store.id().to_string()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn has_several_agents(&self) -> bool {
+        self.current()
+            .any(|store| self.current().any(|other| other.id().agent() != store.id().agent()))
+    }
+
+    fn current(&self) -> impl Iterator<Item = &dyn Store> {
+        self.stores
+            .iter()
+            .map(|store| &**store)
+            .filter(|store| store.standing() != Standing::OtherProfile)
+    }
+
+    fn store(&self, id: &StoreId) -> Result<&dyn Store> {
+        let found = self.stores.iter().find(|store| store.id() == id);
+        found.map(|store| &**store).ok_or_else(|| {
+            Error::not_found(format!("the store {id} in {} was not found", id.place()))
+        })
+    }
+
+    fn planner(&self) -> Planner<'_> {
+        Planner {
+            stores: &self.stores,
+            journal: &self.journal,
+            file: &self.plan,
+            environment: &self.environment,
+        }
+    }
+}

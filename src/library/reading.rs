@@ -1,0 +1,323 @@
+//! Listing, searching and reading sessions.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::{Library, locked};
+use crate::journal::Marks;
+use crate::search::{Layer, Query, Results, Search, Sort, View};
+use crate::session::{
+    Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
+    Transcript, format,
+};
+use crate::store::{self, Standing, Store};
+
+/// What the last look found, beside the catalog.
+#[derive(Default)]
+pub(super) struct Seen {
+    view: Option<Arc<View>>,
+    signs: HashMap<StoreId, Arc<HashMap<SessionId, String>>>,
+    /// With the journal's generation when they were read.
+    marks: HashMap<StoreId, (i64, Arc<Marks>)>,
+    /// Why some transcripts are not in the index.
+    unindexed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Refresh {
+    pub changed: bool,
+    pub warnings: Vec<String>,
+    /// A store in view could not be read, so answers may be incomplete.
+    pub unreadable: bool,
+    /// The same, of another profile.
+    pub unreadable_elsewhere: bool,
+}
+
+/// A session whose transcript has been read.
+pub struct Described {
+    pub session: Arc<Session>,
+    pub summary: Summary,
+}
+
+pub(super) fn unreadable(store: &dyn Store, cause: Error) -> Error {
+    match cause.kind {
+        ErrorKind::NotFound => cause,
+        _ => Error {
+            hint: cause.hint,
+            ..Error::unreadable(format!(
+                "cannot read {}: {}",
+                store.path().display(),
+                cause.message
+            ))
+        },
+    }
+}
+
+impl Library {
+    /// Asks each store what changed, and brings the listing up to date.
+    pub fn refresh(&self) -> Result<Refresh> {
+        let before = locked(&self.seen).view.clone();
+        let mut refresh = match self.look() {
+            Err(error) if error.kind == ErrorKind::Damaged => {
+                self.catalog.discard().and_then(|()| self.look())
+            }
+            looked => looked,
+        }?;
+        refresh.warnings.extend(self.journal.generation().err().map(|error| error.to_string()));
+        refresh.changed =
+            before.is_none_or(|before| !self.view().is_ok_and(|now| Arc::ptr_eq(&before, &now)));
+        Ok(refresh)
+    }
+
+    fn look(&self) -> Result<Refresh> {
+        let mut refresh = Refresh::default();
+        if self.stores.is_empty() {
+            let places: Vec<_> = store::AGENTS
+                .iter()
+                .map(|agent| (agent.usual_place)(&self.environment).display().to_string())
+                .collect();
+            refresh.warnings.push(format!(
+                "no store was found: {} does not exist; try `librarian --demo`",
+                places.join(", ")
+            ));
+            refresh.unreadable = true;
+        }
+        for store in &self.stores {
+            match self
+                .catalog
+                .refresh(&**store)?
+                .and_then(|warnings| Ok((warnings, store.live_signs()?)))
+            {
+                Ok((warnings, signs)) => {
+                    refresh.warnings.extend(
+                        warnings.iter().map(|warning| format!("{}: {warning}", store.id())),
+                    );
+                    locked(&self.seen).signs.insert(store.id().clone(), Arc::new(signs));
+                }
+                Err(cause) => {
+                    let is_listed = !self.catalog.shelf(store.id())?.sessions.is_empty();
+                    let stale = if is_listed {
+                        " (its sessions are shown as they were last seen)"
+                    } else {
+                        ""
+                    };
+                    refresh.warnings.push(format!("{}{stale}", unreadable(&**store, cause)));
+                    let elsewhere = store.standing() == Standing::OtherProfile;
+                    *if elsewhere {
+                        &mut refresh.unreadable_elsewhere
+                    } else {
+                        &mut refresh.unreadable
+                    } = true;
+                }
+            }
+        }
+        Ok(refresh)
+    }
+
+    /// Runs `work`, and again on a new catalog if the old one proves damaged.
+    pub(super) fn mending<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+        match work() {
+            Err(error) if error.kind == ErrorKind::Damaged => {
+                self.catalog.discard()?;
+                self.look()?;
+                work()
+            }
+            done => done,
+        }
+    }
+
+    /// The library as the catalog has it. The same `Arc` comes back until something changes.
+    pub(super) fn view(&self) -> Result<Arc<View>> {
+        let shelves = self.mending(|| {
+            self.stores
+                .iter()
+                .map(|store| self.catalog.shelf(store.id()))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        // A damaged journal is reported by `refresh`, and must not hide the sessions.
+        let generation = self.journal.generation().unwrap_or_default();
+        let mut seen = locked(&self.seen);
+        let mut layers = Vec::new();
+        for (store, shelf) in self.stores.iter().zip(shelves) {
+            let id = store.id();
+            let marks = seen.marks.entry(id.clone()).or_default();
+            if marks.0 != generation {
+                *marks = (generation, Arc::new(self.journal.marks(id).unwrap_or_default()));
+            }
+            let marks = marks.1.clone();
+            let signs = seen.signs.get(id).cloned().unwrap_or_default();
+            layers.push(Layer {
+                store: id.clone(),
+                standing: store.standing(),
+                shelf,
+                marks,
+                signs,
+            });
+        }
+        let view = seen.view.take().filter(|view| view.is_of(&layers));
+        Ok(seen.view.insert(view.unwrap_or_else(|| Arc::new(View::new(layers)))).clone())
+    }
+
+    /// Fills the text index, newest first. If it is cancelled, the next call carries on.
+    pub fn index(&self, progress: &Progress) -> Result<()> {
+        let unindexed = self.index_where(|_| true, progress)?;
+        locked(&self.seen).unindexed = unindexed;
+        Ok(())
+    }
+
+    fn index_where(
+        &self,
+        wanted: impl Fn(&Session) -> bool,
+        progress: &Progress,
+    ) -> Result<Vec<String>> {
+        let others = self
+            .stores
+            .iter()
+            .map(|store| &**store)
+            .filter(|store| store.standing() == Standing::OtherProfile);
+        let stores: Vec<&dyn Store> = self.current().chain(others).collect();
+        self.mending(|| self.catalog.index(&stores, &wanted, progress))
+    }
+
+    /// Answers from the catalog as it is, however much of the index there is.
+    pub fn search(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
+        let mut results = self.mending(|| self.run(query, sort, progress))?;
+        if query.has_words() {
+            results.out_of_view.trash = self.trash(query).map_or(0, |trashed| trashed.len());
+        }
+        Ok(results)
+    }
+
+    /// Answers in full, first indexing whatever the answer depends on.
+    pub fn find(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
+        let needs_index = query.needs_index() || sort.needs_index();
+        let mut results = self.mending(|| {
+            if needs_index {
+                self.index(progress)?;
+            }
+            self.run(query, sort, progress)
+        })?;
+        if !needs_index {
+            results.unindexed = 0;
+        }
+        Ok(results)
+    }
+
+    fn run(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
+        let view = self.view()?;
+        let search = Search {
+            view: &view,
+            catalog: &self.catalog,
+            stores: &self.stores,
+            environment: &self.environment,
+        };
+        let mut results = search.run(query, sort, progress)?;
+        if query.needs_index() {
+            results.notes.extend(locked(&self.seen).unindexed.iter().take(3).cloned());
+        }
+        Ok(results)
+    }
+
+    /// The sessions that a bulk change acts on: whole words, nothing fuzzy, and a complete index.
+    pub fn select(&self, query: &Query, progress: &Progress) -> Result<Vec<Arc<Session>>> {
+        // Whether a session is parked, and so spared, depends on its transcript too.
+        self.index(progress)?;
+        let results = self.find(&query.whole_words(), Sort::Active, progress)?;
+        if progress.is_cancelled() {
+            return Err(Error::refused("cancelled before the index was complete"));
+        }
+        if let Some(why) = locked(&self.seen).unindexed.first().filter(|_| query.needs_index()) {
+            let missing = format::count(results.unindexed, "session");
+            return Err(Error::unreadable(format!(
+                "nothing was selected, as the index lacks {missing}: {why}"
+            )));
+        }
+        Ok(results.hits.into_iter().map(|hit| hit.session).collect())
+    }
+
+    pub fn session(&self, key: &Key) -> Result<Option<Arc<Session>>> {
+        Ok(self.view()?.get(key).map(|(session, _)| session.clone()))
+    }
+
+    /// The sessions with their length, goal and outcome, reading those that the catalog lacks.
+    pub fn describe(
+        &self,
+        sessions: &[Arc<Session>],
+        progress: &Progress,
+    ) -> Result<Vec<Described>> {
+        self.mending(|| {
+            let view = self.view()?;
+            let lacking = sessions
+                .iter()
+                .filter(|session| view.get(&session.key).is_some_and(|(now, _)| !now.is_indexed()));
+            let lacking: HashSet<&Key> = lacking.map(|session| &session.key).collect();
+            if !lacking.is_empty() {
+                self.index_where(|session| lacking.contains(&session.key), progress)?;
+            }
+            let view = self.view()?;
+            let listed: Vec<_> = sessions.iter().map(|session| view.get(&session.key)).collect();
+            let summaries = self.catalog.summaries(
+                &listed.iter().map(|found| found.map(|(_, number)| number)).collect::<Vec<_>>(),
+            )?;
+            let current = sessions
+                .iter()
+                .zip(listed)
+                .map(|(session, found)| found.map_or(session, |(now, _)| now).clone());
+            Ok(current
+                .zip(summaries)
+                .map(|(session, summary)| Described { session, summary })
+                .collect())
+        })
+    }
+
+    /// From the store, never from the catalog.
+    pub fn transcript(&self, session: &Session, depth: Depth) -> Result<Transcript> {
+        let store = self.store(&session.key.store)?;
+        store
+            .reader()
+            .and_then(|mut reader| reader.transcript(session, depth))
+            .map_err(|cause| unreadable(store, cause))
+    }
+
+    /// Reads many transcripts in one visit to each store. They come grouped by store.
+    pub fn each_transcript(
+        &self,
+        sessions: &[&Session],
+        depth: Depth,
+        mut each: impl FnMut(usize, Result<Transcript>) -> Result<()>,
+    ) -> Result<()> {
+        for store in &self.stores {
+            let mut reader = None;
+            for (at, session) in
+                sessions.iter().enumerate().filter(|(_, session)| session.key.store == *store.id())
+            {
+                let reader = reader
+                    .get_or_insert_with(|| store.reader())
+                    .as_mut()
+                    .map_err(|error| error.clone());
+                each(
+                    at,
+                    reader
+                        .and_then(|reader| reader.transcript(session, depth))
+                        .map_err(|cause| unreadable(&**store, cause)),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn snippet(&self, session: &Session, query: &Query) -> Option<String> {
+        self.snippets(&[session], query).pop().flatten()
+    }
+
+    /// For each session, one line around the match, if its text has one.
+    pub fn snippets(&self, sessions: &[&Session], query: &Query) -> Vec<Option<String>> {
+        let mut snippets = vec![None; sessions.len()];
+        let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
+        let _ = self.each_transcript(sessions, depth, |at, transcript| {
+            snippets[at] = transcript.ok().and_then(|transcript| query.snippet(&transcript));
+            Ok(())
+        });
+        snippets
+    }
+}

@@ -1,0 +1,101 @@
+//! Looking in the trash, and emptying it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::{CommitNumber, Library, Query, locked};
+use crate::disk;
+use crate::journal::{self, StepId};
+use crate::session::{Key, Result, Session, Time};
+
+/// How much trashed text is kept in memory between searches.
+const CACHED_BYTES: usize = 16 * 1024 * 1024;
+
+#[derive(Clone, Debug)]
+pub struct Trashed {
+    pub session: Arc<Session>,
+    pub deleted_at: Time,
+    pub commit: CommitNumber,
+}
+
+#[derive(Default)]
+pub(super) struct Cache {
+    generation: i64,
+    copies: Arc<Vec<journal::Trashed>>,
+    words: HashMap<StepId, Arc<str>>,
+    bytes: usize,
+}
+
+impl Library {
+    /// Newest first. A restored session's copy is listed again if its agent has swept it away.
+    pub fn trash(&self, query: &Query) -> Result<Vec<Trashed>> {
+        let (copies, now) = (self.copies()?, self.now());
+        if copies.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (view, mut seen) = (self.view()?, HashSet::new());
+        let is_shown = |copy: &&journal::Trashed| {
+            let key = &copy.session.key;
+            let is_newest = seen.insert(key.clone());
+            !copy.restored
+                || (is_newest && self.store(&key.store).is_ok() && view.get(key).is_none())
+        };
+        let matching = copies
+            .iter()
+            .filter(is_shown)
+            .filter(|copy| query.matches(&copy.session, now, || self.words(copy.step.id)));
+        Ok(matching
+            .map(|copy| Trashed {
+                session: copy.session.clone(),
+                deleted_at: copy.deleted_at,
+                commit: copy.step.commit,
+            })
+            .collect())
+    }
+
+    /// Every session of which a copy is kept, restored ones included.
+    pub fn kept_copies(&self) -> Result<Vec<Key>> {
+        let keys: HashSet<Key> =
+            self.copies()?.iter().map(|copy| copy.session.key.clone()).collect();
+        Ok(keys.into_iter().collect())
+    }
+
+    /// Final. Afterwards none of our files holds the words of those that are not in a store.
+    pub fn empty_trash(&self, keys: &[Key]) -> Result<()> {
+        let _alone = disk::lock(&self.journal.lock_path())?;
+        self.refresh()?;
+        let keys: HashSet<Key> = keys.iter().cloned().collect();
+        let trashed =
+            self.trash(&Query::default())?.into_iter().map(|copy| copy.session.key.clone());
+        let gone: HashSet<Key> = trashed.filter(|key| keys.contains(key)).collect();
+        // The journal goes last, so that after a fault the trash still shows what is left to do.
+        self.unstage(|change| {
+            gone.contains(&change.key)
+                || change.keeper.as_ref().is_some_and(|keeper| gone.contains(keeper))
+        })?;
+        self.mending(|| self.catalog.scrub(&gone))?;
+        self.journal.empty(&keys, &gone)
+    }
+
+    fn copies(&self) -> Result<Arc<Vec<journal::Trashed>>> {
+        let generation = self.journal.generation()?;
+        let mut cache = locked(&self.trash);
+        if cache.generation != generation {
+            *cache =
+                Cache { generation, copies: Arc::new(self.journal.trashed()?), ..Cache::default() };
+        }
+        Ok(cache.copies.clone())
+    }
+
+    fn words(&self, step: StepId) -> Arc<str> {
+        let mut cache = locked(&self.trash);
+        cache.words.get(&step).cloned().unwrap_or_else(|| {
+            let words: Arc<str> = self.journal.trashed_words(step).unwrap_or_default().into();
+            if cache.bytes < CACHED_BYTES {
+                cache.bytes += words.len();
+                cache.words.insert(step, words.clone());
+            }
+            words
+        })
+    }
+}

@@ -1,0 +1,274 @@
+//! Applies what a dry run showed as ready. The journal is always written before the store.
+
+use std::collections::HashSet;
+
+use super::report::Report;
+use super::review::{Detail, DryRun};
+use super::{Planner, about};
+use crate::disk;
+use crate::journal::{CommitNumber, Means, NewStep, Remains, Status, StepId};
+use crate::session::{Action, Change, Depth, Error, Progress, Result};
+use crate::store::{Reader, Request, Saved, Settled, Store, Writer};
+
+/// How much is saved in the journal at a time.
+const BATCH_BYTES: usize = 4 * 1024 * 1024;
+const BATCH_CHANGES: usize = 200;
+
+/// One commit under way.
+struct Run<'a> {
+    planner: &'a Planner<'a>,
+    work: DryRun,
+    number: Option<CommitNumber>,
+    /// The rows that the journal has a step for.
+    recorded: HashSet<usize>,
+    progress: &'a Progress,
+}
+
+/// A change on its way into the journal.
+struct Prepared {
+    at: usize,
+    folder: String,
+    saved: Option<Saved>,
+    remains: Option<Remains>,
+}
+
+impl Planner<'_> {
+    pub fn commit(&self, shown: &DryRun, progress: &Progress) -> Result<Report> {
+        if shown.ready() == 0 {
+            return Ok(Report { rows: shown.rows.clone(), ..Report::default() });
+        }
+        let _alone = disk::lock(&self.journal.lock_path())?;
+        let mut warnings = self.recover_alone()?;
+        let mut work = shown.clone();
+        self.block_withdrawn(&mut work)?;
+        self.review(&mut work, Detail::Verdicts)?;
+
+        let mut run = Run { planner: self, work, number: None, recorded: HashSet::new(), progress };
+        for (id, positions) in run.work.ready_by_store() {
+            let outcome =
+                self.changeable(&id).and_then(|store| run.change_store(store, &positions));
+            let error = outcome
+                .err()
+                .unwrap_or_else(|| Error::refused("the commit was cancelled before it"));
+            for &at in &positions {
+                if run.work.rows[at].status == Status::Ready {
+                    run.work.rows[at].stop(&error);
+                }
+            }
+        }
+        // The stores have been changed, so from here on a fault must not hide the report.
+        warnings.extend(run.close().err().map(|error| error.to_string()));
+        Ok(Report { commit: run.number, rows: run.work.rows, exported: Vec::new(), warnings })
+    }
+
+    /// Blocks what has been unstaged, committed or undone elsewhere since the dry run.
+    fn block_withdrawn(&self, work: &mut DryRun) -> Result<()> {
+        let staged: Option<HashSet<Change>> = work
+            .from_plan
+            .then(|| self.file.read())
+            .transpose()?
+            .map(|plan| plan.changes.into_iter().collect());
+        let history = work.undoes.as_ref().map(|_| self.history()).transpose()?;
+        for (item, row) in
+            work.items.iter().zip(&mut work.rows).filter(|(_, row)| row.status == Status::Ready)
+        {
+            if staged.as_ref().is_some_and(|staged| !staged.contains(&item.staged)) {
+                row.stop(&Error::refused("it is no longer in the plan"));
+            } else if history
+                .as_ref()
+                .zip(item.reverses.as_ref())
+                .is_some_and(|(history, step)| history.latest(step).id != step.id)
+            {
+                row.stop(&Error::refused("it has been undone since the dry run"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Run<'_> {
+    /// Leaves ready only the rows that it did not get to.
+    fn change_store(&mut self, store: &dyn Store, positions: &[usize]) -> Result<()> {
+        let mut writer = store.writer().map_err(|error| about(store, error))?;
+        let total = self.work.rows.len();
+        let mut waiting = positions.iter().copied().peekable();
+        while let Some(&first) = waiting.peek().filter(|_| !self.progress.is_cancelled()) {
+            self.progress.report("committing", self.recorded.len(), total);
+            // A batch holds one kind of change, as the next kind is prepared from what it leaves.
+            let kind = self.work.rows[first].change.action.order();
+            // Renames go together, since titles that swap succeed or fail as one.
+            let is_unlimited = matches!(self.work.rows[first].change.action, Action::Rename { .. });
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            let mut reader = store.reader().map_err(|error| about(store, error))?;
+            while (is_unlimited || (batch.len() < BATCH_CHANGES && bytes < BATCH_BYTES))
+                && let Some(at) =
+                    waiting.next_if(|&at| self.work.rows[at].change.action.order() == kind)
+            {
+                match self.prepare(&mut *writer, &mut *reader, at) {
+                    Ok(prepared) => {
+                        bytes += prepared.saved.as_ref().map_or(0, |saved| saved.record.body.len());
+                        bytes += prepared.remains.as_ref().map_or(0, Remains::bytes);
+                        batch.push(prepared);
+                    }
+                    Err(error) => self.work.rows[at].stop(&error),
+                }
+            }
+            drop(reader);
+            if !batch.is_empty() {
+                self.apply(store, &mut *writer, batch)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare(
+        &mut self,
+        writer: &mut dyn Writer,
+        reader: &mut dyn Reader,
+        at: usize,
+    ) -> Result<Prepared> {
+        let journal = self.planner.journal;
+        let (item, change) = (&self.work.items[at], &self.work.rows[at].change);
+        let folder = item
+            .reverses
+            .as_ref()
+            .map_or_else(|| uuid::Uuid::new_v4().to_string(), |step| step.folder.clone());
+        if item.means != Means::Store {
+            return Ok(Prepared { at, folder, saved: None, remains: None });
+        }
+        let stays_pinned =
+            |row: &super::Row| row.change.key == change.key && row.status != Status::Applied;
+        let mut unpins = self.work.rows.iter().take_while(|row| row.change.action == Action::Unpin);
+        if change.action == Action::Delete && unpins.any(stays_pinned) {
+            return Err(Error::refused("it is still pinned"));
+        }
+        // It may have been restored earlier in this commit.
+        let arrived =
+            if item.session.is_none() { reader.session(&change.key.id, None)? } else { None };
+        let session = item.session.as_ref().or(arrived.as_ref());
+        let reverts =
+            item.reverses.as_ref().map(|step| journal.saved(step, true)).transpose()?.flatten();
+        let path = journal.folder(&folder);
+        let record =
+            writer.prepare(&Request { change, session, reverts: reverts.as_ref() }, &path)?;
+        let remains = match session.filter(|_| change.action == Action::Delete) {
+            Some(session) => Some(Remains::of(session, &reader.transcript(session, Depth::Said)?)?),
+            None => None,
+        };
+        Ok(Prepared { at, folder, saved: Some(Saved { record, folder: path }), remains })
+    }
+
+    fn apply(
+        &mut self,
+        store: &dyn Store,
+        writer: &mut dyn Writer,
+        batch: Vec<Prepared>,
+    ) -> Result<()> {
+        disk::fail_point("prepared");
+        let steps = self.record(&batch, |prepared, _| {
+            if prepared.saved.is_some() { Status::Pending } else { Status::Applied }
+        })?;
+        disk::fail_point("journalled");
+        let (mut pending, mut records) = (Vec::new(), Vec::new());
+        for (prepared, step) in batch.into_iter().zip(steps) {
+            self.work.rows[prepared.at].status = Status::Applied;
+            if let Some(saved) = prepared.saved {
+                pending.push((prepared.at, step));
+                records.push(saved);
+            }
+        }
+        if records.is_empty() {
+            return Ok(());
+        }
+        let mut applied = writer.apply(&records);
+        let failure = applied.failure.map(|error| about(store, error));
+        disk::fail_point("applied");
+        let mut settled = Vec::new();
+        for (index, (&(at, step), saved)) in pending.iter().zip(&records).enumerate() {
+            let row = &mut self.work.rows[at];
+            match writer.settle(saved) {
+                Ok(Settled::Applied) => {}
+                Ok(Settled::NotApplied) => {
+                    let cause = applied
+                        .errors
+                        .remove(&index)
+                        .map(|error| about(store, error))
+                        .or_else(|| failure.clone());
+                    row.stop(&cause.unwrap_or_else(|| Error::failed("the store does not show it")));
+                }
+                Err(error) => {
+                    // The step stays pending, and its record with it.
+                    let message = format!("{}; the next start will settle it", about(store, error));
+                    row.stop(&Error::failed(message));
+                    continue;
+                }
+            }
+            settled.push((at, step));
+        }
+        disk::fail_point("settled");
+        let end = |&(at, step): &(usize, StepId)| {
+            let row = &self.work.rows[at];
+            (step, &row.change, row.status, row.detail.as_str())
+        };
+        self.planner.journal.conclude(&settled.iter().map(end).collect::<Vec<_>>())?;
+        disk::fail_point("concluded");
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn record(
+        &mut self,
+        batch: &[Prepared],
+        status: impl Fn(&Prepared, Status) -> Status,
+    ) -> Result<Vec<StepId>> {
+        let Planner { journal, file, environment, .. } = self.planner;
+        let mut steps = Vec::new();
+        for prepared in batch {
+            let (item, row) = (&self.work.items[prepared.at], &self.work.rows[prepared.at]);
+            steps.push(NewStep {
+                change: &row.change,
+                reverses: item.reverses.as_ref(),
+                status: status(prepared, row.status),
+                detail: &row.detail,
+                means: item.means,
+                folder: &prepared.folder,
+                record: prepared.saved.as_ref().map(|saved| &saved.record),
+                remains: prepared.remains.as_ref(),
+            });
+        }
+        let undoes = self.work.undoes.as_ref().map(|commit| commit.number);
+        let ids = journal.record(
+            &mut self.number,
+            (environment.now(), undoes, self.work.from_plan.then(|| file.path())),
+            &steps,
+        )?;
+        self.recorded.extend(batch.iter().map(|prepared| prepared.at));
+        Ok(ids)
+    }
+
+    /// Takes what was applied out of the plan, and logs what was skipped.
+    fn close(&mut self) -> Result<()> {
+        let Some(number) = self.number else { return Ok(()) };
+        if self.work.from_plan {
+            let applied: HashSet<&Change> = self
+                .work
+                .staged()
+                .filter(|(_, row)| row.status == Status::Applied)
+                .map(|(change, _)| change)
+                .collect();
+            self.planner.file.edit(|plan| {
+                plan.changes.retain(|change| !applied.contains(change));
+                plan.shown = None;
+                Ok(())
+            })?;
+        }
+        disk::fail_point("plan-updated");
+        let skipped = (0..self.work.rows.len()).filter(|at| !self.recorded.contains(at));
+        let skipped: Vec<_> = skipped
+            .map(|at| Prepared { at, folder: String::new(), saved: None, remains: None })
+            .collect();
+        if !skipped.is_empty() {
+            self.record(&skipped, |_, status| status)?;
+        }
+        self.planner.journal.close(number)
+    }
+}

@@ -1,0 +1,67 @@
+//! From changes to a dry run, a commit and its undo.
+
+mod commit;
+mod file;
+mod recover;
+mod report;
+mod review;
+mod stage;
+mod undo;
+
+use std::sync::Arc;
+
+pub use file::PlanFile;
+pub use report::{Commit, Report, Row, tally};
+pub use review::DryRun;
+pub use stage::{Selection, Staged};
+
+use crate::journal::Journal;
+use crate::session::{Environment, Error, Result, StoreId};
+use crate::store::{Standing, Store};
+
+/// What every step of changing needs.
+pub struct Planner<'a> {
+    pub stores: &'a [Arc<dyn Store>],
+    pub journal: &'a Journal,
+    pub file: &'a PlanFile,
+    pub environment: &'a Environment,
+}
+
+impl Planner<'_> {
+    fn store(&self, id: &StoreId) -> Result<&dyn Store> {
+        let found = self.stores.iter().find(|store| store.id() == id).map(|store| &**store);
+        found.ok_or_else(|| {
+            let error = Error::refused(format!(
+                "its store, {id} in {}, is not among those found",
+                id.place()
+            ));
+            error.hint("run librarian with the home that it was changed in")
+        })
+    }
+
+    /// The store, if this run may change it.
+    fn changeable(&self, id: &StoreId) -> Result<&dyn Store> {
+        let store = self.store(id)?;
+        match store.standing() {
+            Standing::Current => Ok(store),
+            Standing::OtherProfile => {
+                let profile = id.profile().unwrap_or_default();
+                let error = Error::refused(format!(
+                    "it belongs to the profile {profile}, which is read-only from here"
+                ));
+                Err(error.hint(format!("use `-p {profile}`")))
+            }
+        }
+    }
+}
+
+/// Names the store in an error of its own.
+fn about(store: &dyn Store, error: Error) -> Error {
+    match error.kind {
+        crate::session::ErrorKind::Refused => error,
+        _ => Error {
+            hint: error.hint,
+            ..Error::failed(format!("{}: {}", store.path().display(), error.message))
+        },
+    }
+}

@@ -1,0 +1,424 @@
+//! The dry run: what each change would do, or why it is blocked. It writes to no store.
+
+use std::collections::{HashMap, HashSet};
+
+use super::file::Shown;
+use super::report::{Commit, Row};
+use super::{Planner, about};
+use crate::journal::{Marks, Means, Status, Step, Trashed};
+use crate::session::{
+    Action, Change, Depth, Error, Key, Liveness, Result, Session, SessionId, Stamp, StoreId, format,
+};
+use crate::store::{self, Reader, Request, Store, Writer};
+
+#[derive(Clone, Debug)]
+pub struct DryRun {
+    pub rows: Vec<Row>,
+    /// The commit that this would undo.
+    pub undoes: Option<Commit>,
+    /// In step with `rows`.
+    pub(super) items: Vec<Item>,
+    pub(super) from_plan: bool,
+}
+
+/// What a yes to one row is a yes to.
+#[derive(Clone, Debug)]
+pub(super) struct Item {
+    /// As the plan has it. The row's copy shows the session as it now is.
+    pub staged: Change,
+    /// The step that it takes back.
+    pub reverses: Option<Step>,
+    /// The state of the session that the row describes.
+    pub state: Option<Stamp>,
+    pub means: Means,
+    /// As its store has it.
+    pub session: Option<Session>,
+    has_content: bool,
+    guessed_live: bool,
+}
+
+/// Whether to read transcripts, to say how much a delete takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    Full,
+    Verdicts,
+}
+
+/// One store while its changes are reviewed.
+struct Visit<'a> {
+    reader: Box<dyn Reader + 'a>,
+    writer: Box<dyn Writer + 'a>,
+    marks: Marks,
+    signs: HashMap<SessionId, String>,
+    /// What ready changes so far have done.
+    unpinned: HashSet<SessionId>,
+    restored: HashSet<SessionId>,
+}
+
+impl Item {
+    pub fn new(staged: Change, reverses: Option<Step>) -> Self {
+        Self {
+            staged,
+            reverses,
+            state: None,
+            means: Means::Nothing,
+            session: None,
+            has_content: false,
+            guessed_live: false,
+        }
+    }
+}
+
+impl DryRun {
+    pub(super) fn new(items: Vec<Item>, from_plan: bool) -> Self {
+        let rows = items.iter().map(|item| Row {
+            change: item.staged.clone(),
+            status: Status::Ready,
+            detail: String::new(),
+        });
+        Self { rows: rows.collect(), undoes: None, items, from_plan }
+    }
+
+    pub fn ready(&self) -> usize {
+        self.rows.iter().filter(|row| row.status == Status::Ready).count()
+    }
+
+    /// Whether a ready delete takes anything that was said.
+    pub fn deletes_content(&self) -> bool {
+        self.doomed().any(|item| item.has_content)
+    }
+
+    /// Whether a delete is blocked by nothing firmer than recent activity.
+    pub fn has_live_guess(&self) -> bool {
+        self.items.iter().any(|item| item.guessed_live)
+    }
+
+    /// The sessions that ready deletes would take.
+    pub fn doomed_sessions(&self) -> impl Iterator<Item = &Session> {
+        self.doomed().filter_map(|item| item.session.as_ref())
+    }
+
+    /// The changes as the plan has them, with their rows.
+    pub fn staged(&self) -> impl Iterator<Item = (&Change, &Row)> {
+        self.items.iter().map(|item| &item.staged).zip(&self.rows)
+    }
+
+    fn doomed(&self) -> impl Iterator<Item = &Item> {
+        let ready =
+            self.items.iter().zip(&self.rows).filter(|(_, row)| row.status == Status::Ready);
+        ready.map(|(item, _)| item).filter(|item| item.staged.action == Action::Delete)
+    }
+
+    fn digest(&self) -> Stamp {
+        Stamp::of(
+            &self
+                .items
+                .iter()
+                .map(|item| (item.staged.key.store.place(), &item.staged))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// The stores that ready rows touch, each with those rows' positions.
+    pub(super) fn ready_by_store(&self) -> Vec<(StoreId, Vec<usize>)> {
+        let mut stores: Vec<(StoreId, Vec<usize>)> = Vec::new();
+        for (at, row) in self.rows.iter().enumerate().filter(|(_, row)| row.status == Status::Ready)
+        {
+            match stores.iter_mut().find(|(store, _)| *store == row.change.key.store) {
+                Some((_, positions)) => positions.push(at),
+                None => stores.push((row.change.key.store.clone(), vec![at])),
+            }
+        }
+        stores
+    }
+
+    fn block(&mut self, at: usize, error: &Error) {
+        (self.rows[at].status, self.rows[at].detail) = (Status::Blocked, error.to_string());
+    }
+}
+
+impl Planner<'_> {
+    pub fn dry_run(&self) -> Result<DryRun> {
+        self.reviewed(self.file.read()?.ordered(), true, Detail::Full)
+    }
+
+    /// A dry run of changes that are not in the plan.
+    pub fn dry_run_of(&self, changes: Vec<Change>) -> Result<DryRun> {
+        let mut changes =
+            changes.into_iter().map(|change| self.vet(change)).collect::<Result<Vec<_>>>()?;
+        changes.sort_by_key(|change| change.action.order());
+        self.reviewed(changes, false, Detail::Full)
+    }
+
+    /// Notes what the user has seen, so that a later run can commit exactly that.
+    pub fn remember(&self, shown: &DryRun) -> Result<()> {
+        let states = shown
+            .items
+            .iter()
+            .zip(&shown.rows)
+            .map(|(item, row)| item.state.filter(|_| row.status == Status::Ready));
+        let shown = Some(Shown { digest: shown.digest(), states: states.collect() })
+            .filter(|_| !shown.rows.is_empty());
+        self.file.edit(|plan| Ok(drop(std::mem::replace(&mut plan.shown, shown))))
+    }
+
+    /// The dry run that was last remembered, provided that the plan is still as it showed.
+    pub fn remembered(&self) -> Result<DryRun> {
+        let mut plan = self.file.read()?;
+        let shown = plan.shown.take();
+        let mut dry_run = self.reviewed(plan.ordered(), true, Detail::Verdicts)?;
+        let hint = "run `librarian commit --dry-run`, read it, and then commit";
+        let states = match shown {
+            _ if dry_run.rows.is_empty() => Vec::new(),
+            Some(shown)
+                if shown.digest == dry_run.digest() && shown.states.len() == dry_run.rows.len() =>
+            {
+                shown.states
+            }
+            Some(_) => {
+                return Err(Error::refused("the plan has changed since the last dry run").hint(hint));
+            }
+            None => {
+                return Err(Error::refused("this plan has not been shown in a dry run").hint(hint));
+            }
+        };
+        for (at, state) in states.into_iter().enumerate() {
+            if dry_run.rows[at].status == Status::Ready && state != dry_run.items[at].state {
+                let why = if state.is_some() {
+                    "it has changed since the dry run"
+                } else {
+                    "it was blocked in the dry run"
+                };
+                dry_run.block(at, &Error::refused(why).hint(hint));
+            }
+        }
+        Ok(dry_run)
+    }
+
+    fn reviewed(&self, changes: Vec<Change>, from_plan: bool, detail: Detail) -> Result<DryRun> {
+        let is_restore = |change: &Change| matches!(change.action, Action::Restore { .. });
+        let trash =
+            if changes.iter().any(is_restore) { self.journal.trashed()? } else { Vec::new() };
+        // If the agent made an id again and that was deleted too, the fuller copy is the one meant.
+        let merit =
+            |copy: &Trashed| (!copy.restored, (!copy.restored).then(|| copy.session.messages()));
+        let mut copies: HashMap<&Key, &Trashed> = HashMap::new();
+        for copy in &trash {
+            let best = copies.entry(&copy.session.key).or_insert(copy);
+            if merit(copy) > merit(best) {
+                *best = copy;
+            }
+        }
+        let item = |change: Change| {
+            let reverses = copies
+                .get(&change.key)
+                .filter(|_| is_restore(&change))
+                .map(|copy| copy.step.clone());
+            Item::new(change, reverses)
+        };
+        let mut dry_run = DryRun::new(changes.into_iter().map(item).collect(), from_plan);
+        self.review(&mut dry_run, detail)?;
+        Ok(dry_run)
+    }
+
+    /// Looks at the stores as they are now, and blocks each ready row that cannot go ahead. A row
+    /// that already has a state is blocked unless its session is still in that state.
+    pub(super) fn review(&self, dry_run: &mut DryRun, detail: Detail) -> Result<()> {
+        self.review_keepers(dry_run);
+        for (id, positions) in dry_run.ready_by_store() {
+            let marks = self.journal.marks(&id)?;
+            let reviewed = self.changeable(&id).and_then(|store| {
+                self.review_store(store, marks, dry_run, &positions, detail)
+                    .map_err(|error| about(store, error))
+            });
+            if let Err(error) = reviewed {
+                positions.into_iter().for_each(|at| dry_run.block(at, &error));
+            }
+        }
+        Ok(())
+    }
+
+    fn review_keepers(&self, dry_run: &mut DryRun) {
+        let doomed: HashSet<Key> = dry_run.doomed().map(|item| item.staged.key.clone()).collect();
+        let mut readers = HashMap::new();
+        for at in 0..dry_run.rows.len() {
+            let Row { change, status: Status::Ready, .. } = &dry_run.rows[at] else { continue };
+            let Some(keeper) = change.keeper.clone().filter(|_| change.action == Action::Delete)
+            else {
+                continue;
+            };
+            let reader = readers
+                .entry(keeper.store.token())
+                .or_insert_with(|| self.store(&keeper.store).and_then(Store::reader));
+            let problem = match reader.as_mut().map(|reader| reader.session(&keeper.id, None)) {
+                _ if doomed.contains(&keeper) => "is deleted by this plan too",
+                Ok(Ok(Some(_))) => continue,
+                Ok(Ok(None)) => "has gone",
+                _ => "cannot be read",
+            };
+            dry_run.block(
+                at,
+                &Error::refused(format!("its keeper {} {problem}", keeper.id))
+                    .hint("drop this row, or archive it instead"),
+            );
+        }
+    }
+
+    fn review_store(
+        &self,
+        store: &dyn Store,
+        marks: Marks,
+        dry_run: &mut DryRun,
+        positions: &[usize],
+        detail: Detail,
+    ) -> Result<()> {
+        let (unpinned, restored) = Default::default();
+        let mut visit = Visit {
+            reader: store.reader()?,
+            writer: store.writer()?,
+            marks,
+            signs: store.live_signs()?,
+            unpinned,
+            restored,
+        };
+        let mut for_store = Vec::new();
+        for &at in positions {
+            match self.review_one(&mut visit, &mut dry_run.items[at], &mut dry_run.rows[at], detail)
+            {
+                Ok(true) => {
+                    let saved = dry_run.items[at]
+                        .reverses
+                        .as_ref()
+                        .map(|step| self.journal.saved(step, false));
+                    for_store.push((at, saved.transpose()?.flatten()));
+                }
+                Ok(false) => {}
+                Err(error) => dry_run.block(at, &error),
+            }
+        }
+        let requests: Vec<_> = for_store
+            .iter()
+            .map(|(at, saved)| Request {
+                change: &dry_run.rows[*at].change,
+                session: dry_run.items[*at].session.as_ref(),
+                reverts: saved.as_ref(),
+            })
+            .collect();
+        let verdicts =
+            if requests.is_empty() { Vec::new() } else { visit.writer.check(&requests)? };
+        for ((at, _), verdict) in for_store.into_iter().zip(verdicts) {
+            match verdict {
+                Ok(notes) => {
+                    notes.into_iter().for_each(|note| add_note(&mut dry_run.rows[at], &note))
+                }
+                Err(error) => dry_run.block(at, &error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies the rules that hold for every agent. True if the store must check the change too.
+    fn review_one(
+        &self,
+        visit: &mut Visit<'_>,
+        item: &mut Item,
+        row: &mut Row,
+        detail: Detail,
+    ) -> Result<bool> {
+        let (key, action) = (&item.staged.key, &item.staged.action);
+        let stored = visit.reader.session(&key.id, item.session.as_ref())?;
+        let state = Stamp::of(&match action {
+            Action::Delete => (stored.as_ref().map(|session| session.stamp), None),
+            Action::Rename { .. } => {
+                (None, stored.as_ref().and_then(|session| session.title.as_ref()))
+            }
+            _ => (None, None),
+        });
+        let has_changed = item.state.replace(state).is_some_and(|shown| shown != state);
+        item.session.clone_from(&stored);
+        item.means = Means::Store;
+        if matches!(action, Action::Restore { .. }) || action.creates() {
+            visit.restored.insert(key.id.clone());
+            return Ok(true);
+        }
+        let Some(mut session) = stored else {
+            if !visit.restored.contains(&key.id) {
+                return Err(Error::refused("it is no longer in the store"));
+            }
+            item.means = item.reverses.as_ref().map_or(Means::Store, |step| step.means);
+            return Ok(false);
+        };
+        let in_store = session.satisfies(action);
+        visit.marks.get(&key.id).inspect(|mark| mark.lay_over(&mut session));
+        session.live_sign = session.sign_among(&visit.signs);
+        // An undo's row keeps what its commit left, which is how newer work is noticed.
+        if item.reverses.is_none() {
+            row.change.label = session.title.clone().unwrap_or_else(|| row.change.label.clone());
+            (row.change.id, row.change.title) = (session.id.clone(), session.title.clone());
+        }
+        let now = self.environment.now();
+        if *action == Action::Delete {
+            match session.liveness(now) {
+                _ if session.pinned && !visit.unpinned.contains(&key.id) => {
+                    return Err(Error::refused("it is pinned").hint("unpin it first"));
+                }
+                Liveness::Firm(sign) => return Err(Error::refused(format!("it is live: {sign}"))),
+                _ if has_changed => {}
+                // An undo is held back by any new message, which is firmer than this guess.
+                Liveness::Guess(sign) if !item.staged.force && item.reverses.is_none() => {
+                    item.guessed_live = true;
+                    return Err(Error::refused(format!("it may be live (a guess: {sign})"))
+                        .hint("if it is closed, force the delete"));
+                }
+                _ => {}
+            }
+        }
+        if has_changed {
+            return Err(Error::refused("it has changed since the dry run"));
+        }
+        if *action == Action::Unpin {
+            visit.unpinned.insert(key.id.clone());
+        }
+        if *action == Action::Delete && detail == Detail::Full {
+            let transcript = visit.reader.transcript(&session, Depth::Said)?;
+            item.has_content = !transcript.messages.is_empty();
+            add_note(
+                row,
+                &format!(
+                    "{}, {}",
+                    format::count(transcript.messages.len(), "message"),
+                    format::size(transcript.bytes)
+                ),
+            );
+        }
+
+        let reverts_record = item.reverses.as_ref().is_some_and(|step| step.means == Means::Store);
+        let is_our_mark = in_store && matches!(action, Action::Unpin | Action::Unarchive);
+        if session.satisfies(action) && !reverts_record {
+            item.means = Means::Nothing;
+            add_note(row, &action.already());
+        } else if !visit.writer.holds(action)
+            || (is_our_mark && !reverts_record)
+            || item.reverses.as_ref().is_some_and(|step| step.means == Means::Mark)
+        {
+            item.means = Means::Mark;
+            if action.tag().is_none() {
+                add_note(
+                    row,
+                    &format!(
+                        "the mark is librarian's alone, so {}'s own list will not change",
+                        store::title_of(&key.store)
+                    ),
+                );
+            }
+        }
+        Ok(item.means == Means::Store)
+    }
+}
+
+fn add_note(row: &mut Row, note: &str) {
+    // A commit reviews its rows once more.
+    if !row.detail.contains(note) {
+        row.detail += &format!("{}{note}", if row.detail.is_empty() { "" } else { "; " });
+    }
+}

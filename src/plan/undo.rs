@@ -1,0 +1,125 @@
+//! The log as a history, and the commit that takes an earlier one back.
+
+use std::collections::HashMap;
+
+use super::Planner;
+use super::report::{Commit, Row};
+use super::review::{Detail, DryRun, Item};
+use crate::journal::{CommitNumber, Entry, Means, Status, Step, StepId};
+use crate::session::{Error, Key, Result};
+
+pub(super) struct History {
+    entries: Vec<Entry>,
+    /// By chain, the commit and the position of its last applied step.
+    latest: HashMap<StepId, (usize, usize)>,
+}
+
+impl History {
+    /// The last applied step of the chain that this step is in.
+    pub fn latest<'a>(&'a self, step: &'a Step) -> &'a Step {
+        self.latest.get(&step.chain).map_or(step, |&(entry, at)| &self.entries[entry].steps[at])
+    }
+
+    /// The steps of a commit that changed something.
+    fn effective(entry: &Entry) -> impl DoubleEndedIterator<Item = &Step> {
+        entry.steps.iter().filter(|step| {
+            step.status == Status::Applied
+                && (step.means != Means::Nothing || step.chain != step.id)
+        })
+    }
+
+    /// Those of them that have not been taken back.
+    fn standing<'a>(&'a self, entry: &'a Entry) -> impl DoubleEndedIterator<Item = &'a Step> {
+        Self::effective(entry).filter(|step| self.latest(step).forward == step.forward)
+    }
+
+    fn describe(&self, entry: &Entry) -> Commit {
+        let mut authors = Vec::new();
+        for step in &entry.steps {
+            if !authors.contains(&step.change.author) {
+                authors.push(step.change.author.clone());
+            }
+        }
+        let row = |step: &Step| Row {
+            change: step.change.clone(),
+            status: step.status,
+            detail: step.detail.clone(),
+        };
+        Commit {
+            number: entry.number,
+            time: entry.time,
+            authors,
+            undoes: entry.undoes,
+            undone: Self::effective(entry).next().is_some()
+                && self.standing(entry).next().is_none(),
+            rows: entry.steps.iter().map(row).collect(),
+        }
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn history(&self) -> Result<History> {
+        let entries = self.journal.entries()?;
+        let mut latest = HashMap::new();
+        for (number, entry) in entries.iter().enumerate() {
+            let applied =
+                entry.steps.iter().enumerate().filter(|(_, step)| step.status == Status::Applied);
+            latest.extend(applied.map(|(at, step)| (step.chain, (number, at))));
+        }
+        Ok(History { entries, latest })
+    }
+
+    /// Newest first.
+    pub fn log(&self) -> Result<Vec<Commit>> {
+        let history = self.history()?;
+        Ok(history.entries.iter().rev().map(|entry| history.describe(entry)).collect())
+    }
+
+    /// What undoing a commit would do: that `number`, else the newest that is neither an undo nor
+    /// undone. `only` narrows it to some sessions.
+    pub fn undo_dry_run(&self, number: Option<CommitNumber>, only: &[Key]) -> Result<DryRun> {
+        let history = self.history()?;
+        let is_wanted = |step: &&Step| only.is_empty() || only.contains(&step.change.key);
+        let see_log = "`librarian log` lists the commits";
+        let entry = match number {
+            Some(number) => history.entries.iter().find(|entry| entry.number == number),
+            None => history.entries.iter().rfind(|entry| {
+                entry.undoes.is_none()
+                    && history
+                        .standing(entry)
+                        .filter(is_wanted)
+                        .any(|step| step.means != Means::Emptied)
+            }),
+        };
+        let entry =
+            entry.ok_or_else(|| {
+                Error::not_found(number.map_or("there is nothing to undo".into(), |n| {
+                    format!("there is no commit {n}")
+                }))
+                .hint(see_log)
+            })?;
+        // Last first, so that each step finds things as it left them.
+        let undoing =
+            history.standing(entry).filter(is_wanted).rev().map(|step| history.latest(step));
+        let items: Vec<Item> =
+            undoing.map(|step| Item::new(step.change.reversed(), Some(step.clone()))).collect();
+        let commit = history.describe(entry);
+        if items.is_empty() {
+            let why = if commit.undone {
+                "has already been undone"
+            } else {
+                "has nothing left to undo for that"
+            };
+            return Err(Error::not_found(format!("commit {} {why}", entry.number)).hint(see_log));
+        }
+        let mut dry_run = DryRun::new(items, false);
+        dry_run.undoes = Some(commit);
+        for (item, row) in dry_run.items.iter().zip(&mut dry_run.rows) {
+            if item.reverses.as_ref().is_some_and(|step| step.means == Means::Emptied) {
+                row.stop(&Error::refused("its copy went when the trash was emptied"));
+            }
+        }
+        self.review(&mut dry_run, Detail::Full)?;
+        Ok(dry_run)
+    }
+}

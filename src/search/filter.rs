@@ -1,0 +1,154 @@
+//! The filters of a query that test a session's listing.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use super::values::{self, Comparison};
+use crate::session::{Environment, Error, Result, Session, Time};
+use crate::store::AGENTS;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Filter {
+    Agent(&'static str),
+    /// `None` is every profile.
+    Profile(Option<String>),
+    Source(String),
+    Model(String),
+    Tag(String),
+    Id(String),
+    Job(String),
+    /// That folder and below, as typed and with links followed.
+    Folder([PathBuf; 2]),
+    /// Any folder with these parts in its path.
+    FolderNamed(String),
+    ActiveBefore(Time),
+    ActiveFrom(Time),
+    During(Range<Time>),
+    Messages(Comparison),
+    Cost(Comparison),
+    Tokens(Comparison),
+    Size(Comparison),
+    Is(State),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Archived,
+    Pinned,
+    Parked,
+    Live,
+    Empty,
+    Untitled,
+    Hidden,
+    Expiring,
+    Any,
+}
+
+const STATES: [(&str, State); 9] = [
+    ("archived", State::Archived),
+    ("pinned", State::Pinned),
+    ("parked", State::Parked),
+    ("live", State::Live),
+    ("empty", State::Empty),
+    ("untitled", State::Untitled),
+    ("hidden", State::Hidden),
+    ("expiring", State::Expiring),
+    ("any", State::Any),
+];
+
+impl Filter {
+    pub const NAMES: [&str; 18] = [
+        "agent", "profile", "source", "model", "tag", "id", "job", "dir", "older", "newer",
+        "before", "after", "during", "messages", "cost", "tokens", "size", "is",
+    ];
+
+    pub fn parse(name: &str, value: &str, environment: &Environment) -> Result<Self> {
+        let lower = value.trim().to_lowercase();
+        if lower.is_empty() {
+            return Err(Error::usage("it needs a value after the colon")
+                .hint("to search for the word itself, put it in quotes"));
+        }
+        let now = environment.now();
+        Ok(match name {
+            "agent" => {
+                Self::Agent(one_of(&lower, AGENTS.iter().map(|agent| (agent.name, agent.name)))?)
+            }
+            "profile" => Self::Profile(Some(lower).filter(|name| name != "*")),
+            "source" => Self::Source(lower),
+            "model" => Self::Model(lower),
+            "tag" => Self::Tag(lower.trim_start_matches('#').into()),
+            "id" => Self::Id(value.into()),
+            "job" => Self::Job(value.into()),
+            "dir" if value.starts_with(['/', '~', '.']) => {
+                let folder = environment.expand(value);
+                Self::Folder([folder.canonicalize().unwrap_or_else(|_| folder.clone()), folder])
+            }
+            "dir" => Self::FolderNamed(format!("/{}/", lower.trim_end_matches('/'))),
+            "older" => Self::ActiveBefore(now.minus(values::duration(&lower)?)),
+            "newer" => Self::ActiveFrom(now.minus(values::duration(&lower)?)),
+            "before" => Self::ActiveBefore(values::period(value)?.start),
+            "after" => Self::ActiveFrom(values::period(value)?.start),
+            "during" => Self::During(values::span(value)?),
+            "messages" => Self::Messages(Comparison::parse(&lower, values::COUNTS)?),
+            "cost" => Self::Cost(Comparison::parse(&lower.replace('$', ""), &[])?),
+            "tokens" => Self::Tokens(Comparison::parse(&lower, values::COUNTS)?),
+            "size" => Self::Size(Comparison::parse(&lower, values::SIZES)?),
+            "is" => Self::Is(one_of(&lower, STATES.into_iter())?),
+            _ => return Err(Error::usage(format!("`{name}:` is not a filter"))),
+        })
+    }
+
+    pub fn needs_measure(&self) -> bool {
+        matches!(self, Self::Messages(_) | Self::Size(_) | Self::Is(State::Parked | State::Empty))
+    }
+
+    pub fn holds(&self, session: &Session, now: Time) -> bool {
+        let measure = session.measure.as_ref();
+        let cwd = session.cwd.as_deref();
+        match self {
+            Self::Agent(name) => session.key.store.agent() == *name,
+            Self::Profile(name) => name.is_none() || session.key.store.profile() == name.as_deref(),
+            Self::Source(source) => session.source.eq_ignore_ascii_case(source),
+            Self::Model(part) => {
+                session.model.as_ref().is_some_and(|model| model.to_lowercase().contains(part))
+            }
+            Self::Tag(name) => session.tags.iter().any(|tag| tag.to_lowercase() == *name),
+            Self::Id(start) => session.ids().any(|id| id.as_str().starts_with(start)),
+            Self::Job(job) => session.job.as_deref().is_some_and(|own| job == "*" || own == job),
+            Self::Folder(forms) => {
+                cwd.is_some_and(|cwd| forms.iter().any(|folder| cwd.starts_with(folder)))
+            }
+            Self::FolderNamed(parts) => {
+                cwd.is_some_and(|cwd| format!("{}/", cwd.display()).to_lowercase().contains(parts))
+            }
+            Self::ActiveBefore(time) => session.last_active < *time,
+            Self::ActiveFrom(time) => session.last_active >= *time,
+            Self::During(span) => {
+                session.started_at < span.end && session.last_active >= span.start
+            }
+            Self::Messages(test) => {
+                measure.is_some_and(|measure| test.holds(measure.messages as f64))
+            }
+            Self::Size(test) => measure.is_some_and(|measure| test.holds(measure.bytes as f64)),
+            Self::Cost(test) => test.holds(session.cost),
+            Self::Tokens(test) => test.holds(session.tokens as f64),
+            Self::Is(State::Archived) => session.archived,
+            Self::Is(State::Pinned) => session.pinned,
+            Self::Is(State::Parked) => session.is_parked(),
+            Self::Is(State::Live) => session.is_live(now),
+            Self::Is(State::Empty) => session.is_empty(),
+            Self::Is(State::Untitled) => session.title.is_none(),
+            Self::Is(State::Hidden) => session.hidden,
+            Self::Is(State::Expiring) => session.is_expiring(now),
+            Self::Is(State::Any) => true,
+        }
+    }
+}
+
+fn one_of<T>(value: &str, choices: impl Iterator<Item = (&'static str, T)> + Clone) -> Result<T> {
+    let names = || choices.clone().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
+    let found = choices.clone().find(|(name, _)| *name == value);
+    found.map(|(_, choice)| choice).ok_or_else(|| {
+        Error::usage("there is no such value").hint(format!("use one of {}", names()))
+    })
+}

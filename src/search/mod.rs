@@ -1,0 +1,15 @@
+//! From a query to ranked sessions.
+
+mod filter;
+mod find;
+mod fuzzy;
+mod highlight;
+mod query;
+mod rank;
+mod values;
+mod view;
+
+pub use find::{Hit, Match, OutOfView, Results, Search};
+pub use query::Query;
+pub use rank::Sort;
+pub use view::{Layer, View};

@@ -1,0 +1,319 @@
+//! The query language: words, phrases, `OR`, negation and filters.
+
+use super::filter::{Filter, State};
+use crate::catalog::Phrase;
+use crate::session::{Environment, Error, Result, text, words};
+
+const LONGEST: usize = 4096;
+const MOST_TERMS: usize = 100;
+/// A shorter prefix matches too much of a transcript to mean anything.
+const SHORTEST_PREFIX: usize = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    /// A session must satisfy one clause of every group.
+    pub(super) groups: Vec<Vec<Clause>>,
+    /// `in:all`.
+    pub(super) deep: bool,
+    /// Whole words only, and nothing fuzzy.
+    pub(super) strict: bool,
+    /// Archived sessions are in view.
+    pub(super) with_archived: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Clause {
+    pub negated: bool,
+    pub term: Term,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Term {
+    Text(Text),
+    Filter(Filter),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Text {
+    pub typed: String,
+    /// Folded. Empty if it was all punctuation.
+    pub words: String,
+    pub place: Place,
+    pub quoting: Quoting,
+    /// The last word may go on.
+    pub open: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    Anywhere,
+    Title,
+    Files,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Quoting {
+    Bare,
+    Unclosed,
+    Closed,
+}
+
+struct Token<'a> {
+    negated: bool,
+    /// What stands before a colon, outside quotation marks.
+    name: Option<&'a str>,
+    value: &'a str,
+    whole: &'a str,
+    quoting: Quoting,
+}
+
+impl Query {
+    pub fn parse(typed: &str, environment: &Environment) -> Result<Self> {
+        if typed.chars().nth(LONGEST).is_some() {
+            return Err(Error::usage(format!("the query is longer than {LONGEST} characters"))
+                .hint("search for a part of it"));
+        }
+        let tokens = tokens(typed);
+        if tokens.len() > MOST_TERMS {
+            return Err(Error::usage(format!("the query has more than {MOST_TERMS} words"))
+                .hint("keep the most telling, or put them in quotes"));
+        }
+        let mut query = Self::default();
+        let mut joins = false;
+        for token in tokens {
+            if token.whole == "OR" && !token.negated && !query.groups.is_empty() {
+                joins = true;
+                continue;
+            }
+            let name = token.name.map(str::to_ascii_lowercase);
+            let term = match name.as_deref() {
+                Some("in") if token.value.eq_ignore_ascii_case("all") && !token.negated => {
+                    query.deep = true;
+                    continue;
+                }
+                Some("in") => return Err(bad(&token, Error::usage("the only form is `in:all`"))),
+                Some(name @ ("title" | "file")) => {
+                    let text = Text::new(
+                        token.value,
+                        if name == "title" { Place::Title } else { Place::Files },
+                        token.quoting,
+                    );
+                    if text.words.is_empty() {
+                        return Err(bad(&token, Error::usage("it needs a word after the colon")));
+                    }
+                    Term::Text(text)
+                }
+                Some(name) if Filter::NAMES.contains(&name) => Term::Filter(
+                    Filter::parse(name, token.value, environment)
+                        .map_err(|error| bad(&token, error))?,
+                ),
+                Some(_) => Term::Text(Text::new(token.whole, Place::Anywhere, Quoting::Bare)),
+                None if token.value.trim().is_empty() => continue,
+                None => Term::Text(Text::new(token.value, Place::Anywhere, token.quoting)),
+            };
+            let clause = Clause { negated: token.negated, term };
+            match query.groups.last_mut().filter(|_| std::mem::take(&mut joins)) {
+                Some(group) => group.push(clause),
+                None => query.groups.push(vec![clause]),
+            }
+        }
+        let last_text =
+            query.groups.iter_mut().flatten().rev().find_map(|clause| match &mut clause.term {
+                Term::Text(text) if !clause.negated => Some(text),
+                _ => None,
+            });
+        if let Some(text) = last_text {
+            text.open = text.quoting != Quoting::Closed;
+        }
+        Ok(query)
+    }
+
+    /// For choosing sessions to change. It refuses what could select more than was meant.
+    pub fn strict(&self) -> Result<Self> {
+        if self.groups.is_empty() {
+            return Err(Error::usage("an empty query would select every session")
+                .hint("say `is:any` if that is what you mean"));
+        }
+        for text in self.texts().map(|(_, text)| text).filter(|text| text.place == Place::Anywhere)
+        {
+            let name =
+                text.typed.split_once(':').map(|(name, _)| name).filter(|name| is_name(name));
+            if let Some(name) = name.filter(|_| text.quoting == Quoting::Bare) {
+                let known = Filter::NAMES.iter().chain(&["title", "file"]);
+                let nearest = known.min_by_key(|known| strsim::damerau_levenshtein(known, name));
+                let hint = format!(
+                    "did you mean `{}:`? To search for that text, put it in quotes",
+                    nearest.unwrap_or(&"is")
+                );
+                return Err(
+                    Error::usage(format!("`{}:` is not a filter", text::one_line(name))).hint(hint)
+                );
+            }
+            if text.words.is_empty() {
+                return Err(Error::usage(format!(
+                    "`{}` has no letter or digit to select by",
+                    text::one_line(&text.typed)
+                )));
+            }
+        }
+        Ok(self.whole_words())
+    }
+
+    /// The same query with no prefixes and nothing fuzzy.
+    pub fn whole_words(&self) -> Self {
+        let mut query = Self { strict: true, ..self.clone() };
+        for clause in query.groups.iter_mut().flatten() {
+            if let Term::Text(text) = &mut clause.term {
+                text.open = false;
+            }
+        }
+        query
+    }
+
+    /// Adds a filter, as a flag on the command line does.
+    pub fn and(mut self, name: &str, value: &str, environment: &Environment) -> Result<Self> {
+        let filter = Filter::parse(name, value, environment)?;
+        self.groups.push(vec![Clause { negated: false, term: Term::Filter(filter) }]);
+        Ok(self)
+    }
+
+    #[must_use]
+    pub fn including_archived(self) -> Self {
+        Self { with_archived: true, ..self }
+    }
+
+    pub fn is_deep(&self) -> bool {
+        self.deep
+    }
+
+    pub fn has_words(&self) -> bool {
+        self.wanted().next().is_some()
+    }
+
+    /// Whether the answer depends on transcripts having been read.
+    pub fn needs_index(&self) -> bool {
+        self.groups.iter().flatten().any(|clause| match &clause.term {
+            Term::Text(text) => text.place != Place::Title,
+            Term::Filter(filter) => filter.needs_measure(),
+        })
+    }
+
+    pub fn names_a_profile(&self) -> bool {
+        self.filters().any(|(_, filter)| matches!(filter, Filter::Profile(_)))
+    }
+
+    pub(super) fn asks_for(&self, state: State) -> bool {
+        self.filters().any(|(negated, filter)| !negated && *filter == Filter::Is(state))
+    }
+
+    /// Each filter, and whether it is negated.
+    pub(super) fn filters(&self) -> impl Iterator<Item = (bool, &Filter)> {
+        self.groups.iter().flatten().filter_map(|clause| match &clause.term {
+            Term::Filter(filter) => Some((clause.negated, filter)),
+            Term::Text(_) => None,
+        })
+    }
+
+    /// Each word or phrase, and whether it is negated.
+    pub(super) fn texts(&self) -> impl Iterator<Item = (bool, &Text)> {
+        self.groups.iter().flatten().filter_map(|clause| match &clause.term {
+            Term::Text(text) => Some((clause.negated, text)),
+            Term::Filter(_) => None,
+        })
+    }
+
+    /// The words and phrases that a match has.
+    pub(super) fn wanted(&self) -> impl Iterator<Item = &Text> {
+        self.texts().filter(|(negated, _)| !negated).map(|(_, text)| text)
+    }
+}
+
+impl Text {
+    fn new(typed: &str, place: Place, quoting: Quoting) -> Self {
+        Self { typed: typed.into(), words: words::fold(typed), place, quoting, open: false }
+    }
+
+    /// What to look for in a transcript.
+    pub fn phrase(&self) -> Phrase {
+        let long_enough =
+            self.typed.chars().count() >= SHORTEST_PREFIX || self.quoting == Quoting::Unclosed;
+        Phrase { words: self.words.clone(), prefix: self.open && long_enough }
+    }
+
+    /// What to look for in folded text that has a space on both sides of every word.
+    pub fn needle(&self, prefix: bool) -> String {
+        format!(" {}{}", self.words, if prefix { "" } else { " " })
+    }
+}
+
+fn bad(token: &Token<'_>, error: Error) -> Error {
+    Error {
+        message: format!("bad filter `{}`: {}", text::excerpt(token.whole, 60), error.message),
+        ..error
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+}
+
+fn tokens(typed: &str) -> Vec<Token<'_>> {
+    const QUOTES: [char; 3] = ['"', '“', '”'];
+    let mut tokens = Vec::new();
+    let mut rest = typed.trim_start();
+    while !rest.is_empty() {
+        // `--force` and `->` are things that people search for.
+        let negated = rest.strip_prefix('-').filter(|after| !after.starts_with(['-', '>']));
+        let start = negated.unwrap_or(rest);
+        let word = start.split(char::is_whitespace).next().unwrap_or_default();
+        let name = word.split_once(':').map(|(name, _)| name).filter(|name| is_name(name));
+        let value = &start[name.map_or(0, |name| name.len() + 1)..];
+        let (value, quoting, after) =
+            match value.strip_prefix(QUOTES).map(|inner| (inner, inner.split_once(QUOTES))) {
+                Some((_, Some((inner, after)))) => (inner, Quoting::Closed, after),
+                Some((inner, None)) => (inner, Quoting::Unclosed, ""),
+                None => (
+                    &value[..value.len() + word.len() - start.len()],
+                    Quoting::Bare,
+                    &start[word.len()..],
+                ),
+            };
+        tokens.push(Token {
+            negated: negated.is_some(),
+            name,
+            value,
+            whole: &start[..start.len() - after.len()],
+            quoting,
+        });
+        rest = after.trim_start();
+    }
+    tokens
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::session::Time;
+
+    proptest! {
+        #[test]
+        fn no_text_makes_the_parser_panic(
+            parts in prop::collection::vec(prop_oneof![
+                any::<String>(),
+                "[-\" :<>=.*]|OR|is:|older:|during:|size:|before:|dir:|title:|[0-9]{1,25}|2026-0?[0-9]{1,2}|y|mb",
+            ], 0..12),
+        ) {
+            let environment = Environment::scratch(Path::new("/home/demo"), Time(0));
+            if let Ok(query) = Query::parse(&parts.concat(), &environment) {
+                let _ = query.strict();
+                let text = parts.join(" ");
+                prop_assert!(query.highlights(&text).into_iter().all(|range| text.get(range).is_some()));
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The whole library at one moment: the catalog's listing with marks and signs of use laid over it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::catalog::{Catalog, Field, Number, Phrase, Shelf};
+use crate::journal::Marks;
+use crate::session::{Key, Result, Session, SessionId, StoreId, words};
+use crate::store::Standing;
+
+const REMEMBERED_PHRASES: usize = 64;
+
+/// One store's part of a view.
+#[derive(Clone)]
+pub struct Layer {
+    pub store: StoreId,
+    pub standing: Standing,
+    pub shelf: Arc<Shelf>,
+    pub marks: Arc<Marks>,
+    pub signs: Arc<HashMap<SessionId, String>>,
+}
+
+/// For each session of a view, whether something is true of it.
+pub type Flags = Arc<Vec<bool>>;
+
+pub struct View {
+    layers: Vec<Layer>,
+    /// Most recently active first.
+    pub sessions: Vec<Arc<Session>>,
+    numbers: Vec<Number>,
+    // What follows is worked out when it is first needed, which a plain listing never does.
+    by_number: OnceLock<Vec<u32>>,
+    by_key: OnceLock<HashMap<Key, usize>>,
+    titles: OnceLock<Titles>,
+    /// While a query is typed, all but its last word stay the same.
+    phrases: Mutex<HashMap<(Phrase, Field), Flags>>,
+}
+
+/// Every title, folded, in one text that is quick to search.
+pub struct Titles {
+    text: String,
+    /// Where each starts, and where the last ends.
+    starts: Vec<usize>,
+}
+
+impl Layer {
+    fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shelf, &other.shelf)
+            && (Arc::ptr_eq(&self.marks, &other.marks) || self.marks == other.marks)
+            && self.signs == other.signs
+    }
+
+    fn overlaid(&self, session: &Arc<Session>) -> Arc<Session> {
+        let mut session = session.clone();
+        if let Some(mark) = self.marks.get(&session.key.id) {
+            mark.lay_over(Arc::make_mut(&mut session));
+        }
+        if let Some(sign) = session.sign_among(&self.signs) {
+            Arc::make_mut(&mut session).live_sign = Some(sign);
+        }
+        session
+    }
+}
+
+impl View {
+    pub fn new(layers: Vec<Layer>) -> Self {
+        let mut all =
+            Vec::with_capacity(layers.iter().map(|layer| layer.shelf.sessions.len()).sum());
+        for layer in &layers {
+            let listed = layer.shelf.sessions.iter().zip(&layer.shelf.numbers);
+            all.extend(
+                listed.map(|(session, &number)| {
+                    (session.last_active, layer.overlaid(session), number)
+                }),
+            );
+        }
+        all.sort_by(|(time_a, a, _), (time_b, b, _)| {
+            time_b.cmp(time_a).then_with(|| (b.started_at, &b.id).cmp(&(a.started_at, &a.id)))
+        });
+        let (sessions, numbers) =
+            all.into_iter().map(|(_, session, number)| (session, number)).unzip();
+        Self {
+            layers,
+            sessions,
+            numbers,
+            by_number: OnceLock::new(),
+            by_key: OnceLock::new(),
+            titles: OnceLock::new(),
+            phrases: Mutex::default(),
+        }
+    }
+
+    pub fn is_of(&self, layers: &[Layer]) -> bool {
+        self.layers.len() == layers.len()
+            && self.layers.iter().zip(layers).all(|(old, new)| old.is(new))
+    }
+
+    pub fn stores(&self) -> impl Iterator<Item = &StoreId> {
+        self.layers.iter().map(|layer| &layer.store)
+    }
+
+    pub fn is_of_other_profile(&self, session: &Session) -> bool {
+        self.layers.iter().any(|layer| {
+            layer.standing == Standing::OtherProfile && layer.store == session.key.store
+        })
+    }
+
+    pub fn get(&self, key: &Key) -> Option<(&Arc<Session>, Number)> {
+        let keyed = || {
+            self.sessions
+                .iter()
+                .enumerate()
+                .map(|(at, session)| (session.key.clone(), at))
+                .collect()
+        };
+        // The sessions asked for are mostly those at the top, and this spares them the whole map.
+        let near_top = self
+            .sessions
+            .iter()
+            .take(64)
+            .position(|session| session.key.id == key.id && session.key == *key);
+        let at = near_top.or_else(|| self.by_key.get_or_init(keyed).get(key).copied())?;
+        Some((&self.sessions[at], self.numbers[at]))
+    }
+
+    pub(super) fn titles(&self) -> &Titles {
+        self.titles.get_or_init(|| {
+            let mut titles = Titles { text: String::new(), starts: vec![0] };
+            for session in &self.sessions {
+                titles.text.push(' ');
+                words::fold_into(session.title.as_deref().unwrap_or_default(), &mut titles.text);
+                titles.text.push('\n');
+                titles.starts.push(titles.text.len());
+            }
+            titles
+        })
+    }
+
+    pub(super) fn containing(
+        &self,
+        catalog: &Catalog,
+        phrase: &Phrase,
+        field: Field,
+    ) -> Result<Flags> {
+        let remembered = || self.phrases.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked = (phrase.clone(), field);
+        if let Some(flags) = remembered().get(&asked) {
+            return Ok(flags.clone());
+        }
+        let flags = self.flag(&catalog.containing(phrase, field)?);
+        let mut remembered = remembered();
+        if remembered.len() >= REMEMBERED_PHRASES {
+            remembered.clear();
+        }
+        remembered.insert(asked, flags.clone());
+        Ok(flags)
+    }
+
+    pub(super) fn flag(&self, numbers: &[Number]) -> Flags {
+        let slot = |number: Number| usize::try_from(number.0).unwrap_or_default();
+        let by_number = self.by_number.get_or_init(|| {
+            let mut by_number =
+                vec![u32::MAX; self.numbers.iter().max().map_or(0, |&highest| slot(highest) + 1)];
+            self.numbers.iter().zip(0..).for_each(|(&number, at)| by_number[slot(number)] = at);
+            by_number
+        });
+        let mut flags = vec![false; self.sessions.len()];
+        for at in numbers.iter().filter_map(|&number| by_number.get(slot(number))) {
+            if let Some(flag) = flags.get_mut(*at as usize) {
+                *flag = true;
+            }
+        }
+        Arc::new(flags)
+    }
+}
+
+impl Titles {
+    /// With a space before and after every word.
+    pub fn get(&self, at: usize) -> &str {
+        &self.text[self.starts[at]..self.starts[at + 1] - 1]
+    }
+
+    pub fn containing(&self, needle: &str) -> Vec<bool> {
+        let mut flags = vec![false; self.starts.len() - 1];
+        let mut at = 0;
+        for found in memchr::memmem::find_iter(self.text.as_bytes(), needle) {
+            while self.starts[at + 1] <= found {
+                at += 1;
+            }
+            flags[at] = true;
+        }
+        flags
+    }
+}

@@ -1,0 +1,86 @@
+//! The paths, variables and clock that the library is handed.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{Error, Result, Time};
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub home: PathBuf,
+    pub cwd: PathBuf,
+    /// Our own folders.
+    pub cache: PathBuf,
+    pub data: PathBuf,
+    pub config: PathBuf,
+    pub vars: HashMap<String, String>,
+    /// A fixed time in place of the system's clock.
+    pub frozen: Option<Time>,
+}
+
+impl Environment {
+    pub fn of_process() -> Result<Self> {
+        let (base, ours) = directories::BaseDirs::new()
+            .zip(directories::ProjectDirs::from("", "", "librarian"))
+            .ok_or_else(|| Error::failed("cannot find your home folder").hint("set HOME"))?;
+        let vars = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Ok(Self {
+            home: base.home_dir().into(),
+            cwd: std::env::current_dir().unwrap_or_else(|_| base.home_dir().into()),
+            cache: ours.cache_dir().into(),
+            data: ours.data_dir().into(),
+            config: ours.config_dir().into(),
+            vars: vars.collect(),
+            frozen: None,
+        })
+    }
+
+    #[cfg(test)]
+    pub fn scratch(home: &Path, now: Time) -> Self {
+        Self {
+            home: home.into(),
+            cwd: home.into(),
+            cache: home.join("cache"),
+            data: home.join("data"),
+            config: home.join("config"),
+            vars: HashMap::new(),
+            frozen: Some(now),
+        }
+    }
+
+    pub fn now(&self) -> Time {
+        self.frozen.unwrap_or_else(|| SystemTime::now().into())
+    }
+
+    /// A blank variable counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.vars.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// An absolute path from one that was typed, with `~`, `.` and `..` worked out.
+    pub fn expand(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        let joined =
+            path.strip_prefix("~").map_or_else(|_| self.cwd.join(path), |p| self.home.join(p));
+        let mut tidy = PathBuf::new();
+        for part in joined.components() {
+            if part == std::path::Component::ParentDir {
+                tidy.pop();
+            } else {
+                tidy.push(part);
+            }
+        }
+        tidy
+    }
+
+    /// The path from `~`, if it lies in the home folder.
+    pub fn abbreviate(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(rest) if rest.as_os_str().is_empty() => "~".into(),
+            Ok(rest) => format!("~/{}", rest.display()),
+            Err(_) => path.display().to_string(),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Changes that set a few cells of `sessions`: titles, archive marks and pins.
+
+use rusqlite::OptionalExtension;
+use serde::{Deserialize, Serialize};
+
+use super::{Database, titles};
+use crate::session::{Action, Error, Result, Session, SessionId, text};
+use crate::store::Settled;
+use crate::store::rows::Value;
+use crate::store::sqlite::quote;
+
+/// A hidden row with this title is a bot's identity.
+const BOT_CHAT: &str = "Bot Chat";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cell {
+    pub row: SessionId,
+    pub started_at: Value,
+    pub column: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl Cell {
+    pub fn is_title(&self) -> bool {
+        self.column == "title"
+    }
+
+    /// `None` if the row is gone, or is another by the same id.
+    fn current(&self, database: &Database<'_>) -> Result<Option<Value>> {
+        let found = read(database, &self.row, &self.column)?;
+        Ok(found.filter(|(started_at, _)| *started_at == self.started_at).map(|(_, value)| value))
+    }
+}
+
+/// A row's start, and one of its cells.
+pub fn read(
+    database: &Database<'_>,
+    row: &SessionId,
+    column: &str,
+) -> Result<Option<(Value, Value)>> {
+    if !database.schema.sessions.has(column) {
+        return Ok(None);
+    }
+    let sql = format!("SELECT started_at, {} FROM sessions WHERE id = ?", quote(column));
+    let mut statement = database.connection.prepare_cached(&sql)?;
+    Ok(statement.query_row([row.as_str()], |row| Ok((row.get(0)?, row.get(1)?))).optional()?)
+}
+
+pub fn write(database: &Database<'_>, row: &SessionId, column: &str, value: &Value) -> Result<()> {
+    let sql = format!("UPDATE sessions SET {} = ? WHERE id = ?", quote(column));
+    database.connection.prepare_cached(&sql)?.execute((value, row.as_str()))?;
+    Ok(())
+}
+
+/// The cells that carry out `action`, leaving out those that already have their value.
+pub fn for_action(
+    database: &Database<'_>,
+    session: &Session,
+    action: &Action,
+) -> Result<Vec<Cell>> {
+    let is_bot = session.title.as_deref() == Some(BOT_CHAT)
+        && read(database, &session.id, "hidden")?
+            .is_some_and(|(_, hidden)| hidden == Value::Integer(1));
+    let mut wanted: Vec<(&SessionId, &str, Value)> = Vec::new();
+    let mut across =
+        |column, value| wanted.extend(session.ids().map(|id| (id, column, Value::Integer(value))));
+    match action {
+        Action::Rename { .. } if is_bot => {
+            return Err(Error::refused("Hermes knows a bot by this title, so it cannot change"));
+        }
+        Action::Rename { new_title } => {
+            // An earlier segment gives up the title, as it does when Hermes renames.
+            for holder in
+                session.earlier.iter().filter(|s| s.title.is_some() && s.title == *new_title)
+            {
+                wanted.extend(
+                    ["title", "title_source"].map(|column| (&holder.id, column, Value::Null)),
+                );
+            }
+            wanted.push((
+                &session.id,
+                "title",
+                new_title.as_deref().map_or(Value::Null, Value::text),
+            ));
+            let source = new_title.as_ref().map_or(Value::Null, |_| Value::text("user"));
+            wanted.push((&session.id, "title_source", source));
+        }
+        Action::Archive | Action::Unarchive => {
+            across("archived", i64::from(*action == Action::Archive));
+            across("auto_archived", 0);
+        }
+        Action::Pin | Action::Unpin => {
+            across("pinned", i64::from(*action == Action::Pin));
+            if *action == Action::Pin && !is_bot {
+                across("hidden", 0);
+            }
+        }
+        _ => return Err(Error::refused(format!("Hermes has no way to {}", action.name()))),
+    }
+    let mut cells = Vec::new();
+    for (row, column, after) in wanted {
+        if let Some((started_at, before)) =
+            read(database, row, column)?.filter(|(_, before)| *before != after)
+        {
+            cells.push(Cell { row: row.clone(), started_at, column: column.into(), before, after });
+        }
+    }
+    Ok(cells)
+}
+
+/// The cells that take `earlier` back, or what is in the way.
+pub fn reverting(database: &Database<'_>, earlier: &[Cell]) -> Result<Vec<Cell>> {
+    let mut cells = Vec::new();
+    for cell in earlier {
+        let back = Cell { before: cell.after.clone(), after: cell.before.clone(), ..cell.clone() };
+        match back.current(database)? {
+            Some(value) if value == back.before => cells.push(back),
+            Some(value) if value != back.after && back.is_title() => {
+                return Err(renamed_since(value.as_str()));
+            }
+            _ => {}
+        }
+    }
+    Ok(cells)
+}
+
+pub fn renamed_since(title: Option<&str>) -> Error {
+    let now = title.map_or("untitled".into(), text::quoted);
+    Error::refused(format!("it has been renamed since, and is now {now}"))
+}
+
+pub fn apply(database: &Database<'_>, cells: &[&Cell]) -> Result<()> {
+    for cell in cells {
+        match cell.current(database)? {
+            Some(value) if value == cell.before || value == cell.after => {}
+            Some(value) if cell.is_title() => return Err(renamed_since(value.as_str())),
+            Some(_) => return Err(Error::refused("it has changed since the dry run")),
+            None => return Err(Error::refused("it is no longer in the store")),
+        }
+    }
+    // Titles are unique at every moment, so those that swap must first let go.
+    for cell in cells.iter().filter(|cell| cell.is_title()) {
+        write(database, &cell.row, &cell.column, &Value::Null)?;
+    }
+    for cell in cells {
+        if let Some(title) = cell.after.as_str().filter(|_| cell.is_title()) {
+            titles::require_free(database, title)?;
+        }
+        write(database, &cell.row, &cell.column, &cell.after)?;
+    }
+    Ok(())
+}
+
+/// The cells were written together, so one that has its new value speaks for all.
+pub fn settle(database: &Database<'_>, cells: &[Cell]) -> Result<Settled> {
+    let titled = cells.iter().any(|cell| cell.is_title() && cell.after != Value::Null);
+    for cell in
+        cells.iter().filter(|cell| !titled || (cell.is_title() && cell.after != Value::Null))
+    {
+        if cell.current(database)?.as_ref() == Some(&cell.after) {
+            return Ok(Settled::Applied);
+        }
+    }
+    Ok(if cells.is_empty() { Settled::Applied } else { Settled::NotApplied })
+}

@@ -1,0 +1,159 @@
+//! Takes what was really said out of the text of one message row.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+const SUMMARIES: [&str; 2] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:"];
+const SUMMARY_END: &str =
+    "--- END OF CONTEXT SUMMARY — respond to the message below, not the summary above ---";
+const PRIOR: &str = "[PRIOR CONTEXT — for reference only; not a new message]";
+const PRIOR_END: &str = "[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]";
+const NOTES: [&str; 3] =
+    ["[Note: model was just switched", "[System note:", "[USER INITIATED SKILLS RELOAD:"];
+const INJECTIONS: [&str; 6] = [
+    "[System: ",
+    "[IMPORTANT: Background process ",
+    "[IMPORTANT: MCP servers ",
+    "[ASYNC DELEGATION ",
+    "[Continuing toward ",
+    TASK_LIST,
+];
+const TASK_LIST: &str = "[Your active task list was preserved";
+pub const OUT_OF_BAND: &str = "[OUT-OF-BAND USER MESSAGE";
+const OUT_OF_BAND_END: &str = "[/OUT-OF-BAND USER MESSAGE]";
+
+/// Stands for a message that is a picture and nothing else.
+const IMAGE: &str = "[image]";
+
+/// The text of structured content, which is a NUL, `json:` and JSON. Other content is itself.
+pub fn decode(content: &str) -> Cow<'_, str> {
+    let Some(value) =
+        content.strip_prefix("\0json:").and_then(|json| serde_json::from_str(json).ok())
+    else {
+        return Cow::Borrowed(content);
+    };
+    let text = texts(&value).join("\n");
+    if text.is_empty() && content.contains("image") { IMAGE.into() } else { text.into() }
+}
+
+/// A reply that exists only in the provider's replay data.
+pub fn decode_items(items: &str) -> String {
+    serde_json::from_str(items).map(|items| texts(&items).join("\n")).unwrap_or_default()
+}
+
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(parts) => parts.iter().flat_map(texts).collect(),
+        Value::Object(part) => ["text", "content", "text_summary"]
+            .iter()
+            .find_map(|name| part.get(*name))
+            .map(texts)
+            .unwrap_or_default(),
+        _ => Vec::new(),
+    }
+}
+
+/// If this is a compaction summary, the real message that was merged into it, which may be empty.
+pub fn beside_summary(text: &str, flagged: bool) -> Option<&str> {
+    let start = text.trim_start();
+    if let Some((real, _)) = start.strip_prefix(PRIOR).and_then(|rest| rest.split_once(PRIOR_END)) {
+        return Some(real.trim());
+    }
+    (flagged || SUMMARIES.iter().any(|prefix| start.starts_with(prefix)))
+        .then(|| text.split_once(SUMMARY_END).map_or("", |(_, real)| real.trim_start()))
+}
+
+/// A background review, which Hermes drops along with the reply to it.
+pub fn is_review(text: &str) -> bool {
+    let request = text.trim_start().strip_prefix("Review the conversation above and ");
+    request.is_some_and(|rest| {
+        ["update the skill library", "consider saving to memory"]
+            .iter()
+            .any(|s| rest.starts_with(s))
+    })
+}
+
+/// The user's words that were sent mid-turn and wrapped into another row.
+pub fn out_of_band(text: &str) -> Vec<&str> {
+    fn inside(wrapped: &str) -> Option<&str> {
+        Some(wrapped.split_once(OUT_OF_BAND_END)?.0.split_once("]\n")?.1.trim())
+    }
+    // Hermes starts the marker on a line of its own. Elsewhere it is only being quoted.
+    let starts =
+        text.match_indices(OUT_OF_BAND).filter(|(at, _)| *at == 0 || text[..*at].ends_with('\n'));
+    starts.filter_map(|(at, _)| inside(&text[at..])).collect()
+}
+
+/// What the user typed in a user row. `None` if all of it was injected.
+pub fn typed(text: &str) -> Option<String> {
+    let text = without_memory(text);
+    let mut text: &str = &text;
+    while NOTES.iter().any(|note| text.trim_start().starts_with(note)) {
+        let Some(rest) = after_bracket(text) else { break };
+        text = rest;
+    }
+    let start = text.trim_start();
+    if INJECTIONS.iter().any(|prefix| start.starts_with(prefix)) {
+        return None;
+    }
+    if start.starts_with(OUT_OF_BAND) && text.contains(OUT_OF_BAND_END) {
+        return Some(out_of_band(start).join("\n"));
+    }
+    if let Some(invocation) = start.strip_prefix("[IMPORTANT: The user has invoked the \"") {
+        return Some(skill_invocation(invocation));
+    }
+    let first_line = start.lines().next().unwrap_or_default();
+    if first_line.starts_with("[IMPORTANT: The \"")
+        && first_line.contains("\" skill is auto-loaded.")
+    {
+        text = text.rsplit_once("using the absolute path.")?.1.trim_start();
+        while text.starts_with("[Skill ") || text.starts_with("[This skill") {
+            text = after_bracket(text)?;
+        }
+    }
+    if let Some((_, message)) = text.split_once("\n\n[New message]\n") {
+        text = message;
+    }
+    if let Some((message, _)) = text.split_once(&format!("\n\n{TASK_LIST}")) {
+        text = message;
+    }
+    (!text.trim().is_empty()).then(|| text.to_owned())
+}
+
+/// What follows a note in square brackets, which may hold brackets of its own.
+fn after_bracket(text: &str) -> Option<&str> {
+    let mut depth = 0;
+    let closes = |&(_, c): &(usize, char)| {
+        depth += i32::from(c == '[') - i32::from(c == ']');
+        c == ']' && depth == 0
+    };
+    let end = text.char_indices().find(closes).map(|(at, _)| at).or_else(|| text.find(']'))?;
+    Some(text[end + 1..].trim_start())
+}
+
+fn skill_invocation(invocation: &str) -> String {
+    let (name, rest) = invocation.split_once('"').unwrap_or((invocation, ""));
+    let (instruction, end) = if rest.starts_with(" skill bundle,") {
+        (rest.split_once("User instruction: "), "[Loaded as part of the ")
+    } else {
+        (rest.rsplit_once("alongside the skill invocation: "), "[Runtime note:")
+    };
+    let name = name.trim_start_matches('/');
+    match instruction.and_then(|(_, typed)| typed.split(end).next()).map(str::trim) {
+        Some(typed) if !typed.is_empty() => format!("/{name} — {typed}"),
+        _ => format!("/{name}"),
+    }
+}
+
+pub fn without_memory(text: &str) -> Cow<'_, str> {
+    let mut kept = String::new();
+    let mut rest = text;
+    while let Some((before, inside)) = rest.split_once("<memory-context>") {
+        let Some((_, after)) = inside.split_once("</memory-context>") else { break };
+        kept.push_str(before);
+        rest = after;
+    }
+    if rest.len() == text.len() { text.into() } else { (kept + rest).trim().to_owned().into() }
+}

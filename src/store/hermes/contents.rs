@@ -1,0 +1,157 @@
+//! Every row that belongs to a session, as a delete saves it.
+
+use serde::{Deserialize, Serialize};
+
+use super::record::{Manifest, RowName, Tally};
+use super::side_files::SideFile;
+use super::{Database, nul};
+use crate::session::{Error, Result, SessionId};
+use crate::store::rows::{self, Reference, SavedRow, Table, Value};
+
+/// Messages of about this many bytes are indexed or unindexed well within one hold of the lock.
+const SLICE_BYTES: usize = 128 * 1024;
+/// What a row costs whatever its size.
+const ROW_BYTES: usize = 200;
+
+/// Part of Hermes's undo records: never reorder its fields.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    /// Shared with other sessions, so a delete leaves them. Hermes may sweep them before an undo.
+    pub prompts: Table,
+    /// Parents come first.
+    pub sessions: Table,
+    pub messages: Table,
+    /// Rows that go with these through a foreign key.
+    pub dependents: Vec<Table>,
+    /// Sessions that outlive their parent here.
+    pub children: Vec<RowName>,
+    /// Messages that the trigram index holds only up to a NUL byte.
+    pub cut_at_nul: Vec<i64>,
+}
+
+impl Contents {
+    pub fn read(
+        database: &Database<'_>,
+        references: &[Reference],
+        ids: &[SessionId],
+    ) -> Result<Self> {
+        let connection = &database.connection;
+        let keys: Vec<Value> = ids.iter().map(|id| Value::text(id.as_str())).collect();
+        let sessions = Table::read(connection, "sessions", "id", &keys)?;
+        let messages = Table::read(connection, "messages", "session_id", &keys)?;
+        if !messages.values("media_content").is_empty() {
+            let message = "Hermes would sweep away its stored media before an undo could need them";
+            return Err(Error::refused(message).hint("archive it instead"));
+        }
+        let handled = |r: &Reference| {
+            matches!(
+                (&*r.table, &*r.column),
+                ("sessions", "parent_session_id") | ("messages", "session_id")
+            )
+        };
+        let dependents =
+            rows::dependents(connection, references, &[&sessions, &messages], handled)?;
+        let mut hashes =
+            [sessions.values("system_prompt_hash"), sessions.values("tool_names")].concat();
+        hashes.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
+        hashes.dedup();
+        let prompts = match database.schema.has("system_prompts") {
+            true => Table::read(connection, "system_prompts", "hash", &hashes)?,
+            false => Table::default(),
+        };
+        let mut children = names(&Table::read(connection, "sessions", "parent_session_id", &keys)?);
+        children.retain(|child| !ids.contains(&child.id));
+        // They stay in the store, so their words have no place in the trash.
+        children.iter_mut().for_each(|child| child.title = None);
+        let cut_at_nul = nul::find_cut(database, &messages)?;
+        Ok(Self { prompts, sessions, messages, dependents, children, cut_at_nul })
+    }
+
+    pub fn manifest(&self, segments: usize, files: Vec<SideFile>) -> Manifest {
+        let tables =
+            [&self.prompts, &self.sessions, &self.messages].into_iter().chain(&self.dependents);
+        Manifest {
+            rows: names(&self.sessions),
+            segments,
+            tally: self.tally(&self.messages.rows),
+            used_columns: tables
+                .filter(|t| !t.rows.is_empty())
+                .map(|t| (t.name.clone(), t.used_columns()))
+                .collect(),
+            files,
+            sliced: self.slices().len() > 1,
+        }
+    }
+
+    pub fn tally(&self, messages: &[SavedRow]) -> Tally {
+        let is_active = |row: &&SavedRow| *self.messages.cell(row, "active") != Value::Integer(0);
+        Tally {
+            rows: messages.len() as i64,
+            active: messages.iter().filter(is_active).count() as i64,
+            highest_id: messages.iter().filter_map(|row| row.rowid).max().unwrap_or_default(),
+        }
+    }
+
+    /// The messages in pieces that each fit one hold of the lock. There is always at least one.
+    pub fn slices(&self) -> Vec<&[SavedRow]> {
+        let (mut slices, mut rest) = (Vec::new(), &self.messages.rows[..]);
+        loop {
+            let mut bytes = 0;
+            let fits = |row: &&SavedRow| {
+                let first = bytes == 0;
+                bytes += row.bytes() + ROW_BYTES;
+                first || bytes <= SLICE_BYTES
+            };
+            let (slice, after) = rest.split_at(rest.iter().take_while(fits).count());
+            slices.push(slice);
+            rest = after;
+            if rest.is_empty() {
+                return slices;
+            }
+        }
+    }
+
+    /// Whether deleting `now` removes nothing but what this holds. Links to other sessions may
+    /// have gone since, as those can be deleted in the same commit.
+    pub fn covers(&self, now: &Self) -> bool {
+        let parent = self.sessions.position("parent_session_id");
+        let same_row = |(saved, now): (&SavedRow, &SavedRow)| {
+            let mut cells = saved.values.iter().zip(&now.values).enumerate();
+            cells.all(|(at, (saved, now))| {
+                saved == now || (Some(at) == parent && *now == Value::Null)
+            })
+        };
+        self.sessions.columns == now.sessions.columns
+            && self.sessions.rows.len() == now.sessions.rows.len()
+            && self.sessions.rows.iter().zip(&now.sessions.rows).all(same_row)
+            && (&self.messages, &self.dependents) == (&now.messages, &now.dependents)
+            && now.children.iter().all(|child| self.children.contains(child))
+    }
+}
+
+fn names(sessions: &Table) -> Vec<RowName> {
+    let name = |row| RowName {
+        id: sessions.cell(row, "id").as_str().unwrap_or_default().into(),
+        started_at: sessions.cell(row, "started_at").clone(),
+        title: sessions.cell(row, "title").as_str().map(Into::into),
+        parent: sessions.cell(row, "parent_session_id").as_str().map(Into::into),
+    };
+    sessions.rows.iter().map(name).collect()
+}
+
+/// The tally of the messages that the store now has for these rows.
+pub fn tally(database: &Database<'_>, rows: &[RowName]) -> Result<Tally> {
+    let active = database.schema.messages.or_null("active");
+    let mut statement = database.connection.prepare_cached(&format!(
+        "SELECT count(*), count(*) FILTER (WHERE {active} IS NOT 0), coalesce(max(id), 0) FROM messages WHERE session_id = ?"
+    ))?;
+    rows.iter().try_fold(Tally::default(), |sum, row| {
+        let (rows, active, highest): (i64, i64, i64) =
+            statement.query_row([row.id.as_str()], |row| row.try_into())?;
+        Ok(Tally {
+            rows: sum.rows + rows,
+            active: sum.active + active,
+            highest_id: sum.highest_id.max(highest),
+        })
+    })
+}

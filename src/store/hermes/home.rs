@@ -1,0 +1,111 @@
+//! Finds the root, the profiles and the current profile as Hermes does.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{AGENT, DATABASE, Hermes};
+use crate::disk;
+use crate::session::{Environment, Error, Result, StoreId, text};
+use crate::store::{Standing, Store, Stores, place};
+
+pub const DEFAULT_PROFILE: &str = "default";
+
+pub fn root(environment: &Environment) -> PathBuf {
+    let suffix = environment.var("HERMES_DATA_DIR_SUFFIX").unwrap_or_default();
+    let usual = environment.home.join(format!(".hermes{suffix}"));
+    match named_home(environment) {
+        Some(home) if !home.starts_with(&usual) => {
+            profile_at(&home).map_or(&*home, |(root, _)| root).into()
+        }
+        _ => usual,
+    }
+}
+
+fn named_home(environment: &Environment) -> Option<PathBuf> {
+    environment.var("HERMES_HOME").map(|home| environment.expand(home))
+}
+
+/// The root and the name, if `home` is a profile's folder.
+fn profile_at(home: &Path) -> Option<(&Path, &str)> {
+    let profiles = home.parent().filter(|parent| parent.ends_with("profiles"))?;
+    Some((profiles.parent()?, home.file_name()?.to_str()?))
+}
+
+fn is_profile_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.len() <= 64
+        && name.starts_with(is_plain)
+        && name.chars().all(|c| is_plain(c) || "_-".contains(c))
+}
+
+fn profiles(root: &Path) -> Vec<String> {
+    let entries = root.join("profiles").read_dir().into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries
+        .filter(|entry| entry.path().is_dir())
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| is_profile_name(name) && name != DEFAULT_PROFILE)
+        .collect();
+    names.sort();
+    names.insert(0, DEFAULT_PROFILE.into());
+    names
+}
+
+/// The demo's store in `folder`, made now if it is not there.
+pub fn find_demo(environment: &Environment, folder: &Path) -> Result<Stores> {
+    let home = folder.join("hermes");
+    if !home.exists() {
+        let _alone = disk::lock(&folder.join("making.lock"))?;
+        if !home.exists() {
+            let unfinished = folder.join("unfinished");
+            disk::remove(&unfinished)?;
+            disk::make_folder(&unfinished)?;
+            super::demo::build(&unfinished, environment.now())?;
+            std::fs::rename(&unfinished, &home)
+                .map_err(|cause| Error::file("create", &home, &cause))?;
+        }
+    }
+    let id = StoreId::new(AGENT.name, &place(environment, &home), Some(DEFAULT_PROFILE), None);
+    let (database, environment) = (home.join(DATABASE), environment.clone());
+    Ok(vec![Arc::new(Hermes { id, home, database, standing: Standing::Current, environment })])
+}
+
+pub fn find(environment: &Environment, asked: Option<&str>) -> Result<Stores> {
+    let root = root(environment);
+    let named = named_home(environment);
+    let mut names = profiles(&root);
+    let asked = asked.map(|name| name.trim().to_lowercase());
+    if let Some(name) = asked.as_ref().filter(|name| !names.contains(name)) {
+        let message =
+            format!("there is no Hermes profile {} in {}", text::quoted(name), root.display());
+        return Err(
+            Error::not_found(message).hint(format!("the profiles are: {}", names.join(", ")))
+        );
+    }
+    let active =
+        || disk::read_text(&root.join("active_profile")).map(|name| name.trim().to_lowercase());
+    let chosen = asked
+        .or_else(|| Some(profile_at(named.as_deref()?)?.1.to_owned()))
+        .or_else(|| active().filter(|name| is_profile_name(name) && name != DEFAULT_PROFILE));
+    let current = chosen.as_deref().unwrap_or(DEFAULT_PROFILE);
+    if !names.iter().any(|name| name == current) {
+        names.push(current.into());
+    }
+
+    let store = |name: &String| {
+        let home = match &named {
+            _ if name != DEFAULT_PROFILE => root.join("profiles").join(name),
+            Some(home) if chosen.is_none() => home.clone(),
+            _ => root.clone(),
+        };
+        let database = home.join(DATABASE);
+        let standing = if name == current { Standing::Current } else { Standing::OtherProfile };
+        // A store that the user pointed at is reported if it is missing. Any other is just unused.
+        let expected = standing == Standing::Current && (chosen.is_some() || named.is_some());
+        (expected || database.symlink_metadata().is_ok()).then(|| {
+            let id = StoreId::new(AGENT.name, &place(environment, &home), Some(name), None);
+            Arc::new(Hermes { id, home, database, standing, environment: environment.clone() })
+                as Arc<dyn Store>
+        })
+    };
+    Ok(names.iter().filter_map(store).collect())
+}

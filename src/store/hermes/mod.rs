@@ -1,0 +1,142 @@
+//! Hermes Agent: one SQLite file, `state.db`, for each profile.
+
+mod cells;
+mod content;
+mod contents;
+mod demo;
+mod home;
+mod lineage;
+mod listing;
+mod live;
+mod nul;
+mod record;
+mod removal;
+mod replay;
+mod schema;
+mod side_files;
+mod titles;
+mod transcript;
+mod writer;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+pub use self::home::find_demo;
+use self::schema::Schema;
+use super::{Agent, Launch, Reader, Scan, Standing, Store, Watched, Writer, sqlite};
+use crate::session::{Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript};
+
+pub const AGENT: Agent = Agent {
+    name: "hermes",
+    title: "Hermes",
+    usual_place: |environment| home::root(environment).join(DATABASE),
+    find: home::find,
+};
+
+const DATABASE: &str = "state.db";
+
+struct Hermes {
+    id: StoreId,
+    /// The profile's folder.
+    home: PathBuf,
+    database: PathBuf,
+    standing: Standing,
+    environment: Environment,
+}
+
+/// An open database, and what it has.
+struct Database<'a> {
+    store: &'a Hermes,
+    connection: Connection,
+    schema: Schema,
+}
+
+impl Hermes {
+    fn open(&self, open: fn(&Path) -> Result<Connection>) -> Result<Database<'_>> {
+        let connection = open(&self.database)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        let schema = Schema::read(&connection)?;
+        Ok(Database { store: self, connection, schema })
+    }
+}
+
+impl Store for Hermes {
+    fn id(&self) -> &StoreId {
+        &self.id
+    }
+
+    fn path(&self) -> &Path {
+        &self.database
+    }
+
+    fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    fn watched(&self) -> Vec<Watched> {
+        let matters = |path: &Path| {
+            [DATABASE, "state.db-wal", "config.yaml", "active_sessions.json"]
+                .iter()
+                .any(|name| path.ends_with(name))
+        };
+        [self.home.clone(), self.home.join("runtime")]
+            .map(|folder| Watched { folder, recursive: false, matters })
+            .into()
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        // The configuration decides when sessions expire.
+        let configured = self.home.join("config.yaml").metadata().and_then(|file| file.modified());
+        Some(Stamp::of(&(sqlite::stamp(&self.database)?, configured.ok())))
+    }
+
+    fn scan(&self, _known: &[Arc<Session>]) -> Result<Scan> {
+        listing::scan(self)
+    }
+
+    fn reader(&self) -> Result<Box<dyn Reader + '_>> {
+        Ok(Box::new(self.open(sqlite::open_to_read)?))
+    }
+
+    fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
+        live::signs(&self.open(sqlite::open_to_read)?)
+    }
+
+    fn clean_title(&self, title: &str) -> Result<String> {
+        titles::clean(title)
+    }
+
+    fn launch(&self, session: &Session) -> Launch {
+        // Without `-p`, Hermes follows `active_profile`, whatever home it is given.
+        let profile = self.id.profile().unwrap_or(home::DEFAULT_PROFILE);
+        let argv = ["hermes", "-p", profile, "chat", "--resume", session.id.as_str()];
+        let root = home::root(&self.environment).display().to_string();
+        let env = self.environment.var("HERMES_HOME").map(|_| ("HERMES_HOME".to_owned(), root));
+        Launch {
+            argv: argv.map(Into::into).into(),
+            cwd: session.cwd.clone(),
+            env: env.into_iter().collect(),
+            notes: Vec::new(),
+        }
+    }
+
+    fn writer(&self) -> Result<Box<dyn Writer + '_>> {
+        sqlite::require_writable(&self.database)?;
+        Ok(Box::new(writer::HermesWriter::new(self.open(sqlite::open_to_read)?)))
+    }
+}
+
+impl Reader for Database<'_> {
+    fn session(&mut self, id: &SessionId, _known: Option<&Session>) -> Result<Option<Session>> {
+        sqlite::snapshot(&self.connection, || {
+            Ok(listing::family(self, id)?.map(|family| family.session))
+        })
+    }
+
+    fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
+        sqlite::snapshot(&self.connection, || transcript::read(self, session, depth))
+    }
+}

@@ -1,0 +1,64 @@
+//! Hermes's undo records. The journal holds these in a positional format: never reorder a field
+//! or a variant, and raise the version to add one.
+
+use serde::{Deserialize, Serialize};
+
+use super::cells::Cell;
+use super::contents::Contents;
+use super::side_files::SideFile;
+use crate::session::{Result, SessionId};
+use crate::store::Record;
+use crate::store::rows::{self, Value};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Head {
+    Cells(Vec<Cell>),
+    /// The body holds the rows, as [`Contents`].
+    Remove(Manifest),
+    Insert(Manifest),
+}
+
+/// What a dry run needs to know of saved rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    /// Segments from the root on, then delegates.
+    pub rows: Vec<RowName>,
+    pub segments: usize,
+    pub tally: Tally,
+    /// By table, the columns that hold a value.
+    pub used_columns: Vec<(String, Vec<String>)>,
+    pub files: Vec<SideFile>,
+    /// Too large for one hold of the write lock.
+    pub sliced: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowName {
+    pub id: SessionId,
+    /// Tells the row from one that Hermes has made again under the same id.
+    pub started_at: Value,
+    pub title: Option<String>,
+    pub parent: Option<SessionId>,
+}
+
+/// Tells whether a session's messages are still those that were saved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub rows: i64,
+    pub active: i64,
+    pub highest_id: i64,
+}
+
+impl Head {
+    pub fn of(record: &Record) -> Result<Self> {
+        record.require_version(VERSION)?;
+        rows::unpack(&record.head)
+    }
+
+    pub fn record(&self, contents: Option<&Contents>) -> Result<Record> {
+        let body = contents.map(rows::pack).transpose()?.unwrap_or_default();
+        Ok(Record { version: VERSION, head: rows::pack(self)?, body })
+    }
+}

@@ -1,0 +1,304 @@
+//! Takes a session's rows out of the store, and puts them back.
+//!
+//! The index triggers look a message's session up, so a session's row is inserted before its
+//! messages and deleted after them. A session too large for one hold of the write lock is hidden
+//! and then moved a slice at a time. If that is interrupted, it is made whole again.
+
+use super::contents::{self, Contents};
+use super::record::{Manifest, RowName};
+use super::{Database, cells, live, nul, titles};
+use crate::disk;
+use crate::session::{Error, Result, SessionId, format};
+use crate::store::rows::{Clash, Reference, SavedRow, Table, Value};
+use crate::store::sqlite::{Pacer, quote};
+
+/// Triggers fill these in on insert. Setting them again fires nothing.
+const FILLED_IN: [&str; 3] = ["message_uid", "display_order", "display_identity"];
+
+pub struct Rows<'a> {
+    pub database: &'a Database<'a>,
+    pub manifest: &'a Manifest,
+    pub contents: &'a Contents,
+}
+
+/// Whether the store has this very row.
+pub fn is_present(database: &Database<'_>, row: &RowName) -> Result<bool> {
+    Ok(cells::read(database, &row.id, "id")?
+        .is_some_and(|(started_at, _)| started_at == row.started_at))
+}
+
+/// Refuses if Hermes has a row by one of these ids, and says what that row holds.
+pub fn require_ids_free(database: &Database<'_>, rows: &[RowName]) -> Result<()> {
+    for row in rows {
+        if let Some((_, source)) = cells::read(database, &row.id, "source")? {
+            let held =
+                contents::tally(database, std::slice::from_ref(row))?.rows.unsigned_abs() as usize;
+            let (source, held) =
+                (source.as_str().unwrap_or("unknown"), format::count(held, "message"));
+            let message =
+                format!("Hermes has a session {} again, from source {source}, with {held}", row.id);
+            return Err(
+                Error::refused(message).hint("delete that one first; this copy stays in the trash")
+            );
+        }
+    }
+    Ok(())
+}
+
+impl Rows<'_> {
+    /// The outer error is the pacer's.
+    pub fn remove(&self, pacer: &mut Pacer<'_>, references: &[Reference]) -> Result<Result<()>> {
+        let ids: Vec<SessionId> = self.manifest.rows.iter().map(|row| row.id.clone()).collect();
+        let slices = self.contents.slices();
+        let mut left = &self.contents.messages.rows[..];
+        for (at, slice) in slices.iter().enumerate() {
+            let done = pacer.piece(|| {
+                self.require_idle(&ids)?;
+                let unchanged = match at {
+                    0 => self.contents.covers(&Contents::read(self.database, references, &ids)?),
+                    _ => {
+                        contents::tally(self.database, &self.manifest.rows)?
+                            == self.contents.tally(left)
+                    }
+                };
+                if !unchanged {
+                    return Err(Error::refused("it has changed since the dry run"));
+                }
+                if at == 0 && self.manifest.sliced {
+                    self.hide()?;
+                }
+                self.delete_messages(slice)?;
+                if at + 1 == slices.len() { self.delete_sessions() } else { Ok(()) }
+            })?;
+            if done.is_err() {
+                return Ok(done);
+            }
+            left = &left[slice.len()..];
+            self.between_slices(pacer, at)?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// The outer error is the pacer's.
+    pub fn insert(&self, pacer: &mut Pacer<'_>) -> Result<Result<()>> {
+        let opened = pacer.piece(|| {
+            self.insert_sessions()?;
+            if self.manifest.sliced {
+                return self.hide();
+            }
+            self.insert_messages(&self.contents.messages.rows)?;
+            self.reattach()?;
+            self.undo_triggers()
+        })?;
+        if opened.is_err() || !self.manifest.sliced {
+            return Ok(opened);
+        }
+        self.make_whole(pacer)
+    }
+
+    /// Inserts whichever messages are missing, and shows the session again.
+    pub fn make_whole(&self, pacer: &mut Pacer<'_>) -> Result<Result<()>> {
+        for (at, slice) in self.contents.slices().into_iter().enumerate() {
+            let done = pacer.piece(|| {
+                let mut missing = Vec::new();
+                for row in slice {
+                    if !self.has_message(row)? {
+                        missing.push(row.clone());
+                    }
+                }
+                self.insert_messages(&missing)
+            })?;
+            if done.is_err() {
+                return Ok(done);
+            }
+            self.between_slices(pacer, at)?;
+        }
+        pacer.piece(|| {
+            self.reattach()?;
+            self.undo_triggers()?;
+            let (sessions, root) = (&self.contents.sessions, &self.manifest.rows[0]);
+            let show = |column| {
+                cells::write(
+                    self.database,
+                    &root.id,
+                    column,
+                    sessions.cell(&sessions.rows[0], column),
+                )
+            };
+            self.hiding_column().map_or(Ok(()), show)
+        })
+    }
+
+    /// Whether a removal by slices had begun. Hermes's own rewrites take the last message too.
+    pub fn is_part_removed(&self) -> Result<bool> {
+        let messages = &self.contents.messages.rows;
+        let Some((first, last)) = messages.first().zip(messages.last()) else { return Ok(false) };
+        Ok(self.manifest.sliced
+            && !self.has_message(first)?
+            && (self.is_hidden_by_us()? || self.has_message(last)?))
+    }
+
+    pub fn is_hidden_by_us(&self) -> Result<bool> {
+        let Some(column) = self.hiding_column() else { return Ok(false) };
+        let saved = self.contents.sessions.cell(&self.contents.sessions.rows[0], column);
+        Ok(cells::read(self.database, &self.manifest.rows[0].id, column)?
+            .is_some_and(|(_, now)| now != *saved))
+    }
+
+    fn between_slices(&self, pacer: &mut Pacer<'_>, at: usize) -> Result<()> {
+        // One commit early on lets a crash test stop a session that is half moved.
+        if self.manifest.sliced && at == 0 {
+            pacer.finish()?;
+            disk::fail_point("half-moved");
+        }
+        Ok(())
+    }
+
+    fn require_idle(&self, ids: &[SessionId]) -> Result<()> {
+        let signs = live::signs(self.database)?;
+        if let Some(sign) = ids.iter().find_map(|id| signs.get(id)) {
+            return Err(Error::refused(format!("it is live: {sign}")));
+        }
+        for id in ids {
+            if cells::read(self.database, id, "pinned")?
+                .is_some_and(|(_, pinned)| pinned == Value::Integer(1))
+            {
+                return Err(Error::refused("it is pinned").hint("unpin it first"));
+            }
+        }
+        Ok(())
+    }
+
+    fn has_message(&self, row: &SavedRow) -> Result<bool> {
+        Ok(self
+            .database
+            .connection
+            .prepare_cached("SELECT 1 FROM messages WHERE id = ?")?
+            .exists([row.rowid])?)
+    }
+
+    fn hiding_column(&self) -> Option<&'static str> {
+        ["hidden", "archived"]
+            .into_iter()
+            .find(|column| self.contents.sessions.position(column).is_some())
+    }
+
+    fn hide(&self) -> Result<()> {
+        let hide = |column| {
+            cells::write(self.database, &self.manifest.rows[0].id, column, &Value::Integer(1))
+        };
+        self.hiding_column().map_or(Ok(()), hide)
+    }
+
+    fn cut_among<'r>(&'r self, rows: &'r [SavedRow]) -> impl Iterator<Item = i64> + 'r {
+        rows.iter().filter_map(|row| row.rowid).filter(|id| self.contents.cut_at_nul.contains(id))
+    }
+
+    fn delete_messages(&self, rows: &[SavedRow]) -> Result<()> {
+        self.cut_among(rows).try_for_each(|id| nul::before_delete(self.database, id))?;
+        let ids = serde_json::Value::from_iter(rows.iter().filter_map(|row| row.rowid)).to_string();
+        let sql = "DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))";
+        self.database.connection.prepare_cached(sql)?.execute([ids])?;
+        Ok(())
+    }
+
+    fn delete_sessions(&self) -> Result<()> {
+        let connection = &self.database.connection;
+        let detach =
+            "UPDATE sessions SET parent_session_id = NULL WHERE id = ? AND parent_session_id = ?";
+        for row in self.contents.children.iter().chain(&self.manifest.rows) {
+            connection
+                .prepare_cached(detach)?
+                .execute((row.id.as_str(), row.parent.as_ref().map(SessionId::as_str)))?;
+        }
+        for row in self.manifest.rows.iter().rev() {
+            connection
+                .prepare_cached("DELETE FROM sessions WHERE id = ?")?
+                .execute([row.id.as_str()])?;
+        }
+        Ok(())
+    }
+
+    fn insert_sessions(&self) -> Result<()> {
+        let Contents { prompts, sessions, .. } = self.contents;
+        let connection = &self.database.connection;
+        require_ids_free(self.database, &self.manifest.rows)?;
+        self.manifest
+            .rows
+            .iter()
+            .filter_map(|row| row.title.as_deref())
+            .try_for_each(|title| titles::require_free(self.database, title))?;
+        if !prompts.rows.is_empty() {
+            prompts.insert(connection, &prompts.rows, Clash::Skip)?;
+        }
+        let mut rows = sessions.rows.clone();
+        // Under a parent that is gone, Hermes would not list it.
+        if let Some((parent, at)) =
+            self.manifest.rows[0].parent.as_ref().zip(sessions.position("parent_session_id"))
+            && !self.manifest.rows.iter().any(|row| row.id == *parent)
+            && cells::read(self.database, parent, "id")?.is_none()
+        {
+            rows[0].values[at] = Value::Null;
+        }
+        sessions.insert(connection, &rows, Clash::Fail)
+    }
+
+    fn insert_messages(&self, rows: &[SavedRow]) -> Result<()> {
+        let messages = &self.contents.messages;
+        messages.insert(&self.database.connection, rows, Clash::Fail)?;
+        self.cut_among(rows).try_for_each(|id| nul::after_insert(self.database, id))?;
+        for column in FILLED_IN
+            .iter()
+            .filter(|c| messages.position(c).is_some() && self.database.schema.messages.has(c))
+        {
+            let sql = format!(
+                "UPDATE messages SET {0} = ?1 WHERE id = ?2 AND {0} IS NOT ?1",
+                quote(column)
+            );
+            let mut statement = self.database.connection.prepare_cached(&sql)?;
+            for row in rows {
+                statement.execute((messages.cell(row, column), row.rowid))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings back dependent rows and the children's links, where nothing newer has their place.
+    fn reattach(&self) -> Result<()> {
+        let connection = &self.database.connection;
+        for table in &self.contents.dependents {
+            let first = table.columns.first().map_or("", String::as_str);
+            let mut keys = table.values(first);
+            keys.dedup();
+            let present = Table::read(connection, &table.name, first, &keys)?.rows;
+            let missing: Vec<SavedRow> =
+                table.rows.iter().filter(|row| !present.contains(row)).cloned().collect();
+            table.insert(connection, &missing, Clash::Skip)?;
+        }
+        let relink = "UPDATE sessions SET parent_session_id = ? WHERE id = ? AND started_at = ? AND parent_session_id IS NULL";
+        for child in &self.contents.children {
+            let parent = child.parent.as_ref().map(SessionId::as_str);
+            connection.prepare_cached(relink)?.execute((
+                parent,
+                child.id.as_str(),
+                &child.started_at,
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Inserting messages raises a counter on their session. It is put back unless Hermes has
+    /// written to the session meanwhile.
+    fn undo_triggers(&self) -> Result<()> {
+        const REVISION: &str = "transcript_revision";
+        let sessions = &self.contents.sessions;
+        if sessions.position(REVISION).is_some()
+            && contents::tally(self.database, &self.manifest.rows)? == self.manifest.tally
+        {
+            for (name, row) in self.manifest.rows.iter().zip(&sessions.rows) {
+                cells::write(self.database, &name.id, REVISION, sessions.cell(row, REVISION))?;
+            }
+        }
+        Ok(())
+    }
+}

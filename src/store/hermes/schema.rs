@@ -1,0 +1,55 @@
+//! Which tables, columns and triggers a store has. Its version number does not tell.
+
+use std::collections::HashSet;
+
+use rusqlite::Connection;
+
+use crate::session::{Error, Result};
+use crate::store::rows;
+
+pub struct Schema {
+    /// Tables, views, indexes and triggers.
+    objects: HashSet<String>,
+    pub sessions: Columns,
+    pub messages: Columns,
+}
+
+pub struct Columns(Vec<String>);
+
+impl Schema {
+    pub fn read(connection: &Connection) -> Result<Self> {
+        let mut names = connection.prepare("SELECT name FROM sqlite_schema")?;
+        let objects = names.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let sessions = Columns(rows::columns(connection, "sessions")?);
+        let messages = Columns(rows::columns(connection, "messages")?);
+        if !(sessions.has("id") && sessions.has("started_at") && messages.has("session_id")) {
+            return Err(Error::failed("it is not a Hermes store, as it lacks the tables of one"));
+        }
+        Ok(Self { objects, sessions, messages })
+    }
+
+    pub fn has(&self, object: &str) -> bool {
+        self.objects.contains(object)
+    }
+
+    /// The unified runtime, in which a gateway process owns the store.
+    pub fn has_runtime(&self) -> bool {
+        self.has("session_admissions")
+    }
+}
+
+impl Columns {
+    pub fn has(&self, column: &str) -> bool {
+        self.0.iter().any(|name| name == column)
+    }
+
+    /// The column, or NULL if this store lacks it.
+    pub fn or_null<'a>(&self, column: &'a str) -> &'a str {
+        if self.has(column) { column } else { "NULL" }
+    }
+
+    /// A select list that any store can answer.
+    pub fn select(&self, columns: &[&str]) -> String {
+        columns.iter().map(|column| self.or_null(column)).collect::<Vec<_>>().join(", ")
+    }
+}

@@ -1,0 +1,264 @@
+//! Reads the rows of `messages` for one session into a transcript.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::replay::{self, Item, State};
+use super::{Database, content};
+use crate::session::{
+    Depth, Dropped, Error, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,
+    Transcript,
+};
+use crate::store::sqlite::{flag, number, text};
+
+const COLUMNS: [&str; 12] = [
+    "id",
+    "role",
+    "content",
+    "tool_calls",
+    "tool_call_id",
+    "timestamp",
+    "active",
+    "compacted",
+    "_compressed_summary",
+    "display_kind",
+    "display_metadata",
+    "codex_message_items",
+];
+
+/// Kinds of row that the user did not type, or that are no reply.
+const UNSPOKEN: [&str; 8] = [
+    "hidden",
+    "model_switch",
+    "personality_switch",
+    "auto_continue",
+    "async_delegation_complete",
+    "process_complete",
+    "internal_notification",
+    "failed_turn",
+];
+
+pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<Transcript> {
+    let mut exists = database.connection.prepare_cached("SELECT 1 FROM sessions WHERE id = ?")?;
+    if !exists.exists([session.id.as_str()])? {
+        return Err(Error::not_found(format!("{} is no longer in the store", session.key)));
+    }
+    let mut transcript = read_segments(database, session.ids(), depth)?;
+    for id in &session.sub_agents {
+        let sub_agent = read_segments(database, [id].into_iter(), depth)?;
+        transcript.bytes += sub_agent.bytes;
+        if depth == Depth::Everything {
+            transcript.sub_agents.push(SubAgent { id: id.clone(), transcript: sub_agent });
+        }
+    }
+    Ok(transcript)
+}
+
+fn read_segments<'a>(
+    database: &Database<'_>,
+    ids: impl Iterator<Item = &'a SessionId>,
+    depth: Depth,
+) -> Result<Transcript> {
+    // The subquery sorts ids, where a plain ORDER BY would sort whole rows.
+    let mut statement = database.connection.prepare_cached(&format!(
+        "SELECT {} FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id = ?) ORDER BY id",
+        database.schema.messages.select(&COLUMNS),
+    ))?;
+    let mut reading = Reading {
+        depth,
+        segment: 0,
+        in_review: false,
+        items: Vec::new(),
+        calls: HashMap::new(),
+        transcript: Transcript::default(),
+    };
+    for (segment, id) in ids.enumerate() {
+        reading.segment = segment;
+        let mut rows = statement.query([id.as_str()])?;
+        while let Some(row) = rows.next()? {
+            reading.add(row);
+        }
+    }
+    Ok(reading.finish())
+}
+
+struct Reading {
+    depth: Depth,
+    segment: usize,
+    in_review: bool,
+    items: Vec<Item>,
+    /// By call id, the place in the transcript's tool calls. Their positions count items so far.
+    calls: HashMap<String, usize>,
+    transcript: Transcript,
+}
+
+impl Reading {
+    /// The numbers are positions in [`COLUMNS`].
+    fn add(&mut self, row: &rusqlite::Row<'_>) {
+        let stored = text(row, 2).unwrap_or_default();
+        let calls = text(row, 3).unwrap_or_default();
+        self.transcript.bytes += (stored.len() + calls.len()) as u64;
+        let state = match (number(row, 6) != Some(0.0), flag(row, 7)) {
+            (true, _) => State::Active,
+            (false, true) => State::Compacted,
+            (false, false) => State::Retired,
+        };
+        let time = number(row, 5).and_then(Time::from_seconds);
+        let segment = self.segment;
+        let item = |said| Item { said, time, segment, state };
+        let role = match text(row, 1).as_deref() {
+            Some("user") => Role::User,
+            Some("assistant") => Role::Assistant,
+            Some("tool") => {
+                self.add_result(text(row, 4).as_deref(), &stored, item);
+                return self.transcript.count_dropped(Dropped::Tool);
+            }
+            Some("system" | "session_meta" | "developer") => {
+                return self.transcript.count_dropped(Dropped::Injected);
+            }
+            _ => {
+                let id = text(row, 0).unwrap_or_default();
+                self.transcript
+                    .warnings
+                    .push(format!("message {id} has an unknown role and was skipped"));
+                return self.transcript.count_dropped(Dropped::Unreadable);
+            }
+        };
+
+        let mut whole = content::decode(&stored);
+        if whole.is_empty() && role == Role::Assistant {
+            whole =
+                text(row, 11).map(|items| content::decode_items(&items)).unwrap_or_default().into();
+        }
+        let merged = content::beside_summary(&whole, flag(row, 8));
+        if merged.is_some() {
+            self.items.push(item(None));
+            self.transcript.count_dropped(Dropped::Summary);
+        }
+        let said = merged.unwrap_or(&whole);
+        if role == Role::User {
+            self.in_review = content::is_review(said);
+        }
+        let unspoken = merged.is_none()
+            && (text(row, 9).is_some_and(|kind| UNSPOKEN.contains(&&*kind))
+                || text(row, 10).is_some_and(|metadata| is_model_only(&metadata)));
+        if said.trim().is_empty() {
+            if merged.is_none() {
+                self.transcript.count_dropped(if calls.is_empty() {
+                    Dropped::Blank
+                } else {
+                    Dropped::Tool
+                });
+            }
+        } else {
+            let said = match role {
+                _ if unspoken || self.in_review => None,
+                Role::User => content::typed(said),
+                Role::Assistant => Some(content::without_memory(said).into_owned()),
+            };
+            match said.filter(|said| !said.is_empty()) {
+                Some(said) => self.items.push(item(Some((role, said)))),
+                None => self.transcript.count_dropped(Dropped::Injected),
+            }
+        }
+        if !calls.is_empty() && !self.in_review {
+            self.add_calls(&calls, state);
+        }
+    }
+
+    fn add_calls(&mut self, calls: &str, state: State) {
+        if state == State::Retired {
+            return;
+        }
+        let calls: Vec<Value> = serde_json::from_str(calls).unwrap_or_default();
+        for mut call in calls {
+            let id = call["id"].as_str().unwrap_or_default().to_owned();
+            let function = call.get_mut("function").map(Value::take).unwrap_or(call);
+            let arguments = match &function["arguments"] {
+                Value::String(json) => {
+                    serde_json::from_str(json).unwrap_or_else(|_| json.as_str().into())
+                }
+                other => other.clone(),
+            };
+            let name = function["name"].as_str().unwrap_or_default();
+            let call = ToolCall::new(name, arguments, self.items.len(), self.depth);
+            // Compaction copies calls too. Some providers number their calls anew in each turn.
+            let known = &mut self.transcript.tool_calls;
+            let is_copy = self.calls.get(&id).is_some_and(|&at| {
+                let first = &known[at];
+                let since = &self.items[first.position..];
+                (&first.name, &first.command, &first.paths)
+                    == (&call.name, &call.command, &call.paths)
+                    && since.iter().rev().take(200).any(|item| {
+                        item.said.is_none() || item.state != state || item.segment != self.segment
+                    })
+            });
+            if !is_copy {
+                self.calls.insert(id, known.len());
+                known.push(call);
+            }
+        }
+    }
+
+    fn add_result(
+        &mut self,
+        call: Option<&str>,
+        output: &str,
+        item: impl Fn(Option<(Role, String)>) -> Item,
+    ) {
+        if memchr::memmem::find(output.as_bytes(), content::OUT_OF_BAND.as_bytes()).is_some() {
+            for said in content::out_of_band(&content::decode(output)) {
+                self.items.push(item(Some((Role::User, said.to_owned()))));
+            }
+        }
+        if self.depth == Depth::Said || item(None).state == State::Retired {
+            return;
+        }
+        let output = content::decode(output).into_owned();
+        let known = &mut self.transcript.tool_calls;
+        match self.calls.get(call.unwrap_or_default()).map(|&at| &mut known[at]) {
+            Some(call) if call.output.is_empty() => call.output = output,
+            Some(call) if call.output == output => {}
+            _ => known.push(ToolCall { position: self.items.len(), output, ..ToolCall::default() }),
+        }
+    }
+
+    /// Each message stands where its first copy does, and shares the fate of its last.
+    fn finish(self) -> Transcript {
+        let Self { items, mut transcript, segment: tip, .. } = self;
+        let origins = replay::origins(&items);
+        let mut fates: Vec<_> = items.iter().map(|item| (item.state, item.segment)).collect();
+        for (copy, &origin) in origins.iter().enumerate() {
+            fates[origin] = fates[copy];
+        }
+        let mut messages_before = Vec::with_capacity(items.len() + 1);
+        for (at, item) in items.into_iter().enumerate() {
+            messages_before.push(transcript.messages.len());
+            let Some((role, text)) = item.said else { continue };
+            match fates[at] {
+                _ if origins[at] != at => transcript.count_dropped(Dropped::Replayed),
+                (State::Retired, _) => transcript.count_dropped(Dropped::Undone),
+                fate => {
+                    let active = fate == (State::Active, tip);
+                    transcript.messages.push(Message { role, text, time: item.time, active });
+                }
+            }
+        }
+        messages_before.push(transcript.messages.len());
+        transcript
+            .tool_calls
+            .iter_mut()
+            .for_each(|call| call.position = messages_before[call.position]);
+        transcript
+    }
+}
+
+/// The metadata is JSON, sometimes encoded twice.
+fn is_model_only(metadata: &str) -> bool {
+    match serde_json::from_str(metadata) {
+        Ok(Value::String(inner)) => is_model_only(&inner),
+        Ok(metadata) => !matches!(metadata["model_only"], Value::Null | Value::Bool(false)),
+        Err(_) => false,
+    }
+}

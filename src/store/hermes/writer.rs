@@ -1,0 +1,445 @@
+//! Hermes's side of the road that every change takes.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::cells::{self, Cell};
+use super::contents::{self, Contents};
+use super::record::{Head, Manifest};
+use super::removal::{self, Rows};
+use super::side_files::SideFolder;
+use super::titles::Ledger;
+use super::{Database, listing};
+use crate::session::{Action, Error, Result, Session, SessionId, format};
+use crate::store::rows::{self, Reference, Value};
+use crate::store::sqlite::{self, Pacer};
+use crate::store::{Applied, Record, Request, Saved, Settled, Verdict, Writer};
+
+pub struct HermesWriter<'a> {
+    /// Read-only until there is something to write.
+    database: Database<'a>,
+    writable: bool,
+    side_folder: SideFolder,
+    references: Option<Vec<Reference>>,
+}
+
+impl<'a> HermesWriter<'a> {
+    pub fn new(database: Database<'a>) -> Self {
+        let side_folder = SideFolder::new(&database.store.home);
+        Self { database, writable: false, side_folder, references: None }
+    }
+
+    fn make_writable(&mut self) -> Result<()> {
+        if !self.writable {
+            self.database = self.database.store.open(sqlite::open_to_write)?;
+            self.writable = true;
+        }
+        Ok(())
+    }
+
+    fn load_references(&mut self, needed: bool) -> Result<()> {
+        if needed && self.references.is_none() {
+            self.references = Some(rows::references(&self.database.connection)?);
+        }
+        Ok(())
+    }
+
+    fn references(&self) -> &[Reference] {
+        self.references.as_deref().unwrap_or_default()
+    }
+
+    fn cells(&self, request: &Request<'_>) -> Result<Vec<Cell>> {
+        let (session, change) = (present(request)?, request.change);
+        match request.reverts.map(|saved| Head::of(&saved.record)).transpose()? {
+            Some(Head::Cells(earlier)) if session.id == change.id => {
+                cells::reverting(&self.database, &earlier)
+            }
+            // It has been compressed since, so the cells that count are on another row.
+            Some(_)
+                if matches!(change.action, Action::Rename { .. })
+                    && session.title != change.title =>
+            {
+                Err(cells::renamed_since(session.title.as_deref()))
+            }
+            _ => cells::for_action(&self.database, session, &change.action),
+        }
+    }
+
+    /// What deleting the session removes, or why it may not be deleted.
+    fn doomed(&self, request: &Request<'_>) -> Result<(Manifest, Contents)> {
+        let session = present(request)?;
+        let family = listing::family(&self.database, &session.key.id)?
+            .filter(|now| now.session.stamp == session.stamp);
+        let ids = family.ok_or_else(|| Error::refused("it has changed since the dry run"))?.ids;
+        self.require_indexes("archive it instead")?;
+        self.require_outside_runtime(&ids)?;
+        let contents = Contents::read(&self.database, self.references(), &ids)?;
+        let manifest = contents.manifest(session.earlier.len() + 1, self.side_folder.find(&ids));
+        if let Some(Head::Insert(inserted)) =
+            request.reverts.map(|saved| Head::of(&saved.record)).transpose()?
+            && inserted.tally != manifest.tally
+        {
+            return Err(Error::refused("it has been used since")
+                .hint("stage a delete if it should go all the same"));
+        }
+        Ok((manifest, contents))
+    }
+
+    /// The triggers of Hermes's optional CJK index need a tokenizer that only Hermes loads.
+    fn require_indexes(&self, instead: &str) -> Result<()> {
+        if ["insert", "delete"]
+            .iter()
+            .any(|event| self.database.schema.has(&format!("messages_fts_cjk_{event}")))
+        {
+            return Err(Error::refused(
+                "this store has a CJK search index that only Hermes can update",
+            )
+            .hint(instead));
+        }
+        Ok(())
+    }
+
+    fn require_outside_runtime(&self, ids: &[SessionId]) -> Result<()> {
+        if !self.database.schema.has_runtime() {
+            return Ok(());
+        }
+        let mut tests = vec!["SELECT 1 FROM session_admissions WHERE target_session_id = ?1"];
+        tests.extend(
+            self.database
+                .schema
+                .has("worker_executions")
+                .then_some("SELECT 1 FROM worker_executions WHERE session_id = ?1"),
+        );
+        tests.extend(self.database.schema.has("state_meta").then_some(
+            "SELECT 1 FROM state_meta WHERE key IN ('gateway.local_policy.v1:' || ?1, 'gateway.local_legacy.v1:' || ?1)",
+        ));
+        let mut statement = self.database.connection.prepare_cached(&tests.join(" UNION ALL "))?;
+        for id in ids {
+            if statement.exists([id.as_str()])? {
+                let message = "Hermes's gateway keeps a ledger of it, which cannot be safely undone from outside";
+                return Err(
+                    Error::refused(message).hint("archive it instead, or delete it in Hermes")
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn check_delete(&self, request: &Request<'_>, ledger: &mut Ledger<'_>) -> Verdict {
+        let (manifest, contents) = self.doomed(request)?;
+        manifest
+            .rows
+            .iter()
+            .filter_map(|row| row.title.as_deref())
+            .for_each(|title| ledger.release(title));
+        let mut notes = extent(&manifest);
+        if !contents.children.is_empty() {
+            let ids: Vec<&str> = contents.children.iter().map(|child| child.id.as_str()).collect();
+            notes.push(format!(
+                "{} will stay, without a parent: {}",
+                format::count(ids.len(), "branch"),
+                ids.join(", ")
+            ));
+        }
+        Ok(notes)
+    }
+
+    /// `returning` holds the ids that this commit restores.
+    fn check_restore(
+        &self,
+        request: &Request<'_>,
+        ledger: &mut Ledger<'_>,
+        returning: &[SessionId],
+    ) -> Verdict {
+        let mut manifest = deleted(request)?;
+        self.require_indexes("run Hermes once without its CJK library, and try again")?;
+        removal::require_ids_free(&self.database, &manifest.rows)?;
+        for (table, used) in &manifest.used_columns {
+            let present = rows::columns(&self.database.connection, table)?;
+            if let Some(lost) = used.iter().find(|column| !present.contains(column)) {
+                let message = format!(
+                    "the store no longer has the column {table}.{lost}, which this session needs"
+                );
+                return Err(Error::refused(message).hint("its copy stays in the trash"));
+            }
+        }
+        retitle(&mut manifest, &request.change.action, |title| ledger.require_free(title).is_ok());
+        let titled =
+            || manifest.rows.iter().filter_map(|row| row.title.as_deref().zip(Some(&row.id)));
+        for (title, _) in titled() {
+            let hint = format!(
+                "rename that one, or use `librarian trash restore {} --title NEW`",
+                request.change.id
+            );
+            ledger.require_free(title).map_err(|error| error.hint(hint))?;
+        }
+        titled().for_each(|(title, id)| ledger.claim(title, id));
+        let mut notes = extent(&manifest);
+        if let Some(parent) = manifest.rows.first().and_then(|root| root.parent.as_ref())
+            && !returning.contains(parent)
+            && cells::read(&self.database, parent, "id")?.is_none()
+        {
+            notes.push(format!("its parent {parent} is gone, so it comes back without that link"));
+        }
+        Ok(notes)
+    }
+
+    fn prepare_restore(&self, request: &Request<'_>) -> Result<Record> {
+        let mut manifest = deleted(request)?;
+        let body = request.reverts.map_or(&[][..], |saved| &saved.record.body);
+        let mut contents: Contents = rows::unpack(body)?;
+        retitle(&mut manifest, &request.change.action, |title| {
+            super::titles::require_free(&self.database, title).is_ok()
+        });
+        let columns = ["title", "title_source"].map(|column| contents.sessions.position(column));
+        for (name, row) in manifest.rows.iter().zip(&mut contents.sessions.rows) {
+            if let Some(at) =
+                columns[0].filter(|&at| row.values[at].as_str() != name.title.as_deref())
+            {
+                row.values[at] = name.title.as_deref().map_or(Value::Null, Value::text);
+                if let Some(at) = columns[1] {
+                    row.values[at] =
+                        name.title.as_ref().map_or(Value::Null, |_| Value::text("user"));
+                }
+            }
+        }
+        Head::Insert(manifest).record(Some(&contents))
+    }
+
+    fn apply_all(&mut self, batch: &[Saved], errors: &mut HashMap<usize, Error>) -> Result<()> {
+        let heads =
+            batch.iter().map(|saved| Head::of(&saved.record)).collect::<Result<Vec<_>>>()?;
+        self.make_writable()?;
+        self.load_references(heads.iter().any(|head| matches!(head, Head::Remove(_))))?;
+        let database = &self.database;
+        let mut pacer = Pacer::new(&database.connection);
+        for group in groups(&heads) {
+            let outcome = match &heads[group[0]] {
+                Head::Cells(_) => {
+                    let cells: Vec<&Cell> =
+                        group.iter().flat_map(|&at| cells_of(&heads[at])).collect();
+                    pacer.piece(|| cells::apply(database, &cells))?
+                }
+                head @ (Head::Remove(manifest) | Head::Insert(manifest)) => {
+                    let rows = Rows {
+                        database,
+                        manifest,
+                        contents: &rows::unpack(&batch[group[0]].record.body)?,
+                    };
+                    match head {
+                        Head::Remove(_) => rows.remove(&mut pacer, self.references())?,
+                        _ => rows.insert(&mut pacer)?,
+                    }
+                }
+            };
+            if let Err(error) = outcome {
+                errors.extend(group.iter().map(|&at| (at, error.clone())));
+            }
+        }
+        pacer.finish()
+    }
+
+    /// Makes a session whole if it was left half moved.
+    fn mend(
+        &mut self,
+        saved: &Saved,
+        manifest: &Manifest,
+        if_needed: fn(&Rows<'_>) -> Result<bool>,
+    ) -> Result<()> {
+        if !manifest.sliced {
+            return Ok(());
+        }
+        self.make_writable()?;
+        let rows = Rows {
+            database: &self.database,
+            manifest,
+            contents: &rows::unpack(&saved.record.body)?,
+        };
+        if if_needed(&rows)? {
+            let mut pacer = Pacer::new(&self.database.connection);
+            rows.make_whole(&mut pacer)??;
+            pacer.finish()?;
+        }
+        Ok(())
+    }
+}
+
+impl Writer for HermesWriter<'_> {
+    fn holds(&self, action: &Action) -> bool {
+        match action {
+            Action::Archive | Action::Unarchive => self.database.schema.sessions.has("archived"),
+            Action::Pin | Action::Unpin => self.database.schema.sessions.has("pinned"),
+            Action::Tag { .. } | Action::Untag { .. } => false,
+            _ => true,
+        }
+    }
+
+    fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>> {
+        let is_rename =
+            |request: &Request<'_>| matches!(request.change.action, Action::Rename { .. });
+        self.load_references(
+            requests.iter().any(|request| request.change.action == Action::Delete),
+        )?;
+        let restores = requests
+            .iter()
+            .filter(|request| matches!(request.change.action, Action::Restore { .. }));
+        let returning: Vec<SessionId> = restores
+            .flat_map(deleted)
+            .flat_map(|manifest| manifest.rows)
+            .map(|row| row.id)
+            .collect();
+        let mut ledger = Ledger::read(&self.database)?;
+        let mut verdicts = Vec::new();
+        for run in requests.chunk_by(|a, b| is_rename(a) && is_rename(b)) {
+            match run[0].change.action {
+                Action::Rename { .. } => {
+                    let mut renames: Vec<_> =
+                        run.iter().map(|request| self.cells(request)).collect();
+                    ledger.rename_together(&mut renames);
+                    verdicts.extend(run.iter().zip(renames).map(|(request, cells)| {
+                        let title = request.change.action.new_title().zip(request.session);
+                        cells.map(|_| {
+                            title
+                                .and_then(|(title, session)| ledger.captures(title, session))
+                                .into_iter()
+                                .collect()
+                        })
+                    }));
+                }
+                Action::Delete => verdicts
+                    .push(sqlite::snapshot(&self.database.connection, || {
+                        self.check_delete(&run[0], &mut ledger)
+                    })),
+                Action::Restore { .. } => {
+                    verdicts.push(self.check_restore(&run[0], &mut ledger, &returning))
+                }
+                _ => verdicts.push(self.cells(&run[0]).map(|_| {
+                    let segments = run[0].session.map_or(1, |session| session.earlier.len() + 1);
+                    (segments > 1).then(|| format!("all {segments} segments")).into_iter().collect()
+                })),
+            }
+        }
+        Ok(verdicts)
+    }
+
+    fn prepare(&mut self, request: &Request<'_>, folder: &Path) -> Result<Record> {
+        match request.change.action {
+            Action::Delete => {
+                self.load_references(true)?;
+                let (manifest, contents) =
+                    sqlite::snapshot(&self.database.connection, || self.doomed(request))?;
+                self.side_folder.save(&manifest.files, folder)?;
+                Head::Remove(manifest).record(Some(&contents))
+            }
+            Action::Restore { .. } => self.prepare_restore(request),
+            _ => Head::Cells(self.cells(request)?).record(None),
+        }
+    }
+
+    fn apply(&mut self, batch: &[Saved]) -> Applied {
+        let mut errors = HashMap::new();
+        let failure = self.apply_all(batch, &mut errors).err();
+        Applied { errors, failure }
+    }
+
+    fn settle(&mut self, saved: &Saved) -> Result<Settled> {
+        let head = Head::of(&saved.record)?;
+        let manifest = match &head {
+            Head::Cells(cells) => return cells::settle(&self.database, cells),
+            Head::Remove(manifest) | Head::Insert(manifest) => manifest,
+        };
+        let is_present = manifest
+            .rows
+            .first()
+            .map_or(Ok(false), |root| removal::is_present(&self.database, root))?;
+        match (&head, is_present) {
+            (Head::Remove(_), true) => self
+                .mend(saved, manifest, |rows| rows.is_part_removed())
+                .map(|()| Settled::NotApplied),
+            (Head::Remove(_), false) => {
+                self.side_folder.remove(&manifest.files, &saved.folder).map(|()| Settled::Applied)
+            }
+            (_, false) => Ok(Settled::NotApplied),
+            (_, true) => {
+                self.mend(saved, manifest, |rows| {
+                    Ok(rows.is_hidden_by_us()?
+                        || contents::tally(rows.database, &rows.manifest.rows)?
+                            != rows.manifest.tally)
+                })?;
+                self.side_folder.restore(&manifest.files, &saved.folder).map(|()| Settled::Applied)
+            }
+        }
+    }
+}
+
+fn present<'a>(request: &Request<'a>) -> Result<&'a Session> {
+    request.session.ok_or_else(|| Error::refused("it is no longer in the store"))
+}
+
+/// What the delete that this request takes back removed.
+fn deleted(request: &Request<'_>) -> Result<Manifest> {
+    match request.reverts.map(|saved| Head::of(&saved.record)).transpose()? {
+        Some(Head::Remove(manifest)) if !manifest.rows.is_empty() => Ok(manifest),
+        _ => Err(Error::refused("it is not in the trash")),
+    }
+}
+
+/// A restore under another title gives that to the tip, and other rows give up theirs if taken.
+fn retitle(manifest: &mut Manifest, action: &Action, is_free: impl Fn(&str) -> bool) {
+    let Some(new_title) = action.new_title() else { return };
+    for (at, row) in manifest.rows.iter_mut().enumerate() {
+        if at + 1 == manifest.segments {
+            row.title = Some(new_title.into());
+        } else {
+            row.title.take_if(|title| title == new_title || !is_free(title));
+        }
+    }
+}
+
+fn extent(manifest: &Manifest) -> Vec<String> {
+    let parts = [
+        (manifest.segments, 2, "segment"),
+        (manifest.rows.len().saturating_sub(manifest.segments), 1, "sub-agent"),
+        (manifest.files.len(), 1, "side file"),
+    ];
+    parts
+        .into_iter()
+        .filter(|(count, least, _)| count >= least)
+        .map(|(count, _, noun)| format::count(count, noun))
+        .collect()
+}
+
+fn cells_of(head: &Head) -> &[Cell] {
+    match head {
+        Head::Cells(cells) => cells,
+        _ => &[],
+    }
+}
+
+/// The batch in order, with renames that pass titles among themselves in one group.
+fn groups(heads: &[Head]) -> Vec<Vec<usize>> {
+    let titles = |at: usize| {
+        cells_of(&heads[at])
+            .iter()
+            .filter(|cell| cell.is_title())
+            .flat_map(|cell| [&cell.before, &cell.after])
+            .filter_map(Value::as_str)
+    };
+    let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
+    for at in 0..heads.len() {
+        titles(at).for_each(|title| users.entry(title).or_default().push(at));
+    }
+    let mut grouped = vec![false; heads.len()];
+    let mut groups = Vec::new();
+    for first in 0..heads.len() {
+        let (mut group, mut waiting) = (Vec::new(), vec![first]);
+        while let Some(at) = waiting.pop() {
+            if !std::mem::replace(&mut grouped[at], true) {
+                group.push(at);
+                waiting.extend(titles(at).flat_map(|title| &users[title]));
+            }
+        }
+        groups.extend((!group.is_empty()).then_some(group));
+    }
+    groups
+}

@@ -1,0 +1,210 @@
+//! Opens, reads and locks an agent's SQLite file without getting in the agent's way.
+
+use std::borrow::Cow;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+
+use crate::disk;
+use crate::session::{Error, Result, Stamp};
+
+const READ_PATIENCE: Duration = Duration::from_secs(2);
+const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+/// A write shows in the files' times before readers can see it, so newer times prove nothing.
+const SETTLING: Duration = Duration::from_secs(1);
+/// Work done under one hold of the write lock. The last piece and the commit come on top.
+const HOLD: Duration = Duration::from_millis(70);
+/// Long enough for a writer that waits in SQLite's busy handler to get in.
+const PAUSE: Duration = Duration::from_millis(50);
+
+pub fn open_to_read(path: &Path) -> Result<Connection> {
+    require_file(path)?;
+    let open = |target: &Path, flags| {
+        let connection =
+            Connection::open_with_flags(target, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        connection.busy_timeout(READ_PATIENCE)?;
+        connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+        Ok::<_, rusqlite::Error>(connection)
+    };
+    let mut attempts = 0;
+    loop {
+        let cause = match open(path, OpenFlags::SQLITE_OPEN_READ_ONLY) {
+            Ok(connection) => return Ok(connection),
+            Err(cause) => cause,
+        };
+        attempts += 1;
+        match cause.sqlite_error_code() {
+            // A checkpoint in another process can cause a passing error.
+            Some(ErrorCode::SystemIoFailure) if attempts < 4 => std::thread::sleep(PAUSE),
+            // Nobody has a database open that has no journal, and here we may not make one.
+            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
+                if !["-wal", "-journal"].iter().any(|suffix| beside(path, suffix).exists()) =>
+            {
+                let name = path
+                    .to_string_lossy()
+                    .replace('%', "%25")
+                    .replace('?', "%3f")
+                    .replace('#', "%23");
+                let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+                return Ok(open(Path::new(&format!("file:{name}?immutable=1")), flags)?);
+            }
+            _ => return Err(cause.into()),
+        }
+    }
+}
+
+pub fn open_to_write(path: &Path) -> Result<Connection> {
+    require_writable(path)?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(WRITE_PATIENCE)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    connection.execute_batch(
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 0;
+         PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY",
+    )?;
+    Ok(connection)
+}
+
+pub fn require_writable(path: &Path) -> Result<()> {
+    require_file(path)?;
+    if disk::is_writable(path) && path.parent().is_some_and(disk::is_writable) {
+        return Ok(());
+    }
+    Err(Error::refused(format!("{} is read-only", path.display()))
+        .hint("check its permissions and its folder's"))
+}
+
+fn require_file(path: &Path) -> Result<()> {
+    match path.metadata() {
+        Ok(found) if !found.is_file() => Err(Error::failed("it is not a file")),
+        Ok(found) if found.len() == 0 => Err(Error::failed("it is empty, perhaps truncated")),
+        Ok(_) => Ok(()),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+            Err(Error::failed("it does not exist"))
+        }
+        Err(cause) => Err(Error::failed(cause.to_string())),
+    }
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// A stamp of the database and its log, from metadata alone: opening either would drop our locks.
+pub fn stamp(path: &Path) -> Option<Stamp> {
+    // A reader leaves an empty log behind, which is no change.
+    let log = beside(path, "-wal").metadata().ok().filter(|log| log.len() > 0);
+    let mut state = Vec::new();
+    for file in [path.metadata().ok()?].into_iter().chain(log) {
+        let modified = file.modified().ok()?;
+        let age =
+            SystemTime::now().duration_since(modified).unwrap_or_else(|ahead| ahead.duration());
+        if age < SETTLING {
+            return None;
+        }
+        state.push((file.ino(), file.len(), modified));
+    }
+    Some(Stamp::of(&state))
+}
+
+/// Runs `read` on one snapshot of the database.
+pub fn snapshot<T>(connection: &Connection, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _transaction =
+        connection.is_autocommit().then(|| connection.unchecked_transaction()).transpose()?;
+    read()
+}
+
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// A cell as text, whatever type a salvage left it with.
+pub fn text<'a>(row: &'a Row<'_>, column: usize) -> Option<Cow<'a, str>> {
+    match row.get_ref(column).ok()? {
+        ValueRef::Null => None,
+        ValueRef::Integer(number) => Some(number.to_string().into()),
+        ValueRef::Real(number) => Some(number.to_string().into()),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(
+            str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed),
+        ),
+    }
+}
+
+/// A cell as a finite number, if it is one.
+pub fn number(row: &Row<'_>, column: usize) -> Option<f64> {
+    let number = match row.get_ref(column).ok()? {
+        ValueRef::Integer(number) => number as f64,
+        ValueRef::Real(number) => number,
+        _ => text(row, column)?.trim().parse().ok()?,
+    };
+    number.is_finite().then_some(number)
+}
+
+pub fn flag(row: &Row<'_>, column: usize) -> bool {
+    number(row, column).is_some_and(|number| number != 0.0)
+}
+
+/// Does work in short write transactions, with pauses in which the agent can write.
+pub struct Pacer<'a> {
+    connection: &'a Connection,
+    held_since: Option<Instant>,
+    released_at: Option<Instant>,
+}
+
+impl<'a> Pacer<'a> {
+    pub fn new(connection: &'a Connection) -> Self {
+        Self { connection, held_since: None, released_at: None }
+    }
+
+    /// Does `work` whole or not at all. The inner error is the work's own, and costs only that
+    /// work; the outer one means that all work since the last `finish` may be lost.
+    pub fn piece(&mut self, work: impl FnOnce() -> Result<()>) -> Result<Result<()>> {
+        if self.held_since.is_some_and(|since| since.elapsed() >= HOLD) {
+            self.finish()?;
+        }
+        if self.held_since.is_none() {
+            if let Some(released) = self.released_at {
+                std::thread::sleep(PAUSE.saturating_sub(released.elapsed()));
+            }
+            self.connection.execute_batch("BEGIN IMMEDIATE")?;
+            self.held_since = Some(Instant::now());
+        }
+        self.connection.execute_batch("SAVEPOINT piece")?;
+        match work() {
+            Ok(()) => Ok(Ok(self.connection.execute_batch("RELEASE piece")?)),
+            // SQLite has rolled the whole transaction back, as it does on a full disk.
+            Err(error) if self.connection.is_autocommit() => Err(error),
+            Err(error) => {
+                self.connection.execute_batch("ROLLBACK TO piece; RELEASE piece")?;
+                Ok(Err(error))
+            }
+        }
+    }
+
+    /// Commits, and lets go of the lock.
+    pub fn finish(&mut self) -> Result<()> {
+        if self.held_since.take().is_some() {
+            self.connection.execute_batch("COMMIT")?;
+            self.released_at = Some(Instant::now());
+            disk::fail_point("store-committed");
+            // A passive checkpoint blocks nobody, and the log can wait if it fails.
+            let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Pacer<'_> {
+    fn drop(&mut self) {
+        if !self.connection.is_autocommit() {
+            let _ = self.connection.execute_batch("ROLLBACK");
+        }
+    }
+}
