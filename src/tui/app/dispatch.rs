@@ -1,0 +1,221 @@
+//! From a key, a paste or a click to what it does.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::{App, Exit, Field, Pane, Screen, Tone};
+use crate::session::Action;
+use crate::tui::events::Input;
+use crate::tui::jobs::Lane;
+use crate::tui::keys::{Command, Scope};
+use crate::tui::layout::{Direction, Motion};
+
+const WHEEL_ROWS: isize = 3;
+/// After this long, Esc gives up on held keys instead of queueing behind them.
+const HOLD_PATIENCE: Duration = Duration::from_millis(500);
+
+impl App {
+    /// Keys typed ahead of a search act on its rows, not on those that it replaces.
+    pub(super) fn receive(&mut self, input: Input) {
+        let command = self.command_of(&input);
+        let is_control = matches!(&input.event, Event::Key(key) if key.code.as_char().is_none()
+            || key.modifiers.contains(KeyModifiers::CONTROL));
+        let is_tired = self.held.front().is_some_and(|first| first.at + HOLD_PATIENCE < input.at);
+        match command {
+            _ if self.exit.is_some() => {}
+            Some(Command::Quit) if is_control => self.apply(&input),
+            Some(Command::Quit | Command::Clear | Command::Cancel | Command::Back) if is_tired => {
+                self.held.clear();
+                self.apply(&input);
+            }
+            _ => self.held.push_back(input),
+        }
+    }
+
+    pub(super) fn release_held(&mut self) {
+        while self.held.front().is_some_and(|input| !self.must_wait(input))
+            && let Some(input) = self.held.pop_front()
+        {
+            self.apply(&input);
+            self.load_what_is_shown();
+        }
+    }
+
+    fn must_wait(&self, input: &Input) -> bool {
+        use Command as C;
+        if self.is_answer_pending() {
+            return true;
+        }
+        let Some(command) = self.command_of(input) else { return false };
+        match (self.screens.last(), command) {
+            (_, C::Quit | C::Suspend | C::Repaint | C::Help | C::Messages) => false,
+            (_, C::Search | C::Accept | C::Cancel | C::Clear | C::Back) => false,
+            (Some(Screen::Reader(_)), _) => self.jobs.is_pending(Lane::Reader),
+            (Some(_), _) => false,
+            (None, _) if self.is_awaiting_rows() => true,
+            (None, C::Up | C::Down | C::PageUp | C::PageDown | C::Top | C::Bottom) => false,
+            (None, C::NextPane | C::PreviousPane) => self.plan.is_changing(),
+            (None, _) if self.focus == Pane::Plan => {
+                self.plan.is_changing() || self.jobs.is_pending(Lane::Preview)
+            }
+            (None, _) => self.jobs.is_pending(Lane::Select),
+        }
+    }
+
+    fn command_of(&self, input: &Input) -> Option<Command> {
+        match input.event {
+            Event::Key(key) if !self.is_typing(key) => {
+                self.keymap.command(self.scope(), key.into())
+            }
+            _ => None,
+        }
+    }
+
+    fn is_typing(&self, key: KeyEvent) -> bool {
+        self.scope() == Scope::Field && Field::takes(key)
+    }
+
+    fn apply(&mut self, input: &Input) {
+        match &input.event {
+            Event::Key(key) if self.is_typing(*key) => self.edit(|field| field.press(*key)),
+            Event::Key(_) => {
+                self.notice = None;
+                if let Some(command) = self.command_of(input) {
+                    self.run(command, input.at);
+                }
+            }
+            // Pasted text is only ever text.
+            Event::Paste(text) => {
+                if self.scope() == Scope::List {
+                    self.ask_search();
+                }
+                if self.scope() == Scope::Field {
+                    self.edit(|field| field.paste(text));
+                }
+            }
+            Event::Mouse(mouse) => self.point(*mouse),
+            _ => {}
+        }
+    }
+
+    fn run(&mut self, command: Command, pressed_at: Instant) {
+        match command {
+            Command::Search => self.ask_search(),
+            Command::Resume => self.resume(),
+            Command::Read => self.read(),
+            Command::Mark => self.toggle_mark(),
+            Command::MarkAll => self.mark_all(),
+            Command::Clear => self.clear(),
+            Command::Rename => self.ask_titles(),
+            Command::Archive => self.toggle(|s| s.archived, Action::Archive, Action::Unarchive),
+            Command::Delete => self.stage_on(self.targets(), Action::Delete),
+            Command::Pin => self.toggle(|s| s.pinned, Action::Pin, Action::Unpin),
+            Command::Tag => self.ask_tag(),
+            Command::Untag => self.ask_untag(),
+            Command::Unstage => self.unstage(),
+            Command::Review => self.review_plan(),
+            Command::Undo => self.review_undo(None),
+            Command::NextPane => self.next_pane(Direction::Forward),
+            Command::PreviousPane => self.next_pane(Direction::Backward),
+            Command::SwitchProfile => self.switch_profile(),
+            Command::Messages => self.show_messages(),
+            Command::Accept => self.accept(),
+            Command::Cancel => self.cancel(),
+            Command::Find => self.ask_find(),
+            Command::NextMatch => self.seek(Direction::Forward),
+            Command::PreviousMatch => self.seek(Direction::Backward),
+            Command::ToggleMarkdown => self.toggle_markdown(),
+            Command::Commit => self.commit(pressed_at),
+            Command::ArchiveInstead => self.archive_instead(),
+            Command::ToggleBackup => self.toggle_backup(),
+            Command::Force => self.force_deletes(),
+            Command::DropBlocked => self.drop_blocked(),
+            Command::Older => self.step_through_log(Direction::Backward),
+            Command::Newer => self.step_through_log(Direction::Forward),
+            Command::Down => self.go(self.focus, Motion::Rows(1)),
+            Command::Up => self.go(self.focus, Motion::Rows(-1)),
+            Command::PageDown => self.go(self.focus, Motion::Pages(1)),
+            Command::PageUp => self.go(self.focus, Motion::Pages(-1)),
+            Command::Top => self.go(self.focus, Motion::Top),
+            Command::Bottom => self.go(self.focus, Motion::Bottom),
+            Command::Back | Command::Decline => self.back(),
+            Command::Help => self.toggle_help(),
+            Command::Repaint => self.wants_repaint = true,
+            Command::Suspend => self.suspend(),
+            Command::Quit => self.leave(Exit::Quit),
+        }
+    }
+
+    /// Moves within the topmost screen, else within `pane`.
+    pub(super) fn go(&mut self, pane: Pane, motion: Motion) {
+        match (self.screens.last_mut(), pane) {
+            (Some(Screen::Reader(reader)), _) => reader.pager.iter_mut().for_each(|p| p.go(motion)),
+            (Some(Screen::Review(review)), _) => review.pager.go(motion),
+            (Some(Screen::Page(page)), _) => page.pager.go(motion),
+            (None, Pane::List) => self.list.cursor.go(motion, self.list.hits.len()),
+            (None, Pane::Plan) => self.plan.cursor.go(motion, self.plan.changes.len()),
+            (None, Pane::Preview) => self.preview.iter_mut().for_each(|p| p.go(motion)),
+        }
+    }
+
+    fn next_pane(&mut self, direction: Direction) {
+        if self.is_searching() {
+            self.accept();
+        }
+        if self.scope() != Scope::List {
+            return;
+        }
+        let mut panes = vec![Pane::List, Pane::Preview];
+        panes.extend((!self.plan.changes.is_empty()).then_some(Pane::Plan));
+        if direction == Direction::Backward {
+            panes.reverse();
+        }
+        let at = panes.iter().position(|&pane| pane == self.focus).unwrap_or_default();
+        self.focus = panes[(at + 1) % panes.len()];
+    }
+
+    fn clear(&mut self) {
+        if self.jobs.is_pending(Lane::Select) {
+            self.jobs.cancel(Lane::Select);
+            self.say(Tone::Plain, "Stopped marking");
+        } else if self.focus != Pane::List {
+            self.focus = Pane::List;
+        } else if !self.marks.is_empty() {
+            self.marks.clear();
+        } else {
+            self.set_query("");
+        }
+    }
+
+    fn back(&mut self) {
+        match self.screens.last() {
+            Some(Screen::Review(review)) if review.is_committing() => self.stop_commit(),
+            _ => drop(self.screens.pop()),
+        }
+    }
+
+    fn point(&mut self, mouse: MouseEvent) {
+        let (at, areas) = (Position::new(mouse.column, mouse.row), self.areas);
+        let panes =
+            [(Pane::List, areas.list), (Pane::Preview, areas.preview), (Pane::Plan, areas.plan)];
+        let pane = panes.into_iter().find(|(_, area)| area.contains(at)).map(|(pane, _)| pane);
+        let wheel = |rows| Motion::Rows(rows * WHEEL_ROWS);
+        match mouse.kind {
+            MouseEventKind::ScrollDown => self.go(pane.unwrap_or(self.focus), wheel(1)),
+            MouseEventKind::ScrollUp => self.go(pane.unwrap_or(self.focus), wheel(-1)),
+            _ if self.scope() != Scope::List && !self.is_searching() => {}
+            _ if areas.search.contains(at) => self.ask_search(),
+            _ => {
+                let Some(pane) = pane else { return };
+                (self.prompt, self.focus) = (None, pane);
+                match pane {
+                    Pane::List => self.list.cursor.click(at),
+                    Pane::Plan => self.plan.cursor.click(at),
+                    Pane::Preview => {}
+                }
+            }
+        }
+    }
+}

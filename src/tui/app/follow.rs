@@ -1,0 +1,119 @@
+//! Keeps the screen in step with the library.
+
+use std::sync::Arc;
+
+use super::{App, List, Pane, Tone};
+use crate::library::{Library, Refresh};
+use crate::session::{Error, Result};
+use crate::tui::events::Follower;
+use crate::tui::jobs::Lane;
+
+/// What the header says of the library.
+pub struct About {
+    pub label: String,
+    pub profile: Option<String>,
+    pub is_demo: bool,
+    pub has_several_agents: bool,
+    /// Whether the stores have been asked yet. Until then the list is as the catalog left it.
+    pub is_checked: bool,
+}
+
+impl About {
+    pub(super) fn of(library: &Library) -> Self {
+        Self {
+            label: library.label(),
+            profile: library.profile().map(str::to_owned),
+            is_demo: library.is_demo(),
+            has_several_agents: library.has_several_agents(),
+            is_checked: false,
+        }
+    }
+}
+
+impl App {
+    /// The first screen comes from the catalog; the stores are asked behind it.
+    pub(super) fn open_library(&mut self) {
+        self.search();
+        self.load_plan();
+        self.jobs.run(
+            Lane::Change,
+            |library, _| library.recover(),
+            |app, notes| {
+                app.unread.extend(notes.unwrap_or_else(|error| vec![error.to_string()]));
+                if app.exit.is_none() {
+                    let library = Arc::clone(&app.jobs.library);
+                    app.follower = Some(Follower::start(library, app.jobs.events.clone()));
+                    app.look();
+                }
+            },
+        );
+    }
+
+    /// A commit stirs the stores all the time, and is followed by a look of its own.
+    pub(super) fn look(&mut self) {
+        if !self.is_winding_down() && !self.is_committing() {
+            self.load_plan();
+            self.jobs.run(Lane::Refresh, |library, _| library.refresh(), Self::refreshed);
+        }
+    }
+
+    fn refreshed(&mut self, refresh: Result<Refresh>) {
+        let changed = refresh.as_ref().is_ok_and(|refresh| refresh.changed);
+        self.warnings = refresh.map_or_else(|error| vec![error.to_string()], |it| it.warnings);
+        if !self.about.is_checked {
+            self.about.is_checked = true;
+            self.search_first_rows();
+        } else if changed {
+            self.search_again();
+        } else if !self.list.is_partly_indexed() {
+            return;
+        }
+        self.index();
+    }
+
+    fn index(&mut self) {
+        if self.is_winding_down() {
+            return;
+        }
+        self.jobs.run(
+            Lane::Index,
+            |library, progress| library.index(progress).err().filter(|_| !progress.is_cancelled()),
+            |app, error: Option<Error>| {
+                let message = error.map(|error| format!("cannot index the transcripts: {error}"));
+                if let Some(message) = message.filter(|message| !app.unread.contains(message)) {
+                    app.unread.push(message);
+                }
+                app.search_again();
+            },
+        );
+    }
+
+    pub(super) fn switch_profile(&mut self) {
+        let work = |library: &Library, _: &_| {
+            let profiles = library.profiles();
+            let at = profiles.iter().position(|name| Some(name.as_str()) == library.profile());
+            let next = profiles.get(at.map_or(0, |at| (at + 1) % profiles.len()));
+            match next.filter(|name| Some(name.as_str()) != library.profile()) {
+                Some(name) => library.with_profile(name),
+                None => Err(Error::not_found("There is no other profile")),
+            }
+        };
+        self.list.await_rows();
+        self.jobs.run(Lane::Change, work, |app, library| match app.checked(library) {
+            Some(library) if app.exit.is_none() => app.use_library(library),
+            _ => app.search_again(),
+        });
+    }
+
+    fn use_library(&mut self, library: Library) {
+        self.jobs.cancel_reading();
+        self.about = About::of(&library);
+        self.jobs.library = Arc::new(library);
+        self.list = List::new(&self.list.text);
+        (self.preview, self.follower, self.focus) = (None, None, Pane::List);
+        self.marks.clear();
+        self.warnings.clear();
+        self.say(Tone::Plain, format!("Switched to {}", self.about.label));
+        self.open_library();
+    }
+}

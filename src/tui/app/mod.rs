@@ -1,0 +1,256 @@
+//! The state behind the screen, and how events change it. Nothing here touches the disk.
+
+mod cursor;
+mod dispatch;
+mod field;
+mod follow;
+mod list;
+mod pages;
+mod plan;
+mod preview;
+mod prompt;
+mod reader;
+mod review;
+mod staging;
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::mpsc::Sender;
+
+use ratatui::layout::Rect;
+
+pub use self::field::Field;
+pub use self::follow::About;
+pub use self::list::List;
+pub use self::pages::Page;
+pub use self::plan::Plan;
+pub use self::preview::Preview;
+pub use self::prompt::{Prompt, Purpose};
+pub use self::reader::Reader;
+pub use self::review::{Review, Subject};
+pub use self::staging::Marks;
+use super::events::{Event, Follower, Input};
+use super::jobs::{Jobs, Lane};
+use super::keys::{Keymap, Scope};
+use super::theme::Theme;
+use crate::library::{Launch, Library};
+use crate::session::{Error, Result};
+
+pub struct App {
+    pub jobs: Jobs,
+    pub keymap: Keymap,
+    pub theme: Theme,
+    pub about: About,
+    pub list: List,
+    pub marks: Marks,
+    pub preview: Option<Preview>,
+    pub plan: Plan,
+    pub focus: Pane,
+    /// Where the panes were last drawn.
+    pub areas: Areas,
+    /// Full screens over the panes, the topmost last.
+    pub screens: Vec<Screen>,
+    pub prompt: Option<Prompt>,
+    /// Shown until the next key.
+    pub notice: Option<Notice>,
+    /// What the stores could not read.
+    pub warnings: Vec<String>,
+    /// What is shown until the user has read it: recovery after a crash, a failed index.
+    pub unread: Vec<String>,
+    /// Why the last staging passed over some sessions.
+    spared: Vec<String>,
+    /// Keys that wait for the rows they will act on.
+    held: VecDeque<Input>,
+    follower: Option<Follower>,
+    exit: Option<Exit>,
+    farewell: Option<String>,
+    wants_suspend: bool,
+    wants_repaint: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    List,
+    Preview,
+    Plan,
+}
+
+/// A pane that is not shown has an empty area.
+#[derive(Clone, Copy, Default)]
+pub struct Areas {
+    pub search: Rect,
+    pub list: Rect,
+    pub preview: Rect,
+    pub plan: Rect,
+}
+
+pub enum Screen {
+    Reader(Reader),
+    Review(Review),
+    Page(Page),
+}
+
+pub struct Notice {
+    pub tone: Tone,
+    pub text: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Plain,
+    Warning,
+    Error,
+}
+
+pub enum Exit {
+    Quit,
+    Resume(Launch),
+    Signal(i32),
+    Failed(Error),
+}
+
+impl App {
+    pub fn start(library: Library, query: &str, events: Sender<Event>) -> Result<Self> {
+        let mut app = Self {
+            keymap: Keymap::new()?,
+            theme: Theme::of(library.environment()),
+            about: About::of(&library),
+            jobs: Jobs::new(library, events),
+            list: List::new(query),
+            marks: Marks::default(),
+            preview: None,
+            plan: Plan::default(),
+            focus: Pane::List,
+            areas: Areas::default(),
+            screens: Vec::new(),
+            prompt: None,
+            notice: None,
+            warnings: Vec::new(),
+            unread: Vec::new(),
+            spared: Vec::new(),
+            held: VecDeque::new(),
+            follower: None,
+            exit: None,
+            farewell: None,
+            wants_suspend: false,
+            wants_repaint: false,
+        };
+        app.open_library();
+        Ok(app)
+    }
+
+    pub fn handle(&mut self, event: Event) {
+        match event {
+            Event::Input(input) => self.receive(input),
+            Event::Progress(lane, step) => {
+                self.jobs.note_step(lane, step);
+                if lane == Lane::Index {
+                    self.search_again();
+                }
+            }
+            Event::Done(done) => {
+                if let Some(reply) = self.jobs.finish(done) {
+                    reply(self);
+                }
+            }
+            Event::Look => self.look(),
+            Event::Repaint => self.wants_repaint = true,
+            Event::Signal(signal) => self.leave(Exit::Signal(signal)),
+            Event::Panicked => {
+                let error = Error::failed("stopped by a fault of its own").hint("the plan is kept");
+                self.exit = None;
+                self.leave(Exit::Failed(error));
+            }
+        }
+        self.load_what_is_shown();
+        self.release_held();
+    }
+
+    /// Asks for the preview and the snippets that the panes now need.
+    pub fn load_what_is_shown(&mut self) {
+        if !self.is_winding_down() {
+            self.load_preview();
+            self.load_snippets();
+        }
+    }
+
+    /// Whether the next frame would soon be out of date.
+    pub fn expects_reply(&self) -> bool {
+        [Lane::Search, Lane::Preview, Lane::Reader].iter().any(|&lane| self.jobs.is_pending(lane))
+    }
+
+    pub fn scope(&self) -> Scope {
+        match self.screens.last() {
+            Some(Screen::Page(page)) => page.scope,
+            _ if self.prompt.is_some() => Scope::Field,
+            Some(Screen::Reader(_)) => Scope::Reader,
+            Some(Screen::Review(review)) => review.scope(),
+            None => Scope::List,
+        }
+    }
+
+    /// Leaves once the changes in hand are safely written.
+    pub fn leave(&mut self, exit: Exit) {
+        self.exit.get_or_insert(exit);
+        self.held.clear();
+        self.follower = None;
+        self.jobs.cancel_reading();
+        self.stop_commit();
+    }
+
+    pub fn take_exit(&mut self) -> Option<Exit> {
+        self.exit.take_if(|_| !self.jobs.is_pending(Lane::Change))
+    }
+
+    /// What a commit did, if the user left before its report.
+    pub fn farewell(&self) -> Option<&str> {
+        self.farewell.as_deref()
+    }
+
+    /// A stopped process must hold no lock that an agent, or another librarian, waits for.
+    fn suspend(&mut self) {
+        self.wants_suspend = true;
+        self.jobs.interrupt(Lane::Index);
+        self.jobs.interrupt(Lane::Select);
+        self.say(Tone::Plain, "Suspending once the work in hand is done…");
+    }
+
+    pub fn take_suspend(&mut self) -> bool {
+        let now = self.wants_suspend && self.jobs.is_idle();
+        if now {
+            (self.wants_suspend, self.notice) = (false, None);
+            let _ = self.jobs.events.send(Event::Look);
+        }
+        now
+    }
+
+    pub fn take_repaint(&mut self) -> bool {
+        mem::take(&mut self.wants_repaint)
+    }
+
+    fn is_winding_down(&self) -> bool {
+        self.exit.is_some() || self.wants_suspend
+    }
+
+    fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.notice = Some(Notice { tone, text: text.into() });
+    }
+
+    /// Shows an error, or gives the value.
+    fn checked<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.say(Tone::Error, error.to_string())).ok()
+    }
+
+    fn resume(&mut self) {
+        let Some(session) = self.current() else { return };
+        self.jobs.run(
+            Lane::Change,
+            move |library, _| library.launch(&session, &[]),
+            |app, launch| {
+                if let Some(launch) = app.checked(launch) {
+                    app.leave(Exit::Resume(launch));
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,149 @@
+//! Questions that are answered by typing.
+
+use std::sync::Arc;
+
+use super::staging::Targets;
+use super::{App, Field, Pane, Tone};
+
+use crate::session::{Action, Session, format};
+
+pub struct Prompt {
+    pub purpose: Purpose,
+    pub field: Field,
+}
+
+pub enum Purpose {
+    Search,
+    Find,
+    /// Steps through `sessions`, and is now `at` one of them.
+    Rename {
+        sessions: Vec<Arc<Session>>,
+        at: usize,
+    },
+    Tag(Targets),
+    Untag(Targets),
+}
+
+impl Purpose {
+    pub fn label(&self) -> String {
+        let several = |verb: &str, targets: &Targets| match targets.sessions.len() {
+            1 => verb.to_owned(),
+            count => format!("{verb} {}", format::count(count, "session")),
+        };
+        match self {
+            Self::Search => "Search".into(),
+            Self::Find => "Find".into(),
+            Self::Rename { sessions, .. } if sessions.len() == 1 => "Rename".into(),
+            Self::Rename { sessions, at } => format!("Rename {} of {}", at + 1, sessions.len()),
+            Self::Tag(targets) => several("Tag", targets),
+            Self::Untag(targets) => several("Untag", targets),
+        }
+    }
+}
+
+impl App {
+    pub fn is_searching(&self) -> bool {
+        matches!(self.prompt, Some(Prompt { purpose: Purpose::Search, .. }))
+    }
+
+    fn ask(&mut self, purpose: Purpose, start: &str) {
+        self.prompt = Some(Prompt { purpose, field: Field::new(start) });
+    }
+
+    pub(super) fn ask_search(&mut self) {
+        self.focus = Pane::List;
+        self.ask(Purpose::Search, &self.list.text.clone());
+    }
+
+    pub(super) fn ask_find(&mut self) {
+        self.ask(Purpose::Find, "");
+    }
+
+    pub(super) fn ask_titles(&mut self) {
+        self.ask_title(self.targets().sessions, 0);
+    }
+
+    fn ask_title(&mut self, sessions: Vec<Arc<Session>>, at: usize) {
+        let Some(session) = sessions.get(at).cloned() else { return };
+        // The preview then shows what is being named.
+        if let Some(row) = self.list.hits.iter().position(|hit| hit.session.key == session.key) {
+            self.list.cursor.index = row;
+        }
+        self.ask(Purpose::Rename { sessions, at }, session.title.as_deref().unwrap_or_default());
+    }
+
+    pub(super) fn ask_tag(&mut self) {
+        let targets = self.targets();
+        if !targets.sessions.is_empty() {
+            self.ask(Purpose::Tag(targets), "");
+        }
+    }
+
+    pub(super) fn ask_untag(&mut self) {
+        let targets = self.targets();
+        match targets.sessions.iter().find_map(|session| session.tags.first().cloned()) {
+            Some(tag) => self.ask(Purpose::Untag(targets), &tag),
+            None => self.say(Tone::Warning, "There is no tag to remove"),
+        }
+    }
+
+    pub(super) fn edit(&mut self, change: impl FnOnce(&mut Field)) {
+        let Some(prompt) = &mut self.prompt else { return };
+        let before = prompt.field.text().to_owned();
+        change(&mut prompt.field);
+        let text = prompt.field.text().to_owned();
+        self.notice = None;
+        match prompt.purpose {
+            Purpose::Search => self.set_query(&text),
+            Purpose::Find if text != before => self.find(&text),
+            _ => {}
+        }
+    }
+
+    /// The question stays until the plan has taken the answer, so that a refused one can be mended.
+    pub(super) fn accept(&mut self) {
+        let Some(Prompt { purpose, field }) = &self.prompt else { return };
+        let text = field.text().trim().to_owned();
+        let (targets, action) = match purpose {
+            Purpose::Rename { sessions, at }
+                if sessions[*at].title.as_deref().unwrap_or("") != text =>
+            {
+                let new_title = (!text.is_empty()).then_some(text);
+                (Targets::named([Arc::clone(&sessions[*at])]), Action::Rename { new_title })
+            }
+            Purpose::Tag(targets) if !text.is_empty() => {
+                (targets.clone(), Action::Tag { name: text })
+            }
+            Purpose::Untag(targets) if !text.is_empty() => {
+                (targets.clone(), Action::Untag { name: text })
+            }
+            _ => return self.answered(),
+        };
+        self.stage(targets, action, Self::answered);
+    }
+
+    fn answered(&mut self) {
+        match self.prompt.take().map(|prompt| prompt.purpose) {
+            Some(Purpose::Rename { sessions, at }) => {
+                self.marks.remove(&sessions[at].key);
+                self.ask_title(sessions, at + 1);
+            }
+            Some(Purpose::Tag(_) | Purpose::Untag(_)) => self.marks.clear(),
+            _ => {}
+        }
+    }
+
+    /// Whether keys typed now might be meant for the next question.
+    pub(super) fn is_answer_pending(&self) -> bool {
+        let stages = |prompt: &Prompt| !matches!(prompt.purpose, Purpose::Search | Purpose::Find);
+        self.plan.is_changing() && self.prompt.as_ref().is_some_and(stages)
+    }
+
+    pub(super) fn cancel(&mut self) {
+        match self.prompt.take().map(|prompt| prompt.purpose) {
+            Some(Purpose::Search) => self.set_query(""),
+            Some(Purpose::Find) => self.find(""),
+            _ => {}
+        }
+    }
+}

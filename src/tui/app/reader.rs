@@ -1,0 +1,95 @@
+//! A whole transcript, full screen, with find.
+
+use std::sync::Arc;
+
+use super::preview::read_passages;
+use super::{App, Screen, Tone};
+use crate::library::Library;
+use crate::session::{Progress, Session, text};
+use crate::tui::jobs::Lane;
+use crate::tui::keys::Command;
+use crate::tui::layout::{Conversation, Direction, Finder, Manner, Pager};
+
+pub struct Reader {
+    pub session: Arc<Session>,
+    /// Absent until the store has answered.
+    pub pager: Option<Pager<Conversation>>,
+    /// What is being looked for, and the passages that hold it.
+    pub sought: Option<(String, Vec<usize>)>,
+}
+
+impl App {
+    /// Opens at the match of the list's search, whose words are then the ones to find.
+    pub(super) fn read(&mut self) {
+        let Some(session) = self.current() else { return };
+        let known = self.previewed_passages(&session.key);
+        let (query, typed) = (Arc::clone(&self.list.query), self.list.text.clone());
+        let reader = Reader { session: Arc::clone(&session), pager: None, sought: None };
+        self.screens.push(Screen::Reader(reader));
+        let work = move |library: &Library, _: &_| {
+            let (passages, finder) =
+                (read_passages(library, &session, known)?, Finder::words(&query));
+            let blocks: Vec<usize> = passages.matching(&finder).collect();
+            Ok((passages.best(&query), passages, finder, blocks))
+        };
+        self.jobs.run(Lane::Reader, work, move |app, answer| {
+            let theme = app.theme;
+            let Some((best, passages, finder, blocks)) = app.checked(answer) else {
+                return app.screens.retain(|screen| !matches!(screen, Screen::Reader(_)));
+            };
+            if let Some(reader) = app.reader() {
+                let conversation = Conversation { passages, finder, manner: Manner::Full, theme };
+                reader.pager = Some(Pager::new(conversation).at(best));
+                reader.sought = (!blocks.is_empty()).then_some((typed, blocks));
+            }
+        });
+    }
+
+    pub(super) fn find(&mut self, typed: &str) {
+        let Some(pager) = self.reader_pager() else { return };
+        let (passages, typed) = (Arc::clone(&pager.document().passages), typed.to_owned());
+        let work = move |_: &Library, progress: &Progress| {
+            let finder = Finder::text(&typed);
+            let blocks = passages.matching(&finder).take_while(|_| !progress.is_cancelled());
+            (blocks.collect::<Vec<_>>(), finder.clone(), typed)
+        };
+        self.jobs.run(Lane::Reader, work, |app, (blocks, finder, typed)| {
+            if let Some(Reader { pager: Some(pager), sought, .. }) = app.reader() {
+                pager.edit(|conversation| conversation.finder = finder);
+                pager.seek(&blocks, Direction::Forward);
+                *sought = (!typed.is_empty()).then_some((typed, blocks));
+            }
+        });
+    }
+
+    pub(super) fn seek(&mut self, direction: Direction) {
+        let key = self.keymap.label(Command::Find);
+        let Some(Reader { pager: Some(pager), sought, .. }) = self.reader() else { return };
+        let complaint = match sought {
+            Some((_, blocks)) if !blocks.is_empty() => return pager.seek(blocks, direction),
+            Some((typed, _)) => format!("{} is not in this transcript", text::quoted(typed)),
+            None => format!("Press {key} to say what to find"),
+        };
+        self.say(Tone::Warning, complaint);
+    }
+
+    pub(super) fn toggle_markdown(&mut self) {
+        if let Some(pager) = self.reader_pager() {
+            pager.edit(|it| {
+                it.manner =
+                    if it.manner == Manner::Full { Manner::AsWritten } else { Manner::Full };
+            });
+        }
+    }
+
+    fn reader(&mut self) -> Option<&mut Reader> {
+        self.screens.iter_mut().find_map(|screen| match screen {
+            Screen::Reader(reader) => Some(reader),
+            _ => None,
+        })
+    }
+
+    fn reader_pager(&mut self) -> Option<&mut Pager<Conversation>> {
+        self.reader()?.pager.as_mut()
+    }
+}

@@ -1,0 +1,104 @@
+//! A document of paragraphs and changes: a dry run, a report, the help.
+
+use super::{Document, Rich, TextRow};
+use crate::library::{Row, Status};
+use crate::session::{Author, Change, text};
+use crate::tui::theme::Theme;
+
+pub struct Sheet {
+    items: Vec<Item>,
+    theme: Theme,
+}
+
+enum Item {
+    Text { lead: Rich, text: Rich },
+    Change(Box<Row>),
+}
+
+impl Sheet {
+    pub fn new(theme: Theme) -> Self {
+        Self { items: Vec::new(), theme }
+    }
+
+    pub fn paragraph(&mut self, text: Rich) {
+        self.entry(Rich::default(), text);
+    }
+
+    /// Text that wraps beside its lead.
+    pub fn entry(&mut self, lead: Rich, text: Rich) {
+        self.items.push(Item::Text { lead, text });
+    }
+
+    pub fn gap(&mut self) {
+        if !self.items.is_empty() {
+            self.paragraph(Rich::default());
+        }
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.gap();
+        self.paragraph(Rich::new(text, self.theme.heading));
+    }
+
+    pub fn changes<'a>(&mut self, rows: impl IntoIterator<Item = &'a Row>) {
+        self.items.extend(rows.into_iter().map(|row| Item::Change(Box::new(row.clone()))));
+    }
+
+    /// Why a change was staged and by whom, if there is anything to say.
+    pub fn motive(change: &Change) -> Option<String> {
+        let author = (change.author != Author::User).then(|| format!("by {}", change.author));
+        match (author, &change.reason) {
+            (Some(author), Some(reason)) => Some(format!("{author}: {reason}")),
+            (author, reason) => author.or_else(|| reason.clone()),
+        }
+    }
+
+    fn change(&self, Row { change, status, detail }: &Row, width: usize) -> Vec<TextRow> {
+        let theme = &self.theme;
+        let (status_style, detail_style) = match status {
+            Status::Ready | Status::Applied => (theme.good, theme.dim),
+            Status::Blocked | Status::Failed | Status::Pending => {
+                (theme.danger.patch(theme.strong), theme.danger)
+            }
+        };
+        let lead = match status {
+            Status::Applied => Rich::new(&format!("{:11}", change.action.past()), theme.good),
+            _ => Rich::new(&format!("{:8}", status.name()), status_style),
+        };
+        let mut body = Rich::default();
+        if !matches!(status, Status::Applied) {
+            body.push(&format!("{:8} ", change.action.name()), theme.action(&change.action));
+        }
+        body.push(&text::excerpt(&change.label, 120), theme.plain);
+        if let Some(argument) = change.action.argument() {
+            body.push(&format!(" {}", text::excerpt(&argument, 400)), theme.strong);
+        }
+        // Untitled sessions, and duplicates, can look alike.
+        let id = format!("  {}", text::excerpt(change.id.as_str(), 40));
+        if lead.width() + body.width() + text::width(&id) <= width {
+            body.push(&id, theme.dim);
+        }
+        let mut rows = body.hang(&lead, width);
+        let margin = Rich::new(&" ".repeat(lead.width() + 2), theme.plain);
+        let motive = Self::motive(change).unwrap_or_default();
+        for (note, style) in [(detail, detail_style), (&motive, theme.dim)] {
+            if !note.is_empty() {
+                rows.extend(Rich::new(&text::excerpt(note, 2_000), style).hang(&margin, width));
+            }
+        }
+        rows
+    }
+}
+
+impl Document for Sheet {
+    fn blocks(&self) -> usize {
+        self.items.len()
+    }
+
+    fn lay_out(&self, block: usize, width: usize) -> Vec<TextRow> {
+        match &self.items[block] {
+            Item::Text { lead, text } => text.hang(lead, width),
+            Item::Change(row) => self.change(row, width),
+        }
+    }
+}

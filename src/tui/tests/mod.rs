@@ -1,0 +1,217 @@
+//! Drives the app on a real library, with its workers, and reads the screen.
+
+mod behaviour;
+mod odd_input;
+mod panics;
+mod screens;
+
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use crossterm::event::{self, KeyModifiers, MouseEvent, MouseEventKind};
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use tempfile::TempDir;
+
+use super::app::App;
+use super::events::{Event, Input};
+use super::view::Painter;
+use crate::fixture::Hermes;
+use crate::library::{Library, Options};
+use crate::session::{Environment, Time, text};
+
+const NOW: f64 = 1_785_000_000.0;
+const WIDE: (u16, u16) = (120, 26);
+const NARROW: (u16, u16) = (60, 15);
+
+struct Scene {
+    hermes: Hermes,
+    folder: TempDir,
+}
+
+impl Scene {
+    fn empty() -> Self {
+        let folder = TempDir::new().unwrap();
+        Self { hermes: Hermes::create(&folder.path().join(".hermes")).at(NOW), folder }
+    }
+
+    /// From the newest: a live session, three on pricing, one in Chinese and an archived one.
+    fn usual() -> Self {
+        let scene = Self::empty();
+        let session = |id| scene.hermes.session(id);
+        session("live")
+            .title("Redis debug")
+            .chat(&["Why does redis time out?", "The pool is too small."])
+            .seconds_old(120);
+        let answer = "## Options\n\n- **20** a seat undercuts everyone\n- `24` keeps the margin\n\nEither works.";
+        session("price")
+            .title("Q3 pricing")
+            .chat(&[
+                "What should Q3 pricing be for teams?",
+                answer,
+                "Check the margin again.",
+                "Decision: 24 a seat, from 1 July.",
+            ])
+            .days_old(3);
+        session("retro")
+            .title("Q3 pricing retro")
+            .chat(&["How did the launch go?", "Churn fell."])
+            .days_old(20);
+        session("draft")
+            .chat(&["Draft the email about the new pricing", "Dear customer, hello."])
+            .days_old(50);
+        session("trip").title("桂林 trip 🎒").chat(&["我们下个月去桂林旅游", "好的"]).days_old(100);
+        session("old")
+            .title("Old pricing notes")
+            .chat(&["Notes", "Noted."])
+            .days_old(300)
+            .archived();
+        scene
+    }
+
+    fn home(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn environment(&self) -> Environment {
+        Environment::scratch(self.home(), Time::from_seconds(NOW).unwrap())
+    }
+
+    /// Another librarian on the same home.
+    fn library(&self) -> Library {
+        Library::open(self.environment(), Options::default()).unwrap()
+    }
+
+    fn open(&self, size: (u16, u16)) -> Driver {
+        let mut driver = Driver::start(self.library(), size);
+        driver.settle();
+        driver
+    }
+}
+
+struct Driver {
+    app: App,
+    events: Receiver<Event>,
+    terminal: ratatui::Terminal<TestBackend>,
+    painter: Painter,
+}
+
+impl Driver {
+    fn start(library: Library, (width, height): (u16, u16)) -> Self {
+        let (sender, events) = mpsc::channel();
+        Self {
+            app: App::start(library, "", sender).unwrap(),
+            events,
+            terminal: ratatui::Terminal::new(TestBackend::new(width, height)).unwrap(),
+            painter: Painter::default(),
+        }
+    }
+
+    fn paint(&mut self) {
+        self.painter.paint(&mut self.terminal, &mut self.app).unwrap();
+    }
+
+    /// Draws and takes replies until no work is left.
+    fn settle(&mut self) -> &mut Self {
+        loop {
+            self.paint();
+            if self.app.jobs.is_idle() {
+                return self;
+            }
+            self.app.handle(self.events.recv_timeout(Duration::from_secs(60)).unwrap());
+        }
+    }
+
+    fn input(&mut self, event: event::Event) -> &mut Self {
+        self.app.handle(Event::Input(Input { event, at: Instant::now() }));
+        self
+    }
+
+    /// Sends keys, named and separated by spaces, faster than any reply or frame.
+    fn type_ahead(&mut self, keys: &str) -> &mut Self {
+        for key in keys.split_whitespace() {
+            self.input(event::Event::Key(crokey::parse(key).unwrap().into()));
+        }
+        self
+    }
+
+    /// Presses each key once the screen has settled from the one before.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.split_whitespace() {
+            self.type_ahead(key).settle();
+        }
+        self
+    }
+
+    fn paste(&mut self, text: &str) -> &mut Self {
+        self.input(event::Event::Paste(text.into())).settle()
+    }
+
+    fn search(&mut self, query: &str) -> &mut Self {
+        self.press("/ ctrl-u").paste(query).press("enter")
+    }
+
+    fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) -> &mut Self {
+        let mouse = MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE };
+        self.input(event::Event::Mouse(mouse)).settle()
+    }
+
+    fn look(&mut self) -> &mut Self {
+        self.app.handle(Event::Look);
+        self.settle()
+    }
+
+    fn resize(&mut self, (width, height): (u16, u16)) -> &mut Self {
+        self.terminal.backend_mut().resize(width, height);
+        self.settle()
+    }
+
+    fn buffer(&self) -> &Buffer {
+        self.terminal.backend().buffer()
+    }
+
+    fn screen(&self) -> String {
+        let (buffer, mut screen) = (self.buffer(), String::new());
+        for y in 0..buffer.area.height {
+            let mut line = String::new();
+            while let Some(cell) = buffer.cell((u16::try_from(text::width(&line)).unwrap(), y)) {
+                line.push_str(cell.symbol());
+            }
+            screen += &format!("{}\n", line.trim_end());
+        }
+        screen
+    }
+
+    #[track_caller]
+    fn shows(&mut self, text: &str) -> &mut Self {
+        assert!(self.screen().contains(text), "no {text:?} in\n{}", self.screen());
+        self
+    }
+
+    #[track_caller]
+    fn lacks(&mut self, text: &str) -> &mut Self {
+        assert!(!self.screen().contains(text), "{text:?} in\n{}", self.screen());
+        self
+    }
+
+    /// The text that is highlighted as a match.
+    fn highlighted(&self) -> String {
+        let style = self.app.theme.matched.add_modifier;
+        let cells = self.buffer().content.iter().filter(|cell| cell.modifier.contains(style));
+        cells.map(|cell| cell.symbol().trim()).collect()
+    }
+
+    fn current(&self) -> &str {
+        self.app.list.current().unwrap().id.as_str()
+    }
+
+    /// Each staged change as its action and id, sorted.
+    fn plan(&self) -> Vec<String> {
+        let changes = self.app.jobs.library.plan().unwrap();
+        let mut plan: Vec<_> =
+            changes.iter().map(|c| format!("{} {}", c.action.name(), c.id)).collect();
+        plan.sort();
+        plan
+    }
+}

@@ -1,0 +1,99 @@
+//! A snapshot of each screen, wide and in a small tmux pane.
+
+use super::{Driver, NARROW, Scene, WIDE};
+use crate::library::{Library, Options};
+
+fn snapshot(name: &str, reach: impl Fn(&mut Driver)) {
+    let screens = [WIDE, NARROW].map(|size| {
+        let scene = Scene::usual();
+        let mut driver = scene.open(size);
+        reach(&mut driver);
+        driver.screen()
+    });
+    // Times are shown in the local zone.
+    let filters = vec![(r"\d{4}-\d\d-\d\d \d\d:\d\d", "yyyy-mm-dd hh:mm")];
+    insta::with_settings!({ filters => filters, prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(name, screens.join("\n"));
+    });
+}
+
+fn stage_one_of_each(driver: &mut Driver) {
+    driver.press("d j r ctrl-u").paste("Team pricing").press("enter j a j d");
+}
+
+#[test]
+fn browsing() {
+    snapshot("browsing", |driver| _ = driver.press("j"));
+}
+
+#[test]
+fn searching() {
+    snapshot("searching", |driver| _ = driver.press("/").paste("margin OR pricing"));
+}
+
+#[test]
+fn a_bad_query() {
+    snapshot("bad_query", |driver| _ = driver.search("older:soon"));
+}
+
+#[test]
+fn no_matches() {
+    snapshot("no_matches", |driver| _ = driver.search("noted"));
+}
+
+#[test]
+fn renaming_marks() {
+    snapshot("renaming", |driver| _ = driver.press("j space space r enter"));
+}
+
+#[test]
+fn the_plan() {
+    snapshot("plan", |driver| {
+        stage_one_of_each(driver);
+        driver.press("backtab");
+    });
+}
+
+#[test]
+fn the_dry_run() {
+    snapshot("dry_run", |driver| {
+        stage_one_of_each(driver);
+        driver.press("c");
+    });
+}
+
+#[test]
+fn the_report() {
+    snapshot("report", |driver| {
+        stage_one_of_each(driver);
+        driver.press("c y");
+    });
+}
+
+#[test]
+fn undoing() {
+    snapshot("undo", |driver| {
+        stage_one_of_each(driver);
+        driver.press("c y u");
+    });
+}
+
+#[test]
+fn the_reader() {
+    snapshot("reader", |driver| _ = driver.press("j v /").paste("MARGIN").press("enter"));
+}
+
+#[test]
+fn the_help() {
+    snapshot("help", |driver| _ = driver.press("?"));
+}
+
+#[test]
+fn the_demo_is_labelled_on_every_screen() {
+    let scene = Scene::empty();
+    let library = Library::open(scene.environment(), Options { demo: true, ..Options::default() });
+    let mut driver = Driver::start(library.unwrap(), NARROW);
+    for keys in ["", "v", "esc d c", "y", "u"] {
+        driver.settle().press(keys).shows("DEMO");
+    }
+}
