@@ -2,16 +2,20 @@
 //!
 //! The command line is the interface; `docs/architecture.md` describes the layers below.
 
+mod assist;
 mod catalog;
 mod cli;
+mod config;
 mod disk;
 mod handoff;
 mod journal;
 mod library;
 mod plan;
+mod resume;
 mod search;
 mod session;
 mod store;
+mod tidy;
 mod tui;
 
 #[cfg(test)]

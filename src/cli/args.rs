@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{commit, list, log, stage, trash};
+use super::{assist, commit, doctor, handoff, list, log, resume, setup, stage, tidy, trash};
 
 const AFTER_HELP: &str = "\
 With no command, librarian opens its screen.
@@ -90,6 +90,18 @@ pub enum Command {
     Undo(commit::Undo),
     /// List deleted sessions, restore them, or forget them for good
     Trash(trash::Arguments),
+    #[command(flatten)]
+    Resuming(resume::Command),
+    #[command(flatten)]
+    Tidying(tidy::Command),
+    #[command(flatten)]
+    Exporting(handoff::Command),
+    #[command(flatten)]
+    Assisting(assist::Command),
+    #[command(flatten)]
+    Doctor(doctor::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
 }
 
 /// The arguments, with a query's `-word` and `-source:cron` kept from being read as flags. They

@@ -1,14 +1,20 @@
 //! The command line: parse, call the library, print.
 
 mod args;
+mod assist;
 mod browse;
 mod commit;
 mod console;
+mod doctor;
+mod handoff;
 mod list;
 mod log;
+mod resume;
+mod setup;
 mod show;
 mod stage;
 mod table;
+mod tidy;
 mod trash;
 
 use std::process::ExitCode;
@@ -103,6 +109,12 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         Command::Commit(arguments) => commit::run(context, &arguments),
         Command::Undo(arguments) => commit::undo(context, &arguments),
         Command::Log(arguments) => log::run(context, &arguments),
+        Command::Resuming(command) => resume::run(context, command),
+        Command::Tidying(command) => tidy::run(context, command),
+        Command::Exporting(command) => handoff::run(context, command),
+        Command::Assisting(command) => assist::run(context, command),
+        Command::Doctor(command) => doctor::run(context, command),
+        Command::Setup(command) => setup::run(context, command),
         Command::Trash(arguments) => trash::run(context, arguments),
     }
 }

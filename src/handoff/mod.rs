@@ -12,8 +12,9 @@ const LONGEST_NAME_PART: usize = 60;
 /// Saves the transcript as Markdown in `folder`, under a name that no file there has.
 pub fn back_up(session: &Session, transcript: &Transcript, folder: &Path) -> Result<PathBuf> {
     let part = |text: &str| {
-        let part: String =
-            text.chars().map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }).collect();
+        let parts =
+            text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|part| !part.is_empty());
+        let part = parts.collect::<Vec<_>>().join("-");
         part[..part.floor_char_boundary(LONGEST_NAME_PART)].trim_matches('-').to_owned()
     };
     let title = part(&words::fold(session.title.as_deref().unwrap_or("untitled")));

@@ -171,7 +171,7 @@ impl Journal {
 
     /// Every commit, oldest first.
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        self.read(|connection| entries(connection, ""))
+        self.read(|connection| entries(connection, "WHERE number > 0"))
     }
 
     /// Commits that are under way, or were interrupted.
@@ -196,7 +196,11 @@ impl Journal {
     }
 }
 
-fn insert(connection: &Connection, commit: CommitNumber, step: &NewStep<'_>) -> Result<StepId> {
+pub(super) fn insert(
+    connection: &Connection,
+    commit: CommitNumber,
+    step: &NewStep<'_>,
+) -> Result<StepId> {
     let key = &step.change.key;
     let sql = "INSERT INTO steps (commit_number, chain, forward, store, session, change, status, detail, means, folder)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";

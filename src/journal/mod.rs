@@ -1,6 +1,7 @@
 //! Our durable record: the log of commits, the trash, and marks that an agent cannot hold.
 
 mod database;
+mod keep;
 mod log;
 mod marks;
 mod trash;

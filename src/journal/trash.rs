@@ -25,7 +25,7 @@ pub struct Trashed {
     pub deleted_at: Time,
     /// The delete.
     pub step: Step,
-    /// It has been restored since, and this copy is kept in case the agent sweeps it away.
+    /// It has been restored since, or was never deleted: the copy is kept against the agent's sweep.
     pub restored: bool,
 }
 
@@ -52,20 +52,25 @@ impl Remains {
 impl Journal {
     /// Every copy that is kept, newest first.
     pub fn trashed(&self) -> Result<Vec<Trashed>> {
+        self.copies("true")
+    }
+
+    pub(super) fn copies(&self, filter: &str) -> Result<Vec<Trashed>> {
         self.read(|connection| {
             let mut details = connection.prepare(
                 "SELECT listing, measure, (SELECT time FROM commits WHERE number = ?2),
-                        EXISTS (SELECT 1 FROM steps WHERE chain = ?3 AND id > ?1 AND status = 'applied')
+                        ?2 = 0 OR EXISTS (SELECT 1 FROM steps WHERE chain = ?3 AND id > ?1 AND status = 'applied')
                  FROM remains WHERE step = ?1",
             )?;
-            let deletes = log::steps(connection, "status = 'applied' AND id IN (SELECT step FROM remains)", [])?;
+            let deletes = log::steps(connection, &format!("{filter} AND status = 'applied' AND EXISTS (SELECT 1 FROM remains WHERE step = id)"), [])?;
             let trashed = |step: Step| {
                 let (listing, measure, time, restored): (String, String, _, _) =
                     details.query_row((step.id.0, step.commit.0, step.chain.0), |row| row.try_into())?;
                 let mut session: Session = serde_json::from_str(&listing).map_err(|_| damaged("an entry of the trash"))?;
                 session.key = step.change.key.clone();
                 session.measure = serde_json::from_str(&measure).unwrap_or_default();
-                Ok(Trashed { session: Arc::new(session), deleted_at: Time(time), step, restored })
+                let deleted_at = Time(time).max(session.last_active);
+Ok(Trashed { session: Arc::new(session), deleted_at, step, restored })
             };
             deletes.into_iter().rev().map(trashed).collect()
         })

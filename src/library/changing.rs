@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Commit, CommitNumber, DryRun, Library, Report, Selection, Staged};
 use crate::handoff;
-use crate::session::{Change, Depth, Key, Progress, Result};
+use crate::session::{Action, Change, Depth, Key, Progress, Result};
 
 impl Library {
     /// Settles a commit that was interrupted, and returns what the user should be told of it.
@@ -86,7 +86,15 @@ impl Library {
                 error
             })?;
         }
-        Ok(Report { exported, ..self.planner().commit(shown, progress)? })
+        let mut report = Report { exported, ..self.planner().commit(shown, progress)? };
+        if report.rows.iter().any(|row| row.change.action == Action::Pin) {
+            // A pin promises a safety copy now, not at the next look.
+            report.warnings.extend(
+                self.refresh()
+                    .map_or_else(|error| vec![error.to_string()], |refresh| refresh.warnings),
+            );
+        }
+        Ok(report)
     }
 
     /// Newest first.

@@ -1,11 +1,16 @@
 //! The one door that the front ends use. It is handed its paths, clock and environment, and
 //! prints nothing.
 
+pub mod assisting;
 mod changing;
+pub mod creating;
+pub mod exporting;
+pub mod health;
 pub mod json;
 mod naming;
 mod reading;
-mod resuming;
+pub mod resuming;
+pub mod tidying;
 mod trash;
 mod watch;
 
@@ -63,7 +68,8 @@ fn for_demo(environment: &Environment) -> Environment {
 
 impl Library {
     /// Finds the stores, and reads none of them yet.
-    pub fn open(given: Environment, options: Options) -> Result<Self> {
+    pub fn open(mut given: Environment, options: Options) -> Result<Self> {
+        given.settings = crate::config::load(&given)?;
         let environment = if options.demo { for_demo(&given) } else { given.clone() };
         let stores = match options.demo {
             true => store::find_demo(&environment, &environment.data)?,

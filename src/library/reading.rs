@@ -64,9 +64,26 @@ impl Library {
             looked => looked,
         }?;
         refresh.warnings.extend(self.journal.generation().err().map(|error| error.to_string()));
+        refresh.warnings.extend(self.keep_pinned()?);
         refresh.changed =
             before.is_none_or(|before| !self.view().is_ok_and(|now| Arc::ptr_eq(&before, &now)));
         Ok(refresh)
+    }
+
+    /// Brings safety copies up to date, and returns a warning for each that could not be.
+    fn keep_pinned(&self) -> Result<Vec<String>> {
+        let view = self.view()?;
+        let is_at_risk = |session: &&Arc<Session>| {
+            session.pinned
+                && self.store(&session.key.store).is_ok_and(|store| {
+                    store.standing() == Standing::Current && store.needs_safety_copy(session)
+                })
+        };
+        let at_risk: Vec<_> = view.sessions.iter().filter(is_at_risk).collect();
+        if at_risk.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.planner().keep(&at_risk).unwrap_or_else(|error| vec![error.to_string()]))
     }
 
     fn look(&self) -> Result<Refresh> {

@@ -14,6 +14,13 @@ impl Library {
         let mut launch = self.store(&session.key.store)?.launch(session);
         launch.argv.extend_from_slice(extra);
         if let Some(gone) = launch.cwd.take_if(|cwd| !cwd.is_dir()) {
+            if launch.needs_cwd {
+                return Err(Error::not_found(format!(
+                    "its folder {} is gone, and the agent resumes it only from there",
+                    gone.display()
+                ))
+                .hint("make that folder again"));
+            }
             launch.notes.push(format!("its folder {} is gone, so it starts here", gone.display()));
         }
         match session.liveness(self.now()) {

@@ -53,10 +53,18 @@ impl Library {
             .collect())
     }
 
-    /// Every session of which a copy is kept, restored ones included.
+    /// Every deleted session of which a copy is kept, restored ones included, and every swept one.
     pub fn kept_copies(&self) -> Result<Vec<Key>> {
-        let keys: HashSet<Key> =
-            self.copies()?.iter().map(|copy| copy.session.key.clone()).collect();
+        let (copies, view) = (self.copies()?, self.view()?);
+        let guards_a_pin = |copy: &&journal::Trashed| {
+            copy.step.commit == CommitNumber::SAFETY_COPIES
+                && view.get(&copy.session.key).is_some_and(|(session, _)| session.pinned)
+        };
+        let keys: HashSet<Key> = copies
+            .iter()
+            .filter(|copy| !guards_a_pin(copy))
+            .map(|copy| copy.session.key.clone())
+            .collect();
         Ok(keys.into_iter().collect())
     }
 
@@ -73,6 +81,20 @@ impl Library {
             gone.contains(&change.key)
                 || change.keeper.as_ref().is_some_and(|keeper| gone.contains(keeper))
         })?;
+        for store in self.current().filter(|store| gone.iter().any(|key| key.store == *store.id()))
+        {
+            // A store that cannot be changed must not keep the trash from being emptied.
+            let Ok(mut writer) = store.writer() else { continue };
+            for copy in self.copies()?.iter().filter(|copy| {
+                !copy.restored
+                    && copy.session.key.store == *store.id()
+                    && gone.contains(&copy.session.key)
+            }) {
+                self.journal
+                    .saved(&copy.step, false)?
+                    .map_or(Ok(()), |saved| writer.forget(&saved))?;
+            }
+        }
         self.mending(|| self.catalog.scrub(&gone))?;
         self.journal.empty(&keys, &gone)
     }

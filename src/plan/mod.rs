@@ -2,6 +2,7 @@
 
 mod commit;
 mod file;
+mod keep;
 mod recover;
 mod report;
 mod review;
@@ -44,6 +45,9 @@ impl Planner<'_> {
         let store = self.store(id)?;
         match store.standing() {
             Standing::Current => Ok(store),
+            Standing::ReadOnly => {
+                Err(Error::refused(format!("the configuration marks {id} as read-only")))
+            }
             Standing::OtherProfile => {
                 let profile = id.profile().unwrap_or_default();
                 let error = Error::refused(format!(

@@ -159,7 +159,10 @@ impl Planner<'_> {
             .map(|(item, row)| item.state.filter(|_| row.status == Status::Ready));
         let shown = Some(Shown { digest: shown.digest(), states: states.collect() })
             .filter(|_| !shown.rows.is_empty());
-        self.file.edit(|plan| Ok(drop(std::mem::replace(&mut plan.shown, shown))))
+        self.file.edit(|plan| {
+            plan.shown = shown;
+            Ok(())
+        })
     }
 
     /// The dry run that was last remembered, provided that the plan is still as it showed.
@@ -176,7 +179,9 @@ impl Planner<'_> {
                 shown.states
             }
             Some(_) => {
-                return Err(Error::refused("the plan has changed since the last dry run").hint(hint));
+                return Err(
+                    Error::refused("the plan has changed since the last dry run").hint(hint)
+                );
             }
             None => {
                 return Err(Error::refused("this plan has not been shown in a dry run").hint(hint));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Error, Result, Time};
+use super::{Error, Result, Settings, Time, text};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -14,6 +14,7 @@ pub struct Environment {
     pub cache: PathBuf,
     pub data: PathBuf,
     pub config: PathBuf,
+    pub settings: Settings,
     pub vars: HashMap<String, String>,
     /// A fixed time in place of the system's clock.
     pub frozen: Option<Time>,
@@ -32,6 +33,7 @@ impl Environment {
             cache: ours.cache_dir().into(),
             data: ours.data_dir().into(),
             config: ours.config_dir().into(),
+            settings: Settings::default(),
             vars: vars.collect(),
             frozen: None,
         })
@@ -45,6 +47,7 @@ impl Environment {
             cache: home.join("cache"),
             data: home.join("data"),
             config: home.join("config"),
+            settings: Settings::default(),
             vars: HashMap::new(),
             frozen: Some(now),
         }
@@ -52,6 +55,39 @@ impl Environment {
 
     pub fn now(&self) -> Time {
         self.frozen.unwrap_or_else(|| SystemTime::now().into())
+    }
+
+    /// The words that start an agent: its name, unless the configuration says otherwise.
+    pub fn command(&self, agent: &str) -> Vec<String> {
+        self.settings
+            .commands
+            .get(agent)
+            .map_or_else(|| vec![agent.into()], |command| command.value.clone())
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn bad_setting(&self, line: usize, problem: &str) -> Error {
+        Error::usage(format!("{}, line {line}: {problem}", self.config_file().display()))
+    }
+
+    /// A misspelt `kind` of thing in the configuration, with the name that was probably meant.
+    pub fn unknown_setting<'a>(
+        &self,
+        line: usize,
+        kind: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Error {
+        let error =
+            self.bad_setting(line, &format!("there is no {kind} `{}`", text::one_line(name)));
+        let likeness = |known: &&str| strsim::jaro_winkler(known, name);
+        match known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            Some(nearest) => error.hint(format!("did you mean `{nearest}`?")),
+            None => error,
+        }
     }
 
     /// A blank variable counts as unset.

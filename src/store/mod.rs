@@ -1,7 +1,13 @@
 //! The agents' stores. Each agent has a folder here, and no other code knows it.
 
+mod claude;
+mod codex;
+mod files;
+mod gemini;
 mod hermes;
+mod opencode;
 mod process;
+pub mod resuming;
 mod rows;
 mod sqlite;
 mod writing;
@@ -11,12 +17,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use hermes::find_demo;
+pub use resuming::{Launch, Resuming};
 pub use writing::{Applied, Record, Request, Saved, Settled, Verdict, Writer};
 
-use crate::session::{Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript};
+use crate::session::{
+    Depth, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Transcript,
+};
 
 /// Every agent, in the order in which they are preferred.
-pub const AGENTS: &[Agent] = &[hermes::AGENT];
+pub const AGENTS: &[Agent] =
+    &[hermes::AGENT, claude::AGENT, codex::AGENT, opencode::AGENT, gemini::AGENT];
 
 pub struct Agent {
     /// As in `agent:hermes`.
@@ -27,6 +37,8 @@ pub struct Agent {
     pub usual_place: fn(&Environment) -> PathBuf,
     /// Its stores on this machine, given the profile that the user asked for.
     pub find: fn(&Environment, Option<&str>) -> Result<Stores>,
+    /// Its store in a home that the configuration adds.
+    pub at: fn(&Environment, &Home) -> Result<Arc<dyn Store>>,
 }
 
 pub type Stores = Vec<Arc<dyn Store>>;
@@ -34,7 +46,26 @@ pub type Stores = Vec<Arc<dyn Store>>;
 pub fn find_all(environment: &Environment, profile: Option<&str>) -> Result<Stores> {
     let found: Result<Vec<_>> =
         AGENTS.iter().map(|agent| (agent.find)(environment, profile)).collect();
-    Ok(found?.concat())
+    let mut stores = found?.concat();
+    let agent = |name: &str, line| {
+        let unknown = || {
+            environment.unknown_setting(line, "agent", name, AGENTS.iter().map(|agent| agent.name))
+        };
+        AGENTS.iter().find(|agent| agent.name == name).ok_or_else(unknown)
+    };
+    environment
+        .settings
+        .commands
+        .iter()
+        .try_for_each(|(name, command)| agent(name, command.line).map(drop))?;
+    for home in &environment.settings.homes {
+        let store = (agent(&home.value.agent, home.line)?.at)(environment, &home.value)?;
+        // Listed twice, each of its sessions would pass for a duplicate of itself.
+        if !stores.iter().any(|known| known.id() == store.id()) {
+            stores.push(store);
+        }
+    }
+    Ok(stores)
 }
 
 /// The name of the store's agent, as its makers write it.
@@ -46,7 +77,7 @@ pub fn title_of(store: &StoreId) -> &str {
 }
 
 /// One agent's sessions in one home. It holds nothing open between calls.
-pub trait Store: Send + Sync {
+pub trait Store: Resuming + Send + Sync {
     fn id(&self) -> &StoreId;
 
     /// The file or folder to name in a message.
@@ -71,8 +102,14 @@ pub trait Store: Send + Sync {
     /// The title as the agent would store it, or why it would refuse it.
     fn clean_title(&self, title: &str) -> Result<String>;
 
-    /// The command that resumes the session.
-    fn launch(&self, session: &Session) -> Launch;
+    /// What `doctor` should say of its format, and of what can be changed in it.
+    #[allow(dead_code)]
+    fn examine(&self) -> Vec<Finding>;
+
+    /// Whether a pin should keep a copy of the session, as the agent's sweep knows no pins.
+    fn needs_safety_copy(&self, _session: &Session) -> bool {
+        false
+    }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>>;
 }
@@ -90,6 +127,8 @@ pub enum Standing {
     Current,
     /// Listed only when asked for, and never changed.
     OtherProfile,
+    /// A home that the configuration adds for reading only.
+    ReadOnly,
 }
 
 pub struct Watched {
@@ -109,14 +148,36 @@ pub struct Scan {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Launch {
-    pub argv: Vec<String>,
-    pub cwd: Option<PathBuf>,
-    /// Variables without which the agent would look in another home.
-    pub env: Vec<(String, String)>,
-    /// What the user should hear first.
-    pub notes: Vec<String>,
+/// One line of `doctor`'s report.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub topic: &'static str,
+    pub text: String,
+    /// What to do, if this is a problem.
+    pub advice: Option<String>,
+}
+
+/// The id and standing of a store in `folder`: the agent's own, or a home that was added.
+fn identify(
+    environment: &Environment,
+    agent: &str,
+    folder: &Path,
+    added: Option<&Home>,
+) -> (StoreId, Standing) {
+    let id = StoreId::new(
+        agent,
+        &place(environment, folder),
+        None,
+        added.map(|home| home.name.as_str()),
+    );
+    (
+        id,
+        if added.is_some_and(|home| home.read_only) {
+            Standing::ReadOnly
+        } else {
+            Standing::Current
+        },
+    )
 }
 
 /// The place of a store's folder in its id: the same however the folder was reached.

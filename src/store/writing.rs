@@ -24,6 +24,11 @@ pub trait Writer {
     /// Says whether the store shows the change, first finishing or reversing what is half done.
     /// It follows every `apply`, and every crash, so it must be safe to repeat.
     fn settle(&mut self, saved: &Saved) -> Result<Settled>;
+
+    /// The trash is being emptied of this delete: remove what was left in the store for an undo.
+    fn forget(&mut self, _saved: &Saved) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -3,3 +3,14 @@
 
 mod screen;
 mod support;
+
+mod assisting;
+mod claude;
+mod codex;
+mod exporting;
+mod gemini;
+mod opencode;
+mod resuming;
+mod safety;
+mod setup;
+mod tidying;

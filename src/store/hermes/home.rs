@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{AGENT, DATABASE, Hermes};
 use crate::disk;
-use crate::session::{Environment, Error, Result, StoreId, text};
-use crate::store::{Standing, Store, Stores, place};
+use crate::session::{Environment, Error, Home, Result, StoreId, text};
+use crate::store::{Standing, Store, Stores, identify, place};
 
 pub const DEFAULT_PROFILE: &str = "default";
 
@@ -67,6 +67,12 @@ pub fn find_demo(environment: &Environment, folder: &Path) -> Result<Stores> {
     let id = StoreId::new(AGENT.name, &place(environment, &home), Some(DEFAULT_PROFILE), None);
     let (database, environment) = (home.join(DATABASE), environment.clone());
     Ok(vec![Arc::new(Hermes { id, home, database, standing: Standing::Current, environment })])
+}
+
+pub fn added(environment: &Environment, added: &Home) -> Result<Arc<dyn Store>> {
+    let (id, standing) = identify(environment, AGENT.name, &added.path, Some(added));
+    let (home, database) = (added.path.clone(), added.path.join(DATABASE));
+    Ok(Arc::new(Hermes { id, home, database, standing, environment: environment.clone() }))
 }
 
 pub fn find(environment: &Environment, asked: Option<&str>) -> Result<Stores> {

@@ -3,7 +3,9 @@
 mod cells;
 mod content;
 mod contents;
+mod creation;
 mod demo;
+mod health;
 mod home;
 mod lineage;
 mod listing;
@@ -12,6 +14,7 @@ mod nul;
 mod record;
 mod removal;
 mod replay;
+mod resuming;
 mod schema;
 mod side_files;
 mod titles;
@@ -26,7 +29,7 @@ use rusqlite::Connection;
 
 pub use self::home::find_demo;
 use self::schema::Schema;
-use super::{Agent, Launch, Reader, Scan, Standing, Store, Watched, Writer, sqlite};
+use super::{Agent, Finding, Reader, Scan, Standing, Store, Watched, Writer, sqlite};
 use crate::session::{Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript};
 
 pub const AGENT: Agent = Agent {
@@ -34,6 +37,7 @@ pub const AGENT: Agent = Agent {
     title: "Hermes",
     usual_place: |environment| home::root(environment).join(DATABASE),
     find: home::find,
+    at: home::added,
 };
 
 const DATABASE: &str = "state.db";
@@ -109,18 +113,8 @@ impl Store for Hermes {
         titles::clean(title)
     }
 
-    fn launch(&self, session: &Session) -> Launch {
-        // Without `-p`, Hermes follows `active_profile`, whatever home it is given.
-        let profile = self.id.profile().unwrap_or(home::DEFAULT_PROFILE);
-        let argv = ["hermes", "-p", profile, "chat", "--resume", session.id.as_str()];
-        let root = home::root(&self.environment).display().to_string();
-        let env = self.environment.var("HERMES_HOME").map(|_| ("HERMES_HOME".to_owned(), root));
-        Launch {
-            argv: argv.map(Into::into).into(),
-            cwd: session.cwd.clone(),
-            env: env.into_iter().collect(),
-            notes: Vec::new(),
-        }
+    fn examine(&self) -> Vec<Finding> {
+        health::examine(self)
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {

@@ -9,7 +9,7 @@ use super::record::{Head, Manifest};
 use super::removal::{self, Rows};
 use super::side_files::SideFolder;
 use super::titles::Ledger;
-use super::{Database, listing};
+use super::{Database, creation, listing};
 use crate::session::{Action, Error, Result, Session, SessionId, format};
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::{self, Pacer};
@@ -184,6 +184,28 @@ impl<'a> HermesWriter<'a> {
         Ok(notes)
     }
 
+    fn created(&self, request: &Request<'_>) -> Result<(Contents, Vec<String>)> {
+        let created = sqlite::snapshot(&self.database.connection, || {
+            creation::rows(&self.database, request.change)
+        })?;
+        if !created.0.messages.rows.is_empty() {
+            self.require_indexes("use /branch in Hermes instead")?;
+        }
+        Ok(created)
+    }
+
+    fn check_creation(&self, request: &Request<'_>, ledger: &mut Ledger<'_>) -> Verdict {
+        let (contents, mut notes) = self.created(request)?;
+        let rows = contents.manifest(1, Vec::new()).rows;
+        removal::require_ids_free(&self.database, &rows)?;
+        for (title, id) in rows.iter().filter_map(|row| row.title.as_deref().zip(Some(&row.id))) {
+            ledger.require_free(title).map_err(|error| error.hint("choose another"))?;
+            ledger.claim(title, id);
+            notes.extend(ledger.captures(title, &Session { id: id.clone(), ..Session::default() }));
+        }
+        Ok(notes)
+    }
+
     fn prepare_restore(&self, request: &Request<'_>) -> Result<Record> {
         let mut manifest = deleted(request)?;
         let body = request.reverts.map_or(&[][..], |saved| &saved.record.body);
@@ -313,6 +335,9 @@ impl Writer for HermesWriter<'_> {
                 Action::Restore { .. } => {
                     verdicts.push(self.check_restore(&run[0], &mut ledger, &returning))
                 }
+                Action::Park { .. } | Action::Fork { .. } => {
+                    verdicts.push(self.check_creation(&run[0], &mut ledger))
+                }
                 _ => verdicts.push(self.cells(&run[0]).map(|_| {
                     let segments = run[0].session.map_or(1, |session| session.earlier.len() + 1);
                     (segments > 1).then(|| format!("all {segments} segments")).into_iter().collect()
@@ -332,6 +357,10 @@ impl Writer for HermesWriter<'_> {
                 Head::Remove(manifest).record(Some(&contents))
             }
             Action::Restore { .. } => self.prepare_restore(request),
+            Action::Park { .. } | Action::Fork { .. } => {
+                let (contents, _) = self.created(request)?;
+                Head::Insert(contents.manifest(1, Vec::new())).record(Some(&contents))
+            }
             _ => Head::Cells(self.cells(request)?).record(None),
         }
     }

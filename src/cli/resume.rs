@@ -1,0 +1,13 @@
+//! `resume`, `pick`, `park`, `fork` and `split`.
+
+use clap::Subcommand;
+
+use super::{Context, Exit};
+use crate::session::Result;
+
+#[derive(Subcommand)]
+pub enum Command {}
+
+pub fn run(_context: &Context, command: Command) -> Result<Exit> {
+    match command {}
+}

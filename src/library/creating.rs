@@ -1,0 +1,1 @@
+//! Parking, forking and splitting.

@@ -1,0 +1,1 @@
+//! Getting back into the right session, and making new ones.

@@ -1,0 +1,1 @@
+//! What the stores that are folders of files have in common.

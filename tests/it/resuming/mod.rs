@@ -1,0 +1,1 @@
+//! Resuming, parking, forking and splitting.

@@ -1,0 +1,1 @@
+//! Commits beside a writer, through faults, and on every schema.

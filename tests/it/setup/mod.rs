@@ -1,0 +1,1 @@
+//! The configuration, completions and the commands in the docs.
