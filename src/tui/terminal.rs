@@ -24,14 +24,14 @@ const FRAME_BYTES: usize = 1 << 16;
 
 /// Raw mode, the alternate screen, the mouse and bracketed paste, until dropped.
 pub struct Terminal {
-    pub screen: ratatui::Terminal<CrosstermBackend<BufWriter<Output>>>,
+    pub screen: CrosstermBackend<BufWriter<Output>>,
     keyboard: Option<Keyboard>,
 }
 
 impl Terminal {
     pub fn enter(events: &Sender<Event>) -> io::Result<Self> {
         let output = BufWriter::with_capacity(FRAME_BYTES, Output);
-        let screen = ratatui::Terminal::new(CrosstermBackend::new(output))?;
+        let screen = CrosstermBackend::new(output);
         let mut entered = Self { screen, keyboard: None };
         // Standard output is left alone, for a caller that captures it.
         *tty() = Some(match File::options().write(true).open("/dev/tty") {
@@ -39,8 +39,7 @@ impl Terminal {
             Err(_) => Box::new(io::stderr()),
         });
         terminal::enable_raw_mode()?;
-        let backend = entered.screen.backend_mut();
-        execute!(backend, EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
+        execute!(entered.screen, EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
         entered.keyboard = Some(Keyboard::listen(events.clone())?);
         Ok(entered)
     }

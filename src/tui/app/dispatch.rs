@@ -24,6 +24,7 @@ impl App {
             || key.modifiers.contains(KeyModifiers::CONTROL));
         let is_tired = self.held.front().is_some_and(|first| first.at + HOLD_PATIENCE < input.at);
         match command {
+            _ if matches!(input.event, Event::Resize(..)) => self.wants_repaint = true,
             _ if self.exit.is_some() => {}
             Some(Command::Quit) if is_control => self.apply(&input),
             Some(Command::Quit | Command::Clear | Command::Cancel | Command::Back) if is_tired => {

@@ -67,21 +67,30 @@ impl Sheet {
         };
         let mut body = Rich::default();
         if !matches!(status, Status::Applied) {
-            body.push(&format!("{:8} ", change.action.name()), theme.action(&change.action));
+            body.push(&format!("{:10}", change.action.name()), theme.action(&change.action));
         }
         body.push(&text::excerpt(&change.label, 120), theme.plain);
         if let Some(argument) = change.action.argument() {
             body.push(&format!(" {}", text::excerpt(&argument, 400)), theme.strong);
         }
-        // Untitled sessions, and duplicates, can look alike.
-        let id = format!("  {}", text::excerpt(change.id.as_str(), 40));
-        if lead.width() + body.width() + text::width(&id) <= width {
-            body.push(&id, theme.dim);
+        // Untitled sessions, and duplicates, can look alike. A short detail shares the row.
+        let (id, mut detail) = (text::excerpt(change.id.as_str(), 40), detail.as_str());
+        let room = width.saturating_sub(lead.width() + body.width());
+        let both = format!("{}  {id}", text::excerpt(detail, width));
+        let is_aside = matches!(status, Status::Ready | Status::Applied);
+        let right = if is_aside && text::width(&both) + 2 <= room {
+            detail = "";
+            both
+        } else {
+            id
+        };
+        if let Some(gap @ 2..) = room.checked_sub(text::width(&right)) {
+            body.push(&format!("{:gap$}{right}", ""), theme.dim);
         }
         let mut rows = body.hang(&lead, width);
         let margin = Rich::new(&" ".repeat(lead.width() + 2), theme.plain);
         let motive = Self::motive(change).unwrap_or_default();
-        for (note, style) in [(detail, detail_style), (&motive, theme.dim)] {
+        for (note, style) in [(detail, detail_style), (motive.as_str(), theme.dim)] {
             if !note.is_empty() {
                 rows.extend(Rich::new(&text::excerpt(note, 2_000), style).hang(&margin, width));
             }

@@ -1,6 +1,7 @@
 //! What keys do, however fast they come and whatever changes meanwhile.
 
 use crossterm::event::{MouseButton, MouseEventKind};
+use ratatui::backend::Backend;
 use ratatui::style::Color;
 
 use super::{Driver, NARROW, Scene, WIDE};
@@ -266,6 +267,8 @@ fn no_color_leaves_no_colour() {
 fn a_look_that_finds_nothing_writes_nothing() {
     let scene = Scene::usual();
     let mut driver = scene.open(WIDE);
-    let frames = driver.terminal.get_frame().count();
-    assert_eq!(driver.look().terminal.get_frame().count(), frames);
+    // Any frame that is written hides the cursor.
+    driver.terminal.show_cursor().unwrap();
+    assert!(driver.look().terminal.cursor_visible());
+    assert!(!driver.press("j").terminal.cursor_visible());
 }

@@ -93,7 +93,7 @@ impl Scene {
 struct Driver {
     app: App,
     events: Receiver<Event>,
-    terminal: ratatui::Terminal<TestBackend>,
+    terminal: TestBackend,
     painter: Painter,
 }
 
@@ -103,7 +103,7 @@ impl Driver {
         Self {
             app: App::start(library, "", sender).unwrap(),
             events,
-            terminal: ratatui::Terminal::new(TestBackend::new(width, height)).unwrap(),
+            terminal: TestBackend::new(width, height),
             painter: Painter::default(),
         }
     }
@@ -163,12 +163,12 @@ impl Driver {
     }
 
     fn resize(&mut self, (width, height): (u16, u16)) -> &mut Self {
-        self.terminal.backend_mut().resize(width, height);
+        self.terminal.resize(width, height);
         self.settle()
     }
 
     fn buffer(&self) -> &Buffer {
-        self.terminal.backend().buffer()
+        self.terminal.buffer()
     }
 
     fn screen(&self) -> String {

@@ -3,7 +3,7 @@
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 
-use super::{Canvas, header, height, take_bottom};
+use super::{Canvas, PREVIEW_BESIDE, header, height, take_bottom};
 use crate::session::text;
 use crate::tui::app::{App, Field, Pane, Prompt, Purpose, Screen, Subject, Tone};
 use crate::tui::jobs::Lane;
@@ -71,7 +71,7 @@ fn messages(app: &App, width: usize) -> Vec<(String, Style)> {
 
 fn hint_line(app: &App, width: usize) -> Rich {
     let theme = &app.theme;
-    let mut hints = hints(app);
+    let mut hints = hints(app, width);
     loop {
         let mut line = Rich::new(" ", theme.plain);
         for &(command, words, _) in &hints {
@@ -93,7 +93,7 @@ fn working_key(app: &App, command: Command) -> String {
     key.map(keys::label).unwrap_or_default()
 }
 
-fn hints(app: &App) -> Vec<Hint> {
+fn hints(app: &App, width: usize) -> Vec<Hint> {
     use Command as C;
     let help = (C::Help, "help", 0);
     let mut hints = match (app.screens.last(), &app.prompt) {
@@ -130,16 +130,18 @@ fn hints(app: &App) -> Vec<Hint> {
             hints.extend([(C::Back, "back", 2), (C::Down, "scroll", 5)]);
             hints
         }
-        (None, None) => return pane_hints(app, help),
+        (None, None) => return pane_hints(app, help, width < PREVIEW_BESIDE.into()),
     };
     hints.push(help);
     hints
 }
 
-fn pane_hints(app: &App, help: Hint) -> Vec<Hint> {
+fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
     use Command as C;
     let has_plan = !app.plan.changes.is_empty();
-    let review = (C::Review, "review and commit", if has_plan { 1 } else { 8 });
+    let words = if is_narrow { "review" } else { "review and commit" };
+    let review = (C::Review, words, if has_plan { 1 } else { 8 });
+    let read = (C::Read, "read", if is_narrow { 6 } else { 10 });
     let stage = [(C::Rename, "rename", 6), (C::Archive, "archive", 4), (C::Delete, "delete", 5)];
     let mut hints = match app.focus {
         Pane::Plan => {
@@ -149,7 +151,7 @@ fn pane_hints(app: &App, help: Hint) -> Vec<Hint> {
             vec![(C::Read, "read", 2), (C::Resume, "resume", 4), (C::NextPane, "next pane", 3)]
         }
         Pane::List if app.marks.is_empty() => {
-            let find = [(C::Search, "search", 2), (C::Resume, "resume", 3), (C::Read, "read", 10)];
+            let find = [(C::Search, "search", 2), (C::Resume, "resume", 3), read];
             [&find[..], &[(C::Mark, "mark", 11)], &stage].concat()
         }
         Pane::List => [&stage[..], &[(C::Tag, "tag", 10), (C::Clear, "unmark", 2)]].concat(),

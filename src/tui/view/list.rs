@@ -15,7 +15,7 @@ use crate::tui::layout::Rich;
 /// The cursor, the mark, the staged changes and a space.
 const GUTTER: usize = 5;
 /// A column is left out rather than leave the title less than this.
-const TITLE_WIDTH: usize = 32;
+const TITLE_WIDTH: usize = 30;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Column {
@@ -41,7 +41,7 @@ impl Column {
     fn heading(self) -> (&'static str, usize) {
         match self {
             Self::Agent => ("Agent", 8),
-            Self::Where => ("Where", 10),
+            Self::Where => ("Where", 12),
             Self::Messages => ("Msgs", 5),
             Self::Active => ("Active", 6),
         }

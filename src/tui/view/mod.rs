@@ -3,17 +3,18 @@
 mod footer;
 mod header;
 mod list;
+mod painter;
 mod plan;
 mod preview;
 mod screens;
 
-use ratatui::backend::Backend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 
+pub use self::painter::Painter;
 use super::app::{App, Areas, Field, Pane};
 use super::layout::{Rich, TextRow};
 use super::theme::Theme;
@@ -28,40 +29,6 @@ const PREVIEW_BELOW: u16 = 32;
 struct Canvas {
     buffer: Buffer,
     cursor: Option<Position>,
-}
-
-/// Writes to the terminal only when the frame differs from the last.
-#[derive(Default)]
-pub struct Painter {
-    last: Option<Canvas>,
-}
-
-impl Painter {
-    pub fn paint<B: Backend>(
-        &mut self,
-        terminal: &mut ratatui::Terminal<B>,
-        app: &mut App,
-    ) -> Result<(), B::Error> {
-        let area = Rect::from(terminal.size()?);
-        let mut canvas = Canvas { buffer: Buffer::empty(area), cursor: None };
-        draw(app, &mut canvas);
-        app.load_what_is_shown();
-        match &self.last {
-            // This clears the screen without asking the terminal where its cursor is.
-            None => terminal.resize(area)?,
-            Some(last) if *last == canvas => return Ok(()),
-            Some(_) => {}
-        }
-        terminal.draw(|frame| {
-            // If the size has just changed again, another frame follows.
-            if frame.area() == area {
-                frame.buffer_mut().content.clone_from(&canvas.buffer.content);
-                canvas.cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
-            }
-        })?;
-        self.last = Some(canvas);
-        Ok(())
-    }
 }
 
 fn draw(app: &mut App, canvas: &mut Canvas) {

@@ -161,7 +161,7 @@ impl Setting<'_> {
         };
         lines.extend(match &offer.ready {
             Some(ready) => {
-                let verb = if is_plan { "commit" } else { "undo, with" };
+                let verb = if is_plan { "commit" } else { "undo it:" };
                 Some(
                     key(Command::Commit)
                         .and(&format!("  {verb} {ready}"), theme.strong)
