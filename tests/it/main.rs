@@ -1,6 +1,16 @@
 //! Tests of the real binary, on homes that they build themselves.
 #![cfg(test)]
 
+mod bad_input;
+mod changes;
+mod deleting;
+mod demo;
+mod json;
+mod listing;
+mod plan;
+mod profiles;
+mod queries;
+mod samples;
 mod screen;
 mod support;
 
@@ -14,3 +24,5 @@ mod resuming;
 mod safety;
 mod setup;
 mod tidying;
+mod transcripts;
+mod trash;

@@ -132,9 +132,16 @@ impl Hermes {
         column::<String>(&db, tables).into_iter().map(|name| (name.clone(), rows(&name))).collect()
     }
 
-    /// Panics, naming the rows that differ, unless the store is as dumped and its indexes sound.
+    /// Panics unless the store is as dumped and its indexes are sound.
     #[track_caller]
     pub fn assert_unchanged(&self, before: &Dump) {
+        self.assert_same_rows(before);
+        self.check_indexes();
+    }
+
+    /// Panics, naming the rows that differ, unless the store is as dumped.
+    #[track_caller]
+    pub fn assert_same_rows(&self, before: &Dump) {
         let after = self.dump();
         assert!(before.keys().eq(after.keys()), "the set of tables changed");
         for ((table, old), new) in before.iter().zip(after.values()).filter(|(a, b)| a.1 != *b) {
@@ -148,7 +155,6 @@ impl Hermes {
                 only(new, old)
             );
         }
-        self.check_indexes();
     }
 
     /// Panics unless FTS5 finds each index sound, and none holds a message that is gone.

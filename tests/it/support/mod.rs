@@ -14,6 +14,9 @@ use tempfile::TempDir;
 pub use hermes::Hermes;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_librarian");
+pub const CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+/// An empty list, to compare with.
+pub const NONE: [&str; 0] = [];
 
 /// An empty home. Its `bin` folder comes first on the `PATH`.
 pub struct Home {
@@ -47,6 +50,11 @@ impl Home {
 
     pub fn join(&self, name: &str) -> PathBuf {
         self.path.join(name)
+    }
+
+    /// Deletes the cache folder, which must lose nothing.
+    pub fn forget_catalog(&self) {
+        std::fs::remove_dir_all(self.join(CACHE)).unwrap();
     }
 
     /// Sets a variable for every later run.
@@ -220,4 +228,10 @@ pub fn strings(array: &Value, field: &str) -> Vec<String> {
         None => panic!("no text under {field:?} in {item}"),
     };
     items.iter().map(text).collect()
+}
+
+/// Every file in or below a folder, sorted.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
 }
