@@ -24,6 +24,7 @@ pub enum Lane {
     Snippets,
     Reader,
     Select,
+    DryRun,
     Refresh,
     Index,
     /// The plan and the journal. Its jobs all run, in the order asked, even when quitting.

@@ -196,6 +196,9 @@ impl App {
         self.follower = None;
         self.jobs.cancel_reading();
         self.stop_commit();
+        if !self.is_committing() {
+            self.say(Tone::Plain, "Leaving once the plan is saved…");
+        }
     }
 
     pub fn take_exit(&mut self) -> Option<Exit> {

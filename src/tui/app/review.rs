@@ -143,7 +143,7 @@ impl App {
         let work = |library: &Library, _: &_| {
             load(library).map(|(subject, sheet, dry_run)| (subject, sheet, dry_run.map(Offer::of)))
         };
-        self.jobs.run(Lane::Change, work, move |app, loaded| {
+        let show = move |app: &mut Self, loaded: Result<(Subject, Sheet, Option<Offer>)>| {
             let theme = app.theme;
             let Some(review) = app.open_review().filter(|it| it.number == number) else { return };
             let (subject, sheet, offer) =
@@ -151,7 +151,13 @@ impl App {
             (review.subject, review.pager) = (subject, Pager::new(sheet));
             review.stage =
                 offer.map_or(Stage::Empty, |offer| Stage::Shown { offer, drawn_at: None });
-        });
+        };
+        // It starts after the edits asked for so far, but holds up neither later ones nor quitting.
+        self.jobs.run(
+            Lane::Change,
+            |_, _| (),
+            move |app, ()| app.jobs.run(Lane::DryRun, work, show),
+        );
     }
 
     pub(super) fn step_through_log(&mut self, direction: Direction) {

@@ -153,7 +153,8 @@ impl<D: Document> Pager<D> {
         let rows = self.rows(block);
         let found = (0..rows.len()).filter(|&row| rows[row].has_match);
         let places: Vec<Place> = found.map(|row| Place { block, row }).collect();
-        if places.is_empty() { vec![Place { block, row: 0 }] } else { places }
+        let start = rows.iter().position(|row| !row.line.spans.is_empty()).unwrap_or_default();
+        if places.is_empty() { vec![Place { block, row: start }] } else { places }
     }
 
     fn reveal(&mut self, place: Place) {

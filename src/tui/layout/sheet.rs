@@ -5,6 +5,9 @@ use crate::library::{Row, Status};
 use crate::session::{Author, Change, text};
 use crate::tui::theme::Theme;
 
+/// Enough to know a session by, when all it has is its first prompt.
+const LABEL_WIDTH: usize = 100;
+
 pub struct Sheet {
     items: Vec<Item>,
     theme: Theme,
@@ -63,13 +66,10 @@ impl Sheet {
         };
         let lead = match status {
             Status::Applied => Rich::new(&format!("{:11}", change.action.past()), theme.good),
-            _ => Rich::new(&format!("{:8}", status.name()), status_style),
+            _ => Rich::new(&format!("{:8}", status.name()), status_style)
+                .and(&format!("{:10}", change.action.name()), theme.action(&change.action)),
         };
-        let mut body = Rich::default();
-        if !matches!(status, Status::Applied) {
-            body.push(&format!("{:10}", change.action.name()), theme.action(&change.action));
-        }
-        body.push(&text::excerpt(&change.label, 120), theme.plain);
+        let mut body = Rich::new(&text::excerpt(&change.label, LABEL_WIDTH), theme.plain);
         if let Some(argument) = change.action.argument() {
             body.push(&format!(" {}", text::excerpt(&argument, 400)), theme.strong);
         }
@@ -88,7 +88,7 @@ impl Sheet {
             body.push(&format!("{:gap$}{right}", ""), theme.dim);
         }
         let mut rows = body.hang(&lead, width);
-        let margin = Rich::new(&" ".repeat(lead.width() + 2), theme.plain);
+        let margin = Rich::new(&" ".repeat(lead.width().min(width / 6)), theme.plain);
         let motive = Self::motive(change).unwrap_or_default();
         for (note, style) in [(detail, detail_style), (motive.as_str(), theme.dim)] {
             if !note.is_empty() {
