@@ -8,7 +8,7 @@ use serde_json::json;
 use super::console::Console;
 use super::table::{Fit, Table};
 use super::{Context, Exit, stage};
-use crate::library::{CommitNumber, DryRun, Report, Row, Status, json, tally};
+use crate::library::{CommitNumber, DryRun, Preview, Report, Row, Status, json, tally};
 use crate::session::{Author, Result, format};
 
 #[derive(Args)]
@@ -97,9 +97,16 @@ pub fn undo(context: &Context, arguments: &Undo) -> Result<Exit> {
             commit.number
         ));
     }
+    // Without a number, a commit made since the dry run would be the one undone.
+    let target =
+        dry_run.undoes.as_ref().map(|commit| commit.number).filter(|_| arguments.number.is_none());
     if arguments.asking.dry_run {
+        target.inspect(|number| library.note_preview(Preview::Undo, number));
         print_dry_run(context, &dry_run);
         return Ok(Exit::Done);
+    }
+    if let Some(number) = target.filter(|_| arguments.asking.yes) {
+        library.answer_preview(Preview::Undo, &number)?;
     }
     if !arguments.asking.yes && dry_run.ready() > 0 {
         show_before_asking(context, &dry_run, &arguments.asking);

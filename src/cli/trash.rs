@@ -7,7 +7,7 @@ use super::commit::Asking;
 use super::stage::{self, Chosen, Manner};
 use super::table::{Fit, Table};
 use super::{Context, Exit, list};
-use crate::library::{Query, Selection, Trashed, json};
+use crate::library::{Preview, Query, Selection, Trashed, json};
 use crate::session::{Action, Change, Error, Key, Result, Summary, format};
 
 #[derive(Args)]
@@ -92,8 +92,13 @@ fn empty(context: &Context, doomed: &[Trashed], keys: &[Key], asking: &Asking) -
     if !console.json || asking.dry_run {
         print(context, doomed);
     }
+    let shown: Vec<_> = doomed.iter().map(|copy| (&copy.session.key, copy.commit)).collect();
     if asking.dry_run {
+        library.note_preview(Preview::EmptyTrash, &shown);
         return Ok(());
+    }
+    if asking.yes {
+        library.answer_preview(Preview::EmptyTrash, &shown)?;
     }
     if !asking.yes && !keys.is_empty() {
         let refused = |error: Error| Error {

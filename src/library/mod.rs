@@ -25,10 +25,10 @@ use crate::catalog::Catalog;
 use crate::disk;
 use crate::journal::Journal;
 pub use crate::journal::{CommitNumber, Status};
-pub use crate::plan::{Commit, DryRun, Report, Row, Selection, Staged, tally};
+pub use crate::plan::{Commit, DryRun, Preview, Report, Row, Selection, Staged, tally};
 use crate::plan::{PlanFile, Planner};
 pub use crate::search::{Hit, Match, OutOfView, Query, Results, Sort};
-use crate::session::{Environment, Error, Result, StoreId, Time};
+use crate::session::{Environment, Error, Result, Stamp, StoreId, Time};
 pub use crate::store::Launch;
 use crate::store::{self, Standing, Store, Stores};
 
@@ -134,6 +134,16 @@ impl Library {
     pub fn has_several_agents(&self) -> bool {
         self.current()
             .any(|store| self.current().any(|other| other.id().agent() != store.id().agent()))
+    }
+
+    /// Notes what a dry run showed, so that a yes in a later run is a yes to that alone.
+    pub fn note_preview(&self, of: Preview, shown: &impl std::hash::Hash) {
+        self.plan.note_preview(of, Stamp::of(shown));
+    }
+
+    /// Refuses if a dry run came before this yes, and showed something else.
+    pub fn answer_preview(&self, of: Preview, meant: &impl std::hash::Hash) -> Result<()> {
+        self.plan.answer_preview(of, Stamp::of(meant))
     }
 
     fn current(&self) -> impl Iterator<Item = &dyn Store> {

@@ -1,7 +1,7 @@
 //! Listing, searching and reading sessions.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::{Library, locked};
 use crate::journal::Marks;
@@ -16,6 +16,8 @@ use crate::store::{self, Standing, Store};
 #[derive(Default)]
 pub(super) struct Seen {
     view: Option<Arc<View>>,
+    /// The view as the last refresh left it.
+    refreshed: Weak<View>,
     signs: HashMap<StoreId, Arc<HashMap<SessionId, String>>>,
     /// With the journal's generation when they were read.
     marks: HashMap<StoreId, (i64, Arc<Marks>)>,
@@ -56,7 +58,6 @@ pub(super) fn unreadable(store: &dyn Store, cause: Error) -> Error {
 impl Library {
     /// Asks each store what changed, and brings the listing up to date.
     pub fn refresh(&self) -> Result<Refresh> {
-        let before = locked(&self.seen).view.clone();
         let mut refresh = match self.look() {
             Err(error) if error.kind == ErrorKind::Damaged => {
                 self.catalog.discard().and_then(|()| self.look())
@@ -65,8 +66,9 @@ impl Library {
         }?;
         refresh.warnings.extend(self.journal.generation().err().map(|error| error.to_string()));
         refresh.warnings.extend(self.keep_pinned()?);
+        let view = Arc::downgrade(&self.view()?);
         refresh.changed =
-            before.is_none_or(|before| !self.view().is_ok_and(|now| Arc::ptr_eq(&before, &now)));
+            !std::mem::replace(&mut locked(&self.seen).refreshed, view.clone()).ptr_eq(&view);
         Ok(refresh)
     }
 

@@ -1,5 +1,6 @@
 //! The pending plan on disk. Every later release must open what this one writes.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,9 @@ pub struct Plan {
     /// What the last `commit --dry-run` showed.
     #[serde(default)]
     pub shown: Option<Shown>,
+    /// What the last dry run of an undo, or of emptying the trash, showed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    previews: BTreeMap<Preview, Stamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +39,31 @@ pub struct Shown {
     pub states: Vec<Option<Stamp>>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Preview {
+    Undo,
+    EmptyTrash,
+}
+
 impl PlanFile {
+    /// Notes what a dry run showed. A damaged plan must not stand in the way of an undo.
+    pub fn note_preview(&self, of: Preview, shown: Stamp) {
+        let _ = self.edit(|plan| Ok(plan.previews.insert(of, shown)));
+    }
+
+    /// Refuses if a dry run came before this yes, and showed something else.
+    pub fn answer_preview(&self, of: Preview, meant: Stamp) -> Result<()> {
+        match self.read().ok().and_then(|plan| plan.previews.get(&of).copied()) {
+            Some(shown) if shown != meant => {
+                Err(Error::refused("that is no longer what the last dry run showed")
+                    .hint("run it with --dry-run again"))
+            }
+            Some(_) => self.edit(|plan| Ok(plan.previews.remove(&of))).map(drop),
+            None => Ok(()),
+        }
+    }
+
     pub fn shared(folder: &Path) -> Self {
         Self { path: folder.join("plan.json"), named: false }
     }
@@ -53,7 +81,8 @@ impl PlanFile {
         struct Versioned {
             version: u32,
         }
-        let empty = Plan { version: VERSION, changes: Vec::new(), shown: None };
+        let empty =
+            Plan { version: VERSION, changes: Vec::new(), shown: None, previews: BTreeMap::new() };
         let unusable = |why: String| {
             Error::failed(format!("cannot use the plan {}: {why}", self.path.display()))
         };

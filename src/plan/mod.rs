@@ -11,7 +11,7 @@ mod undo;
 
 use std::sync::Arc;
 
-pub use file::PlanFile;
+pub use file::{PlanFile, Preview};
 pub use report::{Commit, Report, Row, tally};
 pub use review::DryRun;
 pub use stage::{Selection, Staged};

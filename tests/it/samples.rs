@@ -67,11 +67,6 @@ fn postings(hermes: &Hermes) -> [String; 2] {
     })
 }
 
-/// Hermes 0.13 leaves an undone turn in its store, unmarked, and loses the turn after it.
-fn has_unmarked_undo(conversation: &Value) -> bool {
-    conversation.get("stored_visible").is_some() && conversation["undone"] != json!([])
-}
-
 /// Some fields of each object in an array.
 fn project(array: &Value, fields: &[&str]) -> Vec<Vec<Value>> {
     let row = |item: &Value| fields.iter().map(|field| item[field].clone()).collect();
@@ -109,11 +104,7 @@ fn each_session_has_its_facts_and_its_whole_transcript() {
             let shown = sample.home.json(&["show", id]);
             let visible = expected.get("stored_visible").unwrap_or(&expected["visible"]);
             let fields = ["role", "text"];
-            let mut said = project(&shown["messages"], &fields);
-            if has_unmarked_undo(expected) {
-                let undone = project(&expected["undone"], &fields);
-                said.retain(|message| !undone.contains(message));
-            }
+            let said = project(&shown["messages"], &fields);
             assert_eq!(said, project(visible, &fields), "{place}");
 
             let session = &shown["session"];
@@ -146,10 +137,8 @@ fn each_session_is_found_by_its_first_words_and_not_by_undone_ones() {
             if let Some(first) = expected["visible"].get(0) {
                 assert!(finds(id, first), "{place}");
             }
-            if !has_unmarked_undo(expected) {
-                let undone = expected["undone"].as_array().unwrap();
-                assert!(!undone.iter().any(|message| finds(id, message)), "{place}");
-            }
+            let undone = expected["undone"].as_array().unwrap();
+            assert!(!undone.iter().any(|message| finds(id, message)), "{place}");
         }
     }
 }

@@ -254,3 +254,25 @@ fn damaged_messages_do_not_hide_later_ones() {
     assert_eq!([&transcript[0], &transcript[transcript.len() - 1]], ["before", "walrus"]);
     assert_eq!(home.list("walrus"), ["a"]);
 }
+
+#[test]
+fn a_store_that_does_not_mark_undone_turns_is_read_with_its_snapshot() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").chat(&["First?", "One.", "Wrong?", "Two.", "Third?", "Three."]);
+    hermes.sql(
+        "DROP INDEX idx_messages_session_active; DROP INDEX idx_messages_active_null;
+         ALTER TABLE messages DROP COLUMN active",
+    );
+    let snapshot = |texts: &[&str]| {
+        let messages: Vec<_> =
+            texts.iter().map(|text| serde_json::json!({ "content": text })).collect();
+        hermes.file(
+            "sessions/session_a.json",
+            &serde_json::json!({ "messages": messages }).to_string(),
+        );
+    };
+    snapshot(&["First?", "One."]);
+    assert_eq!(home.said("a").len(), 6, "an old snapshot hides nothing");
+    snapshot(&["First?", "One.", "Third?", "Three."]);
+    assert_eq!(home.said("a"), ["First?", "One.", "Third?", "Three."]);
+}

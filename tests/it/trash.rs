@@ -96,3 +96,17 @@ fn our_files_are_private() {
         assert_eq!(mode & 0o077, 0, "{} has mode {mode:o}", path.display());
     }
 }
+
+#[test]
+fn a_yes_after_a_dry_run_is_a_yes_to_that_alone() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").title("Alpha").user("one");
+    hermes.session("b").title("Beta").user("two");
+    home.apply(&["delete", "a"]);
+    home.ok(&["trash", "empty", "--dry-run"]);
+    home.ok(&["undo", "--dry-run"]);
+    home.apply(&["delete", "b"]);
+    home.run(&["trash", "empty", "--yes"]).exits(1).warns("--dry-run");
+    home.run(&["undo", "--yes"]).exits(1).warns("--dry-run");
+    assert_eq!(home.json(&["trash"])["total"], 2);
+}

@@ -17,6 +17,7 @@ mod replay;
 mod resuming;
 mod schema;
 mod side_files;
+mod snapshot;
 mod titles;
 mod transcript;
 mod writer;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::replay::{self, Item, State};
-use super::{Database, content};
+use super::{Database, content, snapshot};
 use crate::session::{
     Depth, Dropped, Error, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,
     Transcript,
@@ -75,9 +75,13 @@ fn read_segments<'a>(
     };
     for (segment, id) in ids.enumerate() {
         reading.segment = segment;
+        let first = reading.items.len();
         let mut rows = statement.query([id.as_str()])?;
         while let Some(row) = rows.next()? {
             reading.add(row);
+        }
+        if !database.schema.messages.has("active") {
+            snapshot::retire_undone(&database.store.home, id, &mut reading.items[first..]);
         }
     }
     Ok(reading.finish())
