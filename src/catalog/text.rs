@@ -145,6 +145,19 @@ impl Catalog {
         self.matching(&format!("NEAR({}, 8)", phrases.join(" ")))
     }
 
+    /// For each folded word, whether some session has it.
+    pub fn has_words(&self, words: &[String]) -> Result<Vec<bool>> {
+        self.read(|connection| {
+            let mut statement =
+                connection.prepare_cached("SELECT 1 FROM text WHERE text MATCH ? LIMIT 1")?;
+            let has = |word: &String| {
+                Ok(statement
+                    .exists([Phrase { words: word.clone(), prefix: false }.expression()])?)
+            };
+            words.iter().map(has).collect()
+        })
+    }
+
     fn matching(&self, expression: &str) -> Result<Vec<Number>> {
         self.read(|connection| {
             let mut statement =

@@ -72,7 +72,8 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let Context { library, console } = context;
     let query = arguments.query(library.environment())?;
     let refresh = context.refresh()?;
-    let mut results = library.find(&query, arguments.sort, &console.progress())?;
+    let results = library.find(&query, arguments.sort, &console.progress())?;
+    let query = results.corrected.clone().unwrap_or(query);
     let total = results.hits.len();
     let hits = &results.hits[..if arguments.all { total } else { total.min(arguments.limit) }];
     let shown = library.describe(
@@ -85,6 +86,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
         let wanted: Vec<usize> = (0..shown.len())
             .filter(|&at| {
                 matches[at] == Some(Match::Content)
+                    || results.corrected.is_some()
                     || (console.json && matches[at] == Some(Match::Title))
             })
             .collect();
@@ -108,7 +110,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
         };
         let sessions: Vec<_> = shown.iter().zip(&matches).zip(snippets).map(session).collect();
         let warnings = [&refresh.warnings[..], &results.notes].concat();
-        console.document(&json!({ "total": total, "sessions": sessions, "warnings": warnings }));
+        console.document(&json!({ "total": total, "sessions": sessions, "warnings": warnings, "corrected": results.corrected.as_ref().map(Query::words) }));
     } else if arguments.summary {
         for Described { session, summary } in &shown {
             let goal = summary.goal.as_deref().unwrap_or("(nothing asked)");
@@ -121,15 +123,12 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     } else {
         print_table(context, &shown, &matches, snippets);
     }
-    if total == 0 && query.has_words() {
-        results.out_of_view.trash = library.trash(&query).map_or(0, |trashed| trashed.len());
-    }
     if !console.json {
         // Under a table the count is part of the result; beside summaries it would be a stray line.
         let count = count_line(&results, shown.len());
         if arguments.summary { console.note(count) } else { console.line(count) }
     }
-    if total == 0 && query.has_words() && !query.is_deep() {
+    if (total == 0 || results.corrected.is_some()) && query.has_words() && !query.is_deep() {
         console.note("add in:all to look in tool output and sub-agents' transcripts too");
     }
     let incomplete =

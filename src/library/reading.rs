@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use super::{Library, locked};
 use crate::journal::Marks;
-use crate::search::{Layer, Query, Results, Search, Sort, View};
+use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
     Transcript, format,
@@ -201,7 +201,7 @@ impl Library {
     /// Answers from the catalog as it is, however much of the index there is.
     pub fn search(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
         let mut results = self.mending(|| self.run(query, sort, progress))?;
-        if query.has_words() {
+        if query.has_words() && !results.hits.is_empty() {
             results.out_of_view.trash = self.trash(query).map_or(0, |trashed| trashed.len());
         }
         Ok(results)
@@ -231,6 +231,13 @@ impl Library {
             environment: &self.environment,
         };
         let mut results = search.run(query, sort, progress)?;
+        if results.hits.is_empty() && query.has_words() {
+            results.out_of_view.trash = self.trash(query).map_or(0, |trashed| trashed.len());
+            // The spelling is not in doubt if it matches out of view, or may match what is unread.
+            if results.out_of_view == OutOfView::default() && results.unindexed == 0 {
+                results = search.retry(query, sort, progress)?.unwrap_or(results);
+            }
+        }
         if query.needs_index() {
             results.notes.extend(locked(&self.seen).unindexed.iter().take(3).cloned());
         }

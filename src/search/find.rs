@@ -25,6 +25,8 @@ pub struct Results {
     /// Sessions whose text is not yet in the index, so that matches may be missing.
     pub unindexed: usize,
     pub notes: Vec<String>,
+    /// The near spelling that was searched for, as the query itself found nothing.
+    pub corrected: Option<Query>,
 }
 
 /// Matches that the query did not ask to see.
@@ -68,9 +70,9 @@ pub struct Search<'a> {
 }
 
 /// Where one word or phrase occurs.
-pub(super) struct Occurrences {
-    pub title: Vec<bool>,
-    pub content: Option<Flags>,
+struct Occurrences {
+    title: Vec<bool>,
+    content: Option<Flags>,
 }
 
 impl Occurrences {
@@ -213,7 +215,7 @@ impl Search<'_> {
             }
         }
         if sort == Sort::Relevance && has_words && ranked.len() > 1 {
-            Ranker::new(self, query, &found)?.sort(&mut ranked);
+            Ranker::new(self, query, ranked.len())?.sort(&mut ranked);
         }
         results.hits = ranked
             .into_iter()
@@ -222,6 +224,16 @@ impl Search<'_> {
         sort.apply(&mut results.hits);
         results.in_scope = results.in_scope.max(results.hits.len());
         Ok(results)
+    }
+
+    /// Tries near spellings of a query that found nothing. All that they find is a guess.
+    pub fn retry(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Option<Results>> {
+        let Some(respelt) = self.respelt(query)? else { return Ok(None) };
+        let mut results = self.run(&respelt, sort, progress)?;
+        results.hits.iter_mut().for_each(|hit| hit.matched = Some(Match::Fuzzy));
+        let (typed, meant) = (text::quoted(&query.words()), text::quoted(&respelt.words()));
+        results.notes.insert(0, format!("nothing has {typed}; showing {meant} instead"));
+        Ok((!results.hits.is_empty()).then_some(Results { corrected: Some(respelt), ..results }))
     }
 
     fn require_profiles(&self, query: &Query) -> Result<()> {

@@ -6,6 +6,7 @@ mod fuzzy;
 mod highlight;
 mod query;
 mod rank;
+mod spelling;
 mod values;
 mod view;
 

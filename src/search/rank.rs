@@ -2,11 +2,15 @@
 
 use std::cmp::Reverse;
 
-use super::find::{Hit, Match, Occurrences, Search};
+use super::find::{Hit, Match, Search};
 use super::query::{Place, Query, Text};
 use super::view::Flags;
 use crate::catalog::{Field, Phrase};
 use crate::session::Result;
+
+/// With more matches than this the words are too common for their places to tell much, and
+/// looking those up would be felt while typing.
+const TELLING_MATCHES: usize = 3000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sort {
@@ -67,7 +71,8 @@ impl Sort {
 /// Scores a match by where and how closely its words stand.
 pub(super) struct Ranker<'a> {
     search: &'a Search<'a>,
-    wanted: Vec<(&'a Text, &'a Occurrences)>,
+    /// For each word, the titles that have it whole, and those with a word that it begins.
+    in_title: Vec<(Vec<bool>, Vec<bool>)>,
     /// All the words in the order typed, as they would stand in a folded title.
     in_order: String,
     /// Sessions with some further sign of relevance, and what it is worth.
@@ -75,74 +80,79 @@ pub(super) struct Ranker<'a> {
 }
 
 impl<'a> Ranker<'a> {
-    pub fn new(search: &'a Search<'a>, query: &'a Query, found: &'a [Occurrences]) -> Result<Self> {
-        let wanted = query
-            .texts()
-            .zip(found)
-            .filter(|((negated, text), _)| !negated && !text.words.is_empty());
-        let wanted: Vec<_> = wanted.map(|((_, text), found)| (text, found)).collect();
+    pub fn new(search: &'a Search<'a>, query: &'a Query, matches: usize) -> Result<Self> {
+        let wanted: Vec<&Text> = query.wanted().filter(|text| !text.words.is_empty()).collect();
         let phrases: Vec<Phrase> = wanted
             .iter()
-            .filter(|(text, _)| text.place == Place::Anywhere)
-            .map(|(text, _)| text.phrase())
+            .filter(|text| text.place == Place::Anywhere)
+            .map(|text| text.phrase())
             .collect();
         let (view, catalog) = (search.view, search.catalog);
         let mut signs = Vec::new();
-        for phrase in &phrases {
+        for phrase in phrases.iter().filter(|_| matches <= TELLING_MATCHES) {
             signs.push((view.containing(catalog, phrase, Field::Opening)?, 20));
             if phrase.prefix {
-                signs.push((
-                    view.containing(
-                        catalog,
-                        &Phrase { prefix: false, ..phrase.clone() },
-                        Field::Anywhere,
-                    )?,
-                    30,
-                ));
+                let whole = Phrase { prefix: false, ..phrase.clone() };
+                signs.push((view.containing(catalog, &whole, Field::Anywhere)?, 30));
             }
         }
-        if phrases.len() > 1 {
+        if phrases.len() > 1 && matches <= TELLING_MATCHES {
             signs.push((view.flag(&catalog.containing_together(&phrases)?), 50));
         }
-        let in_order = wanted.iter().map(|(text, _)| format!(" {}", text.words)).collect();
-        Ok(Self { search, wanted, in_order, signs })
+        let in_order = wanted.iter().map(|text| format!(" {}", text.words)).collect();
+        let titles = |text: &Text, prefix| view.titles().containing(&text.needle(prefix));
+        let in_title =
+            wanted.iter().map(|text| (titles(text, false), titles(text, true))).collect();
+        Ok(Self { search, in_title, in_order, signs })
     }
 
     /// Each entry is a position in the view, how it matched, and its fuzzy score.
     pub fn sort(&self, ranked: &mut [(usize, Option<Match>, i64)]) {
         for (at, matched, score) in ranked.iter_mut() {
-            if *matched != Some(Match::Fuzzy) {
-                *score = self.score(*at, *matched == Some(Match::Title));
-            }
+            *score = match matched {
+                Some(Match::Title) => self.title_score(*at) + self.fit(*at),
+                Some(Match::Content) => {
+                    self.title_score(*at)
+                        + self
+                            .signs
+                            .iter()
+                            .filter(|(flags, _)| flags[*at])
+                            .map(|(_, worth)| worth)
+                            .sum::<i64>()
+                }
+                _ => *score,
+            };
         }
-        ranked.sort_unstable_by_key(|&(at, matched, score)| (matched, Reverse(score), at));
+        let (sessions, here) =
+            (&self.search.view.sessions, self.search.environment.cwd.as_os_str());
+        let now = self.search.environment.now();
+        ranked.sort_by_cached_key(|&(at, matched, score)| {
+            // Among equal matches, a session of this folder counts as half its age.
+            let age = now.since(sessions[at].last_active).as_secs();
+            let is_here = sessions[at].cwd.as_ref().is_some_and(|cwd| cwd.as_os_str() == here);
+            (matched, Reverse(score), age >> u8::from(is_here), at)
+        });
     }
 
-    fn score(&self, at: usize, by_title: bool) -> i64 {
+    /// For the words that are in the title, whole or as the start of a word.
+    fn title_score(&self, at: usize) -> i64 {
+        let worth = |(whole, begun): &(Vec<bool>, Vec<bool>)| {
+            if whole[at] { 60 } else { 40 * i64::from(begun[at]) }
+        };
+        self.in_title.iter().map(worth).sum()
+    }
+
+    /// For a title that has the words in order, and little else.
+    fn fit(&self, at: usize) -> i64 {
         let title = self.search.view.titles().get(at);
-        let mut score = 0;
-        for (text, _) in self.wanted.iter().filter(|(_, found)| found.title[at]) {
-            score += if !text.open || title.contains(&text.needle(false)) { 60 } else { 40 };
-        }
-        if by_title {
-            score += match title.find(&self.in_order) {
-                Some(0) if title.len() == self.in_order.len() + 1 => 300,
-                Some(0) => 100,
-                Some(_) => 80,
-                None => 0,
-            };
-        } else {
-            score += self
-                .signs
-                .iter()
-                .filter(|(flags, _)| flags[at])
-                .map(|(_, worth)| worth)
-                .sum::<i64>();
-        }
-        let cwd = self.search.view.sessions[at].cwd.as_ref();
-        score
-            + i64::from(
-                cwd.is_some_and(|cwd| cwd.as_os_str() == self.search.environment.cwd.as_os_str()),
-            )
+        let share = 40 * self.in_order.matches(' ').count()
+            / title.matches(' ').count().saturating_sub(1).max(1);
+        let order = match title.find(&self.in_order) {
+            Some(0) if title.len() == self.in_order.len() + 1 => 300,
+            Some(0) => 90,
+            Some(_) => 80,
+            None => 0,
+        };
+        order + share as i64
     }
 }

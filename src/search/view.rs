@@ -1,11 +1,11 @@
 //! The whole library at one moment: the catalog's listing with marks and signs of use laid over it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::catalog::{Catalog, Field, Number, Phrase, Shelf};
 use crate::journal::Marks;
-use crate::session::{Key, Result, Session, SessionId, StoreId, words};
+use crate::session::{Key, Result, Session, SessionId, Stamp, StoreId, words};
 use crate::store::Standing;
 
 const REMEMBERED_PHRASES: usize = 64;
@@ -41,6 +41,7 @@ pub struct Titles {
     text: String,
     /// Where each starts, and where the last ends.
     starts: Vec<usize>,
+    words: OnceLock<HashSet<Stamp>>,
 }
 
 impl Layer {
@@ -125,7 +126,8 @@ impl View {
 
     pub(super) fn titles(&self) -> &Titles {
         self.titles.get_or_init(|| {
-            let mut titles = Titles { text: String::new(), starts: vec![0] };
+            let mut titles =
+                Titles { text: String::new(), starts: vec![0], words: OnceLock::new() };
             for session in &self.sessions {
                 titles.text.push(' ');
                 words::fold_into(session.title.as_deref().unwrap_or_default(), &mut titles.text);
@@ -178,6 +180,12 @@ impl Titles {
     /// With a space before and after every word.
     pub fn get(&self, at: usize) -> &str {
         &self.text[self.starts[at]..self.starts[at + 1] - 1]
+    }
+
+    pub fn has_word(&self, word: &str) -> bool {
+        self.words
+            .get_or_init(|| self.text.split_whitespace().map(Stamp::of).collect())
+            .contains(&Stamp::of(word))
     }
 
     pub fn containing(&self, needle: &str) -> Vec<bool> {

@@ -10,6 +10,7 @@ mod listing;
 mod plan;
 mod profiles;
 mod queries;
+mod relevance;
 mod samples;
 mod screen;
 mod support;

@@ -65,18 +65,20 @@ impl List {
 
     fn show(&mut self, answer: Result<(Query, Results)>) {
         let is_new = self.awaited.take() == Some(Awaited::NewQuery);
-        let (query, Results { hits, in_scope, out_of_view, unindexed, notes }) = match answer {
-            Ok(answer) => answer,
-            Err(error) => {
-                (self.hits, self.totals, self.error) = (Vec::new(), None, Some(error));
-                return;
-            }
-        };
+        let (query, Results { hits, in_scope, out_of_view, unindexed, notes, corrected }) =
+            match answer {
+                Ok(answer) => answer,
+                Err(error) => {
+                    (self.hits, self.totals, self.error) = (Vec::new(), None, Some(error));
+                    return;
+                }
+            };
         // Clearing the search keeps the session that it led to.
         let kept = self.current().filter(|_| !is_new || self.text.is_empty());
         let found = kept.and_then(|kept| hits.iter().position(|hit| hit.session.key == kept.key));
         self.cursor.follow(found.or(is_new.then_some(0)), hits.len());
-        if is_new || self.totals.is_none() {
+        let query = corrected.unwrap_or(query);
+        if is_new || self.totals.is_none() || query.words() != self.query.words() {
             self.query = Arc::new(query);
             self.snippets.clear();
         }
