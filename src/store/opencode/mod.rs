@@ -1,12 +1,240 @@
-//! OpenCode.
+//! OpenCode: one SQLite file, `opencode.db`. It also holds the user's credentials, in tables that
+//! nothing here reads.
 
-use super::Agent;
-use crate::session::Error;
+mod contents;
+mod fork;
+mod health;
+mod listing;
+mod transcript;
+mod writer;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+use super::{
+    Agent, Finding, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched, Writer,
+    identify, rows, sqlite,
+};
+use crate::session::{
+    Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
+    Transcript, text,
+};
 
 pub const AGENT: Agent = Agent {
     name: "opencode",
     title: "OpenCode",
-    usual_place: |environment| environment.home.join(".local/share/opencode"),
-    find: |_, _| Ok(Vec::new()),
-    at: |_, _| Err(Error::refused("this agent's homes cannot be read")),
+    usual_place: |environment| data_folder(environment).join(DATABASE),
+    find,
+    at: |environment, home| {
+        Ok(Arc::new(OpenCode::new(environment, &home.path, database_in(&home.path), Some(home))))
+    },
 };
+
+const DATABASE: &str = "opencode.db";
+const OLD_LAYOUT: &str = "its sessions are in the JSON files of an early release, which cannot be \
+    read; start a recent OpenCode once, and it will move them into its database";
+
+struct OpenCode {
+    id: StoreId,
+    folder: PathBuf,
+    database: PathBuf,
+    standing: Standing,
+    environment: Environment,
+}
+
+/// An open database, and what it has.
+struct Database<'a> {
+    store: &'a OpenCode,
+    connection: Connection,
+    tables: Vec<String>,
+    session_columns: Vec<String>,
+}
+
+fn data_folder(environment: &Environment) -> PathBuf {
+    environment
+        .expand(environment.var("XDG_DATA_HOME").unwrap_or("~/.local/share"))
+        .join("opencode")
+}
+
+/// Builds from other release channels name the file after theirs.
+fn database_in(folder: &Path) -> PathBuf {
+    let usual = folder.join(DATABASE);
+    if usual.exists() {
+        return usual;
+    }
+    let is_channels = |name: &str| name.starts_with("opencode-") && name.ends_with(".db");
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_str().is_some_and(is_channels))
+        .max_by_key(|entry| entry.metadata().and_then(|found| found.modified()).ok())
+        .map_or(usual, |entry| entry.path())
+}
+
+fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
+    let folder = data_folder(environment);
+    let database =
+        environment.var("OPENCODE_DB").map_or_else(|| database_in(&folder), |db| folder.join(db));
+    if !database.exists() && !has_old_layout(&folder, &database) {
+        return Ok(Vec::new());
+    }
+    Ok(vec![Arc::new(OpenCode::new(environment, &folder, database, None))])
+}
+
+fn has_old_layout(folder: &Path, database: &Path) -> bool {
+    !database.exists() && folder.join("storage/session").is_dir()
+}
+
+impl OpenCode {
+    fn new(
+        environment: &Environment,
+        folder: &Path,
+        database: PathBuf,
+        added: Option<&Home>,
+    ) -> Self {
+        let place = if database == folder.join(DATABASE) { folder } else { &database };
+        let (id, standing) = identify(environment, AGENT.name, place, added);
+        Self { id, folder: folder.into(), database, standing, environment: environment.clone() }
+    }
+
+    fn open(&self, open: fn(&Path) -> Result<Connection>) -> Result<Database<'_>> {
+        let connection = open(&self.database)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        let tables: Vec<String> = connection
+            .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        let session_columns = rows::columns(&connection, "session")?;
+        let database = Database { store: self, connection, tables, session_columns };
+        if !["session", "message", "part"].iter().all(|table| database.has(table)) {
+            return Err(Error::failed(
+                "it is not an OpenCode store, as it lacks the tables of one",
+            ));
+        }
+        Ok(database)
+    }
+
+    /// OpenCode on this store, with these arguments.
+    fn command(&self, arguments: impl IntoIterator<Item = String>) -> Launch {
+        let mut argv = self.environment.command(AGENT.name);
+        argv.extend(arguments);
+        let is_usual =
+            self.database == self.environment.home.join(".local/share/opencode").join(DATABASE);
+        let env = (!is_usual).then(|| ("OPENCODE_DB".into(), self.database.display().to_string()));
+        Launch { argv, env: env.into_iter().collect(), ..Launch::default() }
+    }
+}
+
+impl Database<'_> {
+    fn has(&self, table: &str) -> bool {
+        self.tables.iter().any(|name| name == table)
+    }
+
+    fn has_column(&self, column: &str) -> bool {
+        self.session_columns.iter().any(|name| name == column)
+    }
+
+    /// Whether the table is there and has a row of this session. No cell is read.
+    fn has_row(&self, table: &str, session: &SessionId) -> Result<bool> {
+        let sql = format!("SELECT 1 FROM {table} WHERE session_id = ?");
+        Ok(self.has(table) && self.connection.prepare_cached(&sql)?.exists([session.as_str()])?)
+    }
+}
+
+impl Store for OpenCode {
+    fn id(&self) -> &StoreId {
+        &self.id
+    }
+
+    fn path(&self) -> &Path {
+        &self.database
+    }
+
+    fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    fn watched(&self) -> Vec<Watched> {
+        let matters = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("opencode") && (name.ends_with(".db") || name.ends_with(".db-wal"))
+        };
+        let folder = self.database.parent().unwrap_or(&self.folder).into();
+        vec![Watched { folder, recursive: false, matters }]
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        sqlite::stamp(&self.database)
+    }
+
+    fn scan(&self, _known: &[Arc<Session>]) -> Result<Scan> {
+        if has_old_layout(&self.folder, &self.database) {
+            let warning = format!("{}: {OLD_LAYOUT}", self.folder.display());
+            return Ok(Scan { warnings: vec![warning], ..Scan::default() });
+        }
+        listing::scan(&self.open(sqlite::open_to_read)?)
+    }
+
+    fn reader(&self) -> Result<Box<dyn Reader + '_>> {
+        Ok(Box::new(self.open(sqlite::open_to_read)?))
+    }
+
+    /// OpenCode leaves no lock and no process file.
+    fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
+        Ok(HashMap::new())
+    }
+
+    fn clean_title(&self, title: &str) -> Result<String> {
+        match text::one_line(title) {
+            title if title.is_empty() => Err(Error::refused("a title cannot be empty")),
+            title if listing::is_placeholder(&title) => {
+                Err(Error::refused("OpenCode takes that title to mean untitled")
+                    .hint("choose another"))
+            }
+            title => Ok(title),
+        }
+    }
+
+    fn examine(&self) -> Vec<Finding> {
+        health::examine(self)
+    }
+
+    fn writer(&self) -> Result<Box<dyn Writer + '_>> {
+        sqlite::require_writable(&self.database)?;
+        Ok(Box::new(writer::OpenCodeWriter::new(self.open(sqlite::open_to_read)?)?))
+    }
+}
+
+impl Reader for Database<'_> {
+    fn session(&mut self, id: &SessionId, _known: Option<&Session>) -> Result<Option<Session>> {
+        listing::session(self, id)
+    }
+
+    fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
+        sqlite::snapshot(&self.connection, || transcript::read(self, session, depth))
+    }
+}
+
+impl Resuming for OpenCode {
+    fn launch(&self, session: &Session) -> Launch {
+        Launch {
+            cwd: session.cwd.clone(),
+            // From another project's folder, OpenCode takes a prompt and never answers.
+            needs_cwd: true,
+            ..self.command(["--session".into(), session.id.to_string()])
+        }
+    }
+
+    fn start(&self, prompt: &str) -> Launch {
+        self.command([format!("--prompt={prompt}")])
+    }
+
+    fn new_id(&self, action: &Action) -> Result<SessionId> {
+        match action {
+            Action::Fork { .. } => Ok(fork::session_id(self.environment.now())),
+            _ => Err(fork::no_parking()),
+        }
+    }
+}

@@ -1,1 +1,6 @@
 //! OpenCode's store.
+
+mod changing;
+mod fixture;
+mod reading;
+mod samples;

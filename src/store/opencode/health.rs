@@ -1,0 +1,53 @@
+//! What `doctor` says of an OpenCode store.
+
+use super::{OLD_LAYOUT, OpenCode, has_old_layout};
+use crate::session::{Result, format};
+use crate::store::{Finding, sqlite};
+
+pub fn examine(store: &OpenCode) -> Vec<Finding> {
+    if has_old_layout(&store.folder, &store.database) {
+        return vec![finding("format", OLD_LAYOUT, Some("upgrade OpenCode and start it once"))];
+    }
+    findings(store).unwrap_or_else(|error| {
+        let advice = error.hint.as_deref().unwrap_or("see whether OpenCode itself can open it");
+        vec![finding("format", &error.message, Some(advice))]
+    })
+}
+
+fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
+    let database = store.open(sqlite::open_to_read)?;
+    let count = |table: &str, test: &str| -> Result<usize> {
+        if !database.has(table) {
+            return Ok(0);
+        }
+        let sql = format!("SELECT count(DISTINCT session_id) FROM {table} t WHERE {test}");
+        Ok(database.connection.query_row(&sql, [], |row| row.get::<_, u32>(0))? as usize)
+    };
+    let newest = "SELECT version FROM session ORDER BY time_created DESC LIMIT 1";
+    let release = database.connection.query_row(newest, [], |row| row.get::<_, String>(0));
+    let release = release.map(|release| format!(", its newest session from OpenCode {release}"));
+    let mut findings =
+        vec![finding("format", &format!("SQLite{}", release.unwrap_or_default()), None)];
+    let alone = "NOT EXISTS (SELECT 1 FROM message WHERE session_id = t.session_id)";
+    if let unread @ 1.. = count("session_message", alone)? {
+        let text = format!("{} in a newer form, not readable", format::count(unread, "session"));
+        findings.push(finding("format", &text, Some("upgrade librarian")));
+    }
+    findings.push(match sqlite::require_writable(&store.database) {
+        Ok(()) => finding(
+            "changes",
+            "rename, archive, delete and fork; OpenCode's own picker shows archived sessions too",
+            None,
+        ),
+        Err(error) => finding("changes", &error.message, error.hint.as_deref()),
+    });
+    if let shared @ 1.. = count("session_share", "1")? {
+        let text = format!("{} cannot be deleted while shared", format::count(shared, "session"));
+        findings.push(finding("changes", &text, None));
+    }
+    Ok(findings)
+}
+
+fn finding(topic: &'static str, text: &str, advice: Option<&str>) -> Finding {
+    Finding { topic, text: text.into(), advice: advice.map(Into::into) }
+}

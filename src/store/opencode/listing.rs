@@ -1,0 +1,153 @@
+//! Lists sessions, each with the sub-agents below it.
+
+use std::collections::{HashMap, HashSet};
+
+use rusqlite::{Params, Row};
+use serde_json::Value;
+
+use super::Database;
+use crate::session::{Key, Result, Session, SessionId, Stamp, Time};
+use crate::store::{Scan, sqlite};
+
+const PLACEHOLDERS: [&str; 2] = ["New session - ", "Child session - "];
+
+/// One row of `session`, not yet joined by its sub-agents.
+struct Listed {
+    session: Session,
+    parent: Option<SessionId>,
+}
+
+pub fn is_placeholder(title: &str) -> bool {
+    PLACEHOLDERS
+        .iter()
+        .find_map(|start| title.strip_prefix(start))
+        .and_then(Time::parse_rfc3339)
+        .is_some()
+}
+
+/// The title of an untitled session.
+pub fn placeholder(started_at: Time) -> String {
+    format!("{}{}", PLACEHOLDERS[0], started_at.rfc3339())
+}
+
+pub fn time(row: &Row<'_>, column: usize) -> Option<Time> {
+    Time::from_seconds(sqlite::number(row, column)? / 1e3)
+}
+
+pub fn scan(database: &Database<'_>) -> Result<Scan> {
+    let (rows, nameless) = select(database, "", [])?;
+    let warning = format!("{}: a session has no id", database.store.database.display());
+    let ids: HashSet<SessionId> = rows.iter().map(|row| row.session.id.clone()).collect();
+    let (mut sessions, mut children) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for Listed { session, parent } in rows {
+        match parent.filter(|parent| ids.contains(parent)) {
+            Some(parent) => children.entry(parent).or_default().push(session),
+            None => sessions.push(session),
+        }
+    }
+    for session in &mut sessions {
+        adopt(session, |id| Ok(children.remove(id).unwrap_or_default()))?;
+    }
+    Ok(Scan { sessions, unchanged: Vec::new(), warnings: vec![warning; nameless] })
+}
+
+pub fn session(database: &Database<'_>, id: &SessionId) -> Result<Option<Session>> {
+    let rows =
+        |test: &str, id: &SessionId| select(database, test, [id.as_str()]).map(|rows| rows.0);
+    sqlite::snapshot(&database.connection, || {
+        let Some(Listed { mut session, parent }) = rows("WHERE s.id = ?", id)?.pop() else {
+            return Ok(None);
+        };
+        if parent.map_or(Ok(false), |parent| exists(database, &parent))? {
+            return Ok(None);
+        }
+        adopt(&mut session, |id| {
+            Ok(rows("WHERE s.parent_id = ?", id)?.into_iter().map(|row| row.session).collect())
+        })?;
+        Ok(Some(session))
+    })
+}
+
+pub fn exists(database: &Database<'_>, id: &SessionId) -> Result<bool> {
+    let sql = "SELECT 1 FROM session WHERE id = ?";
+    Ok(database.connection.prepare_cached(sql)?.exists([id.as_str()])?)
+}
+
+/// Adds the sub-agents at every depth. A row has one parent, so none is met twice.
+fn adopt(
+    session: &mut Session,
+    mut children_of: impl FnMut(&SessionId) -> Result<Vec<Session>>,
+) -> Result<()> {
+    let mut waiting = vec![session.id.clone()];
+    while let Some(parent) = waiting.pop() {
+        let mut children = children_of(&parent)?;
+        children.sort_by(|a, b| (a.started_at, &a.id).cmp(&(b.started_at, &b.id)));
+        for child in children {
+            session.stamp = Stamp::of(&(session.stamp, &child.id, child.stamp));
+            session.last_active = session.last_active.max(child.last_active);
+            session.tokens = session.tokens.saturating_add(child.tokens);
+            session.cost += child.cost;
+            waiting.push(child.id.clone());
+            session.sub_agents.push(child.id);
+        }
+    }
+    Ok(())
+}
+
+/// The rows that pass the test, and how many of them have no id.
+fn select(
+    database: &Database<'_>,
+    test: &str,
+    values: impl Params,
+) -> Result<(Vec<Listed>, usize)> {
+    let optional = ["time_archived", "model", "cost", "tokens_input", "tokens_output", "revert"]
+        .map(|name| if database.has_column(name) { name } else { "NULL" })
+        .join(", ");
+    // The event log counts every write. Without it, only the last message is still written to.
+    let events = match database.has("event_sequence") {
+        true => "(SELECT seq FROM event_sequence WHERE aggregate_id = s.id)",
+        false => "NULL",
+    };
+    let sql = format!(
+        "SELECT s.id, parent_id, title, directory, s.time_created, s.time_updated,
+                last.time_created, last.time_updated, {optional}, {events}, last.id,
+                (SELECT count(*) FROM message WHERE session_id = s.id),
+                (SELECT count(*) || ' ' || max(time_updated) FROM part WHERE message_id = last.id)
+         FROM session s LEFT JOIN message last ON last.rowid =
+             (SELECT rowid FROM message WHERE session_id = s.id
+              ORDER BY time_created DESC, id DESC LIMIT 1) {test}"
+    );
+    let mut statement = database.connection.prepare_cached(&sql)?;
+    let rows: Vec<_> =
+        statement.query_map(values, |row| Ok(listed(database, row)))?.collect::<Result<_, _>>()?;
+    let nameless = rows.iter().filter(|row| row.is_none()).count();
+    Ok((rows.into_iter().flatten().collect(), nameless))
+}
+
+fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
+    let text = |column| sqlite::text(row, column).filter(|text| !text.trim().is_empty());
+    let number = |column| sqlite::number(row, column).unwrap_or_default();
+    let (id, parent) = (SessionId::from(text(0)?), text(1).map(SessionId::from));
+    let started_at = time(row, 4).unwrap_or_default();
+    // A rename moves the session's own time, and a migration that of its messages.
+    let last_written = time(row, 5).min(time(row, 7));
+    let model = text(9).and_then(|json| serde_json::from_str::<Value>(&json).ok());
+    let session = Session {
+        key: Key { store: database.store.id.clone(), id: id.clone() },
+        id,
+        title: text(2).filter(|title| !is_placeholder(title)).map(Into::into),
+        source: if parent.is_some() { "subagent" } else { "cli" }.into(),
+        hidden: parent.is_some(),
+        hidden_by_source: parent.is_some(),
+        model: model.and_then(|model| model["id"].as_str().map(Into::into)),
+        cwd: text(3).map(|folder| folder.as_ref().into()),
+        started_at,
+        last_active: time(row, 6).max(last_written).unwrap_or_default().max(started_at),
+        archived: sqlite::flag(row, 8),
+        tokens: (number(11) + number(12)) as u64,
+        cost: number(10),
+        stamp: Stamp::of(&[5, 7, 13, 14, 15, 16, 17].map(text)),
+        ..Session::default()
+    };
+    Some(Listed { session, parent })
+}
