@@ -83,6 +83,11 @@ impl Contents {
         }
     }
 
+    /// Whether these are a fork's messages, which get their ids as they are inserted.
+    pub fn is_new(&self) -> bool {
+        self.messages.rows.first().is_some_and(|row| row.rowid.is_none())
+    }
+
     pub fn tally(&self, messages: &[SavedRow]) -> Tally {
         let is_active = |row: &&SavedRow| *self.messages.cell(row, "active") != Value::Integer(0);
         Tally {
@@ -137,6 +142,23 @@ fn names(sessions: &Table) -> Vec<RowName> {
         parent: sessions.cell(row, "parent_session_id").as_str().map(Into::into),
     };
     sessions.rows.iter().map(name).collect()
+}
+
+/// How many messages a fork was made with. They are those no later than its start.
+pub fn inherited(database: &Database<'_>, fork: &RowName) -> Result<usize> {
+    let sql = "SELECT count(*) FROM messages WHERE session_id = ? AND timestamp <= ?";
+    let mut statement = database.connection.prepare_cached(sql)?;
+    let count: i64 = statement.query_row((fork.id.as_str(), &fork.started_at), |row| row.get(0))?;
+    Ok(count.unsigned_abs() as usize)
+}
+
+/// Whether a session whose tally is `now` has only the messages that it was inserted with.
+pub fn is_as_inserted(database: &Database<'_>, inserted: &Manifest, now: Tally) -> Result<bool> {
+    match inserted.rows.first().filter(|_| inserted.tally.highest_id == 0) {
+        Some(fork) => Ok(Tally { highest_id: 0, ..now } == inserted.tally
+            && inherited(database, fork)? as i64 == now.rows),
+        None => Ok(now == inserted.tally),
+    }
 }
 
 /// The tally of the messages that the store now has for these rows.

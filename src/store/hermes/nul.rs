@@ -6,8 +6,9 @@
 use rusqlite::{OptionalExtension, params_from_iter};
 
 use super::Database;
+use super::contents::Contents;
 use crate::session::Result;
-use crate::store::rows::{self, Table, Value};
+use crate::store::rows::{self, SavedRow, Table, Value};
 use crate::store::sqlite::quote;
 
 const INDEX: &str = "messages_fts_trigram";
@@ -68,6 +69,15 @@ pub fn after_insert(database: &Database<'_>, id: i64) -> Result<()> {
         .connection
         .execute(&format!("UPDATE {INDEX} SET content = ? WHERE rowid = ?"), (&short[0], id))?;
     set_copy(database, id, &whole[0])
+}
+
+/// Cuts the entries of a fork's messages, the last to be inserted, if their originals' are cut.
+pub fn after_copying(database: &Database<'_>, fork: &Contents, rows: &[SavedRow]) -> Result<()> {
+    let newest_first = rows.iter().rev().zip((0..=database.connection.last_insert_rowid()).rev());
+    newest_first
+        .filter(|_| !fork.cut_at_nul.is_empty())
+        .filter(|(row, _)| cut(fork.messages.cell(row, "content")).is_some())
+        .try_for_each(|(_, id)| after_insert(database, id))
 }
 
 /// The index's columns, the message's values for them, and those values cut at the NUL.

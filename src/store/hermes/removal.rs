@@ -98,8 +98,14 @@ impl Rows<'_> {
 
     /// Inserts whichever messages are missing, and shows the session again.
     pub fn make_whole(&self, pacer: &mut Pacer<'_>) -> Result<Result<()>> {
+        let mut before = 0;
         for (at, slice) in self.contents.slices().into_iter().enumerate() {
             let done = pacer.piece(|| {
+                if self.contents.is_new() {
+                    let held = contents::inherited(self.database, &self.manifest.rows[0])?;
+                    let rest = slice.get(held.saturating_sub(before)..);
+                    return self.insert_messages(rest.unwrap_or_default());
+                }
                 let mut missing = Vec::new();
                 for row in slice {
                     if !self.has_message(row)? {
@@ -108,6 +114,7 @@ impl Rows<'_> {
                 }
                 self.insert_messages(&missing)
             })?;
+            before += slice.len();
             if done.is_err() {
                 return Ok(done);
             }
@@ -246,6 +253,9 @@ impl Rows<'_> {
     fn insert_messages(&self, rows: &[SavedRow]) -> Result<()> {
         let messages = &self.contents.messages;
         messages.insert(&self.database.connection, rows, Clash::Fail)?;
+        if self.contents.is_new() {
+            return nul::after_copying(self.database, self.contents, rows);
+        }
         self.cut_among(rows).try_for_each(|id| nul::after_insert(self.database, id))?;
         for column in FILLED_IN
             .iter()

@@ -77,7 +77,7 @@ impl<'a> HermesWriter<'a> {
         let manifest = contents.manifest(session.earlier.len() + 1, self.side_folder.find(&ids));
         if let Some(Head::Insert(inserted)) =
             request.reverts.map(|saved| Head::of(&saved.record)).transpose()?
-            && inserted.tally != manifest.tally
+            && !contents::is_as_inserted(&self.database, &inserted, manifest.tally)?
         {
             return Err(Error::refused("it has been used since")
                 .hint("stage a delete if it should go all the same"));
@@ -391,9 +391,9 @@ impl Writer for HermesWriter<'_> {
             (_, false) => Ok(Settled::NotApplied),
             (_, true) => {
                 self.mend(saved, manifest, |rows| {
+                    let now = contents::tally(rows.database, &rows.manifest.rows)?;
                     Ok(rows.is_hidden_by_us()?
-                        || contents::tally(rows.database, &rows.manifest.rows)?
-                            != rows.manifest.tally)
+                        || !contents::is_as_inserted(rows.database, rows.manifest, now)?)
                 })?;
                 self.side_folder.restore(&manifest.files, &saved.folder).map(|()| Settled::Applied)
             }
