@@ -44,9 +44,9 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
     if !exists.exists([session.id.as_str()])? {
         return Err(Error::not_found(format!("{} is no longer in the store", session.key)));
     }
-    let mut transcript = read_segments(database, session.ids(), depth)?;
+    let mut transcript = read_segments(database, session.ids(), depth)?.0;
     for id in &session.sub_agents {
-        let sub_agent = read_segments(database, [id].into_iter(), depth)?;
+        let sub_agent = read_segments(database, [id].into_iter(), depth)?.0;
         transcript.bytes += sub_agent.bytes;
         if depth == Depth::Everything {
             transcript.sub_agents.push(SubAgent { id: id.clone(), transcript: sub_agent });
@@ -55,11 +55,12 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
     Ok(transcript)
 }
 
-fn read_segments<'a>(
+/// With the transcript, for each of its messages the id of the row that holds its last copy.
+pub fn read_segments<'a>(
     database: &Database<'_>,
     ids: impl Iterator<Item = &'a SessionId>,
     depth: Depth,
-) -> Result<Transcript> {
+) -> Result<(Transcript, Vec<i64>)> {
     // The subquery sorts ids, where a plain ORDER BY would sort whole rows.
     let mut statement = database.connection.prepare_cached(&format!(
         "SELECT {} FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id = ?) ORDER BY id",
@@ -70,6 +71,7 @@ fn read_segments<'a>(
         segment: 0,
         in_review: false,
         items: Vec::new(),
+        rows: Vec::new(),
         calls: HashMap::new(),
         transcript: Transcript::default(),
     };
@@ -79,6 +81,7 @@ fn read_segments<'a>(
         let mut rows = statement.query([id.as_str()])?;
         while let Some(row) = rows.next()? {
             reading.add(row);
+            reading.rows.resize(reading.items.len(), row.get(0).unwrap_or_default());
         }
         if !database.schema.messages.has("active") {
             snapshot::retire_undone(&database.store.home, id, &mut reading.items[first..]);
@@ -92,6 +95,8 @@ struct Reading {
     segment: usize,
     in_review: bool,
     items: Vec<Item>,
+    /// For each item, the id of its row.
+    rows: Vec<i64>,
     /// By call id, the place in the transcript's tool calls. Their positions count items so far.
     calls: HashMap<String, usize>,
     transcript: Transcript,
@@ -229,13 +234,15 @@ impl Reading {
     }
 
     /// Each message stands where its first copy does, and shares the fate of its last.
-    fn finish(self) -> Transcript {
-        let Self { items, mut transcript, segment: tip, .. } = self;
+    fn finish(self) -> (Transcript, Vec<i64>) {
+        let Self { items, mut rows, mut transcript, segment: tip, .. } = self;
         let origins = replay::origins(&items);
         let mut fates: Vec<_> = items.iter().map(|item| (item.state, item.segment)).collect();
         for (copy, &origin) in origins.iter().enumerate() {
             fates[origin] = fates[copy];
+            rows[origin] = rows[copy];
         }
+        let mut sources = Vec::new();
         let mut messages_before = Vec::with_capacity(items.len() + 1);
         for (at, item) in items.into_iter().enumerate() {
             messages_before.push(transcript.messages.len());
@@ -246,6 +253,7 @@ impl Reading {
                 fate => {
                     let active = fate == (State::Active, tip);
                     transcript.messages.push(Message { role, text, time: item.time, active });
+                    sources.push(rows[at]);
                 }
             }
         }
@@ -254,7 +262,7 @@ impl Reading {
             .tool_calls
             .iter_mut()
             .for_each(|call| call.position = messages_before[call.position]);
-        transcript
+        (transcript, sources)
     }
 }
 
