@@ -1,12 +1,126 @@
-//! Claude Code.
+//! Claude Code: one file of JSON lines for each session, in a folder for each project.
 
-use super::Agent;
-use crate::session::Error;
+mod creation;
+mod facts;
+mod layout;
+mod listing;
+mod live;
+mod record;
+mod resuming;
+mod sweep;
+mod transcript;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::sweep::Sweep;
+use super::files::{self, FileWriter};
+use super::{Agent, Finding, Reader, Scan, Standing, Store, Watched, Writer, identify};
+use crate::session::{Environment, Home, Result, Session, SessionId, Stamp, StoreId};
 
 pub const AGENT: Agent = Agent {
     name: "claude",
     title: "Claude Code",
-    usual_place: |environment| environment.home.join(".claude"),
-    find: |_, _| Ok(Vec::new()),
-    at: |_, _| Err(Error::refused("this agent's homes cannot be read")),
+    usual_place: root,
+    find: |environment, _| {
+        let root = root(environment);
+        Ok(root.is_dir().then(|| Claude::at(environment, root, None)).into_iter().collect())
+    },
+    at: |environment, home| Ok(Claude::at(environment, home.path.clone(), Some(home))),
 };
+
+const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const PROJECTS: &str = "projects";
+
+struct Claude {
+    id: StoreId,
+    root: PathBuf,
+    standing: Standing,
+    environment: Environment,
+}
+
+fn root(environment: &Environment) -> PathBuf {
+    environment.expand(environment.var(ROOT_VARIABLE).unwrap_or("~/.claude"))
+}
+
+/// The name of the project folder for sessions that start in `cwd`. Two can share one.
+fn slug(cwd: &str) -> String {
+    let plain = |unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric);
+    cwd.encode_utf16().map(|unit| plain(unit).map_or('-', char::from)).collect()
+}
+
+/// Past this length Claude Code cuts a slug and adds a hash.
+const LONGEST_SLUG: usize = 200;
+
+/// Whether Claude Code, started in `cwd`, looks in this project folder.
+fn is_project_of(project: &str, cwd: &str) -> bool {
+    let slug = slug(cwd);
+    slug == project || (slug.len() > LONGEST_SLUG && project.starts_with(&slug[..LONGEST_SLUG]))
+}
+
+impl Claude {
+    fn at(environment: &Environment, root: PathBuf, added: Option<&Home>) -> Arc<dyn Store> {
+        let (id, standing) = identify(environment, AGENT.name, &root, added);
+        Arc::new(Self { id, root, standing, environment: environment.clone() })
+    }
+
+    fn projects(&self) -> PathBuf {
+        self.root.join(PROJECTS)
+    }
+}
+
+impl Store for Claude {
+    fn id(&self) -> &StoreId {
+        &self.id
+    }
+
+    fn path(&self) -> &Path {
+        &self.root
+    }
+
+    fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    fn watched(&self) -> Vec<Watched> {
+        let matters = |path: &Path| path.extension().is_some_and(|e| e == "jsonl" || e == "json");
+        [(self.projects(), true), (self.root.join(live::FOLDER), false), (self.root.clone(), false)]
+            .map(|(folder, recursive)| Watched { folder, recursive, matters })
+            .into()
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        // No folder's time tells that a file in it has grown.
+        None
+    }
+
+    fn scan(&self, known: &[Arc<Session>]) -> Result<Scan> {
+        listing::scan(self, known)
+    }
+
+    fn reader(&self) -> Result<Box<dyn Reader + '_>> {
+        Ok(Box::new(listing::Visit::new(self)))
+    }
+
+    fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
+        Ok(live::signs(&self.root))
+    }
+
+    fn clean_title(&self, title: &str) -> Result<String> {
+        files::clean_title(title)
+    }
+
+    fn examine(&self) -> Vec<Finding> {
+        let changes = "rename, archive, delete, park and fork; pins and tags are librarian's alone";
+        vec![files::examine_access(&self.projects(), changes), Sweep::of(self).finding()]
+    }
+
+    fn needs_safety_copy(&self, session: &Session) -> bool {
+        session.expires_at.is_some()
+    }
+
+    fn writer(&self) -> Result<Box<dyn Writer + '_>> {
+        FileWriter::open(self, layout::Files::new(self), self.environment.now())
+    }
+}

@@ -1,1 +1,116 @@
 //! What the stores that are folders of files have in common.
+
+mod append;
+mod bundle;
+mod json;
+mod lines;
+mod progress;
+mod writer;
+
+use std::fs::{DirEntry, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::append::append;
+pub use self::bundle::Bundle;
+pub use self::json::{Content, Text, read_json, tool_call};
+pub use self::lines::{Keep, read_lines};
+pub use self::progress::Progress;
+pub use self::writer::{Draft, FileWriter, Layout, State};
+use super::Finding;
+use crate::disk;
+use crate::session::{Dropped, Error, Result, Time, Transcript, format, text};
+
+/// As much of a file's metadata as tells that it has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FileState {
+    pub bytes: u64,
+    pub modified: Time,
+}
+
+impl FileState {
+    pub fn of(found: &Metadata) -> Self {
+        let micros = found.mtime().saturating_mul(1_000_000) + found.mtime_nsec() / 1000;
+        Self { bytes: found.len(), modified: Time(micros) }
+    }
+
+    /// Links are followed. Anything but a plain file is `None`, as opening a pipe would hang.
+    pub fn at(path: &Path) -> io::Result<Option<Self>> {
+        match path.metadata() {
+            Ok(found) => Ok(found.is_file().then(|| Self::of(&found))),
+            Err(cause) if is_absent(&cause) => Ok(None),
+            Err(cause) => Err(cause),
+        }
+    }
+
+    /// The same, but cheaper for a file that is no link.
+    pub fn of_entry(entry: &DirEntry) -> io::Result<Option<Self>> {
+        match entry.metadata() {
+            Ok(found) if found.is_file() => Ok(Some(Self::of(&found))),
+            _ => Self::at(&entry.path()),
+        }
+    }
+}
+
+fn is_absent(cause: &io::Error) -> bool {
+    matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// What a folder holds, by name. One that is not there holds nothing.
+pub fn entries(folder: &Path) -> io::Result<Vec<(String, DirEntry)>> {
+    let named = |entry: DirEntry| Some((entry.file_name().into_string().ok()?, entry));
+    match folder.read_dir() {
+        Ok(entries) => entries.filter_map(|entry| entry.map(named).transpose()).collect(),
+        Err(cause) if is_absent(&cause) => Ok(Vec::new()),
+        Err(cause) => Err(cause),
+    }
+}
+
+/// The names of the folders in a folder, less those that are links to another of them.
+pub fn subfolders(folder: &Path) -> Result<Vec<String>> {
+    let is_alias = |entry: &DirEntry| {
+        let target = || entry.path().canonicalize().ok().zip(folder.canonicalize().ok());
+        entry.file_type().is_ok_and(|kind| kind.is_symlink())
+            && target().is_some_and(|(target, folder)| target.parent() == Some(&folder))
+    };
+    let found = entries(folder).map_err(|cause| Error::unreadable(cause.to_string()))?;
+    let mut names: Vec<String> =
+        found.into_iter().filter(|(_, entry)| !is_alias(entry)).map(|(name, _)| name).collect();
+    names.sort();
+    Ok(names)
+}
+
+/// A file that could not be read, or that has gone.
+pub fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    if is_absent(cause) {
+        return Error::not_found(format!("{} is no longer there", path.display()));
+    }
+    Error::file("read", path, cause)
+}
+
+/// Counts lines that are no records, and says that the transcript may lack something.
+pub fn count_unreadable(transcript: &mut Transcript, lines: usize) {
+    if lines > 0 {
+        *transcript.dropped.entry(Dropped::Unreadable).or_default() += lines;
+        transcript.warnings.push(format!("{} could not be read", format::count(lines, "line")));
+    }
+}
+
+/// A title on one line, for an agent that takes any.
+pub fn clean_title(title: &str) -> Result<String> {
+    let title = text::one_line(&title.replace(|c: char| c.is_control() && !c.is_whitespace(), ""));
+    if title.is_empty() { Err(Error::refused("a title cannot be empty")) } else { Ok(title) }
+}
+
+/// For `doctor`: whether the sessions in this folder can be changed.
+pub fn examine_access(folder: &Path, changes: &str) -> Finding {
+    let (text, advice) = if !folder.exists() || disk::is_writable(folder) {
+        (changes.to_owned(), None)
+    } else {
+        (format!("{} is read-only", folder.display()), Some("check its permissions".into()))
+    };
+    Finding { topic: "changes", text, advice }
+}

@@ -1,0 +1,140 @@
+//! The file of a new session: a parked one, or a fork.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::layout::title_records;
+use super::record::Record;
+use super::transcript::Tree;
+use super::{Claude, LONGEST_SLUG, listing, slug};
+use crate::session::{Action, Change, Depth, Error, Result, Session, SessionId, Stamp, format};
+use crate::store::files::{self, Draft, Keep};
+
+/// The records that end a new session's file.
+struct Ending {
+    id: SessionId,
+    title: Option<String>,
+    cwd: Option<String>,
+    timestamp: String,
+    /// What each adds to the fields that all tree records have.
+    turns: Vec<Value>,
+}
+
+pub fn draft(store: &Claude, change: &Change, source: Option<&Session>) -> Result<Draft> {
+    let ending = |cwd: Option<&Path>, notice: String| Ending {
+        id: change.key.id.clone(),
+        title: change.title.clone(),
+        cwd: cwd.map(|cwd| cwd.display().to_string()),
+        timestamp: store.environment.now().rfc3339(),
+        // Shown to the user and not to the model. It dates the session, and makes it resumable.
+        turns: vec![json!({
+            "type": "system", "subtype": "informational", "content": notice, "level": "info",
+        })],
+    };
+    match (&change.action, source) {
+        (Action::Park { model: None, provider: None, cwd }, _) => {
+            let cwd = cwd.as_ref().unwrap_or(&store.environment.cwd);
+            let cwd = cwd.canonicalize().map_err(|cause| Error::file("find", cwd, &cause))?;
+            park(&cwd, ending(Some(&cwd), "Parked".into()))
+        }
+        (Action::Fork { at, focus, .. }, Some(source)) => {
+            let mut ending = ending(source.cwd.as_deref(), format!("Forked from {}", source.id));
+            let brief =
+                |focus| json!({"type": "user", "message": {"role": "user", "content": focus}});
+            ending.turns.extend(focus.as_ref().map(brief));
+            fork(store, source, *at, ending)
+        }
+        _ => Err(Error::refused("Claude Code keeps no model or provider for an empty session")
+            .hint("park it without, and resume it with `-- --model NAME`")),
+    }
+}
+
+fn park(cwd: &Path, ending: Ending) -> Result<Draft> {
+    let project = slug(&cwd.to_string_lossy());
+    if project.len() > LONGEST_SLUG {
+        return Err(Error::refused("that folder's path is too long to tell where it is filed")
+            .hint("park it from a folder higher up"));
+    }
+    Ok(Draft {
+        path: listing::file_in(&project, &ending.id),
+        notes: vec![format!("in {}", cwd.display())],
+        fill: Box::new(move |out| ending.write(None, out)),
+    })
+}
+
+fn fork(store: &Claude, source: &Session, at: Option<usize>, ending: Ending) -> Result<Draft> {
+    let original = listing::file_of(source);
+    let path = original.with_file_name(format!("{}.jsonl", ending.id));
+    let (original, from) = (store.root.join(original), source.id.clone());
+    let mut outline = Tree::read(&original, Depth::Said)?.outline();
+    let messages: Vec<usize> = (0..outline.len()).filter(|&at| outline[at].1).collect();
+    let carried = Draft::carried(at, messages.len())?;
+    if carried < messages.len() {
+        outline.truncate(messages[carried - 1] + 1);
+    }
+    let fill = move |out: &mut dyn Write| {
+        let mut wanted: HashSet<Stamp> = outline.iter().map(|(id, _)| *id).collect();
+        let (mut last, mut written) = (None::<String>, Ok(()));
+        let mut copied = HashSet::new();
+        files::read_lines(File::open(original)?, Keep::All, |line| {
+            let Some(record) = Record::<IgnoredAny>::parse(line) else { return false };
+            let uuid = record.uuid.as_deref().filter(|&uuid| wanted.remove(&Stamp::of(uuid)));
+            if let Some(uuid) = uuid.filter(|_| written.is_ok()) {
+                let mut line = adopt(line, &from, &ending.id, uuid);
+                // Claude Code stops at a gap that our reading passes over.
+                if let Some((parent, last)) = record.parent_uuid.as_deref().zip(last.as_deref())
+                    && !copied.contains(parent)
+                    && !wanted.contains(&Stamp::of(parent))
+                {
+                    line = line.replacen(&json!(parent).to_string(), &json!(last).to_string(), 1);
+                }
+                written = writeln!(out, "{line}");
+                copied.insert(uuid.to_owned());
+                last = Some(uuid.into());
+            }
+            true
+        })?;
+        written?;
+        let is_leaf = |uuid: &&String| outline.last().is_some_and(|l| l.0 == Stamp::of(&***uuid));
+        ending.write(copied.iter().find(is_leaf).cloned(), out)
+    };
+    Ok(Draft { path, notes: vec![format::count(carried, "message")], fill: Box::new(fill) })
+}
+
+/// The record as `/branch` would copy it. It is edited as text, since Claude Code relies on the
+/// order of fields, and so that all else stays as it is.
+fn adopt(line: &str, from: &SessionId, id: &SessionId, uuid: &str) -> String {
+    let field = |id| format!(r#""sessionId":"{id}""#);
+    let mut line = line.replace(&field(from), &field(id));
+    if let Some(start) = line.rfind(r#","forkedFrom":{"sessionId":"#)
+        && let Some(length) = line[start..].find('}')
+    {
+        line.replace_range(start..=start + length, "");
+    }
+    line.pop();
+    format!(r#"{line},"forkedFrom":{}}}"#, json!({"sessionId": from, "messageUuid": uuid}))
+}
+
+impl Ending {
+    fn write(self, mut parent: Option<String>, out: &mut dyn Write) -> io::Result<()> {
+        for turn in self.turns {
+            let uuid = uuid::Uuid::new_v4().to_string();
+            let mut record = json!({
+                "parentUuid": parent.replace(uuid.clone()), "isSidechain": false, "uuid": uuid,
+                "timestamp": self.timestamp, "userType": "external", "entrypoint": "cli",
+                "cwd": self.cwd, "sessionId": self.id,
+            });
+            for (name, value) in turn.as_object().into_iter().flatten() {
+                record[name] = value.clone();
+            }
+            writeln!(out, "{record}")?;
+        }
+        let mut titles = self.title.iter().flat_map(|title| title_records(&self.id, title));
+        titles.try_for_each(|record| writeln!(out, "{record}"))
+    }
+}

@@ -1,0 +1,105 @@
+//! Which files a session owns, and how its title and archive mark are written.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::facts::{ARCHIVE_FILE, Facts};
+use super::sweep::Sweep;
+use super::transcript::Tree;
+use super::{Claude, creation, listing};
+use crate::disk;
+use crate::session::{Change, Depth, Result, Session, SessionId, Transcript};
+use crate::store::files::{self, Bundle, Draft, Layout, State};
+
+pub struct Files<'a> {
+    store: &'a Claude,
+    /// Their names end in a sub-agent's id, so they are found by listing, once.
+    todos: OnceCell<Vec<String>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(store: &'a Claude) -> Self {
+        Self { store, todos: OnceCell::new() }
+    }
+}
+
+/// The first serves the picker. Without the second, a resumed window shows the earlier name.
+pub fn title_records(id: &SessionId, title: &str) -> [Value; 2] {
+    [
+        json!({"type": "custom-title", "customTitle": title, "sessionId": id}),
+        json!({"type": "agent-name", "agentName": title, "sessionId": id}),
+    ]
+}
+
+impl Layout for Files<'_> {
+    fn main_file(&self, session: &Session) -> PathBuf {
+        listing::file_of(session)
+    }
+
+    fn side_files(&self, session: &Session) -> Vec<PathBuf> {
+        let id = &session.id;
+        let mut paths = Vec::new();
+        for (at, project) in listing::projects_of(session).enumerate() {
+            let file = listing::file_in(project, id);
+            paths.push(file.with_extension(""));
+            paths.extend(session.sub_agents.iter().map(|sub| listing::file_in(project, sub)));
+            paths.extend((at > 0).then_some(file));
+        }
+        let folders = ["file-history", "tasks", "session-env"];
+        paths.extend(folders.map(|folder| Path::new(folder).join(id.as_str())));
+        paths.push(format!("debug/{id}.txt").into());
+        let todos = self.todos.get_or_init(|| {
+            let found = files::entries(&self.store.root.join("todos")).unwrap_or_default();
+            found.into_iter().map(|(name, _)| name).collect()
+        });
+        let prefix = format!("{id}-agent-");
+        let own = todos.iter().filter(|name| name.starts_with(&prefix));
+        paths.extend(own.map(|name| Path::new("todos").join(name)));
+        paths
+    }
+
+    fn prompt_history(&self, _session: &Session) -> PathBuf {
+        "history.jsonl".into()
+    }
+
+    fn state(&self, file: &Path) -> Result<State> {
+        let (facts, side) = (Facts::of(file)?, file.with_extension(""));
+        Ok(State { title: facts.given_title(Some(&side)), archived: facts.is_archived(&side) })
+    }
+
+    fn transcript(&self, file: &Path) -> Result<Transcript> {
+        Ok(Tree::read(file, Depth::Said)?.into_transcript())
+    }
+
+    fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()> {
+        files::append(file, &title_records(id, title.unwrap_or_default()))
+    }
+
+    fn archive_note(&self) -> Option<&'static str> {
+        Some("Claude Code's terminal picker will still list it")
+    }
+
+    fn set_archived(&self, file: &Path, archived: bool) -> Result<()> {
+        // A prompt with a later time, as from a clock that runs ahead, would cancel the mark.
+        let now = self.store.environment.now();
+        let at = Facts::of(file)?.last_prompt.map_or(now, |prompt| prompt.max(now));
+        let mark = json!({"archived": archived, "at": at.rfc3339(), "by": "sdk"});
+        disk::replace(&file.with_extension("").join(ARCHIVE_FILE), mark.to_string().as_bytes())
+    }
+
+    fn would_expire(&self, bundle: &Bundle, _trash: &Path) -> Result<bool> {
+        let expires_at = Sweep::of(self.store).expiry(bundle.modified(), "");
+        Ok(Session { expires_at, ..Session::default() }.is_expiring(self.store.environment.now()))
+    }
+
+    fn renew(&self, bundle: &mut Bundle, _trash: &Path) -> Result<()> {
+        bundle.touch(self.store.environment.now());
+        Ok(())
+    }
+
+    fn draft(&self, change: &Change, source: Option<&Session>) -> Result<Draft> {
+        creation::draft(self.store, change, source)
+    }
+}

@@ -1,0 +1,322 @@
+//! Finds the sessions' files, and reads those that have changed.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
+use super::sweep::Sweep;
+use super::{Claude, PROJECTS, transcript};
+use crate::session::{
+    Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, SubAgent, TitleOrigin,
+    Transcript,
+};
+use crate::store::files::{self, FileState, Keep, Progress};
+use crate::store::{Reader, Scan};
+
+/// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
+const READ_ON_BYTES: u64 = 128 * 1024;
+/// How far into an old sub-agent's file its owner is named, at most.
+const OWNER_BYTES: u64 = 4 * 1024 * 1024;
+
+/// A session's locator is the project folders that have its file, the newest first, each followed
+/// by a slash; then a NUL and the progress of reading it, if that is kept.
+pub fn projects_of(session: &Session) -> impl Iterator<Item = &str> {
+    let places = session.locator.split('\0').next().unwrap_or_default();
+    places.split_terminator('/')
+}
+
+/// From the store's folder. The side folder is the same without the extension.
+pub fn file_in(project: &str, id: &SessionId) -> PathBuf {
+    Path::new(PROJECTS).join(project).join(format!("{id}.jsonl"))
+}
+
+pub fn file_of(session: &Session) -> PathBuf {
+    file_in(projects_of(session).next().unwrap_or_default(), &session.id)
+}
+
+/// A session's file in one project folder.
+#[derive(Clone)]
+struct Place {
+    project: Arc<str>,
+    state: FileState,
+    has_side_folder: bool,
+    /// The sub-agents whose files lie beside its own, as older releases put them.
+    neighbours: Vec<SessionId>,
+}
+
+/// The places of each session. A project that was moved by copying leaves two.
+type Places = HashMap<SessionId, Vec<Place>>;
+
+/// What a look at the names and times in the project folders found.
+#[derive(Default)]
+struct Survey {
+    places: Places,
+    warnings: Vec<String>,
+    unreadable_projects: Vec<String>,
+}
+
+impl Survey {
+    fn of(store: &Claude, known: &[Arc<Session>]) -> Result<Self> {
+        let folder = store.projects();
+        if !store.root.is_dir() {
+            return Err(Error::unreadable("there is no such folder"));
+        }
+        let owners: HashMap<&SessionId, &SessionId> =
+            known.iter().flat_map(|s| s.sub_agents.iter().map(|sub| (sub, &s.id))).collect();
+        let look = |name: String| {
+            let mut warnings = Vec::new();
+            let found = look_in(&folder, &name, &owners, &mut warnings);
+            (name, found, warnings)
+        };
+        let looks: Vec<_> = files::subfolders(&folder)?.into_par_iter().map(look).collect();
+        let mut survey = Self { places: Places::with_capacity(known.len()), ..Self::default() };
+        for (name, found, warnings) in looks {
+            survey.warnings.extend(warnings);
+            match found {
+                Ok(found) => found.into_iter().for_each(|(id, place)| {
+                    survey.places.entry(id).or_insert_with(|| Vec::with_capacity(1)).push(place);
+                }),
+                Err(cause) => {
+                    survey.warnings.push(files::unreadable(&folder.join(&name), &cause).message);
+                    survey.unreadable_projects.push(name);
+                }
+            }
+        }
+        Ok(survey)
+    }
+}
+
+fn look_in(
+    projects: &Path,
+    project: &str,
+    owners: &HashMap<&SessionId, &SessionId>,
+    warnings: &mut Vec<String>,
+) -> io::Result<HashMap<SessionId, Place>> {
+    let entries = files::entries(&projects.join(project))?;
+    let is_id = |stem: &&str| stem.len() == 36 && uuid::Uuid::try_parse(stem).is_ok();
+    // One project can hold most of the library.
+    let states: Vec<_> = (entries.par_iter().with_min_len(256))
+        .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
+        .map(|(id, entry)| (id, entry, FileState::of_entry(entry)))
+        .collect();
+    let (mut places, project) = (HashMap::with_capacity(states.len()), Arc::<str>::from(project));
+    for (id, entry, state) in states {
+        match state {
+            Ok(state) => places.extend(state.map(|state| {
+                let (project, neighbours) = (project.clone(), Vec::new());
+                (SessionId::from(id), Place { project, state, has_side_folder: false, neighbours })
+            })),
+            Err(cause) => warnings.push(files::unreadable(&entry.path(), &cause).message),
+        }
+    }
+    for (name, entry) in &entries {
+        if let Some(sub) = sub_agent_id(name) {
+            let owner = owners.get(&sub).map(|&id| id.clone()).or_else(|| owner(&entry.path()));
+            if let Some(place) = owner.and_then(|owner| places.get_mut(&owner)) {
+                place.neighbours.push(sub);
+            }
+        } else if name.len() == 36
+            && let Some(place) = places.get_mut(&name.into())
+        {
+            place.has_side_folder = true;
+        }
+    }
+    Ok(places)
+}
+
+fn sub_agent_id(file_name: &str) -> Option<SessionId> {
+    file_name.strip_suffix(".jsonl").filter(|stem| stem.starts_with("agent-")).map(Into::into)
+}
+
+fn owner(file: &Path) -> Option<SessionId> {
+    #[derive(Deserialize)]
+    struct Owned {
+        #[serde(rename = "sessionId")]
+        owner: Option<SessionId>,
+    }
+    FileState::at(file).ok()??;
+    let mut owner = None;
+    let visit = |line: &str| {
+        owner = owner.take().or_else(|| serde_json::from_str::<Owned>(line).ok()?.owner);
+        true
+    };
+    files::read_lines(File::open(file).ok()?.take(OWNER_BYTES), Keep::Text, visit).ok()?;
+    owner
+}
+
+/// The sub-agents of the session in `file`: those in its side folder, and those of `neighbours`
+/// that lie beside it.
+fn sub_agents(file: &Path, neighbours: &[SessionId]) -> Vec<(SessionId, PathBuf, FileState)> {
+    let inside = walkdir::WalkDir::new(file.with_extension("").join("subagents")).into_iter();
+    let beside = neighbours.iter().map(|id| file.with_file_name(format!("{id}.jsonl")));
+    let described = |path: PathBuf| {
+        let id = sub_agent_id(path.file_name()?.to_str()?)?;
+        let state = FileState::at(&path).ok()??;
+        Some((id, path, state))
+    };
+    let paths = inside.flatten().map(walkdir::DirEntry::into_path).chain(beside);
+    let mut found: Vec<_> = paths.filter_map(described).collect();
+    found.sort_by(|a, b| a.1.cmp(&b.1));
+    found
+}
+
+/// The session as it now is, or `None` if that is how `known` has it.
+fn describe(
+    store: &Claude,
+    sweep: &Sweep,
+    (id, places): (&SessionId, &mut [Place]),
+    known: Option<&Session>,
+) -> Result<Option<Session>> {
+    places.sort_by_key(|place| std::cmp::Reverse((place.state.modified, place.state.bytes)));
+    let Some(place) = places.first() else { return Err(Error::not_found("its file is gone")) };
+    let file = || store.root.join(file_in(&place.project, id));
+    let side = place.has_side_folder.then(|| file().with_extension(""));
+    let has_more = side.is_some() || !place.neighbours.is_empty();
+    let subs = if has_more { sub_agents(&file(), &place.neighbours) } else { Vec::new() };
+    let marks = [TITLE_FILE, ARCHIVE_FILE]
+        .map(|name| FileState::at(&side.as_ref()?.join(name)).ok().flatten());
+    let states = places.iter().map(|place| place.state).chain(subs.iter().map(|sub| sub.2));
+    let stamp = Stamp::of(&(states.collect::<Vec<_>>(), marks));
+    let projects = || places.iter().map(|place| &*place.project);
+    let known = known.filter(|known| projects_of(known).eq(projects()));
+    if known.is_some_and(|known| {
+        (known.stamp, known.expires_at)
+            == (stamp, sweep.expiry(place.state.modified, &known.source))
+    }) {
+        return Ok(None);
+    }
+
+    let earlier = known.and_then(|s| serde_json::from_str(s.locator.split_once('\0')?.1).ok());
+    let progress: Progress<Facts> = Facts::read(&file(), earlier.unwrap_or_default())?;
+    let mut locator: String = projects().flat_map(|project| [project, "/"]).collect();
+    if place.state.bytes >= READ_ON_BYTES {
+        locator = format!("{locator}\0{}", serde_json::to_string(&progress).unwrap_or_default());
+    }
+    let facts = progress.facts;
+    let (title, title_origin) = match (facts.given_title(side.as_deref()), facts.automatic_title())
+    {
+        (Some(title), _) => (Some(title), TitleOrigin::User),
+        (None, Some(title)) => (Some(title), TitleOrigin::Automatic),
+        (None, None) => (None, TitleOrigin::Unknown),
+    };
+    let source = facts.source.clone().unwrap_or("cli".into());
+    let last_active = facts.last_active.or(facts.started_at).unwrap_or(place.state.modified);
+    Ok(Some(Session {
+        key: Key { store: store.id.clone(), id: id.clone() },
+        id: id.clone(),
+        title,
+        title_origin,
+        sub_agents: subs.into_iter().map(|sub| sub.0).collect(),
+        expires_at: sweep.expiry(place.state.modified, &source),
+        source,
+        cwd: facts.cwd().map(Into::into),
+        started_at: facts.started_at.unwrap_or(last_active),
+        last_active,
+        archived: side.is_some_and(|side| facts.is_archived(&side)),
+        hidden: !facts.has_conversation,
+        tokens: facts.tokens(),
+        cost: facts.cost,
+        model: facts.model,
+        parent: facts.parent,
+        stamp,
+        locator,
+        ..Session::default()
+    }))
+}
+
+pub fn scan(store: &Claude, known: &[Arc<Session>]) -> Result<Scan> {
+    let Survey { mut places, warnings, unreadable_projects } = Survey::of(store, known)?;
+    let positions: HashMap<&SessionId, usize> =
+        known.iter().enumerate().map(|(at, session)| (&session.id, at)).collect();
+    let sweep = Sweep::of(store);
+    // A session is large, and most have not changed.
+    let look = |(id, places): (&SessionId, &mut Vec<Place>)| {
+        let at = positions.get(id).copied();
+        let now = describe(store, &sweep, (id, places), at.map(|at| &*known[at]));
+        (at, now.map(|now| now.map(Box::new)))
+    };
+    let mut scan = Scan { warnings, ..Scan::default() };
+    for (at, found) in places.par_iter_mut().map(look).collect::<Vec<_>>() {
+        match found {
+            Ok(Some(session)) => scan.sessions.push(*session),
+            Err(error) if error.kind == ErrorKind::NotFound => {}
+            // What cannot be read just now has not gone.
+            other => {
+                scan.unchanged.extend(at);
+                scan.warnings.extend(other.err().map(|error| error.to_string()));
+            }
+        }
+    }
+    for project in &unreadable_projects {
+        let is_there = |session: &Session| {
+            projects_of(session).next() == Some(project) && !places.contains_key(&session.id)
+        };
+        scan.unchanged.extend((0..known.len()).filter(|&at| is_there(&known[at])));
+    }
+    scan.warnings.sort();
+    Ok(scan)
+}
+
+pub struct Visit<'a> {
+    store: &'a Claude,
+    sweep: Sweep,
+    /// Surveyed once, and only for a session that is not where it was last listed.
+    places: OnceCell<Result<Places>>,
+}
+
+impl<'a> Visit<'a> {
+    pub fn new(store: &'a Claude) -> Self {
+        Self { store, sweep: Sweep::of(store), places: OnceCell::new() }
+    }
+
+    /// The place as it is now, if the file is still there.
+    fn revisit(&self, id: &SessionId, project: &str, subs: &[SessionId]) -> Option<Place> {
+        let file = self.store.root.join(file_in(project, id));
+        let state = FileState::at(&file).ok()??;
+        let has_side_folder = file.with_extension("").exists();
+        Some(Place { project: project.into(), state, has_side_folder, neighbours: subs.into() })
+    }
+}
+
+impl Reader for Visit<'_> {
+    fn session(&mut self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
+        let mut places: Vec<Place> = (known.iter())
+            .flat_map(|s| projects_of(s).filter_map(|at| self.revisit(id, at, &s.sub_agents)))
+            .collect();
+        if places.is_empty() {
+            let all = self.places.get_or_init(|| Ok(Survey::of(self.store, &[])?.places));
+            let surveyed = all.as_ref().map_err(Clone::clone)?.get(id).into_iter().flatten();
+            places.extend(surveyed.filter_map(|p| self.revisit(id, &p.project, &p.neighbours)));
+        }
+        match describe(self.store, &self.sweep, (id, &mut places), None) {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+            described => described,
+        }
+    }
+
+    fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
+        let file = self.store.root.join(file_of(session));
+        let mut whole = transcript::Tree::read(&file, depth)?.into_transcript();
+        if session.sub_agents.is_empty() {
+            return Ok(whole);
+        }
+        for (id, path, state) in sub_agents(&file, &session.sub_agents) {
+            whole.bytes += state.bytes;
+            match (depth == Depth::Everything).then(|| transcript::Tree::read(&path, depth)) {
+                Some(Ok(tree)) => {
+                    whole.sub_agents.push(SubAgent { id, transcript: tree.into_transcript() });
+                }
+                Some(Err(error)) => whole.warnings.push(error.to_string()),
+                None => {}
+            }
+        }
+        Ok(whole)
+    }
+}

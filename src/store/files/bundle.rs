@@ -1,0 +1,323 @@
+//! A session's files and folders on their way into the trash and back.
+//!
+//! The first file stands for the session: moving it is the one step that decides a change, and
+//! the rest follow when the change is settled.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use super::{FileState, unreadable};
+use crate::disk;
+use crate::session::{Error, Result, Time};
+use crate::store::Settled;
+
+/// Part of undo records: never reorder a field or a variant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bundle {
+    main: Entry,
+    /// Each folder comes before what it holds.
+    rest: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Entry {
+    /// From the store's root.
+    path: OsString,
+    kind: Kind,
+    mode: u32,
+    state: FileState,
+    /// Its name in the trash folder, which records that revert one another share.
+    copy: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Kind {
+    File,
+    Folder,
+    Link(OsString),
+}
+
+impl Bundle {
+    /// The file `main`, and whatever is at or below each of `others`. Links are not followed.
+    pub fn find(root: &Path, main: &Path, others: &[PathBuf]) -> Result<Self> {
+        let main = Entry::at(root, &root.join(main))?.filter(|entry| entry.kind == Kind::File);
+        let main = main.ok_or_else(|| {
+            Error::refused("its file is a link to another place").hint("archive it instead")
+        })?;
+        let mut rest = Vec::new();
+        let present = others.iter().map(|path| root.join(path));
+        for top in present.filter(|path| path.symlink_metadata().is_ok()) {
+            for found in walkdir::WalkDir::new(&top).follow_root_links(false).sort_by_file_name() {
+                let found = found.map_err(|cause| unreadable(&top, &cause.into()))?;
+                rest.extend(Entry::at(root, found.path())?);
+            }
+        }
+        Ok(Self { main, rest })
+    }
+
+    /// A file that is not yet in the store, written into the trash folder to be put at `path`.
+    pub fn draft(
+        path: &Path,
+        trash: &Path,
+        now: Time,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Self> {
+        let state = FileState { bytes: 0, modified: now };
+        let main = Entry { path: path.into(), kind: Kind::File, mode: 0o600, state, copy: name() };
+        let copy = trash.join(&main.copy);
+        let mut file = BufWriter::new(disk::open_private(&copy)?);
+        let written = fill(&mut file).and_then(|()| file.into_inner()?.sync_all());
+        written.map_err(|cause| Error::file("write", &copy, &cause))?;
+        sync_folder(trash)?;
+        trash.parent().map_or(Ok(()), sync_folder)?;
+        Ok(Self { main, rest: Vec::new() })
+    }
+
+    /// From the store's root.
+    pub fn main(&self) -> &Path {
+        self.main.path.as_ref()
+    }
+
+    pub fn main_copy(&self, trash: &Path) -> PathBuf {
+        trash.join(&self.main.copy)
+    }
+
+    pub fn modified(&self) -> Time {
+        self.main.state.modified
+    }
+
+    /// Each file's path from the store's root.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.entries().filter(|entry| entry.kind != Kind::Folder).map(|entry| entry.path.as_ref())
+    }
+
+    fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        [&self.main].into_iter().chain(&self.rest)
+    }
+
+    /// Refuses unless every folder that it lies in can be changed.
+    pub fn require_movable(&self, root: &Path) -> Result<()> {
+        self.entries().try_for_each(|entry| {
+            let path = root.join(&entry.path);
+            path.ancestors().skip(1).find(|folder| folder.exists()).map_or(Ok(()), require_writable)
+        })
+    }
+
+    /// Copies the files into the trash, durably, and leaves the store as it is.
+    pub fn save(&self, root: &Path, trash: &Path) -> Result<()> {
+        for entry in self.entries().filter(|entry| entry.kind == Kind::File) {
+            disk::copy(&root.join(&entry.path), &trash.join(&entry.copy), 0o600)?;
+        }
+        trash.parent().map_or(Ok(()), sync_folder)
+    }
+
+    /// Has `edit` change a new copy of one saved file, which then comes back in its stead.
+    pub fn amend(
+        &mut self,
+        path: &Path,
+        trash: &Path,
+        edit: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<()> {
+        let mut entries = [&mut self.main].into_iter().chain(&mut self.rest);
+        let Some(entry) = entries.find(|e| e.path == path && e.kind == Kind::File) else {
+            return Ok(());
+        };
+        let original = std::mem::replace(&mut entry.copy, name());
+        disk::copy(&trash.join(original), &trash.join(&entry.copy), 0o600)?;
+        edit(&trash.join(&entry.copy))
+    }
+
+    /// Has everything come back with this modification time.
+    pub fn touch(&mut self, now: Time) {
+        [&mut self.main].into_iter().chain(&mut self.rest).for_each(|e| e.state.modified = now);
+    }
+
+    /// Takes the first file out of the store, unless a file has changed since it was found.
+    /// [`Self::settle_removal`] must follow.
+    pub fn remove(&self, root: &Path, trash: &Path) -> Result<()> {
+        let changed = || Error::refused("it has changed since the dry run");
+        let mut files = self.entries().filter(|entry| entry.kind == Kind::File);
+        if !files.all(|entry| entry.is_unchanged(&root.join(&entry.path))) {
+            return Err(changed());
+        }
+        // Under another name the agent cannot open it, so the second look is the last word.
+        let (path, aside) = (root.join(self.main()), self.aside(root));
+        fs::rename(&path, &aside).map_err(|cause| Error::file("remove", &path, &cause))?;
+        disk::fail_point("file-set-aside");
+        if !self.main.is_unchanged(&aside) {
+            return Err(changed());
+        }
+        disk::create(&self.receipt(trash), &[])
+    }
+
+    /// Finishes a removal that was decided, or puts back the file of one that was not.
+    pub fn settle_removal(&self, root: &Path, trash: &Path) -> Result<Settled> {
+        let (path, aside) = (root.join(self.main()), self.aside(root));
+        if !self.receipt(trash).exists() {
+            if aside.exists() && !path.exists() {
+                let moved = tempfile::TempPath::try_from_path(&aside).and_then(|mut aside| {
+                    aside.disable_cleanup(true);
+                    aside.persist_noclobber(&path).map_err(|failure| failure.error)
+                });
+                moved.map_err(|cause| Error::file("put back", &path, &cause))?;
+            }
+            if !aside.exists() && path.exists() {
+                return Ok(Settled::NotApplied);
+            }
+            // The agent has swept the file away or begun it anew, so ours is the only history.
+            disk::create(&self.receipt(trash), &[])?;
+        }
+        self.main.take(&aside, trash)?;
+        disk::fail_point("file-removed");
+        for entry in self.rest.iter().rev() {
+            entry.take(&root.join(&entry.path), trash)?;
+        }
+        path.parent().filter(|folder| folder.exists()).map_or(Ok(()), sync_folder)?;
+        Ok(Settled::Applied)
+    }
+
+    /// Puts the first file in the store, never over another. [`Self::settle_return`] must follow.
+    pub fn put(&self, root: &Path, trash: &Path) -> Result<()> {
+        self.main.put(&root.join(self.main()), trash)?;
+        disk::fail_point("file-returned");
+        Ok(())
+    }
+
+    /// If the first file is there, brings back those of the rest whose places are free.
+    pub fn settle_return(&self, root: &Path, trash: &Path) -> Result<Settled> {
+        let path = root.join(self.main());
+        let is_ours = path.exists()
+            && starts_with(&path, &self.main_copy(trash)).map_err(|e| unreadable(&path, &e))?;
+        if !is_ours {
+            return Ok(Settled::NotApplied);
+        }
+        let is_free = |entry: &&Entry| root.join(&entry.path).symlink_metadata().is_err();
+        let missing: Vec<&Entry> = self.rest.iter().filter(is_free).collect();
+        missing.iter().try_for_each(|entry| entry.put(&root.join(&entry.path), trash))?;
+        // Last, since filling a folder sets its time.
+        for entry in missing.iter().rev().filter(|entry| entry.kind == Kind::Folder) {
+            let path = root.join(&entry.path);
+            let dressed = File::open(&path).and_then(|folder| entry.dress(&folder));
+            dressed.map_err(|cause| Error::file("restore", &path, &cause))?;
+        }
+        Ok(Settled::Applied)
+    }
+
+    /// A name beside the first file that no agent takes for a session's.
+    fn aside(&self, root: &Path) -> PathBuf {
+        root.join(self.main()).with_file_name(format!(".librarian-{}", self.main.copy))
+    }
+
+    /// Once this exists the removal has happened, even if the agent makes the file again.
+    fn receipt(&self, trash: &Path) -> PathBuf {
+        trash.join(format!("{}.removed", self.main.copy))
+    }
+}
+
+impl Entry {
+    /// `None` for a socket or the like, which holds nothing to save.
+    fn at(root: &Path, path: &Path) -> Result<Option<Self>> {
+        let found = path.symlink_metadata().map_err(|cause| unreadable(path, &cause))?;
+        let kind = match found.file_type() {
+            kind if kind.is_file() => Kind::File,
+            kind if kind.is_dir() => Kind::Folder,
+            kind if kind.is_symlink() => {
+                Kind::Link(path.read_link().map_err(|cause| unreadable(path, &cause))?.into())
+            }
+            _ => return Ok(None),
+        };
+        let path = path.strip_prefix(root).unwrap_or(path).into();
+        let (mode, state) = (found.mode() & 0o777, FileState::of(&found));
+        Ok(Some(Self { path, kind, mode, state, copy: name() }))
+    }
+
+    fn is_unchanged(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|found| FileState::of(&found) == self.state)
+    }
+
+    /// Removes it from the store, first saving again a file that has changed.
+    fn take(&self, path: &Path, trash: &Path) -> Result<()> {
+        let Ok(found) = path.symlink_metadata() else { return Ok(()) };
+        match self.kind {
+            Kind::File if found.is_file() => {
+                if FileState::of(&found) != self.state {
+                    let (newer, copy) = (trash.join(name()), trash.join(&self.copy));
+                    disk::copy(path, &newer, 0o600)?;
+                    fs::rename(newer, &copy).map_err(|e| Error::file("write", &copy, &e))?;
+                    sync_folder(trash)?;
+                }
+                disk::remove(path)
+            }
+            Kind::Link(_) if found.is_symlink() => disk::remove(path),
+            // One that holds something new stays, as we have no copy of that.
+            Kind::Folder if found.is_dir() => match fs::remove_dir(path) {
+                Err(cause) if cause.kind() != io::ErrorKind::DirectoryNotEmpty => {
+                    Err(Error::file("remove", path, &cause))
+                }
+                _ => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn put(&self, path: &Path, trash: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        disk::make_folder(folder)?;
+        let put = || match &self.kind {
+            Kind::Folder => fs::create_dir(path),
+            Kind::Link(target) => std::os::unix::fs::symlink(target, path),
+            // It has its time before it has its name, so a sweep never sees an older one.
+            Kind::File => {
+                let mut file = tempfile::NamedTempFile::new_in(folder)?;
+                io::copy(&mut File::open(trash.join(&self.copy))?, file.as_file_mut())?;
+                self.dress(file.as_file())?;
+                file.as_file().sync_all()?;
+                file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+            }
+        };
+        put().map_err(|cause| Error::file("write", path, &cause))?;
+        sync_folder(folder)
+    }
+
+    fn dress(&self, file: &File) -> io::Result<()> {
+        let micros = self.state.modified.0.max(0).unsigned_abs();
+        file.set_modified(UNIX_EPOCH + Duration::from_micros(micros))?;
+        file.set_permissions(Permissions::from_mode(self.mode))
+    }
+}
+
+pub(super) fn require_writable(path: &Path) -> Result<()> {
+    if disk::is_writable(path) {
+        return Ok(());
+    }
+    Err(Error::refused(format!("{} is read-only", path.display())).hint("check its permissions"))
+}
+
+fn name() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+fn sync_folder(folder: &Path) -> Result<()> {
+    let synced = File::open(folder).and_then(|folder| folder.sync_all());
+    synced.map_err(|cause| Error::file("write", folder, &cause))
+}
+
+fn starts_with(file: &Path, start: &Path) -> io::Result<bool> {
+    let (mut file, mut start) = (File::open(file)?, BufReader::new(File::open(start)?));
+    let mut found = Vec::new();
+    loop {
+        let wanted = start.fill_buf()?;
+        found.clear();
+        (&mut file).take(wanted.len() as u64).read_to_end(&mut found)?;
+        if wanted.is_empty() || found != wanted {
+            return Ok(wanted.is_empty());
+        }
+        start.consume(found.len());
+    }
+}

@@ -1,0 +1,71 @@
+//! Pieces for parsing records without copying them.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::path::Path;
+
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::FileState;
+use super::lines::mend;
+use crate::session::{Depth, ToolCall};
+
+/// A string that is borrowed from its line unless it has escapes.
+#[derive(Debug, Default, Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// What a message holds: a plain string, or a list of parts.
+pub enum Content<Part> {
+    Plain(String),
+    Parts(Vec<Part>),
+}
+
+impl<'de, Part: Deserialize<'de>> Deserialize<'de> for Content<Part> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // An untagged enum would first build the whole value.
+        struct Either<Part>(PhantomData<Part>);
+
+        impl<'de, Part: Deserialize<'de>> Visitor<'de> for Either<Part> {
+            type Value = Content<Part>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string or a list")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(Content::Plain(text.into()))
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(parts)).map(Content::Parts)
+            }
+        }
+
+        deserializer.deserialize_any(Either(PhantomData))
+    }
+}
+
+/// A small JSON file; `None` if it is missing or is something else.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    FileState::at(path).ok()??;
+    serde_json::from_str(&mend(&std::fs::read(path).ok()?)).ok()
+}
+
+/// A call whose place among the messages is not yet known.
+pub fn tool_call(name: Option<&str>, arguments: Option<&RawValue>, depth: Depth) -> ToolCall {
+    let arguments = arguments.and_then(|raw| serde_json::from_str(raw.get()).ok());
+    ToolCall::new(name.unwrap_or_default(), arguments.unwrap_or_default(), 0, depth)
+}

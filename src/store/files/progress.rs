@@ -1,0 +1,54 @@
+//! Reading a growing file on from where the last reading stopped.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Keep, read_lines, unreadable};
+use crate::session::{Result, Stamp};
+
+/// How much of what was read must still be there.
+const WITNESS_BYTES: u64 = 1024;
+
+/// The facts gathered from the start of a file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Progress<Facts> {
+    pub facts: Facts,
+    offset: u64,
+    witness: Stamp,
+}
+
+impl<Facts: Default> Progress<Facts> {
+    /// Shows `visit` the lines that are new, or all of them if the file has not simply grown.
+    pub fn read_on(
+        mut self,
+        path: &Path,
+        mut visit: impl FnMut(&mut Facts, &str) -> bool,
+    ) -> Result<Self> {
+        let read = || {
+            let mut file = File::open(path)?;
+            if self.offset > 0 {
+                let has_grown = file.metadata()?.len() > self.offset;
+                if !has_grown || witness(&file, self.offset)? != self.witness {
+                    self = Self::default();
+                }
+                file.seek(SeekFrom::Start(self.offset))?;
+            }
+            let facts = &mut self.facts;
+            self.offset += read_lines(&file, Keep::Text, |line| visit(facts, line))?.consumed;
+            self.witness = witness(&file, self.offset)?;
+            Ok(self)
+        };
+        read().map_err(|cause| unreadable(path, &cause))
+    }
+}
+
+fn witness(file: &File, offset: u64) -> io::Result<Stamp> {
+    let length = offset.min(WITNESS_BYTES);
+    let mut bytes = vec![0; length as usize];
+    file.read_exact_at(&mut bytes, offset - length)?;
+    Ok(Stamp::of(&(file.metadata()?.ino(), bytes)))
+}
