@@ -1,10 +1,12 @@
 //! Every command and flag. Scripts depend on these names.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
 use super::{assist, commit, doctor, handoff, list, log, resume, setup, stage, tidy, trash};
+use crate::session::{Error, Result};
 
 const AFTER_HELP: &str = "\
 With no command, librarian opens its screen.
@@ -25,7 +27,7 @@ pub struct Arguments {
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// The Hermes profile to work in
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, conflicts_with_all = ["demo", "demo_reset"])]
     pub profile: Option<String>,
     /// Print one JSON document
     #[arg(long, global = true)]
@@ -106,19 +108,41 @@ pub enum Command {
 
 /// The arguments, with a query's `-word` and `-source:cron` kept from being read as flags. They
 /// get a leading space, which a query ignores.
-pub fn guard_negations(
-    arguments: impl Iterator<Item = std::ffi::OsString>,
-) -> Vec<std::ffi::OsString> {
-    let mut in_query = false;
-    let guard = |argument: std::ffi::OsString| {
+pub fn guard_negations(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    const TAKE_QUERIES: [&str; 7] = ["list", "search", "browse", "trash", "tidy", "pick", "stats"];
+    let (mut command, mut in_query): (Option<String>, _) = (None, false);
+    let mut follows_flag = false;
+    let guard = |(at, argument): (usize, OsString)| {
         let text = argument.to_str().unwrap_or_default();
-        let is_negation =
-            in_query && text.len() > 2 && text.starts_with('-') && !text.starts_with("--");
-        in_query = text != "--"
-            && (in_query
-                || ["list", "search", "browse", "trash", "tidy", "pick", "stats", "--where"]
-                    .contains(&text));
+        let is_limit =
+            text.strip_prefix("-n").is_some_and(|number| number.parse::<usize>().is_ok());
+        let is_negation = in_query
+            && text.len() > 2
+            && text.starts_with('-')
+            && !text.starts_with("--")
+            && !is_limit;
+        if text == "--"
+            || (command.as_deref() == Some("trash") && ["empty", "restore"].contains(&text))
+        {
+            in_query = false;
+        } else if at > 0 && command.is_none() && !follows_flag && !text.starts_with('-') {
+            (command, in_query) = (Some(text.into()), TAKE_QUERIES.contains(&text));
+        }
+        follows_flag = ["-p", "--profile", "--plan"].contains(&text);
         if is_negation { format!(" {text}").into() } else { argument }
     };
-    arguments.map(guard).collect()
+    arguments.enumerate().map(guard).collect()
+}
+
+/// In a query, `-pwork` could choose the profile "work" or leave out the word "pwork".
+pub fn refuse_ambiguous(
+    arguments: impl Iterator<Item = OsString>,
+    profiles: &[String],
+) -> Result<()> {
+    let guarded = guard_negations(arguments);
+    match profiles.iter().find(|name| guarded.contains(&format!(" -p{name}").into())) {
+        Some(name) => Err(Error::usage(format!("`-p{name}` is ambiguous in a query"))
+            .hint(format!("write `-p {name}`"))),
+        None => Ok(()),
+    }
 }

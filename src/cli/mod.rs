@@ -71,6 +71,7 @@ fn start(arguments: Arguments, environment: Environment) -> Result<Exit> {
         demo: global.demo || global.demo_reset,
     };
     let context = Context { library: Library::open(environment, options)?, console };
+    args::refuse_ambiguous(std::env::args_os(), &context.library.profiles())?;
     let command = command.unwrap_or(Command::Browse { query: Vec::new() });
     // The screen says these things itself.
     if !matches!(command, Command::Browse { .. }) {
@@ -131,7 +132,7 @@ impl Context {
 impl Refresh {
     /// A name that was not found proves nothing while a store cannot be read.
     fn excuse(&self, error: Error) -> Error {
-        if self.unreadable && error.kind == ErrorKind::NotFound {
+        if (self.unreadable || self.unreadable_elsewhere) && error.kind == ErrorKind::NotFound {
             return Error::unreadable(format!("{}, but a store could not be read", error.message));
         }
         error

@@ -98,6 +98,7 @@ impl Chosen {
                     "nothing was selected, as a store could not be read",
                 ));
             }
+            library.doubts(&query)?.iter().for_each(|doubt| console.warn(doubt));
             return Ok((library.select(&adjust(query), &console.progress())?, Selection::Bulk));
         }
         let named = self

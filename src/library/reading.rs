@@ -261,6 +261,11 @@ impl Library {
         Ok(results.hits.into_iter().map(|hit| hit.session).collect())
     }
 
+    /// What the user should hear before acting on all that a query selects.
+    pub fn doubts(&self, query: &Query) -> Result<Vec<String>> {
+        Ok(query.idle_exclusions(&*self.view()?, self.now()))
+    }
+
     pub fn session(&self, key: &Key) -> Result<Option<Arc<Session>>> {
         Ok(self.view()?.get(key).map(|(session, _)| session.clone()))
     }

@@ -149,6 +149,26 @@ impl Query {
         })
     }
 
+    /// A warning for each exclusion by name that excludes nothing, as a misspelt one would.
+    pub fn idle_exclusions(&self, view: &View, now: Time) -> Vec<String> {
+        let idle = |filter: &Filter| {
+            let typed = match filter {
+                Filter::Source(name) => format!("source:{name}"),
+                Filter::Tag(name) => format!("tag:{name}"),
+                Filter::Model(name) => format!("model:{name}"),
+                Filter::Job(name) => format!("job:{name}"),
+                Filter::Id(name) => format!("id:{name}"),
+                _ => return None,
+            };
+            (!view.sessions.iter().any(|session| filter.holds(session, now)))
+                .then(|| format!("no session has {typed}, so `-{typed}` leaves nothing out"))
+        };
+        self.filters()
+            .filter(|(negated, _)| *negated)
+            .filter_map(|(_, filter)| idle(filter))
+            .collect()
+    }
+
     /// Tests a session that is not in the catalog. `folded` gives its text, if that is needed.
     pub fn matches<S: AsRef<str>>(
         &self,
@@ -267,16 +287,21 @@ impl Search<'_> {
         };
         // People paste ids and links into the search box.
         let id = text.typed.rsplit(['/', ':']).next().unwrap_or_default();
-        if !query.strict
-            && text.place == Place::Anywhere
+        let is_id = text.place == Place::Anywhere
             && id.len() >= 6
-            && id.contains(|c: char| c.is_ascii_digit())
-        {
-            for (flag, session) in title.iter_mut().zip(sessions) {
-                *flag |= session
-                    .ids()
-                    .any(|own| own.as_str().starts_with(id) || own.as_str().ends_with(id));
-            }
+            && id.contains(|c: char| c.is_ascii_digit());
+        let names =
+            |own: &str| own == id || (!query.strict && (own.starts_with(id) || own.ends_with(id)));
+        let (needle, by_old_titles) =
+            (text.needle(text.open), text.place != Place::Files && !query.strict);
+        for (flag, session) in title.iter_mut().zip(sessions).filter(|(flag, _)| !**flag) {
+            let old_titles = || {
+                words::fold_all(
+                    session.earlier.iter().filter_map(|segment| segment.title.as_deref()),
+                )
+            };
+            *flag = (is_id && session.ids().any(|own| names(own.as_str())))
+                || (by_old_titles && !session.earlier.is_empty() && old_titles().contains(&needle));
         }
         let content = match text.place {
             Place::Title => None,

@@ -3,6 +3,7 @@
 use super::filter::{Filter, State};
 use crate::catalog::Phrase;
 use crate::session::{Environment, Error, Result, text, words};
+use crate::store::AGENTS;
 
 const LONGEST: usize = 4096;
 const MOST_TERMS: usize = 100;
@@ -19,6 +20,8 @@ pub struct Query {
     pub(super) strict: bool,
     /// Archived sessions are in view.
     pub(super) with_archived: bool,
+    /// A `-` or an `OR` with nothing to act on, as there is while typing.
+    loose_end: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -82,6 +85,7 @@ impl Query {
         let mut joins = false;
         for token in tokens {
             if token.whole == "OR" && !token.negated && !query.groups.is_empty() {
+                query.loose_end = query.loose_end.or(joins.then_some("OR"));
                 joins = true;
                 continue;
             }
@@ -108,7 +112,10 @@ impl Query {
                         .map_err(|error| bad(&token, error))?,
                 ),
                 Some(_) => Term::Text(Text::new(token.whole, Place::Anywhere, Quoting::Bare)),
-                None if token.value.trim().is_empty() => continue,
+                None if token.value.trim().is_empty() => {
+                    query.loose_end = query.loose_end.or(token.negated.then_some("-"));
+                    continue;
+                }
                 None => Term::Text(Text::new(token.value, Place::Anywhere, token.quoting)),
             };
             let clause = Clause { negated: token.negated, term };
@@ -117,6 +124,7 @@ impl Query {
                 None => query.groups.push(vec![clause]),
             }
         }
+        query.loose_end = query.loose_end.or(joins.then_some("OR"));
         let last_text =
             query.groups.iter_mut().flatten().rev().find_map(|clause| match &mut clause.term {
                 Term::Text(text) if !clause.negated => Some(text),
@@ -134,11 +142,17 @@ impl Query {
             return Err(Error::usage("an empty query would select every session")
                 .hint("say `is:any` if that is what you mean"));
         }
+        if let Some(loose) = self.loose_end {
+            return Err(Error::usage(format!("the query has a stray `{loose}`"))
+                .hint("write `-word` with no space, and `OR` between two terms"));
+        }
         for text in self.texts().map(|(_, text)| text).filter(|text| text.place == Place::Anywhere)
         {
             let name =
                 text.typed.split_once(':').map(|(name, _)| name).filter(|name| is_name(name));
-            if let Some(name) = name.filter(|_| text.quoting == Quoting::Bare) {
+            let is_link = |name: &&str| AGENTS.iter().any(|agent| agent.name == *name);
+            if let Some(name) = name.filter(|name| text.quoting == Quoting::Bare && !is_link(name))
+            {
                 let known = Filter::NAMES.iter().chain(&["title", "file"]);
                 let nearest = known.min_by_key(|known| strsim::damerau_levenshtein(known, name));
                 let hint = format!(

@@ -103,7 +103,7 @@ impl Transcript {
 impl ToolCall {
     /// Takes the command and the paths from arguments named as tools commonly name them.
     pub fn new(name: &str, arguments: Value, position: usize, depth: Depth) -> Self {
-        const COMMANDS: [&str; 2] = ["command", "cmd"];
+        const COMMANDS: [&str; 3] = ["command", "cmd", "code"];
         const PATHS: [&str; 8] = [
             "path",
             "paths",

@@ -89,3 +89,11 @@ fn an_unknown_profile_is_an_error_and_is_not_created() {
     assert!(!hermes.home.join("profiles/wrok").exists());
     home.run(&["list", "profile:wrok"]).exits(2).warns("wrok");
 }
+
+#[test]
+fn a_missing_store_is_named_although_another_profile_has_one() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.profile("work").session("a").title("Notes");
+    std::fs::remove_file(hermes.path()).unwrap();
+    home.run(&["list"]).exits(3).warns("state.db");
+}

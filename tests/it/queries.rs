@@ -299,3 +299,33 @@ fn bulk_selection_refuses_what_would_match_everything() {
     home.ok(&["delete", "--where", "\"TODO:\""]);
     assert_eq!(home.plan(), ["delete a"]);
 }
+
+#[test]
+fn an_exclusion_in_a_bulk_selection_never_fails_silently() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("keep_123456").user("one");
+    hermes.session("other_654321").source("cron").user("two");
+    home.ok(&["archive", "--where", "is:any -keep_123456"]);
+    assert_eq!(home.plan(), ["archive other_654321"]);
+    home.run(&["delete", "--where", "is:any - source:cron"]).exits(2).warns("stray `-`");
+    home.run(&["delete", "--where", "one OR"]).exits(2).warns("stray `OR`");
+    home.run(&["delete", "--where", "-source:crn"]).exits(0).warns("leaves nothing out");
+}
+
+#[test]
+fn short_options_with_their_value_attached_are_not_taken_for_words() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").user("one");
+    hermes.session("b").user("two");
+    hermes.profile("work");
+    assert_eq!(home.json(&["list", "-n1"])["sessions"].as_array().unwrap().len(), 1);
+    home.run(&["list", "-pwork"]).exits(2).warns("-p work");
+    assert_eq!(home.json(&["-p", "default", "list", "-two"])["total"], 1);
+}
+
+#[test]
+fn the_title_of_an_earlier_segment_is_found() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").title("Zebra origin").user("one").continuation("b").title("Later");
+    assert_eq!(home.find("zebra"), ["b"]);
+}

@@ -9,14 +9,19 @@ const SUMMARY_END: &str =
     "--- END OF CONTEXT SUMMARY — respond to the message below, not the summary above ---";
 const PRIOR: &str = "[PRIOR CONTEXT — for reference only; not a new message]";
 const PRIOR_END: &str = "[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]";
-const NOTES: [&str; 3] =
-    ["[Note: model was just switched", "[System note:", "[USER INITIATED SKILLS RELOAD:"];
-const INJECTIONS: [&str; 6] = [
+const NOTES: [&str; 4] = [
+    "[Note: model was just switched",
+    "[System note:",
+    "[USER INITIATED SKILLS RELOAD:",
+    "[IMPORTANT: You are running as a scheduled cron job.",
+];
+const INJECTIONS: [&str; 7] = [
     "[System: ",
     "[IMPORTANT: Background process ",
     "[IMPORTANT: MCP servers ",
     "[ASYNC DELEGATION ",
     "[Continuing toward ",
+    "You've reached the maximum number of tool-calling iterations allowed. Please provide",
     TASK_LIST,
 ];
 const TASK_LIST: &str = "[Your active task list was preserved";
@@ -75,30 +80,30 @@ pub fn is_review(text: &str) -> bool {
     })
 }
 
-/// The user's words that were sent mid-turn and wrapped into another row.
+/// The user's words that were sent mid-turn. Hermes puts them at the very end of a row, on lines
+/// of their own; anywhere else the marker is only something that a tool read.
 pub fn out_of_band(text: &str) -> Vec<&str> {
-    fn inside(wrapped: &str) -> Option<&str> {
-        Some(wrapped.split_once(OUT_OF_BAND_END)?.0.split_once("]\n")?.1.trim())
+    let (mut said, mut rest) = (Vec::new(), text);
+    while let Some((before, wrapped)) =
+        rest.trim_end().strip_suffix(OUT_OF_BAND_END).and_then(|rest| rest.rsplit_once(OUT_OF_BAND))
+        && (before.is_empty() || before.ends_with('\n'))
+        && let Some((_, words)) = wrapped.split_once("]\n")
+    {
+        said.insert(0, words.trim());
+        rest = before;
     }
-    // Hermes starts the marker on a line of its own. Elsewhere it is only being quoted.
-    let starts =
-        text.match_indices(OUT_OF_BAND).filter(|(at, _)| *at == 0 || text[..*at].ends_with('\n'));
-    starts.filter_map(|(at, _)| inside(&text[at..])).collect()
+    said
 }
 
 /// What the user typed in a user row. `None` if all of it was injected.
 pub fn typed(text: &str) -> Option<String> {
     let text = without_memory(text);
-    let mut text: &str = &text;
-    while NOTES.iter().any(|note| text.trim_start().starts_with(note)) {
-        let Some(rest) = after_bracket(text) else { break };
-        text = rest;
-    }
+    let mut text = after_notes(&text);
     let start = text.trim_start();
     if INJECTIONS.iter().any(|prefix| start.starts_with(prefix)) {
         return None;
     }
-    if start.starts_with(OUT_OF_BAND) && text.contains(OUT_OF_BAND_END) {
+    if start.starts_with(OUT_OF_BAND) && text.trim_end().ends_with(OUT_OF_BAND_END) {
         return Some(out_of_band(start).join("\n"));
     }
     if let Some(invocation) = start.strip_prefix("[IMPORTANT: The user has invoked the \"") {
@@ -110,7 +115,13 @@ pub fn typed(text: &str) -> Option<String> {
     {
         text = text.rsplit_once("using the absolute path.")?.1.trim_start();
         while text.starts_with("[Skill ") || text.starts_with("[This skill") {
+            let lists_files = text.starts_with("[This skill has supporting files:]");
             text = after_bracket(text)?;
+            if let Some((_, advice)) =
+                text.split_once("Load any of these with skill_view(").filter(|_| lists_files)
+            {
+                text = advice.split_once('\n')?.1.trim_start();
+            }
         }
     }
     if let Some((_, message)) = text.split_once("\n\n[New message]\n") {
@@ -120,6 +131,15 @@ pub fn typed(text: &str) -> Option<String> {
         text = message;
     }
     (!text.trim().is_empty()).then(|| text.to_owned())
+}
+
+fn after_notes(mut text: &str) -> &str {
+    while NOTES.iter().any(|note| text.trim_start().starts_with(note))
+        && let Some(rest) = after_bracket(text)
+    {
+        text = rest;
+    }
+    text
 }
 
 /// What follows a note in square brackets, which may hold brackets of its own.
@@ -141,7 +161,7 @@ fn skill_invocation(invocation: &str) -> String {
         (rest.rsplit_once("alongside the skill invocation: "), "[Runtime note:")
     };
     let name = name.trim_start_matches('/');
-    match instruction.and_then(|(_, typed)| typed.split(end).next()).map(str::trim) {
+    match instruction.and_then(|(_, typed)| after_notes(typed).split(end).next()).map(str::trim) {
         Some(typed) if !typed.is_empty() => format!("/{name} — {typed}"),
         _ => format!("/{name}"),
     }
@@ -150,7 +170,10 @@ fn skill_invocation(invocation: &str) -> String {
 pub fn without_memory(text: &str) -> Cow<'_, str> {
     let mut kept = String::new();
     let mut rest = text;
-    while let Some((before, inside)) = rest.split_once("<memory-context>") {
+    // In backticks the tag is being talked about.
+    while let Some((before, inside)) =
+        rest.split_once("<memory-context>").filter(|(before, _)| !before.ends_with('`'))
+    {
         let Some((_, after)) = inside.split_once("</memory-context>") else { break };
         kept.push_str(before);
         rest = after;

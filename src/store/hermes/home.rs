@@ -22,7 +22,15 @@ pub fn root(environment: &Environment) -> PathBuf {
 }
 
 fn named_home(environment: &Environment) -> Option<PathBuf> {
-    environment.var("HERMES_HOME").map(|home| environment.expand(home))
+    let value = |part: &'_ str| {
+        let name = part.strip_prefix('$')?.trim_start_matches('{').trim_end_matches('}');
+        environment.var(name).map(str::to_owned)
+    };
+    let parts = environment
+        .var("HERMES_HOME")?
+        .split('/')
+        .map(|part| value(part).unwrap_or_else(|| part.into()));
+    Some(environment.expand(parts.collect::<Vec<_>>().join("/")))
 }
 
 /// The root and the name, if `home` is a profile's folder.
@@ -105,8 +113,10 @@ pub fn find(environment: &Environment, asked: Option<&str>) -> Result<Stores> {
         };
         let database = home.join(DATABASE);
         let standing = if name == current { Standing::Current } else { Standing::OtherProfile };
-        // A store that the user pointed at is reported if it is missing. Any other is just unused.
-        let expected = standing == Standing::Current && (chosen.is_some() || named.is_some());
+        // A missing store is reported if the user pointed at it, or another profile could be
+        // mistaken for it. Any other is just unused.
+        let expected = standing == Standing::Current
+            && (chosen.is_some() || named.is_some() || names.len() > 1);
         (expected || database.symlink_metadata().is_ok()).then(|| {
             let id = StoreId::new(AGENT.name, &place(environment, &home), Some(name), None);
             Arc::new(Hermes { id, home, database, standing, environment: environment.clone() })

@@ -188,7 +188,7 @@ fn parse_row(row: &rusqlite::Row<'_>, warnings: &mut Vec<String>) -> Option<Row>
         end_reason: word(6),
         markers: text(row, 7).map(|config| markers(&config)).unwrap_or_default(),
         session_key: word(8),
-        title: word(9).map(Into::into),
+        title: word(9).filter(|title| !title.trim().is_empty()).map(Into::into),
         title_origin,
         model: word(11),
         cwd: word(12).map(|cwd| cwd.as_str().into()),
