@@ -106,6 +106,11 @@ impl Library {
         Self::open(environment, if self.stores.is_empty() { demo } else { options })
     }
 
+    /// The short names of all agents, whether or not they have a store here.
+    pub fn agents() -> impl Iterator<Item = &'static str> {
+        store::AGENTS.iter().map(|agent| agent.name)
+    }
+
     pub fn is_demo(&self) -> bool {
         self.given.1.demo
     }

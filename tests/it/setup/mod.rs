@@ -1,1 +1,4 @@
 //! The configuration, completions and the commands in the docs.
+
+mod config;
+mod shells;
