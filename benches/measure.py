@@ -1,0 +1,361 @@
+"""measure.py FOLDER LIBRARIAN [PART...]: measures us and each peer in turn, and prints a table."""
+
+import json
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import libraries
+from libraries import BULK_SOURCE, COMMON, LONG_TITLE, MIDDLING_TITLE, NEWEST_TITLE, RARE
+from programs import Terminal, environment, high_water_mark, medians, peak_mebibytes, require, run
+
+FOLDER = Path(sys.argv[1])
+OURS = sys.argv[2]
+HERMES = str(FOLDER / "peers/bin/hermes")
+FAST_RESUME = str(FOLDER / "peers/bin/fr")
+FAST_RESUME_SCREEN = (FAST_RESUME, "--no-images", "--theme", "dark")
+TYPED = [f"{COMMON} timeout", "database cache", "the deploy", RARE]
+
+
+def report(what: str, ours: float, unit: str, peer: float = 0, floor: str = "") -> None:
+    against = f"{peer:,.0f} {unit} | {peer / ours:.1f}" if peer else " | "
+    digits = 1 if ours < 100 else 0
+    print(f"| {what} | {ours:,.{digits}f} {unit} | {against} | {floor} |", flush=True)
+
+
+def library(name: str, build: Callable[[Path, int], None], count: int) -> Path:
+    home = FOLDER / f"{name}-{count}"
+    if not libraries.is_built(home):
+        shutil.rmtree(home, ignore_errors=True)
+        build(home, count)
+    for ours in [".cache", ".local", ".config"]:
+        shutil.rmtree(home / ours, ignore_errors=True)
+    return home
+
+
+def timed(home: Path, *command: str, shows: set[str] | None = None) -> Callable[[], float]:
+    def once() -> float:
+        done = run(home, *command)
+        require(all(text in done.output for text in shows or ()), f"{command} lacks one of {shows}")
+        return done.milliseconds
+
+    return once
+
+
+def first_screen(home: Path, *command: str, seconds: float = 1) -> Callable[[], float]:
+    def once() -> float:
+        with Terminal(home, *command) as terminal:
+            return terminal.until(NEWEST_TITLE, seconds)
+
+    return once
+
+
+def keystrokes(home: Path, *command: str, opening: str = "") -> list[float]:
+    """From each key to the last change that it makes on the screen."""
+    times = []
+    with Terminal(home, *command) as terminal:
+        terminal.until(NEWEST_TITLE, 4)
+        terminal.settle(opening)
+        for query in TYPED:
+            times += [terminal.settle(key) for key in query]
+            count = len(libraries.planted(home))
+            require(query != RARE or str(count) in terminal.text(), f"{command} missed {RARE}")
+            terminal.settle("\x7f" * len(query), 1)
+    return [moment for moment in times if moment > 0]
+
+
+def start_floor(home: Path) -> str:
+    return f"{medians(10, timed(home, OURS, '--version'))[0]:.1f} ms to start"
+
+
+def hermes() -> None:
+    home = library("hermes", libraries.build_hermes, 10_000)
+    start, newest = start_floor(home), {NEWEST_TITLE}
+    with Terminal(home, OURS) as terminal:
+        terminal.until(NEWEST_TITLE, 15)
+        terminal.settle(f"/{RARE}\r")
+        report(
+            "Hermes: the screen's peak memory, first index included",
+            high_water_mark(terminal.child.pid),
+            "MiB",
+        )
+        terminal.watch(3)
+        before = terminal.cpu_seconds()
+        terminal.watch(30)
+        report("Hermes: the screen left idle", (terminal.cpu_seconds() - before) / 30 * 100, "%")
+        terminal.settle(f"/\x15{LONG_TITLE}\r", 2)
+        keys = [terminal.settle(key) for key in ["v", "G", "\x1b[5~", "\x1b[5~", "g", "\x1b[6~"]]
+        report("Hermes: open and scroll 20,000 messages, worst key", max(keys), "ms")
+    timed(home, OURS, "list", RARE, shows=libraries.planted(home))()
+
+    listing = timed(home, OURS, "list", shows=newest)
+    their_listing = timed(home, HERMES, "sessions", "list", shows=newest)
+    ours, peer = medians(9, listing, their_listing)
+    report("Hermes: `list`, nothing changed", ours, "ms", peer, start)
+    ours, peer = medians(
+        5, first_screen(home, OURS), first_screen(home, HERMES, "sessions", "browse", seconds=3)
+    )
+    report("Hermes: first screen", ours, "ms", peer, start)
+
+    (home / ".config/librarian").mkdir(parents=True)
+    (home / ".config/librarian/config.toml").write_text('commands.hermes = "echo"\n')
+    resume = timed(home, OURS, "resume", NEWEST_TITLE, shows={"--resume"})
+    report("Hermes: `resume NAME`, to the agent's start", medians(9, resume)[0], "ms", floor=start)
+    handoff = timed(home, OURS, "handoff", MIDDLING_TITLE, "--out", str(home / ".local/handoffs"))
+    report("Hermes: `handoff` of 2,000 messages", medians(5, handoff)[0], "ms", floor=start)
+    report("Hermes: `tidy`", tidy(home), "ms")
+    serve(home)
+
+    def export(*command: str) -> float:
+        shutil.rmtree(home / ".local/exports", ignore_errors=True)
+        (home / ".local/exports").mkdir()
+        elapsed = run(home, *command).milliseconds
+        require(megabytes(home / ".local/exports") > 1, f"{command} wrote too little")
+        return elapsed
+
+    for form, target in [("jsonl", ".local/exports/all.jsonl"), ("md", ".local/exports")]:
+        mine = (
+            OURS,
+            "export",
+            "--format",
+            form,
+            "--where",
+            f"source:{BULK_SOURCE}",
+            "--out",
+            ".local/exports",
+        )
+        theirs = (HERMES, "sessions", "export", "--format", form, "--source", BULK_SOURCE, target)
+        ours, peer = medians(3, partial(export, *mine), partial(export, *theirs))
+        report(f"Hermes: export 1,000 as {form}", ours, "ms", peer)
+
+
+def tidy(home: Path) -> float:
+    def once() -> float:
+        (home / ".cache/tidy.json").unlink(missing_ok=True)
+        return timed(home, OURS, "--plan", ".cache/tidy.json", "tidy", shows={"archive"})()
+
+    return medians(1, once)[0]
+
+
+def serve(home: Path) -> None:
+    start = time.perf_counter()
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [OURS, "mcp"], env=environment(home), stdin=pipe, stdout=pipe, text=True
+    ) as server:
+
+        def send(message: dict[str, object]) -> str:
+            assert server.stdin and server.stdout
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+            return str(server.stdout.readline()) if "id" in message else ""
+
+        def search(word: str) -> float:
+            asked = time.perf_counter()
+            call = {"name": "search", "arguments": {"query": word}}
+            reply = send({"id": time.time_ns() % 10**9, "method": "tools/call", "params": call})
+            require(reply.count(word) >= 5, f"the server did not find {word}")
+            return (time.perf_counter() - asked) * 1000
+
+        client = {"name": "bench", "version": "0"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        require(
+            "serverInfo" in send({"id": 0, "method": "initialize", "params": hello}), "initialize"
+        )
+        report("MCP: start and initialize", (time.perf_counter() - start) * 1000, "ms")
+        send({"method": "notifications/initialized"})
+        report(
+            "MCP: search, the slowest of six",
+            max(search(word) for word in [RARE, COMMON] * 3),
+            "ms",
+        )
+
+
+def changes() -> None:
+    original, home = library("hermes", libraries.build_hermes, 10_000), FOLDER / "hermes-changed"
+    store = home / ".hermes/state.db"
+
+    def copy() -> None:
+        shutil.rmtree(home, ignore_errors=True)
+        shutil.copytree(original, home)
+        run(home, "sync")
+
+    def ask(sql: str) -> str:
+        with closing(sqlite3.connect(store)) as database:
+            return str(database.execute(sql).fetchone()[0])
+
+    copy()
+    run(home, OURS, "list", RARE)
+    newest = ask(f"SELECT id FROM sessions WHERE title = '{NEWEST_TITLE}'")
+
+    def after_message(*command: str) -> float:
+        with closing(sqlite3.connect(store)) as database, database:
+            values = (newest, time.time())
+            database.execute(
+                "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, 'user', 'more', ?)",
+                values,
+            )
+            database.execute(
+                "UPDATE sessions SET message_count = message_count + 1 WHERE id = ?", (newest,)
+            )
+        return timed(home, *command, shows={NEWEST_TITLE, "now"})()
+
+    ours, peer = medians(
+        7, partial(after_message, OURS, "list"), partial(after_message, HERMES, "sessions", "list")
+    )
+    scan = f"{medians(5, partial(scan_floor, store))[0]:.0f} ms for SQLite to read one late column"
+    report("Hermes: `list`, just after a message", ours, "ms", peer, scan)
+
+    def rename(*command: str) -> float:
+        title = f"Renamed {time.time_ns()}"
+        elapsed = run(home, *command, newest, title).milliseconds
+        require(ask(f"SELECT title FROM sessions WHERE id = '{newest}'") == title, f"{command}")
+        return elapsed
+
+    ours, peer = medians(
+        7, partial(rename, OURS, "rename", "--now"), partial(rename, HERMES, "sessions", "rename")
+    )
+    report("Hermes: `rename --now`", ours, "ms", peer, start_floor(home))
+
+    left = f"SELECT count(*) FROM sessions WHERE source = '{BULK_SOURCE}'"
+    commit = [("commit", "--dry-run"), ("commit", "--yes")]
+    with LockProbe(store) as probe:
+        steps = [("delete", "--where", f"source:{BULK_SOURCE}"), *commit]
+        ours = sum(run(home, OURS, *step).milliseconds for step in steps)
+        require(ask(left) == "0", "the delete left sessions")
+        undo = run(home, OURS, "undo", "--yes").milliseconds
+        require(ask(left) == "1000", "the undo left sessions out")
+        for step in [("delete", LONG_TITLE), *commit, ("undo", "--yes")]:
+            run(home, OURS, *step)
+    copy()
+    peer = run(home, HERMES, "sessions", "prune", "--source", BULK_SOURCE, "--yes").milliseconds
+    require(ask(left) == "0", "the prune left sessions")
+    report("Hermes: delete 1,000, staging and dry run included", ours, "ms", peer)
+    report("Hermes: undo that", undo, "ms")
+    report("Hermes: longest hold of the write lock, 20,000 messages included", probe.longest, "ms")
+    shutil.rmtree(home)
+
+
+def scan_floor(store: Path) -> float:
+    start = time.perf_counter()
+    with closing(sqlite3.connect(store)) as database:
+        database.execute("SELECT sum(archived) FROM sessions").fetchone()
+    return (time.perf_counter() - start) * 1000
+
+
+class LockProbe(threading.Thread):
+    """Tries the write lock every few milliseconds, and notes the longest that it was refused."""
+
+    def __init__(self, store: Path) -> None:
+        super().__init__()
+        self.store, self.longest, self.over = store, 0.0, threading.Event()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.over.set()
+        self.join()
+
+    def run(self) -> None:
+        with closing(sqlite3.connect(self.store, timeout=0, isolation_level=None)) as database:
+            free = time.perf_counter()
+            while not self.over.wait(0.003):
+                try:
+                    database.executescript("BEGIN IMMEDIATE; ROLLBACK")
+                    free = time.perf_counter()
+                except sqlite3.OperationalError:
+                    self.longest = max(self.longest, (time.perf_counter() - free) * 1000)
+
+
+def megabytes(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
+
+
+def first_index(home: Path, rounds: int, *command: str) -> list[float]:
+    """Milliseconds, peak MiB and MB on disk."""
+    results = []
+    for _ in range(rounds):
+        shutil.rmtree(home / ".cache", ignore_errors=True)
+        results.append((*peak_mebibytes(home, *command), megabytes(home / ".cache")))
+    return [statistics.median(column) for column in zip(*results, strict=True)]
+
+
+def file_floors(home: Path) -> tuple[str, str]:
+    stat = timed(home, "find", ".claude", "-size", "+9G")
+    read = timed(home, "sh", "-c", "find .claude -type f -exec cat {} + >/dev/null")
+    return (
+        f"{medians(5, stat)[0]:.0f} ms to stat every file",
+        f"{medians(1, read)[0]:,.0f} ms to read every byte",
+    )
+
+
+def claude() -> None:
+    home = library("claude", libraries.build_claude, 10_000)
+    stat, read = file_floors(home)
+    mine = first_index(home, 3, OURS, "list", RARE)
+    theirs = first_index(home, 3, FAST_RESUME, "--list", RARE)
+    report("Claude Code: first index", mine[0], "ms", theirs[0], read)
+    report("Claude Code: its peak memory", mine[1], "MiB", theirs[1])
+    report("Claude Code: index on disk", mine[2], "MB", theirs[2])
+    for kind, word, shows in [("rare", RARE, libraries.planted(home)), ("common", COMMON, None)]:
+        searches = [(OURS, "list", word), (FAST_RESUME, "--list", "--limit", "20", word)]
+        ours, peer = medians(9, *(timed(home, *search, shows=shows) for search in searches))
+        report(f"Claude Code: search from the shell, {kind} word", ours, "ms", peer, stat)
+    ours, peer = medians(7, first_screen(home, OURS), first_screen(home, *FAST_RESUME_SCREEN))
+    report("Claude Code: first screen", ours, "ms", peer, start_floor(home))
+    keys, their_keys = keystrokes(home, OURS, opening="/"), keystrokes(home, *FAST_RESUME_SCREEN)
+    report(
+        "Claude Code: keystroke to result, median",
+        statistics.median(keys),
+        "ms",
+        statistics.median(their_keys),
+    )
+    report("Claude Code: keystroke to result, worst", max(keys), "ms", max(their_keys))
+
+
+def scale() -> None:
+    homes = [library("claude", libraries.build_claude, count) for count in (10_000, 100_000)]
+    (_, read), home = file_floors(homes[1]), homes[1]
+    small, large = (first_index(each, 1, OURS, "list", RARE) for each in homes)
+    timed(home, OURS, "list", RARE, shows=libraries.planted(home))()
+    rows = [
+        ("first index", "ms", read),
+        ("its peak memory", "MiB", ""),
+        ("index on disk", "MB", ""),
+    ]
+    rows.append(("`tidy`", "ms", ""))
+    small, large = [*small, tidy(homes[0])], [*large, tidy(home)]
+    for (what, unit, floor), few, many in zip(rows, small, large, strict=True):
+        report(f"100,000: {what} ({many / few:.1f} times that of 10,000)", many, unit, floor=floor)
+    report(
+        "100,000: first screen",
+        medians(5, first_screen(home, OURS))[0],
+        "ms",
+        floor=start_floor(home),
+    )
+    report(
+        "100,000: keystroke to result, median",
+        statistics.median(keystrokes(home, OURS, opening="/")),
+        "ms",
+    )
+
+
+PARTS = {part.__name__: part for part in [hermes, changes, claude, scale]}
+
+if __name__ == "__main__":
+    chosen = sys.argv[3:] or list(PARTS)
+    if not set(chosen) <= set(PARTS):
+        raise SystemExit(f"the parts are: {', '.join(PARTS)}")
+    print("| | librarian | Peer | Peer ÷ librarian | Floor |\n|---|---|---|---|---|")
+    for name in chosen:
+        PARTS[name]()
