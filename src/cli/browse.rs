@@ -1,7 +1,6 @@
 //! Opens the screen, and hands the terminal to an agent if the user resumes a session.
 
 use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 use super::{Context, Exit, console};
 use crate::library::Launch;
@@ -22,21 +21,5 @@ pub fn run(context: &Context, query: &[String]) -> Result<Exit> {
 /// Replaces this process with the agent. It returns only if that fails.
 pub fn become_agent(context: &Context, launch: &Launch) -> Error {
     launch.notes.iter().for_each(|note| context.console.note(note));
-    let Some((program, arguments)) = launch.argv.split_first() else {
-        return Error::failed("there is no command to run");
-    };
-    let mut command = Command::new(program);
-    command.args(arguments).envs(launch.env.iter().cloned());
-    if let Some(cwd) = &launch.cwd {
-        command.current_dir(cwd).env("PWD", cwd);
-    }
-    let cause = command.exec();
-    let line = shlex::try_join(launch.argv.iter().map(String::as_str)).unwrap_or_default();
-    match cause.kind() {
-        std::io::ErrorKind::NotFound => {
-            Error::not_found(format!("`{program}` is not on your PATH"))
-                .hint(format!("install it, then run: {line}"))
-        }
-        _ => Error::failed(format!("cannot run {line}: {cause}")),
-    }
+    launch.command().map_or_else(|error| error, |mut command| launch.cannot_run(&command.exec()))
 }

@@ -1,13 +1,173 @@
-//! `resume`, `pick`, `park`, `fork` and `split`.
+//! `resume` and `pick`, and the way to `park`, `fork` and `split`.
 
-use clap::Subcommand;
+mod creating;
 
-use super::{Context, Exit};
-use crate::session::Result;
+use std::sync::Arc;
+
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+
+use super::{Context, Exit, browse, console};
+use crate::library::json;
+use crate::library::resuming::{Last, Matches, ambiguous};
+use crate::session::{Error, Result, Session, text};
+use crate::tui::{self, Choice};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Go back into a session: the one named, else this terminal's last
+    #[command(short_flag = 'c', long_flag_alias = "continue")]
+    Resume(Resume),
+    /// Choose sessions as you type, and print their REFs
+    Pick { query: Vec<String> },
+    /// Reserve a named session for later
+    Park(creating::Park),
+    /// Make a follow-up that carries a session's history
+    Fork(creating::Fork),
+    /// Stage one fork of a session for each item
+    Split(creating::Split),
+}
 
-pub fn run(_context: &Context, command: Command) -> Result<Exit> {
-    match command {}
+#[derive(Args)]
+pub struct Resume {
+    /// An id or a title; on a terminal, also something like a title
+    #[arg(value_name = "NAME")]
+    name: Vec<String>,
+    /// Match exactly, and make a session with that title if there is none
+    #[arg(long, requires = "name", conflicts_with = "fuzzy")]
+    create_if_missing: bool,
+    /// The agent to look and create in; else the first that has a store
+    #[arg(long, requires = "create_if_missing", value_name = "NAME")]
+    agent: Option<String>,
+    /// Match fuzzily even without a terminal, or with arguments for the agent
+    #[arg(long)]
+    fuzzy: bool,
+    /// Print the command, and do not run it
+    #[arg(long)]
+    print: bool,
+    /// Resume in a new tmux window
+    #[arg(long, conflicts_with = "print")]
+    window: bool,
+    /// Arguments for the agent
+    #[arg(last = true, value_name = "ARGUMENT")]
+    extra: Vec<String>,
+}
+
+pub fn run(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Resume(arguments) => resume(context, &arguments),
+        Command::Pick { query } => pick(context, query.join(" ").trim()),
+        Command::Park(arguments) => creating::park(context, arguments),
+        Command::Fork(arguments) => creating::fork(context, arguments),
+        Command::Split(arguments) => creating::split(context, arguments),
+    }
+}
+
+fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
+    let Context { library, console } = context;
+    let name = arguments.name.join(" ");
+    let session = if arguments.name.is_empty() {
+        last(context)?
+    } else if name.trim().is_empty() {
+        return Err(Error::usage("the name is empty")
+            .hint("leave it out to resume this terminal's last session"));
+    } else if arguments.create_if_missing {
+        let made = library.create_if_missing(&name, arguments.agent.as_deref())?;
+        made.notes.iter().for_each(|note| console.warn(note));
+        if made.commit.is_some() {
+            console.note(format!("made {}", mention(&made.session)));
+        }
+        made.session
+    } else {
+        let is_by_hand = console::is_interactive() && arguments.extra.is_empty();
+        named(context, &name, arguments.fuzzy || is_by_hand)?
+    };
+    if arguments.window {
+        library.open_window(&session, &arguments.extra)?.iter().for_each(|note| console.note(note));
+        return Ok(Exit::Done);
+    }
+    if !arguments.print {
+        return Err(browse::become_agent(context, &library.launch(&session, &arguments.extra)?));
+    }
+    let launch = library.resume_command(&session, &arguments.extra)?;
+    launch.notes.iter().for_each(|note| console.note(note));
+    if console.json {
+        console.document(&json!({
+            "session": document(context, session)?,
+            "argv": launch.argv,
+            "cwd": launch.cwd.as_ref().map(|cwd| cwd.to_string_lossy()),
+            "env": launch.env.iter().cloned().collect::<Value>(),
+        }));
+    } else {
+        console.line(launch.line());
+    }
+    Ok(Exit::Done)
+}
+
+fn named(context: &Context, name: &str, fuzzy: bool) -> Result<Arc<Session>> {
+    let refresh = context.refresh()?;
+    let Matches { sessions, is_loose } =
+        context.library.matching(name, fuzzy).map_err(|error| refresh.excuse(error))?;
+    match &sessions[..] {
+        [session] => {
+            if is_loose {
+                context.console.note(format!(
+                    "{} matched {}",
+                    text::quoted(name),
+                    mention(session)
+                ));
+            }
+            Ok(session.clone())
+        }
+        _ if console::is_interactive() => {
+            let choice = Choice::OneOf { name, sessions: &sessions };
+            tui::pick(&context.library, &choice)?.pop().ok_or_else(nothing_chosen)
+        }
+        _ => Err(ambiguous(name, sessions.iter())),
+    }
+}
+
+fn last(context: &Context) -> Result<Arc<Session>> {
+    let refresh = context.refresh()?;
+    let (session, which) = match context.library.last().map_err(|error| refresh.excuse(error))? {
+        Last::OfTerminal(session) => return Ok(session),
+        Last::OfFolder(session) => (session, "the latest of this folder"),
+        Last::Anywhere(session) => (session, "the latest of any folder"),
+    };
+    let session_named = mention(&session);
+    context
+        .console
+        .note(format!("this terminal has no session, so this is {which}: {session_named}"));
+    Ok(session)
+}
+
+fn pick(context: &Context, query: &str) -> Result<Exit> {
+    context.refresh()?;
+    let chosen = tui::pick(&context.library, &Choice::Several { query })?;
+    if chosen.is_empty() {
+        return Ok(Exit::Incomplete);
+    }
+    if context.console.json {
+        let sessions = chosen.into_iter().map(|session| document(context, session));
+        context.console.document(&json!({ "sessions": sessions.collect::<Result<Vec<_>>>()? }));
+    } else {
+        chosen.iter().for_each(|session| context.console.line(session.key.to_string()));
+    }
+    Ok(Exit::Done)
+}
+
+fn nothing_chosen() -> Error {
+    Error::refused("no session was chosen")
+}
+
+fn mention(session: &Session) -> String {
+    format!("{} ({})", text::quoted(session.label()), session.id)
+}
+
+fn document(context: &Context, session: Arc<Session>) -> Result<Value> {
+    let Context { library, console } = context;
+    let described = library.describe(&[session], &console.progress())?;
+    let form =
+        described.first().map(|one| json::session(&one.session, &one.summary, library.now()));
+    Ok(form.unwrap_or_default())
 }

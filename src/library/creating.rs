@@ -1,1 +1,369 @@
-//! Parking, forking and splitting.
+//! Parking, forking and splitting. Each is a change like any other: logged, and open to undo.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::naming::{Reference, Way, ambiguous};
+use super::{CommitNumber, Library, Selection, Staged, Status};
+use crate::disk;
+use crate::resume::{acknowledgement, models, titles};
+use crate::session::{
+    Action, Author, Change, Depth, Error, Key, Progress, Result, Session, format, text,
+};
+use crate::store::{AGENTS, Standing, Store};
+
+const MOST_ITEMS: usize = 100;
+
+#[derive(Clone, Debug, Default)]
+pub struct Park {
+    pub title: String,
+    /// Without one, the first agent that has a store.
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub provider: Option<String>,
+    /// Take the model on trust.
+    pub unverified: bool,
+    /// Run the one turn that acknowledges it.
+    pub acknowledge: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Fork {
+    /// Without one, the original's with "(fork)" after it.
+    pub title: Option<String>,
+    /// The last message to carry, counting from 1.
+    pub at: Option<usize>,
+    pub focus: Option<String>,
+}
+
+/// A session as its store now lists it.
+pub struct Made {
+    pub session: Arc<Session>,
+    /// Absent if it was there already.
+    pub commit: Option<CommitNumber>,
+    /// What did not go quite as asked.
+    pub notes: Vec<String>,
+}
+
+impl Library {
+    /// Reserves a titled session, or reuses the one that has the title.
+    pub fn park(&self, park: &Park, author: &Author, progress: &Progress) -> Result<Made> {
+        let store = self.store_for_new(park.agent.as_deref())?;
+        require_clean(store, &park.title)?;
+        if park.acknowledge {
+            self.require_real()?;
+            let turn = store.turn_without_tools(&Session::default(), acknowledgement::PROMPT);
+            turn.map_err(|error| error.hint("park it without --ack"))?
+                .require_program(&self.environment)
+                .map_err(|error| error.hint("install it, or park without --ack"))?;
+        }
+        let alone = self.lock_creation()?;
+        let mut made = self.reuse_or_make(store, &park.title, author, |notes| {
+            let model = verified_model(store, park, notes)?;
+            if progress.is_cancelled() {
+                return Err(Error::refused("interrupted; nothing was made"));
+            }
+            Ok(Action::Park { model, provider: park.provider.clone(), cwd: self.here() })
+        })?;
+        if made.commit.is_none() {
+            self.bring_into_view(&mut made, author)?;
+            let own = made.session.model.as_deref();
+            if let Some(asked) = park.model.as_deref().filter(|asked| Some(*asked) != own) {
+                made.notes.push(format!("it was there already, so it is not moved to {asked}"));
+            }
+        }
+        drop(alone);
+        // Held from finding it empty until the turn is over, so that there is only one turn.
+        let turn = self.environment.data.join("acknowledging.lock");
+        let _turn = park.acknowledge.then(|| disk::lock(&turn)).transpose()?;
+        let said = self.transcript(&made.session, Depth::Said)?;
+        if !(said.messages.is_empty() && said.tool_calls.is_empty()) {
+            if !said.is_acknowledgement() {
+                let held = format::count(said.messages.len(), "message");
+                made.notes.push(format!("it was there already, with {held}; nothing was added"));
+            }
+        } else if park.acknowledge {
+            made.session = self.acknowledge(store, &made.session, progress).map_err(|error| {
+                let id = &made.session.id;
+                Error::failed(format!("{id} is reserved, but not acknowledged: {}", error.message))
+                    .hint(format!("`librarian show {id}` shows what it holds"))
+            })?;
+        }
+        Ok(made)
+    }
+
+    /// The session of one store with exactly this id or title, made now if there is none.
+    pub fn create_if_missing(&self, name: &str, agent: Option<&str>) -> Result<Made> {
+        self.require_real()?;
+        let store = self.store_for_new(agent)?;
+        let _alone = self.lock_creation()?;
+        self.refresh()?;
+        for way in [Way::Id, Way::Title] {
+            if let Some(session) = self.held(store, name, way)? {
+                return Ok(Made { session, commit: None, notes: Vec::new() });
+            }
+        }
+        let action = Action::Park { model: None, provider: None, cwd: self.here() };
+        self.reuse_or_make(store, &store.clean_title(name)?, &Author::User, |_| Ok(action))
+    }
+
+    /// Makes a follow-up that carries the session's history. The original is not touched.
+    pub fn fork(&self, original: &Session, fork: &Fork, author: &Author) -> Result<Made> {
+        let store = self.store(&original.key.store)?;
+        let action = self.forking(original, fork.at, fork.focus.as_deref())?;
+        let _alone = self.lock_creation()?;
+        self.refresh()?;
+        let title = match &fork.title {
+            Some(title) => store.clean_title(title)?,
+            None => {
+                let opening = original.title.is_none().then_some(fork.focus.as_deref()).flatten();
+                let candidates = titles::for_fork(opening.unwrap_or(original.label()));
+                first_free(store, candidates, &self.titles_in(store)?)?
+            }
+        };
+        self.make(creation(store, title, action, author)?)
+    }
+
+    /// Stages one fork for each item, with the item as its title and its brief. An item that has
+    /// been split off before is spared.
+    pub fn split(
+        &self,
+        original: &Session,
+        items: &[String],
+        at: Option<usize>,
+        author: &Author,
+    ) -> Result<Staged> {
+        if items.len() > MOST_ITEMS {
+            return Err(Error::refused(format!("that would make {} forks", items.len()))
+                .hint(format!("name at most {MOST_ITEMS} items")));
+        }
+        let store = self.store(&original.key.store)?;
+        self.forking(original, at, None)?;
+        let _alone = self.lock_creation()?;
+        let (view, plan, log) = (self.view()?, self.plan()?, self.log()?);
+        let rows = log.iter().flat_map(|commit| &commit.rows).map(|row| &row.change);
+        let made: Vec<_> = rows
+            .filter(|change| change.action.creates() && view.get(&change.key).is_some())
+            .collect();
+        let mut taken = self.titles_in(store)?;
+        let (mut changes, mut spared, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for item in items.iter().map(|item| item.trim()).filter(|item| seen.insert(*item)) {
+            let action = Action::Fork { from: original.key.clone(), at, focus: Some(item.into()) };
+            if let Some(staged) = plan.iter().find(|change| change.action == action) {
+                spared.push((staged.clone(), "it is staged already".into()));
+            } else if let Some(&done) = made.iter().find(|change| change.action == action) {
+                spared.push((done.clone(), "it has been split off already".into()));
+            } else {
+                let title = first_free(store, titles::for_item(item), &taken)?;
+                taken.insert(title.clone());
+                let reason = Some(format!("split from {}", text::quoted(original.label())));
+                changes.push(Change { reason, ..creation(store, title, action, author)? });
+            }
+        }
+        let mut staged = self.stage(changes, Selection::Named)?;
+        staged.spared.extend(spared);
+        Ok(staged)
+    }
+
+    /// The ticket keys that the session mentions, such as `ENG-142`.
+    pub fn tickets(&self, session: &Session) -> Result<Vec<String>> {
+        Ok(titles::tickets(&self.transcript(session, Depth::Said)?))
+    }
+
+    /// Held from looking for a title until it is taken, so that many at once make one session.
+    fn lock_creation(&self) -> Result<std::fs::File> {
+        disk::lock(&self.environment.data.join("creating.lock"))
+    }
+
+    fn here(&self) -> Option<std::path::PathBuf> {
+        // The plan and the journal hold paths as text.
+        self.environment.cwd.to_str().map(Into::into)
+    }
+
+    fn store_for_new(&self, agent: Option<&str>) -> Result<&dyn Store> {
+        let names: Vec<&str> = AGENTS.iter().map(|agent| agent.name).collect();
+        if let Some(unknown) = agent.filter(|agent| !names.contains(agent)) {
+            return Err(Error::usage(format!("there is no agent {}", text::quoted(unknown)))
+                .hint(format!("use one of {}", names.join(", "))));
+        }
+        let fits = |store: &&dyn Store| {
+            store.standing() == Standing::Current && agent.is_none_or(|a| a == store.id().agent())
+        };
+        self.current().find(fits).ok_or_else(|| {
+            Error::unreadable(format!("no store of {} was found", agent.unwrap_or("any agent")))
+                .hint("run the agent once, so that it makes one")
+        })
+    }
+
+    fn held(&self, store: &dyn Store, name: &str, way: Way) -> Result<Option<Arc<Session>>> {
+        let (view, reference) = (self.view()?, Reference::new(name));
+        let is_holder = |session: &&Arc<Session>| {
+            reference.names(session, way) && session.key.store == *store.id()
+        };
+        match view.sessions.iter().filter(is_holder).collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [session] => Ok(Some(session.clone())),
+            ref several => Err(ambiguous(name, several.iter().copied())),
+        }
+    }
+
+    fn reuse_or_make(
+        &self,
+        store: &dyn Store,
+        title: &str,
+        author: &Author,
+        action: impl FnOnce(&mut Vec<String>) -> Result<Action>,
+    ) -> Result<Made> {
+        let reused = |session| Made { session, commit: None, notes: Vec::new() };
+        let refresh = self.refresh()?;
+        if let Some(session) = self.held(store, title, Way::Title)? {
+            return Ok(reused(session));
+        }
+        if refresh.unreadable {
+            let why = refresh.warnings.join("; ");
+            return Err(Error::unreadable(format!("nothing was made, as it may exist: {why}")));
+        }
+        let mut notes = Vec::new();
+        match self.make(creation(store, title.into(), action(&mut notes)?, author)?) {
+            Ok(made) => Ok(Made { notes: [notes, made.notes].concat(), ..made }),
+            // The agent may have taken the title in the meantime.
+            Err(error) => {
+                self.refresh()?;
+                self.held(store, title, Way::Title)?.map(reused).ok_or(error)
+            }
+        }
+    }
+
+    /// Commits one change round the plan, and confirms it by listing the store again.
+    fn make(&self, change: Change) -> Result<Made> {
+        let (key, verb) = (change.key.clone(), change.action.name());
+        let (dry_run, _) = self.dry_run_of(vec![change], Selection::Named)?;
+        let report = self.commit(&dry_run, None, &Progress::default())?;
+        if let Some(row) = report.rows.iter().find(|row| row.status != Status::Applied) {
+            let label = text::quoted(&row.change.label);
+            return Err(Error::refused(format!("cannot {verb} {label}: {}", row.detail)));
+        }
+        Ok(Made { session: self.relisted(&key)?, commit: report.commit, notes: report.warnings })
+    }
+
+    fn relisted(&self, key: &Key) -> Result<Arc<Session>> {
+        self.refresh()?;
+        self.session(key)?.ok_or_else(|| {
+            Error::failed(format!("{key} was written, but its store does not list it"))
+                .hint("`librarian doctor` looks at the store")
+        })
+    }
+
+    /// A slot is of no use where the user will not see it.
+    fn bring_into_view(&self, made: &mut Made, author: &Author) -> Result<()> {
+        let session = &made.session;
+        if session.hidden {
+            let message = format!("{} has that title, and its agent hides it", session.key);
+            return Err(Error::refused(message).hint("choose another title, or rename that one"));
+        }
+        if session.archived {
+            let change =
+                Change { author: author.clone(), ..Change::new(session, Action::Unarchive) };
+            made.session = self.make(change)?.session;
+            made.notes.push("it was archived, and is back in the list".into());
+        }
+        Ok(())
+    }
+
+    fn acknowledge(
+        &self,
+        store: &dyn Store,
+        session: &Session,
+        progress: &Progress,
+    ) -> Result<Arc<Session>> {
+        if let Some(sign) = &session.live_sign {
+            return Err(Error::refused(format!("it is live: {sign}")));
+        }
+        let mut turn = store.turn_without_tools(session, acknowledgement::PROMPT)?;
+        turn.cwd.take_if(|cwd| !cwd.is_dir());
+        acknowledgement::run(&turn, progress)?;
+        let session = self.relisted(&session.key)?;
+        acknowledgement::check(&self.transcript(&session, Depth::Said)?).map(|()| session)
+    }
+
+    fn forking(
+        &self,
+        original: &Session,
+        at: Option<usize>,
+        focus: Option<&str>,
+    ) -> Result<Action> {
+        let (name, length) = (
+            text::quoted(original.label()),
+            self.transcript(original, Depth::Said)?.messages.len(),
+        );
+        if length == 0 {
+            return Err(Error::refused(format!("{name} has no history to fork"))
+                .hint("`librarian park TITLE` makes an empty session"));
+        }
+        if let Some(at) = at.filter(|at| !(1..=length).contains(at)) {
+            return Err(Error::refused(format!("{name} has no message {at}"))
+                .hint(format!("use a number from 1 to {length}, as `librarian show` has them")));
+        }
+        let focus = focus.map(str::trim).filter(|focus| !focus.is_empty()).map(Into::into);
+        Ok(Action::Fork { from: original.key.clone(), at, focus })
+    }
+
+    /// The titles that the store has, or that the plan would give it.
+    fn titles_in(&self, store: &dyn Store) -> Result<HashSet<String>> {
+        let (view, plan) = (self.view()?, self.plan()?);
+        let own = view.sessions.iter().filter(|session| session.key.store == *store.id());
+        let staged = plan.iter().filter(|change| change.key.store == *store.id());
+        let staged =
+            staged.filter_map(|change| change.action.new_title().or(change.title.as_deref()));
+        Ok(own.flat_map(|session| session.titles()).chain(staged).map(Into::into).collect())
+    }
+}
+
+fn creation(store: &dyn Store, title: String, action: Action, author: &Author) -> Result<Change> {
+    let id = store.new_id(&action)?;
+    let key = Key { store: store.id().clone(), id: id.clone() };
+    let session = Session { key, id, title: Some(title), ..Session::default() };
+    Ok(Change { author: author.clone(), ..Change::new(&session, action) })
+}
+
+fn require_clean(store: &dyn Store, title: &str) -> Result<()> {
+    match store.clean_title(title)? {
+        clean if clean == title => Ok(()),
+        clean => Err(Error::refused(format!("the agent would change that title to \"{clean}\""))
+            .hint("park it in that form")),
+    }
+}
+
+fn first_free(
+    store: &dyn Store,
+    candidates: impl Iterator<Item = String>,
+    taken: &HashSet<String>,
+) -> Result<String> {
+    let mut cleaned = candidates.map(|title| store.clean_title(&title));
+    let free = cleaned.find(|title| !title.as_ref().is_ok_and(|title| taken.contains(title)));
+    free.unwrap_or_else(|| Err(Error::refused("no title is free")))
+}
+
+/// The model to park on: the one asked for or configured, or the nearest that is on offer.
+fn verified_model(
+    store: &dyn Store,
+    park: &Park,
+    notes: &mut Vec<String>,
+) -> Result<Option<String>> {
+    for name in [&park.model, &park.provider].into_iter().flatten() {
+        if name.trim().is_empty() || name.starts_with('-') || name.contains(char::is_control) {
+            return Err(Error::usage(format!("{} names no model or provider", text::quoted(name))));
+        }
+    }
+    let wanted = park.model.clone().or_else(|| store.configured_model());
+    let Some(name) = wanted.as_deref().filter(|_| !park.unverified) else { return Ok(wanted) };
+    let listed = store.models(park.provider.as_deref()).map_err(|error| {
+        Error::refused(format!("nothing was made, as {name} cannot be checked: {}", error.message))
+            .hint("add --no-verify to take the model on trust")
+    })?;
+    let nearest = models::nearest(name, &listed)?;
+    if nearest != name {
+        notes.push(format!("{name} is not listed, so it is parked on the nearest, {nearest}"));
+    }
+    Ok(Some(nearest.into()))
+}

@@ -67,71 +67,89 @@ impl Named {
     }
 }
 
-/// Tries each way of naming in turn. Within one way, an earlier group of sessions wins.
-fn pick(reference: &str, groups: &[Vec<&Arc<Session>>]) -> Result<Named> {
-    let is_link = reference.starts_with("@session:")
-        || AGENTS.iter().any(|agent| {
-            reference.strip_prefix(agent.name).is_some_and(|rest| rest.starts_with([':', '@']))
-        });
-    // The id in a link, if the link is to this session's store; else the whole REF.
-    let id_for = |session: &Session| -> Option<&str> {
-        let store = &session.key.store;
-        let id = match is_link {
-            true => reference
+/// A way in which some words can name a session.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    Id,
+    Title,
+    SubAgent,
+    IdPrefix,
+}
+
+pub(super) struct Reference<'a> {
+    typed: &'a str,
+    is_link: bool,
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(typed: &'a str) -> Self {
+        let is_link = typed.starts_with("@session:")
+            || AGENTS.iter().any(|agent| {
+                typed.strip_prefix(agent.name).is_some_and(|rest| rest.starts_with([':', '@']))
+            });
+        Self { typed, is_link }
+    }
+
+    pub fn names(&self, session: &Session, way: Way) -> bool {
+        match (way, self.id_for(session)) {
+            (Way::Title, _) => session.titles().any(|title| title == self.typed),
+            (_, None) => false,
+            (Way::Id, Some(id)) => {
+                session.key.id.as_str() == id || session.ids().any(|own| own.as_str() == id)
+            }
+            (Way::SubAgent, Some(id)) => session.sub_agents.iter().any(|own| own.as_str() == id),
+            (Way::IdPrefix, Some(id)) => session.ids().any(|own| own.as_str().starts_with(id)),
+        }
+    }
+
+    /// The id in a link, if the link is to this session's store; else the whole REF.
+    fn id_for(&self, session: &Session) -> Option<&'a str> {
+        let (typed, store) = (self.typed, &session.key.store);
+        let id = match self.is_link {
+            true => typed
                 .strip_prefix(&store.link_prefix())
-                .or_else(|| reference.strip_prefix(store.agent())?.strip_prefix(':')),
-            false => Some(reference),
+                .or_else(|| typed.strip_prefix(store.agent())?.strip_prefix(':')),
+            false => Some(typed),
         };
         id.filter(|id| !id.is_empty())
+    }
+}
+
+/// A line for each of the first few sessions, each after a line break.
+pub(super) fn listed<'a>(sessions: impl ExactSizeIterator<Item = &'a Arc<Session>>) -> String {
+    let more = if sessions.len() > CANDIDATES_SHOWN { "\n  …" } else { "" };
+    let line = |session: &Arc<Session>| {
+        let title = text::excerpt(session.title.as_deref().unwrap_or("(untitled)"), 50);
+        format!("\n  {}  {title}", session.key)
     };
-    let ways: [&dyn Fn(&Session) -> bool; 4] = [
-        &|session| {
-            id_for(session).is_some_and(|id| {
-                session.key.id.as_str() == id || session.ids().any(|own| own.as_str() == id)
-            })
-        },
-        &|session| session.titles().any(|title| title == reference),
-        &|session| {
-            id_for(session)
-                .is_some_and(|id| session.sub_agents.iter().any(|own| own.as_str() == id))
-        },
-        &|session| {
-            id_for(session).is_some_and(|id| session.ids().any(|own| own.as_str().starts_with(id)))
-        },
-    ];
-    for way in ways {
+    sessions.take(CANDIDATES_SHOWN).map(line).collect::<String>() + more
+}
+
+pub fn ambiguous<'a>(typed: &str, found: impl ExactSizeIterator<Item = &'a Arc<Session>>) -> Error {
+    let (typed, count) = (text::quoted(typed), format::count(found.len(), "session"));
+    Error::refused(format!("{typed} is ambiguous; name one of these {count}:{}", listed(found)))
+}
+
+/// Tries each way of naming in turn. Within one way, an earlier group of sessions wins.
+fn pick(reference: &str, groups: &[Vec<&Arc<Session>>]) -> Result<Named> {
+    let parsed = Reference::new(reference);
+    for way in [Way::Id, Way::Title, Way::SubAgent, Way::IdPrefix] {
         for group in groups {
-            let found: Vec<_> = group.iter().filter(|session| way(session)).collect();
+            let found: Vec<_> = group.iter().filter(|session| parsed.names(session, way)).collect();
             match found[..] {
                 [] => {}
                 [&session] => {
                     let sub_agent = session
                         .sub_agents
                         .iter()
-                        .find(|own| Some(own.as_str()) == id_for(session))
+                        .find(|own| Some(own.as_str()) == parsed.id_for(session))
                         .cloned();
                     return Ok(sub_agent.map_or_else(
                         || Named::Session(session.clone()),
                         |id| Named::SubAgent { owner: session.clone(), id },
                     ));
                 }
-                _ => {
-                    let line = |session: &&&Arc<Session>| {
-                        format!(
-                            "\n  {}  {}",
-                            session.key,
-                            text::excerpt(session.title.as_deref().unwrap_or("(untitled)"), 50)
-                        )
-                    };
-                    let lines: String = found.iter().take(CANDIDATES_SHOWN).map(line).collect();
-                    let more = if found.len() > CANDIDATES_SHOWN { "\n  …" } else { "" };
-                    let message = format!(
-                        "{} is ambiguous; name one of these {}:{lines}{more}",
-                        text::quoted(reference),
-                        format::count(found.len(), "session")
-                    );
-                    return Err(Error::refused(message));
-                }
+                _ => return Err(ambiguous(reference, found.into_iter().copied())),
             }
         }
     }

@@ -1,16 +1,169 @@
-//! The command that takes the user back into a session.
+//! Finding the session that the user means to go back to, and the command that takes them there.
 
+use std::sync::Arc;
+
+use unicode_normalization::UnicodeNormalization;
+
+pub use super::naming::ambiguous;
+use super::naming::{self, Reference, Way};
 use super::{Launch, Library};
-use crate::session::{Error, Liveness, Result, Session, format};
+use crate::resume::{Breadcrumbs, Terminal, tmux};
+use crate::session::{Error, ErrorKind, Key, Liveness, Result, Session, format, text, words};
+
+/// A shorter name is more likely a word than the start of an id.
+const SHORTEST_PREFIX: usize = 6;
+const NEAREST_SHOWN: usize = 5;
+
+/// The sessions that a name could mean, best first. There is at least one.
+pub struct Matches {
+    pub sessions: Vec<Arc<Session>>,
+    /// The name is not theirs letter for letter.
+    pub is_loose: bool,
+}
+
+/// Where to go back to when no name is given.
+pub enum Last {
+    OfTerminal(Arc<Session>),
+    OfFolder(Arc<Session>),
+    Anywhere(Arc<Session>),
+}
 
 impl Library {
-    /// `extra` goes to the agent after our own arguments.
-    pub fn launch(&self, session: &Session, extra: &[String]) -> Result<Launch> {
-        if self.is_demo() {
-            return Err(Error::refused(
-                "the demo's sessions are made up, so no agent can resume them",
-            ));
+    /// By id; by exact title; by title ignoring case; by the start of an id; then, if asked,
+    /// fuzzily. Only an id reaches into another profile.
+    pub fn matching(&self, name: &str, fuzzy: bool) -> Result<Matches> {
+        let view = self.view()?;
+        let reference = Reference::new(name);
+        let is_here = |session: &Session| !view.is_of_other_profile(session);
+        let all = |test: &dyn Fn(&Session) -> bool, is_loose| {
+            let sessions: Vec<_> = view.sessions.iter().filter(|s| test(s)).cloned().collect();
+            (!sessions.is_empty()).then_some(Matches { sessions, is_loose })
+        };
+        let here = |way| all(&|session| reference.names(session, way) && is_here(session), false);
+        let exact = here(Way::Id)
+            .or_else(|| all(&|session| reference.names(session, Way::Id), false))
+            .or_else(|| here(Way::Title));
+        if let Some(found) = exact {
+            return Ok(found);
         }
+        // The name is that of something which cannot be resumed, so any other match is the wrong one.
+        let is_trashed = self.resolve_trashed(name).is_ok_and(|trashed| {
+            reference.names(&trashed, Way::Id) || reference.names(&trashed, Way::Title)
+        });
+        if is_trashed {
+            return Err(Error::not_found(format!("{} is in the trash", text::quoted(name)))
+                .hint("`librarian trash restore` brings it back"));
+        }
+        if here(Way::SubAgent).is_some() {
+            self.resolve(name)?;
+        }
+        let lowered = lower(name);
+        let is_like = |title: &str| match title.is_ascii() {
+            true => title.eq_ignore_ascii_case(&lowered),
+            false => lower(title) == lowered,
+        };
+        let loosely = || {
+            let is_listed = |session: &Session| !session.archived && !session.hidden;
+            let sessions = view.titled_like(name, |session| is_listed(session) && is_here(session));
+            (!sessions.is_empty()).then_some(Matches { sessions, is_loose: true })
+        };
+        let elsewhere = || all(&|session| reference.names(session, Way::Title), false);
+        all(&|session| session.titles().any(is_like) && is_here(session), true)
+            .or_else(|| (name.len() >= SHORTEST_PREFIX).then(|| here(Way::IdPrefix))?)
+            .or_else(|| (fuzzy && elsewhere().is_none()).then(loosely)?)
+            .ok_or_else(|| self.miss(name).unwrap_or_else(|error| error))
+    }
+
+    fn miss(&self, name: &str) -> Result<Error> {
+        let view = self.view()?;
+        let mut nearest = view.titled_like(name, |_| true);
+        if nearest.is_empty() {
+            let name = words::fold(name);
+            let likeness = |session: &Session| {
+                Some(strsim::jaro_winkler(&name, &words::fold(session.title.as_deref()?)))
+            };
+            let mut scored: Vec<_> =
+                view.sessions.iter().filter_map(|s| Some((likeness(s)?, s))).collect();
+            scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+            nearest.extend(scored.into_iter().take(NEAREST_SHOWN).map(|(_, s)| s.clone()));
+        }
+        let mut message = format!("no session is named {}", text::quoted(name));
+        if !nearest.is_empty() {
+            message += "; the nearest titles are:";
+            message += &naming::listed(nearest.iter().take(NEAREST_SHOWN));
+        }
+        Ok(Error::new(ErrorKind::NotFound, message)
+            .hint("`librarian list WORDS` to search, or add --create-if-missing to start it"))
+    }
+
+    /// The session that was last resumed in this terminal. It is never a guess.
+    pub fn terminal_session(&self) -> Result<Option<Arc<Session>>> {
+        let Some(terminal) = Terminal::of_process(&self.environment) else { return Ok(None) };
+        let view = self.view()?;
+        let is_confined = self.given.1.profile.is_some();
+        let find = |key: &Key| {
+            let has_id = |session: &&Arc<Session>| {
+                (session.key.id == key.id || session.ids().any(|id| *id == key.id))
+                    && session.key.store == key.store
+            };
+            let found = view.sessions.iter().find(has_id);
+            found.filter(|session| !(is_confined && view.is_of_other_profile(session))).cloned()
+        };
+        Ok(Breadcrumbs::new(&self.environment).follow(&terminal, self.current(), find))
+    }
+
+    /// This terminal's session, else the latest of this folder, else the latest of all.
+    pub fn last(&self) -> Result<Last> {
+        if let Some(session) = self.terminal_session()? {
+            return Ok(Last::OfTerminal(session));
+        }
+        let view = self.view()?;
+        let mut listed = view.sessions.iter().filter(|session| {
+            let is_scheduled = session.job.is_some() || session.source == "cron";
+            !(session.archived
+                || session.hidden
+                || is_scheduled
+                || view.is_of_other_profile(session))
+        });
+        let is_here = |session: &&Arc<Session>| session.cwd.as_ref() == Some(&self.environment.cwd);
+        (listed.clone().find(is_here).cloned().map(Last::OfFolder))
+            .or_else(|| listed.next().cloned().map(Last::Anywhere))
+            .ok_or_else(|| {
+                Error::not_found("there is no session to resume")
+                    .hint("`librarian resume NAME --create-if-missing` starts one")
+            })
+    }
+
+    /// The command that resumes the session in this terminal, which the caller is about to run:
+    /// the agent is known to be installed, and the breadcrumbs have been left.
+    pub fn launch(&self, session: &Session, extra: &[String]) -> Result<Launch> {
+        let mut launch = self.resume_command(session, extra)?;
+        launch.require_program(&self.environment)?;
+        launch
+            .notes
+            .extend(self.leave_breadcrumb(Terminal::of_process(&self.environment), session));
+        Ok(launch)
+    }
+
+    /// Resumes the session in a new tmux window, and returns what the user should be told.
+    pub fn open_window(&self, session: &Session, extra: &[String]) -> Result<Vec<String>> {
+        let mut launch = self.resume_command(session, extra)?;
+        launch.require_program(&self.environment)?;
+        let window = tmux::open(&launch, session.label(), &self.environment)?;
+        launch.notes.extend(self.leave_breadcrumb(window, session));
+        Ok(launch.notes)
+    }
+
+    /// A failure never stops a resume, so it comes back as a note.
+    fn leave_breadcrumb(&self, terminal: Option<Terminal>, session: &Session) -> Option<String> {
+        let store = self.store(&session.key.store).ok()?;
+        let error = Breadcrumbs::new(&self.environment).leave(&terminal?, store, session).err()?;
+        Some(format!("this terminal may not remember the session: {error}"))
+    }
+
+    /// The command alone, with nothing written. `extra` goes to the agent after our own arguments.
+    pub fn resume_command(&self, session: &Session, extra: &[String]) -> Result<Launch> {
+        self.require_real()?;
         let mut launch = self.store(&session.key.store)?.launch(session);
         launch.argv.extend_from_slice(extra);
         if let Some(gone) = launch.cwd.take_if(|cwd| !cwd.is_dir()) {
@@ -27,12 +180,27 @@ impl Library {
             Liveness::Firm(sign) => launch
                 .notes
                 .push(format!("it is live ({sign}); two windows on one session split its history")),
+            // Being made is no sign of use.
+            Liveness::Guess(_) if session.last_active == session.started_at => {}
             Liveness::Guess(_) => launch.notes.push(format!(
-                "it may be open elsewhere (a guess: it was active {})",
+                "it may be live elsewhere (a guess: it was active {})",
                 format::ago(session.last_active, self.now())
             )),
             Liveness::Idle => {}
         }
         Ok(launch)
     }
+
+    pub(super) fn require_real(&self) -> Result<()> {
+        if self.is_demo() {
+            return Err(Error::refused(
+                "the demo's sessions are made up, so no agent can resume them",
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn lower(title: &str) -> String {
+    title.to_lowercase().nfc().collect()
 }

@@ -1,1 +1,12 @@
 //! Getting back into the right session, and making new ones.
+
+pub mod acknowledgement;
+mod breadcrumbs;
+pub mod models;
+pub mod process;
+mod terminal;
+pub mod titles;
+pub mod tmux;
+
+pub use breadcrumbs::Breadcrumbs;
+pub use terminal::Terminal;

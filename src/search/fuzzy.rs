@@ -1,10 +1,14 @@
 //! Titles that match only loosely: `rdsdbg` for "redis debug".
 
+use std::cmp::Reverse;
+use std::sync::Arc;
+
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
 use super::query::{Place, Query, Quoting};
-use crate::session::words;
+use super::view::View;
+use crate::session::{Session, words};
 
 const SHORTEST: usize = 3;
 /// The letters must lie within this many times their own number.
@@ -52,5 +56,31 @@ impl Fuzzy {
         };
         starts.find(is_close)?;
         self.matcher.fuzzy_match(title, &self.pattern)
+    }
+}
+
+impl View {
+    /// The wanted sessions with a title like `typed`, best first. Titles that have a word starting
+    /// with each typed word leave no room for those that match only loosely.
+    pub fn titled_like(&self, typed: &str, wanted: impl Fn(&Session) -> bool) -> Vec<Arc<Session>> {
+        let folded = words::fold(typed);
+        let starts: Vec<String> =
+            folded.split_whitespace().map(|word| format!(" {word}")).collect();
+        let (titles, fuzzy) = (self.titles(), Fuzzy::new(typed));
+        let scored = |score: &dyn Fn(&str) -> Option<i64>| -> Vec<_> {
+            let sessions = self.sessions.iter().enumerate();
+            sessions
+                .filter_map(|(at, session)| Some((score(titles.get(at))?, session)))
+                .filter(|(_, session)| wanted(session))
+                .collect()
+        };
+        let mut found = scored(&|title| {
+            (!starts.is_empty() && starts.iter().all(|start| title.contains(start))).then_some(0)
+        });
+        if found.is_empty() {
+            found = scored(&|title| fuzzy.as_ref()?.score(title));
+        }
+        found.sort_by_key(|(score, _)| Reverse(*score));
+        found.into_iter().map(|(_, session)| session.clone()).collect()
     }
 }

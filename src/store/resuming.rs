@@ -1,8 +1,14 @@
 //! What a store knows of starting its agent.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use crate::session::{Action, Error, Result, Session, SessionId};
+use crate::disk;
+use crate::session::{Action, Error, Result, Session, SessionId, Time};
+
+/// An older breadcrumb is ignored, and removed.
+pub const BREADCRUMB_LIFE: Duration = Duration::from_secs(30 * 86_400);
 
 #[allow(dead_code)]
 pub trait Resuming {
@@ -16,6 +22,31 @@ pub trait Resuming {
     fn new_id(&self, action: &Action) -> Result<SessionId> {
         Err(Error::refused(format!("this agent's sessions cannot be {}", action.past())))
     }
+
+    /// The model that the agent's configuration names, if [`Self::models`] can check it.
+    fn configured_model(&self) -> Option<String> {
+        None
+    }
+
+    /// What this provider now offers, or the configured one if none is named.
+    fn models(&self, _provider: Option<&str>) -> Result<Vec<String>> {
+        Err(Error::refused("this agent has no list of models"))
+    }
+
+    /// The command that puts one prompt to the session, with no tools on offer, and exits.
+    fn turn_without_tools(&self, _session: &Session, _prompt: &str) -> Result<Launch> {
+        Err(Error::refused("this agent cannot be asked for a turn without tools"))
+    }
+
+    /// The agent's own record of the session that last ran in a terminal, and when.
+    fn breadcrumb(&self, _terminal: &str) -> Option<(SessionId, Time)> {
+        None
+    }
+
+    /// Writes that record, if the agent keeps one.
+    fn leave_breadcrumb(&self, _terminal: &str, _session: &Session) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,4 +59,22 @@ pub struct Launch {
     pub env: Vec<(String, String)>,
     /// What the user should hear first.
     pub notes: Vec<String>,
+}
+
+/// Replaces a terminal's file in a folder of breadcrumbs, and prunes the folder. Nothing is
+/// synced: the agent is waiting to start, and no terminal outlives a power cut.
+pub fn write_breadcrumb(folder: &Path, terminal: &str, json: &str, now: Time) -> Result<()> {
+    disk::make_folder(folder)?;
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let modified = entry.metadata().and_then(|file| file.modified());
+        if modified.is_ok_and(|modified| now.since(modified.into()) > BREADCRUMB_LIFE) {
+            let _ = std::fs::remove_file(entry.path());
+        }
+    }
+    let path = folder.join(terminal);
+    let written = tempfile::NamedTempFile::new_in(folder).and_then(|mut file| {
+        file.write_all(json.as_bytes())?;
+        Ok(file.persist(&path)?)
+    });
+    written.map(drop).map_err(|cause| Error::file("write", &path, &cause))
 }

@@ -9,6 +9,7 @@ mod events;
 mod jobs;
 mod keys;
 mod layout;
+mod picker;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use std::time::{Duration, Instant};
 
 use self::app::{App, Exit};
 use self::events::{Event, Traps};
+pub use self::picker::{Choice, pick};
 use self::terminal::Terminal;
 use self::view::Painter;
 use crate::library::{Launch, Library};

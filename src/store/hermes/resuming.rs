@@ -1,8 +1,22 @@
 //! Starting Hermes.
 
-use super::{AGENT, Hermes, home};
-use crate::session::Session;
-use crate::store::{Launch, Resuming};
+mod providers;
+
+use serde_json::{Value, json};
+
+use self::providers::Providers;
+use super::creation::PARKED_ON;
+use super::{AGENT, Hermes, cells, home, transcript};
+use crate::disk;
+use crate::session::{Action, Depth, Error, Result, Session, SessionId, Time};
+use crate::store::resuming::write_breadcrumb;
+use crate::store::{Launch, Resuming, sqlite};
+
+const BREADCRUMBS: &str = "terminal-sessions";
+/// A toolset with no tools in it. An empty name would count as not given.
+const NO_TOOLS: &str = "context_engine";
+/// A session with more rows than this holds more than an acknowledgement.
+const MOST_PARKED_ROWS: u8 = 4;
 
 impl Hermes {
     /// Hermes in this store's profile, with these arguments.
@@ -18,17 +32,107 @@ impl Hermes {
         let env = root.map(|root| ("HERMES_HOME".into(), root.display().to_string()));
         Launch { argv, env: env.into_iter().collect(), ..Launch::default() }
     }
+
+    /// Hermes 0.19 resumes every session on the configured model, so one that was parked on a
+    /// model has to be told.
+    fn model_arguments(&self, session: &Session) -> Result<Vec<String>> {
+        let Some(model) = session.model.as_deref() else { return Ok(Vec::new()) };
+        let database = self.open(sqlite::open_to_read)?;
+        let stored = cells::read(&database, &session.id, "model_config")?;
+        let config: Value = stored
+            .and_then(|(_, config)| serde_json::from_str(config.as_str()?).ok())
+            .unwrap_or_default();
+        let is_parked = || -> Result<bool> {
+            let sql = "SELECT 1 FROM messages WHERE session_id = ? LIMIT 1 OFFSET ?";
+            let is_long = database
+                .connection
+                .prepare(sql)?
+                .exists((session.id.as_str(), MOST_PARKED_ROWS))?;
+            if is_long || session.title.is_none() || !session.earlier.is_empty() {
+                return Ok(false);
+            }
+            let said = transcript::read(&database, session, Depth::Said)?;
+            Ok(said.messages.is_empty() || said.is_acknowledgement())
+        };
+        if config[PARKED_ON] != model && !is_parked()? {
+            return Ok(Vec::new());
+        }
+        let provider = config["provider"].as_str().map(|provider| ["--provider", provider]);
+        Ok(["-m", model]
+            .into_iter()
+            .chain(provider.into_iter().flatten())
+            .map(Into::into)
+            .collect())
+    }
+
+    fn configuration(&self, if_it_mentions: &str) -> Value {
+        disk::read_text(&self.home.join("config.yaml"))
+            .filter(|yaml| yaml.contains(if_it_mentions))
+            .and_then(|yaml| serde_saphyr::from_str(&yaml).ok())
+            .unwrap_or_default()
+    }
+
+    fn keeps_breadcrumbs(&self) -> bool {
+        self.configuration("terminal_continue")["session"]["terminal_continue"] != false
+    }
 }
 
 impl Resuming for Hermes {
     fn launch(&self, session: &Session) -> Launch {
-        Launch {
-            cwd: session.cwd.clone(),
-            ..self.command(&["chat", "--resume", session.id.as_str()])
+        let mut launch = self.command(&["chat", "--resume", session.id.as_str()]);
+        match self.model_arguments(session) {
+            Ok(arguments) => launch.argv.extend(arguments),
+            Err(error) => launch.notes.push(format!("its model could not be looked up: {error}")),
         }
+        Launch { cwd: session.cwd.clone(), ..launch }
     }
 
     fn start(&self, prompt: &str) -> Launch {
         self.command(&["chat", "-q", prompt])
+    }
+
+    fn new_id(&self, _action: &Action) -> Result<SessionId> {
+        let time = self.environment.now().local().format("%Y%m%d_%H%M%S");
+        Ok(format!("{time}_{}", &uuid::Uuid::new_v4().to_string()[..6]).into())
+    }
+
+    fn configured_model(&self) -> Option<String> {
+        Providers::of(self).default_model()
+    }
+
+    fn models(&self, provider: Option<&str>) -> Result<Vec<String>> {
+        Providers::of(self).models(provider)
+    }
+
+    fn turn_without_tools(&self, session: &Session, prompt: &str) -> Result<Launch> {
+        if self.open(sqlite::open_to_read)?.schema.has_runtime() {
+            return Err(Error::refused(
+                "this Hermes would keep the session without tools for good",
+            ));
+        }
+        let mut launch = self.launch(session);
+        launch.argv.extend(["-t", NO_TOOLS, "-Q", "-q", prompt].map(String::from));
+        Ok(launch)
+    }
+
+    fn breadcrumb(&self, terminal: &str) -> Option<(SessionId, Time)> {
+        let path = self.home.join(BREADCRUMBS).join(terminal);
+        let record: Value = serde_json::from_str(&disk::read_text(&path)?).ok()?;
+        let time = match record["ts"].as_f64() {
+            Some(seconds) => Time::from_seconds(seconds)?,
+            None => path.metadata().ok()?.modified().ok()?.into(),
+        };
+        let id = record["session_id"].as_str().filter(|_| self.keeps_breadcrumbs())?;
+        Some((id.trim().into(), time))
+    }
+
+    fn leave_breadcrumb(&self, terminal: &str, session: &Session) -> Result<()> {
+        if !self.keeps_breadcrumbs() {
+            return Ok(());
+        }
+        let now = self.environment.now();
+        let cwd = session.cwd.as_ref().unwrap_or(&self.environment.cwd).to_string_lossy();
+        let record = json!({ "session_id": session.id, "cwd": cwd, "ts": now.seconds() });
+        write_breadcrumb(&self.home.join(BREADCRUMBS), terminal, &record.to_string(), now)
     }
 }

@@ -1,0 +1,139 @@
+//! `park`, `fork` and `split`.
+
+use std::sync::Arc;
+
+use clap::Args;
+use serde_json::json;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::{document, mention};
+use crate::cli::{Context, Exit, stage};
+use crate::library::creating::{self, Made};
+use crate::session::{Author, Error, Progress, Result, Session};
+
+#[derive(Args)]
+pub struct Park {
+    /// The title, exactly. A session that has it is reused
+    #[arg(required = true)]
+    title: Vec<String>,
+    /// The agent to park it with; else the first that has a store
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The model to resume it on; else the agent's default
+    #[arg(short, long)]
+    model: Option<String>,
+    /// The provider of that model; else the agent's default
+    #[arg(long)]
+    provider: Option<String>,
+    /// Run one turn, with no tools, in which the model answers PARKED
+    #[arg(long)]
+    ack: bool,
+    /// Do not check the model against the provider's list
+    #[arg(long)]
+    no_verify: bool,
+}
+
+#[derive(Args)]
+pub struct Original {
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// Carry the history up to this message, as `show` numbers them
+    #[arg(long, value_name = "N")]
+    at: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Fork {
+    #[command(flatten)]
+    original: Original,
+    /// The fork's title; else the original's, with "(fork)"
+    #[arg(long)]
+    title: Option<String>,
+    /// What the fork is for. It becomes the last message
+    #[arg(long, value_name = "TEXT")]
+    focus: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Split {
+    #[command(flatten)]
+    original: Original,
+    /// Each becomes a fork's title and brief
+    #[arg(value_name = "ITEM", required_unless_present = "tickets")]
+    items: Vec<String>,
+    /// One fork for each ticket key, such as ENG-142, that the session mentions
+    #[arg(long)]
+    tickets: bool,
+}
+
+impl Original {
+    fn session(&self, context: &Context) -> Result<Arc<Session>> {
+        let Context { library, console } = context;
+        let refresh = context.refresh()?;
+        let session = library.resolve(&self.reference).map_err(|error| refresh.excuse(error))?;
+        if session.title.is_some() {
+            return Ok(session);
+        }
+        // An untitled session goes by its first prompt.
+        let described = library.describe(std::slice::from_ref(&session), &console.progress())?;
+        Ok(described.into_iter().next().map_or(session, |found| found.session))
+    }
+}
+
+pub fn park(context: &Context, arguments: Park) -> Result<Exit> {
+    let Park { title, agent, model, provider, ack, no_verify } = arguments;
+    let title = title.join(" ");
+    let park =
+        creating::Park { title, agent, model, provider, unverified: no_verify, acknowledge: ack };
+    let progress = Progress::default();
+    // The agent runs apart from our terminal, so an interrupt has to be passed on to it.
+    if ack && let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) {
+        let progress = progress.clone();
+        std::thread::spawn(move || signals.forever().for_each(|_| progress.cancel()));
+    }
+    let made = context.library.park(&park, &Author::User, &progress)?;
+    let (id, model) = (&made.session.id, made.session.model.as_deref().unwrap_or("default"));
+    report(context, &made, &format!("SESSION_ID={id} MODEL={model} STATUS=parked"))
+}
+
+pub fn fork(context: &Context, Fork { original, title, focus }: Fork) -> Result<Exit> {
+    let fork = creating::Fork { title, at: original.at, focus };
+    let original = original.session(context)?;
+    let made = context.library.fork(&original, &fork, &Author::User)?;
+    report(context, &made, &made.session.key.to_string())?;
+    if let Some(commit) = made.commit.filter(|_| !context.console.json) {
+        context.console.note(format!(
+            "Forked {} as {}. `librarian resume {}` goes on with it; `librarian undo {commit}` takes it back.",
+            mention(&original),
+            crate::session::text::quoted(made.session.label()),
+            made.session.id
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+pub fn split(context: &Context, Split { original, mut items, tickets }: Split) -> Result<Exit> {
+    let session = original.session(context)?;
+    if tickets {
+        items.extend(context.library.tickets(&session)?);
+    }
+    if items.is_empty() {
+        return Err(Error::not_found(format!("{} mentions no ticket key", mention(&session)))
+            .hint("name the items: librarian split REF ITEM…"));
+    }
+    stage::print_staged(
+        context,
+        &context.library.split(&session, &items, original.at, &Author::User)?,
+    )
+}
+
+fn report(context: &Context, made: &Made, line: &str) -> Result<Exit> {
+    made.notes.iter().for_each(|note| context.console.note(note));
+    if context.console.json {
+        context.console.document(&json!({ "session": document(context, made.session.clone())? }));
+    } else {
+        context.console.line(line);
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,42 @@
+//! Starts an agent in a new tmux window.
+
+use std::process::{Command, Stdio};
+
+use super::Terminal;
+use crate::session::{Environment, Error, Result, text};
+use crate::store::Launch;
+
+const NAME_WIDTH: usize = 24;
+
+/// Returns the window's terminal, if tmux names it.
+pub fn open(launch: &Launch, name: &str, environment: &Environment) -> Result<Option<Terminal>> {
+    if environment.var("TMUX").is_none() {
+        return Err(Error::refused("a new window needs tmux, and this is not inside it")
+            .hint("resume the session here instead"));
+    }
+    // tmux expands formats in these two, and a format can run a command.
+    let literal = |text: &str| text.replace('#', "##");
+    let name = literal(&text::excerpt(name, NAME_WIDTH));
+    let cwd = literal(&launch.cwd.as_ref().unwrap_or(&environment.cwd).to_string_lossy());
+    let own = ["new-window", "-P", "-F", "#{pane_tty} #{pane_id}", "-n", &name, "-c", &cwd, "env"];
+    // The window would otherwise get the server's variables, which may lead to another home.
+    let ours = ["HOME", "PATH"].map(|name| Some(format!("{name}={}", environment.var(name)?)));
+    let agents = launch.env.iter().map(|(name, value)| format!("{name}={value}"));
+    let words = (own.into_iter().map(String::from))
+        .chain(ours.into_iter().flatten())
+        .chain(agents)
+        .chain(launch.argv.iter().cloned());
+    // A final semicolon would end tmux's command.
+    let words = words.map(|word| word.strip_suffix(';').map(|w| format!("{w}\\;")).unwrap_or(word));
+    let failed =
+        |why: &str| Error::failed(format!("tmux opened no window: {}", text::one_line(why)));
+    let output = Command::new("tmux").args(words).stdin(Stdio::null()).output();
+    let output = output.map_err(|cause| failed(&cause.to_string()))?;
+    if !output.status.success() {
+        return Err(failed(&String::from_utf8_lossy(&output.stderr)));
+    }
+    let told = String::from_utf8_lossy(&output.stdout);
+    Ok(told.trim().split_once(' ').and_then(|(device, pane)| {
+        Terminal::new(Some(device), Some(("TMUX_PANE", pane)), environment)
+    }))
+}
