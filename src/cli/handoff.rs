@@ -1,13 +1,130 @@
 //! `export` and `handoff`.
 
-use clap::Subcommand;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
+use clap::{Args, Subcommand, ValueEnum};
+use serde_json::json;
+
+use super::stage::Chosen;
 use super::{Context, Exit};
-use crate::session::Result;
+use crate::library::Query;
+use crate::library::exporting::{Format, Shaping};
+use crate::session::{Error, ErrorKind, Progress, Result, format};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write sessions out as Markdown, JSON lines or a web page
+    Export(ExportArguments),
+}
 
-pub fn run(_context: &Context, command: Command) -> Result<Exit> {
-    match command {}
+#[derive(Args)]
+pub struct ExportArguments {
+    #[command(flatten)]
+    chosen: Chosen,
+    /// What to write
+    #[arg(long, value_enum, default_value = "md")]
+    format: FormatName,
+    /// Write files in this folder, in place of standard output
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    shaping: ShapingArguments,
+}
+
+#[derive(Args)]
+struct ShapingArguments {
+    /// Mask passwords, keys and tokens in the transcript
+    #[arg(long)]
+    redact: bool,
+    /// Leave out the turns that compaction took from the model's context
+    #[arg(long)]
+    active_only: bool,
+    /// Cut each message at this many characters
+    #[arg(long, value_name = "N")]
+    max_chars: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    #[value(alias = "markdown")]
+    Md,
+    Jsonl,
+    Html,
+}
+
+impl From<&ShapingArguments> for Shaping {
+    fn from(&ShapingArguments { redact, active_only, max_chars }: &ShapingArguments) -> Self {
+        Self { redact, active_only, max_chars, repeats: false }
+    }
+}
+
+pub fn run(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Export(arguments) => export(context, &arguments),
+    }
+}
+
+fn export(context: &Context, arguments: &ExportArguments) -> Result<Exit> {
+    let Context { library, console } = context;
+    if console.json && arguments.out.is_none() {
+        return Err(Error::usage("--json lists the files that were written, so it needs --out")
+            .hint("for the sessions themselves as JSON, use --format jsonl"));
+    }
+    let (sessions, is_partial) = match &arguments.chosen.query {
+        Some(typed) => {
+            let query = Query::parse(typed, library.environment())?.strict()?;
+            let refresh = context.refresh()?;
+            (library.select_to_export(&query, &console.progress())?, refresh.unreadable)
+        }
+        None => (arguments.chosen.sessions(context, |query| query)?.0, false),
+    };
+    let sessions: Vec<_> = sessions.iter().map(|session| &**session).collect();
+    let format = match arguments.format {
+        FormatName::Md => Format::Markdown,
+        FormatName::Jsonl => Format::Jsonl,
+        FormatName::Html => Format::Html,
+    };
+    let manner = (format, Shaping::from(&arguments.shaping));
+    let exported = match &arguments.out {
+        Some(folder) => library.export_to_folder(&sessions, manner, folder, &console.progress())?,
+        None => {
+            // A bar would be drawn through the text.
+            let is_watched = console.columns.is_some();
+            let progress = if is_watched { Progress::default() } else { console.progress() };
+            library.export_as_text(&sessions, manner, &progress, |part| {
+                console.line(part.strip_suffix('\n').unwrap_or(part));
+                Ok(())
+            })?
+        }
+    };
+
+    let failures = exported.failures.iter().map(ToString::to_string);
+    let warnings: Vec<_> = exported.warnings.iter().cloned().chain(failures).collect();
+    warnings.iter().for_each(|warning| console.warn(warning));
+    let files: Vec<_> = exported.files.iter().map(|path| path.to_string_lossy()).collect();
+    if console.json {
+        console.document(&json!({
+            "files": files,
+            "sessions": exported.sessions,
+            "messages": exported.messages,
+            "warnings": warnings,
+        }));
+    } else {
+        files.iter().for_each(|path| console.line(path));
+    }
+    if sessions.is_empty() {
+        console.note("no session matches, so nothing was exported");
+    } else if !files.is_empty() {
+        console.note(format!(
+            "exported {} with {}, read back and counted",
+            format::count(exported.sessions, "session"),
+            format::count(exported.messages, "message")
+        ));
+    }
+    Ok(match exported.failures.first().map(|failure| failure.kind) {
+        None if !is_partial => Exit::Done,
+        None | Some(ErrorKind::Unreadable) => Exit::Unreadable,
+        Some(_) => Exit::Incomplete,
+    })
 }

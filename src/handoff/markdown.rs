@@ -1,25 +1,150 @@
-//! A transcript as Markdown.
+//! An export as Markdown, in which no message can pass for our structure or run as HTML.
 
-use crate::session::{Role, Session, Transcript, text};
+use std::borrow::Cow;
 
-pub fn render(session: &Session, transcript: &Transcript) -> String {
-    let mut page = format!(
-        "# {}\n\n> Session: {}\n> Time: {} to {}\n> Messages: {}\n",
-        text::one_line(session.label()),
-        text::one_line(&session.key.to_string()),
-        session.started_at.rfc3339(),
-        session.last_active.rfc3339(),
-        transcript.messages.len(),
-    );
-    for (number, message) in (1..).zip(&transcript.messages) {
-        let role = if message.role == Role::User { "User" } else { "Assistant" };
-        page += &format!("\n## {role} {number}\n\n");
-        for line in text::inert(&message.text).lines() {
-            // No message may pass for one of our headings.
-            let is_rule = !line.trim().is_empty() && line.trim().chars().all(|c| "=-".contains(c));
-            let escape = if line.trim_start().starts_with('#') || is_rule { "\\" } else { "" };
-            page += &format!("{escape}{line}\n");
+use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
+
+use super::export::{Export, moment};
+use crate::session::text;
+
+pub fn render(export: &Export<'_>) -> String {
+    let size: usize = export.messages.iter().map(|numbered| numbered.text.len() + 64).sum();
+    let mut page = String::with_capacity(size + 1024);
+    page.extend(["# ", &inline(&export.title), "\n\n"]);
+    for (name, value) in export.header() {
+        page.extend(["- ", name, ": ", &inline(&value), "\n"]);
+    }
+    for numbered in &export.messages {
+        page.extend(["\n## ", numbered.speaker(), " ", &numbered.number.to_string()]);
+        if let Some(time) = numbered.message.time {
+            page.extend([" · ", &moment(time)]);
+        }
+        page.extend(["\n\n", &block(&text::inert(&numbered.text)), "\n"]);
+        if numbered.is_cut {
+            page += "\n*[cut here]*\n";
         }
     }
     page
+}
+
+pub fn is_message_heading(line: &str) -> bool {
+    line.starts_with("## ") && names_a_message(&line[3..])
+}
+
+fn names_a_message(heading: &str) -> bool {
+    heading.starts_with("User ") || heading.starts_with("Assistant ")
+}
+
+/// One line of untrusted text, in which tags and links are shown and not followed.
+pub fn inline(line: &str) -> Cow<'_, str> {
+    let is_live = |event| is_active(&event) || matches!(event, Event::Start(Tag::Link { .. }));
+    // The leading word keeps the line from being read as a block.
+    if !line.contains(['<', '[']) || !Parser::new(&format!("x {line}")).any(is_live) {
+        return line.into();
+    }
+    line.replace('\\', "\\\\").replace('<', "&lt;").replace("](", "]\\(").into()
+}
+
+/// Whether a viewer would run or fetch something for it.
+fn is_active(event: &Event<'_>) -> bool {
+    match event {
+        Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => true,
+        Event::Start(Tag::Link { dest_url, .. }) => {
+            let target = dest_url.trim().to_ascii_lowercase();
+            ["javascript:", "vbscript:", "data:"].iter().any(|scheme| target.starts_with(scheme))
+        }
+        _ => false,
+    }
+}
+
+/// A message as it is, or with its top headings escaped, or failing that as a code block.
+fn block(message: &str) -> Cow<'_, str> {
+    let is_rule = |line: &str| line.trim_end().ends_with(['=', '-']);
+    if !message.contains(['<', '#', '`', '~', '[']) && !message.lines().any(is_rule) {
+        return message.into();
+    }
+    let escaped = match headings(message).as_deref() {
+        None => None,
+        Some([]) => Some(Cow::Borrowed(message)),
+        Some(starts) => {
+            let mut escaped = message.to_owned();
+            starts.iter().rev().for_each(|&start| escaped.insert(start, '\\'));
+            // A line that is no longer a heading may join its neighbours into something else.
+            headings(&escaped).is_some_and(|left| left.is_empty()).then_some(escaped.into())
+        }
+    };
+    escaped.filter(|text| !text.lines().any(is_message_heading)).unwrap_or_else(|| {
+        let longest = message.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest.max(2) + 1);
+        let fenced = format!("{fence}text\n{message}\n{fence}");
+        // A viewer takes the fence's indent off again, and a search for our headings is not fooled.
+        match message.lines().any(is_message_heading) {
+            true => format!(" {}", fenced.replace('\n', "\n ")).into(),
+            false => fenced.into(),
+        }
+    })
+}
+
+/// Where the headings that rival ours start; `None` if escaping them would not make it safe.
+fn headings(message: &str) -> Option<Vec<usize>> {
+    // A heading after the message shows whether it leaves a block open.
+    let probe = format!("{message}\n\n# end");
+    let parser = Parser::new(&probe);
+    // A link definition is not shown, and reaches into other messages.
+    if parser.reference_definitions().iter().next().is_some() {
+        return None;
+    }
+    let mut starts = Vec::new();
+    for (event, range) in parser.into_offset_iter() {
+        match event {
+            Event::Start(Tag::Heading { .. }) if range.start > message.len() => {
+                return Some(starts);
+            }
+            Event::Start(Tag::Heading { level, .. }) => {
+                let words = probe[range.clone()].strip_prefix('#')?.trim_start_matches(['#', ' ']);
+                if level <= HeadingLevel::H2 || names_a_message(words) {
+                    starts.push(range.start);
+                }
+            }
+            event if is_active(&event) => return None,
+            _ => {}
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn ordinary_markdown_is_left_as_it_is() {
+        let message = "### Steps\n\n- run `a < b`\n\n```sh\n# a comment\ncat <in\n```";
+        assert_eq!(block(message), message);
+        assert_eq!(block("## Cause\nThe disk"), "\\## Cause\nThe disk");
+    }
+
+    fn hostile() -> impl Strategy<Value = String> {
+        let pieces = "\n|\n\n|## User 2|# |```|~~~|`|<script>|<!--|-->|===|---|> |- |    |\\|a|![|](|)|]: x|[";
+        prop::collection::vec(prop::sample::select(pieces.split('|').collect::<Vec<_>>()), 0..14)
+            .prop_map(|pieces| pieces.concat())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(2000))]
+
+        #[test]
+        fn no_text_adds_or_hides_a_heading_or_runs(message in hostile()) {
+            let title = text::one_line(&message);
+            let page = format!("## User 1 {}\n\n{}\n\n## User 3\n", inline(&title), block(&message));
+            let is_ours = |event: &Event<'_>| {
+                matches!(event, Event::Start(Tag::Heading { level, .. }) if *level <= HeadingLevel::H2)
+            };
+            prop_assert_eq!(Parser::new(&page).filter(is_ours).count(), 2);
+            prop_assert_eq!(page.lines().filter(|line| is_message_heading(line)).count(), 2);
+            prop_assert!(!Parser::new(&page).any(|event| is_active(&event)));
+        }
+    }
 }

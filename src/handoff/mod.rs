@@ -1,31 +1,21 @@
-//! Sessions written out as files.
+//! Sessions written out: exports, and the three parts of a handoff.
 
+mod export;
+mod files;
+mod html;
+mod jsonl;
 mod markdown;
+pub mod secrets;
 
 use std::path::{Path, PathBuf};
 
-use crate::disk;
-use crate::session::{Result, Session, Transcript, words};
+pub use self::export::{Export, Format, Shaping};
+pub use self::files::Folder;
+pub use self::html::Page;
+use crate::session::{Result, Session, Transcript};
 
-const LONGEST_NAME_PART: usize = 60;
-
-/// Saves the transcript as Markdown in `folder`, under a name that no file there has.
+/// Saves the whole transcript as Markdown in `folder`, durably, under a name that no file has.
 pub fn back_up(session: &Session, transcript: &Transcript, folder: &Path) -> Result<PathBuf> {
-    let part = |text: &str| {
-        let parts =
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|part| !part.is_empty());
-        let part = parts.collect::<Vec<_>>().join("-");
-        part[..part.floor_char_boundary(LONGEST_NAME_PART)].trim_matches('-').to_owned()
-    };
-    let title = part(&words::fold(session.title.as_deref().unwrap_or("untitled")));
-    let stem = format!("{}-{title}", part(session.key.id.as_str()));
-    let mut path = folder.join(format!("{stem}.md"));
-    for number in 2.. {
-        if path.symlink_metadata().is_err() {
-            break;
-        }
-        path = folder.join(format!("{stem}-{number}.md"));
-    }
-    disk::create(&path, markdown::render(session, transcript).as_bytes())?;
-    Ok(path)
+    let export = Export::new(session, transcript, Shaping { repeats: true, ..Shaping::default() });
+    Folder::durable(folder)?.save(&export, Format::Markdown)
 }

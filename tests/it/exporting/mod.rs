@@ -1,1 +1,3 @@
-//! Exports and handoffs.
+//! `export` and `handoff`.
+
+mod export;

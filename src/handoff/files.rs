@@ -1,0 +1,130 @@
+//! Safe names, and files that appear whole, checked, and in no other file's place.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::export::{Export, Format};
+use super::secrets;
+use crate::disk;
+use crate::session::{Error, Result, Session};
+
+const LONGEST_NAME_PART: usize = 60;
+
+pub struct Folder {
+    pub path: PathBuf,
+    /// Whether each file is synced, which takes far longer than writing it.
+    durable: bool,
+}
+
+/// A file that has no name yet, and vanishes if it is dropped.
+pub struct Draft<'a> {
+    folder: &'a Folder,
+    file: NamedTempFile,
+}
+
+impl Folder {
+    pub fn durable(path: &Path) -> Result<Self> {
+        Ok(Self { durable: true, ..Self::quick(path)? })
+    }
+
+    pub fn quick(path: &Path) -> Result<Self> {
+        disk::make_folder(path).map_err(elsewhere)?;
+        if !disk::is_writable(path) {
+            return Err(Error::file("write in", path, &io::ErrorKind::PermissionDenied.into()));
+        }
+        Ok(Self { path: path.into(), durable: false })
+    }
+
+    pub fn save(&self, export: &Export<'_>, format: Format) -> Result<PathBuf> {
+        let mut draft = self.draft()?;
+        draft.write(&export.render(format))?;
+        draft.check(format, export.messages.len())?;
+        draft.name(&stem(export.session), format.extension())
+    }
+
+    pub fn draft(&self) -> Result<Draft<'_>> {
+        let file = NamedTempFile::new_in(&self.path).map_err(|cause| self.failed(&cause))?;
+        Ok(Draft { folder: self, file })
+    }
+
+    fn failed(&self, cause: &io::Error) -> Error {
+        elsewhere(Error::file("write in", &self.path, cause))
+    }
+}
+
+impl Draft<'_> {
+    pub fn write(&mut self, text: &str) -> Result<()> {
+        let written = self.file.as_file_mut().write_all(text.as_bytes());
+        written.map_err(|cause| self.folder.failed(&cause))
+    }
+
+    /// Reads the file back, and counts its messages.
+    pub fn check(&self, format: Format, expected: usize) -> Result<()> {
+        let count = || {
+            let mut reader = BufReader::with_capacity(1 << 16, File::open(self.file.path())?);
+            let (mut line, mut found) = (String::new(), 0);
+            while reader.read_line(&mut line)? > 0 {
+                found += usize::from(format.starts_message(&line));
+                line.clear();
+            }
+            Ok(found)
+        };
+        match count().map_err(|cause| self.folder.failed(&cause))? {
+            found if found == expected => Ok(()),
+            found => Err(elsewhere(Error::failed(format!(
+                "a file written in {} read back with {found} of its {expected} messages, and was removed",
+                self.folder.path.display()
+            )))),
+        }
+    }
+
+    /// Gives it the first free name among `stem.extension`, `stem-2.extension` and so on.
+    pub fn name(self, stem: &str, extension: &str) -> Result<PathBuf> {
+        let Self { folder, mut file } = self;
+        let sync = |path: &Path| match folder.durable {
+            true => File::open(path)?.sync_all(),
+            false => Ok(()),
+        };
+        let place = || {
+            sync(file.path())?;
+            let mut path = folder.path.join(format!("{stem}.{extension}"));
+            for number in 2.. {
+                match file.persist_noclobber(&path) {
+                    Ok(_) => break,
+                    Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => {
+                        file = taken.file;
+                    }
+                    Err(other) => return Err(other.error),
+                }
+                path = folder.path.join(format!("{stem}-{number}.{extension}"));
+            }
+            sync(&folder.path).map(|()| path)
+        };
+        place().map_err(|cause| folder.failed(&cause))
+    }
+}
+
+fn elsewhere(error: Error) -> Error {
+    if error.hint.is_some() { error } else { error.hint("name another folder") }
+}
+
+/// The session's id and title, in letters, digits and hyphens.
+pub fn stem(session: &Session) -> String {
+    let (title, _) = secrets::mask(session.title.as_deref().unwrap_or("untitled"));
+    format!("{}-{}", id_part(session), name_part(&title.to_lowercase()))
+        .trim_end_matches('-')
+        .into()
+}
+
+pub fn id_part(session: &Session) -> String {
+    Some(name_part(session.key.id.as_str())).filter(|id| !id.is_empty()).unwrap_or("session".into())
+}
+
+fn name_part(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let part = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    part[..part.floor_char_boundary(LONGEST_NAME_PART)].trim_matches('-').to_owned()
+}
