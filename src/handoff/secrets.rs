@@ -28,7 +28,7 @@ const SHAPES: [&str; 14] = [
 
 /// A name, what joins it to its value, and the value, quoted or bare.
 const NAMED: &str = r#"(?ix)
-    (pass(?:word|wd|phrase|code)|[_-]pass|pwd|secret|token|credentials?|[_\x20-]key|apikey|(?u:密码|口令|密钥|秘钥|令牌))
+    (pass(?:word|wd|phrase|code)|[_-]pass\b|pwd|secret|token|credentials?|[_\x20-]key|apikey|(?u:密码|口令|密钥|秘钥|令牌))
     ( ["'`*]*\x20*(?:=>|:=|[:=]|(?u:：))[\x20*]* | \x20*(?u:[是为]|改成|改为|设为)(?u:[:：])?\x20*
     | (?:\x20(?:for|of|on)(?:\x20[\w.-]+){1,4})?\x20(?:is|was|to):?\x20(?:now\x20)? | \x20* )
     (?: "([^"\n]+)" | '([^'\n]+)' | `([^`\n]+)` | ([[:graph:]&&[^"'`]]+) )"#;
