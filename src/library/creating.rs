@@ -41,8 +41,16 @@ pub struct Made {
     pub session: Arc<Session>,
     /// Absent if it was there already.
     pub commit: Option<CommitNumber>,
+    /// What the dry run said of it, such as how much a fork carries.
+    pub detail: String,
     /// What did not go quite as asked.
     pub notes: Vec<String>,
+}
+
+impl Made {
+    fn reused(session: Arc<Session>) -> Self {
+        Self { session, commit: None, detail: String::new(), notes: Vec::new() }
+    }
 }
 
 impl Library {
@@ -100,7 +108,7 @@ impl Library {
         self.refresh()?;
         for way in [Way::Id, Way::Title] {
             if let Some(session) = self.held(store, name, way)? {
-                return Ok(Made { session, commit: None, notes: Vec::new() });
+                return Ok(Made::reused(session));
             }
         }
         let action = Action::Park { model: None, provider: None, cwd: self.here() };
@@ -214,10 +222,9 @@ impl Library {
         author: &Author,
         action: impl FnOnce(&mut Vec<String>) -> Result<Action>,
     ) -> Result<Made> {
-        let reused = |session| Made { session, commit: None, notes: Vec::new() };
         let refresh = self.refresh()?;
         if let Some(session) = self.held(store, title, Way::Title)? {
-            return Ok(reused(session));
+            return Ok(Made::reused(session));
         }
         if refresh.unreadable {
             let why = refresh.warnings.join("; ");
@@ -229,7 +236,7 @@ impl Library {
             // The agent may have taken the title in the meantime.
             Err(error) => {
                 self.refresh()?;
-                self.held(store, title, Way::Title)?.map(reused).ok_or(error)
+                self.held(store, title, Way::Title)?.map(Made::reused).ok_or(error)
             }
         }
     }
@@ -243,7 +250,13 @@ impl Library {
             let label = text::quoted(&row.change.label);
             return Err(Error::refused(format!("cannot {verb} {label}: {}", row.detail)));
         }
-        Ok(Made { session: self.relisted(&key)?, commit: report.commit, notes: report.warnings })
+        let detail = report.rows.into_iter().map(|row| row.detail).collect();
+        Ok(Made {
+            session: self.relisted(&key)?,
+            commit: report.commit,
+            detail,
+            notes: report.warnings,
+        })
     }
 
     fn relisted(&self, key: &Key) -> Result<Arc<Session>> {

@@ -10,7 +10,7 @@ use signal_hook::iterator::Signals;
 use super::{document, mention};
 use crate::cli::{Context, Exit, stage};
 use crate::library::creating::{self, Made};
-use crate::session::{Author, Error, Progress, Result, Session};
+use crate::session::{Author, Error, Progress, Result, Session, text};
 
 #[derive(Args)]
 pub struct Park {
@@ -102,12 +102,12 @@ pub fn fork(context: &Context, Fork { original, title, focus }: Fork) -> Result<
     let original = original.session(context)?;
     let made = context.library.fork(&original, &fork, &Author::User)?;
     report(context, &made, &made.session.key.to_string())?;
+    let detail = if made.detail.is_empty() { String::new() } else { format!(": {}", made.detail) };
+    context.console.note(format!("Made {}{detail}.", text::quoted(made.session.label())));
     if let Some(commit) = made.commit.filter(|_| !context.console.json) {
+        let id = &made.session.id;
         context.console.note(format!(
-            "Forked {} as {}. `librarian resume {}` goes on with it; `librarian undo {commit}` takes it back.",
-            mention(&original),
-            crate::session::text::quoted(made.session.label()),
-            made.session.id
+            "To go on: librarian resume {id}. To take it back: librarian undo {commit}"
         ));
     }
     Ok(Exit::Done)
