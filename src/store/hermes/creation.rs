@@ -37,7 +37,7 @@ pub fn rows(database: &Database<'_>, change: &Change) -> Result<(Contents, Vec<S
             let original = original(database, from, change.title.as_deref())?;
             let mut history = History::empty(database, &change.key.id, now)?;
             history.carry(database, &original, *at)?;
-            history.brief(focus.as_deref());
+            history.close(focus.as_deref());
             (inherited(database, &original)?, history)
         }
         other => return Err(Error::refused(format!("a {} makes no session", other.name()))),

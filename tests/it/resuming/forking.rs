@@ -31,6 +31,7 @@ fn a_fork_is_a_branch_that_undoes_and_redoes_exactly() {
         hermes.value::<String>(row),
         r#"Q3 pricing (fork) {"_branched_from":"id-q3"} id-q3 6 1 0"#
     );
+    assert_eq!(home.list("newer:1h"), [id]);
     let forked = hermes.dump();
     home.undo();
     hermes.assert_unchanged(&before);
@@ -67,6 +68,20 @@ fn at_counts_as_show_does_through_every_kind_of_compaction() {
         home.run(&["fork", original, "--at", "11"]).exits(1).warns("from 1 to 10");
     }
     hermes.check_indexes();
+}
+
+#[test]
+fn a_turn_that_an_old_hermes_undid_without_a_mark_stays_behind() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").chat(&TURNS[..6]);
+    hermes.sql(
+        "DROP INDEX idx_messages_session_active; DROP INDEX idx_messages_active_null;
+         ALTER TABLE messages DROP active; ALTER TABLE messages DROP compacted",
+    );
+    let kept = ["u1", "a1", "u3", "a3"];
+    let snapshot = json!({"messages": kept.map(|text| json!({"content": text}))});
+    hermes.file("sessions/session_a.json", &snapshot.to_string());
+    assert_eq!(home.said(&made(&home, &["fork", "a"])), kept);
 }
 
 #[test]

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use crate::session::{Depth, Error, Message, Result, Role, Session, SessionId, format};
-use crate::store::hermes::{Database, nul, transcript};
+use crate::store::hermes::{Database, content, nul, transcript};
 use crate::store::rows::{self, SavedRow, Table, Value};
 
 /// Hermes fills these in, or they tie a row to its own session or platform.
@@ -54,9 +54,12 @@ impl History {
             self.notes.push("without tool calls, as that part has been compacted".into());
             return Ok(());
         }
-        let context = context(database, &original.id, at.map(|at| sources[at - 1]))?;
+        let mut context = context(database, &original.id, at.map(|at| sources[at - 1]))?;
         self.cut_at_nul = nul::find_cut(database, &context)?;
         let numbers: HashMap<i64, usize> = sources.into_iter().zip(0..).collect();
+        if !database.schema.messages.has("active") {
+            drop_undone(&mut context, &numbers);
+        }
         let keeps_compacted = database.schema.messages.has("compacted");
         let mut compacted = kept.iter().enumerate().filter(|(_, said)| !said.active).peekable();
         if !keeps_compacted && compacted.by_ref().count() > 0 {
@@ -77,11 +80,17 @@ impl History {
         Ok(())
     }
 
-    /// Ends the history with what the fork is for, in the user's words.
-    pub fn brief(&mut self, focus: Option<&str>) {
+    /// Ends the history with what the fork is for, in the user's words. Whatever is last gets the
+    /// present time, by which Hermes sorts and ages sessions.
+    pub fn close(&mut self, focus: Option<&str>) {
         if let Some(focus) = focus {
             let text = format!("From here on, focus on this: {focus}");
             self.say(&Message { role: Role::User, text, time: None, active: true }, true);
+        }
+        if let Some((at, last)) =
+            self.messages.position("timestamp").zip(self.messages.rows.last_mut())
+        {
+            last.values[at] = Value::Real(self.now);
         }
     }
 
@@ -137,4 +146,20 @@ fn context(database: &Database<'_>, tip: &SessionId, last: Option<i64>) -> Resul
     };
     rows.truncate(rows.iter().position(is_past).unwrap_or(rows.len()));
     Ok(Table { rows, ..table })
+}
+
+/// Hermes 0.13 leaves undone turns unmarked. They are those whose prompt is not among `said`.
+fn drop_undone(context: &mut Table, said: &HashMap<i64, usize>) {
+    let (mut rows, mut is_undone) = (std::mem::take(&mut context.rows), false);
+    rows.retain(|row| {
+        if row.rowid.is_some_and(|id| said.contains_key(&id)) {
+            is_undone = false;
+        } else if context.cell(row, "role").as_str() == Some("user") {
+            let text = content::decode(context.cell(row, "content").as_str().unwrap_or_default());
+            is_undone =
+                content::beside_summary(&text, false).is_none() && content::typed(&text).is_some();
+        }
+        !is_undone
+    });
+    context.rows = rows;
 }
