@@ -9,7 +9,7 @@ use crate::disk;
 use crate::session::{Error, ErrorKind, Result, words};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn open(path: &Path) -> Result<Connection> {
@@ -58,7 +58,9 @@ fn create(connection: &Connection) -> Result<()> {
              listing BLOB NOT NULL,
              measure BLOB
          );
-         CREATE TABLE summaries (number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT);
+         CREATE TABLE summaries (
+             number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
+         );
          CREATE TABLE chunks (number INTEGER PRIMARY KEY, stamps BLOB NOT NULL);
          CREATE VIRTUAL TABLE text USING fts5 (
              opening, said, commands, files,

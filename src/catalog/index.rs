@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, TransactionBehavior};
 
 use super::shelf::encode;
 use super::text::{self, Chunk};
-use super::{Catalog, Number};
+use super::{Catalog, Number, Sketch};
 use crate::session::{Depth, ErrorKind, Measure, Progress, Result, Session, Summary};
 use crate::store::Store;
 
@@ -20,6 +20,7 @@ struct Document {
     number: Number,
     measure: Measure,
     summary: Summary,
+    sketch: Sketch,
     chunks: Vec<Chunk>,
 }
 
@@ -88,7 +89,7 @@ impl Catalog {
                 // It may have left the catalog while it was being read.
                 if transaction.prepare_cached(sql)?.execute((encode(&document.measure)?, document.number.0))? == 1 {
                     let Summary { goal, outcome } = &document.summary;
-                    transaction.prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?)")?.execute((document.number.0, goal, outcome))?;
+                    transaction.prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?, ?)")?.execute((document.number.0, goal, outcome, encode(&document.sketch)?))?;
                     listed.push((document.number, &document.chunks[..]));
                 }
             }
@@ -117,12 +118,15 @@ fn read_all(
         for (at, (number, session)) in sessions.iter().enumerate() {
             match reader.transcript(session, Depth::Said) {
                 Ok(transcript) => {
-                    let chunks = text::chunks(&transcript);
+                    let mut sketch = Sketch::default();
+                    let chunks = text::chunks(&transcript, |role, folded| sketch.add(role, folded));
+                    sketch.add_tool_calls(&transcript);
                     bytes += chunks.iter().map(Chunk::bytes).sum::<usize>();
                     batch.push(Document {
                         number: *number,
                         measure: Measure::of(session, &transcript),
                         summary: Summary::of(&transcript),
+                        sketch,
                         chunks,
                     });
                 }

@@ -3,6 +3,7 @@
 mod database;
 mod index;
 mod shelf;
+mod sketch;
 mod text;
 
 use std::collections::{HashMap, HashSet};
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rusqlite::Connection;
 
 pub use shelf::{Number, Shelf};
+pub use sketch::{Feature, Sample, Sketch};
 pub use text::{Field, Phrase};
 
 use crate::session::{Key, Result, StoreId};

@@ -5,7 +5,7 @@
 use rusqlite::{Connection, OptionalExtension};
 
 use super::{Catalog, Number};
-use crate::session::{Result, Stamp, Transcript, words};
+use crate::session::{Result, Role, Stamp, Transcript, words};
 
 const CHUNK_BYTES: usize = 128 * 1024;
 /// A session's first chunk has the session's number as its rowid. Later ones lie above this.
@@ -38,15 +38,19 @@ impl Chunk {
         self.0.iter().map(String::len).sum()
     }
 
-    fn add(&mut self, column: usize, text: &str) {
+    /// Returns the text, folded.
+    fn add(&mut self, column: usize, text: &str) -> &str {
         if !self.0[column].is_empty() {
             self.0[column].push_str(words::BREAK);
         }
+        let start = self.0[column].len();
         words::fold_into(text, &mut self.0[column]);
+        &self.0[column][start..]
     }
 }
 
-pub fn chunks(transcript: &Transcript) -> Vec<Chunk> {
+/// `each` hears every message, folded.
+pub fn chunks(transcript: &Transcript, mut each: impl FnMut(Role, &str)) -> Vec<Chunk> {
     let (mut chunks, mut chunk) = (Vec::new(), Chunk::default());
     let mut calls = transcript.tool_calls.iter().peekable();
     for at in 0..=transcript.messages.len() {
@@ -56,11 +60,11 @@ pub fn chunks(transcript: &Transcript) -> Vec<Chunk> {
         while let Some(call) =
             calls.next_if(|call| call.position <= at || at == transcript.messages.len())
         {
-            call.command.iter().for_each(|command| chunk.add(2, command));
-            call.paths.iter().for_each(|path| chunk.add(3, path));
+            call.command.iter().for_each(|command| _ = chunk.add(2, command));
+            call.paths.iter().for_each(|path| _ = chunk.add(3, path));
         }
         if let Some(message) = transcript.messages.get(at) {
-            chunk.add(usize::from(at > 0), &message.text);
+            each(message.role, chunk.add(usize::from(at > 0), &message.text));
         }
     }
     chunks.extend((chunk.bytes() > 0).then_some(chunk));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{assist, commit, doctor, handoff, list, log, resume, setup, stage, tidy, trash};
+use super::{assist, commit, doctor, handoff, list, log, plan, resume, setup, stage, tidy, trash};
 use crate::session::{Error, Result};
 
 const AFTER_HELP: &str = "\
@@ -79,11 +79,8 @@ pub enum Command {
         #[command(flatten)]
         targets: stage::Targets,
     },
-    /// Show the staged changes, or drop some
-    Plan {
-        #[command(subcommand)]
-        command: Option<stage::PlanCommand>,
-    },
+    /// Show the staged changes, or amend them
+    Plan(plan::Arguments),
     /// Show the dry run, ask, and apply the plan
     Commit(commit::Arguments),
     /// List the commits, or show one

@@ -8,8 +8,11 @@ use serde_json::json;
 use super::console::Console;
 use super::table::{Fit, Table};
 use super::{Context, Exit, stage};
+use crate::library::tidying::{Kind, group_runs};
 use crate::library::{CommitNumber, DryRun, Preview, Report, Row, Status, json, tally};
 use crate::session::{Author, Result, format};
+
+const FEWEST_GROUPED: usize = 3;
 
 #[derive(Args)]
 pub struct Asking {
@@ -150,7 +153,18 @@ pub fn apply(context: &Context, dry_run: &DryRun, export: Option<&Path>) -> Resu
     })
 }
 
+/// How the runs of one scheduled job are shown.
+#[derive(Clone, Copy)]
+pub enum Runs {
+    Grouped,
+    Each,
+}
+
 pub fn print_dry_run(context: &Context, dry_run: &DryRun) {
+    print_plan(context, dry_run, if dry_run.undoes.is_some() { Runs::Each } else { Runs::Grouped });
+}
+
+pub fn print_plan(context: &Context, dry_run: &DryRun, runs: Runs) {
     let console = &context.console;
     if console.json {
         return console.document(&json!({ "changes": json::rows(&dry_run.rows) }));
@@ -158,12 +172,42 @@ pub fn print_dry_run(context: &Context, dry_run: &DryRun) {
     if dry_run.rows.is_empty() {
         return console.line("The plan is empty.");
     }
-    print_rows(console, &dry_run.rows);
+    match runs {
+        Runs::Grouped => print_grouped(context, &dry_run.rows),
+        Runs::Each => print_rows(console, &dry_run.rows),
+    }
     let (ready, all) = (dry_run.ready(), tally(dry_run.rows.iter().map(|row| &row.change)));
     console.line(format!(
         "{all}: {ready} ready, {} blocked. Nothing has changed yet.",
         dry_run.rows.len() - ready
     ));
+}
+
+/// Ready rows that do one thing, for one reason, to the runs of one job are shown as one.
+pub fn print_grouped(context: &Context, rows: &[Row]) {
+    if rows.len() < FEWEST_GROUPED {
+        return print_rows(&context.console, rows);
+    }
+    let jobs = context.library.jobs_of(rows.iter().map(|row| &row.change));
+    let groups = group_runs(rows.iter().zip(&jobs).map(|(Row { change, status, .. }, job)| {
+        let job = job.as_ref().filter(|_| *status == Status::Ready)?;
+        let why = Kind::of(change).ok_or(&change.reason);
+        Some((job, change.action.name(), change.action.tag(), why, &change.author))
+    }));
+    let mut shown = Vec::new();
+    for group in groups {
+        let Some(job) = jobs[group[0]].as_ref().filter(|_| group.len() >= FEWEST_GROUPED) else {
+            shown.extend(group.into_iter().map(|at| rows[at].clone()));
+            continue;
+        };
+        let mut row = rows[group[0]].clone();
+        row.change.label = format!("{} runs like {}", group.len(), row.change.label);
+        row.change.id = format!("job:{}", job.id).into();
+        row.detail += if row.detail.is_empty() { "" } else { " · " };
+        row.detail += "and so on: `librarian plan --all` lists each";
+        shown.push(row);
+    }
+    print_rows(&context.console, &shown);
 }
 
 pub fn print_rows(console: &Console, rows: &[Row]) {

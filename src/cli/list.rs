@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::table::{Fit, Table};
 use super::{Context, Exit};
+use crate::library::tidying::{Job, group_runs};
 use crate::library::{Described, Match, Query, Results, Sort, json};
 use crate::session::{Environment, Error, Result, Session, Time, format};
 
@@ -16,7 +17,7 @@ pub struct Arguments {
     /// Show at most this many
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20, conflicts_with = "all")]
     limit: usize,
-    /// Show every match
+    /// Show every match, and each run of a scheduled job
     #[arg(long)]
     all: bool,
     /// The order of the list
@@ -41,6 +42,18 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// The hits that each row stands for. In a table the runs of one job share a row, unless they
+    /// are all there is.
+    fn rows(&self, results: &Results, json: bool) -> Vec<Vec<usize>> {
+        let limit = if self.all { usize::MAX } else { self.limit };
+        let is_table = !(json || self.summary || self.all);
+        let jobs = results.hits.iter().map(|hit| Job::of(&hit.session));
+        match is_table.then(|| group_runs(jobs)).filter(|groups| groups.len() > 1) {
+            Some(groups) => groups.into_iter().take(limit).collect(),
+            None => (0..results.hits.len().min(limit)).map(|at| vec![at]).collect(),
+        }
+    }
+
     fn query(&self, environment: &Environment) -> Result<Query> {
         let mut query = Query::parse(&self.query.join(" "), environment)?;
         let ages = [
@@ -75,7 +88,9 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let results = library.find(&query, arguments.sort, &console.progress())?;
     let query = results.corrected.clone().unwrap_or(query);
     let total = results.hits.len();
-    let hits = &results.hits[..if arguments.all { total } else { total.min(arguments.limit) }];
+    let rows = arguments.rows(&results, console.json);
+    let hits: Vec<_> = rows.iter().map(|row| &results.hits[row[0]]).collect();
+    let runs: Vec<usize> = rows.iter().map(Vec::len).collect();
     let shown = library.describe(
         &hits.iter().map(|hit| hit.session.clone()).collect::<Vec<_>>(),
         &console.progress(),
@@ -121,11 +136,11 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
             ));
         }
     } else {
-        print_table(context, &shown, &matches, snippets);
+        print_table(context, &shown, &matches, snippets, &runs);
     }
     if !console.json {
         // Under a table the count is part of the result; beside summaries it would be a stray line.
-        let count = count_line(&results, shown.len());
+        let count = count_line(&results, runs.iter().sum());
         if arguments.summary { console.note(count) } else { console.line(count) }
     }
     if (total == 0 || results.corrected.is_some()) && query.has_words() && !query.is_deep() {
@@ -141,6 +156,7 @@ fn print_table(
     shown: &[Described],
     matches: &[Option<Match>],
     snippets: Vec<Option<String>>,
+    runs: &[usize],
 ) {
     let now = context.library.now();
     let several = shown.iter().any(|row| row.session.key.store != shown[0].session.key.store)
@@ -154,7 +170,8 @@ fn print_table(
         ("Active", Fit::Number),
         ("ID", Fit::Whole),
     ]);
-    for ((Described { session, .. }, matched), snippet) in shown.iter().zip(matches).zip(snippets) {
+    let rows = shown.iter().zip(matches).zip(snippets).zip(runs);
+    for (((Described { session, .. }, matched), snippet), &runs) in rows {
         let mut states = states(session, now);
         states.extend((*matched == Some(Match::Fuzzy)).then(|| "fuzzy".into()));
         let agent = if several { session.key.store.to_string() } else { String::new() };
@@ -168,7 +185,13 @@ fn print_table(
             format::age(session.last_active, now),
             session.id.to_string(),
         ];
-        table.add(cells, snippet);
+        let others = session
+            .job
+            .as_ref()
+            .filter(|_| runs > 1)
+            .map(|job| format!("and {} of job:{job}", format::count(runs - 1, "more run")));
+        let notes: Vec<String> = others.into_iter().chain(snippet).collect();
+        table.add(cells, (!notes.is_empty()).then(|| notes.join(" · ")));
     }
     table.print(&context.console);
 }

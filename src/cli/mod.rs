@@ -9,6 +9,7 @@ mod doctor;
 mod handoff;
 mod list;
 mod log;
+mod plan;
 mod resume;
 mod setup;
 mod show;
@@ -106,7 +107,7 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         Command::Unpin(targets) => stage::run(context, &targets, &Action::Unpin),
         Command::Tag { name, targets } => stage::run(context, &targets, &Action::Tag { name }),
         Command::Untag { name, targets } => stage::run(context, &targets, &Action::Untag { name }),
-        Command::Plan { command } => stage::plan(context, command),
+        Command::Plan(arguments) => plan::run(context, arguments),
         Command::Commit(arguments) => commit::run(context, &arguments),
         Command::Undo(arguments) => commit::undo(context, &arguments),
         Command::Log(arguments) => log::run(context, &arguments),

@@ -1,13 +1,13 @@
-//! The commands that stage changes, and `plan`.
+//! The commands that stage changes.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use clap::{Args, Subcommand};
+use clap::Args;
 use serde_json::json;
 
 use super::{Context, Exit, commit};
-use crate::library::{Query, Row, Selection, Staged, Status, json, tally};
+use crate::library::{Query, Row, Selection, Staged, json, tally};
 use crate::session::{Action, Change, Error, Key, Result, Session, format, text};
 
 #[derive(Args)]
@@ -62,20 +62,6 @@ pub struct Rename {
     query: Option<String>,
     #[command(flatten)]
     manner: Manner,
-}
-
-#[derive(Subcommand)]
-pub enum PlanCommand {
-    /// Unstage the changes to some sessions
-    Drop {
-        #[arg(value_name = "REF", required_unless_present = "blocked")]
-        references: Vec<String>,
-        /// Unstage the rows that are blocked
-        #[arg(long)]
-        blocked: bool,
-    },
-    /// Unstage everything
-    Clear,
 }
 
 impl Chosen {
@@ -187,7 +173,7 @@ pub fn print_staged(context: &Context, staged: &Staged) -> Result<Exit> {
             &json!({ "changes": json::rows(&rows), "spared": json::spared(&staged.spared) }),
         );
     } else {
-        commit::print_rows(console, &rows);
+        commit::print_grouped(context, &rows);
     }
     print_spared(context, &staged.spared);
     if !rows.is_empty() && !console.json {
@@ -205,33 +191,6 @@ fn print_spared(context: &Context, spared: &[(Change, String)]) {
             change.id
         ));
     }
-}
-
-pub fn plan(context: &Context, command: Option<PlanCommand>) -> Result<Exit> {
-    let Context { library, console } = context;
-    let dropped = match command {
-        None => None,
-        Some(PlanCommand::Clear) => Some(library.unstage(|_| true)?),
-        Some(PlanCommand::Drop { references, blocked }) => {
-            let plan = library.plan()?;
-            let keys = references
-                .iter()
-                .map(|reference| key_among(context, reference, plan.iter(), "the plan"));
-            let keys = keys.collect::<Result<HashSet<Key>>>()?;
-            let dry_run = blocked.then(|| library.dry_run()).transpose()?;
-            let rows = dry_run.iter().flat_map(|dry_run| dry_run.staged());
-            let stuck: HashSet<&Change> = rows
-                .filter(|(_, row)| row.status == Status::Blocked)
-                .map(|(change, _)| change)
-                .collect();
-            Some(library.unstage(|change| keys.contains(&change.key) || stuck.contains(change))?)
-        }
-    };
-    if let Some(dropped) = dropped {
-        console.note(format!("dropped {}", format::count(dropped.len(), "change")));
-    }
-    commit::print_dry_run(context, &library.dry_run()?);
-    Ok(Exit::Done)
 }
 
 /// The key that a REF names among some changes, whose sessions may no longer be in a store.

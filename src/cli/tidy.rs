@@ -1,13 +1,87 @@
 //! `tidy` and `stats`.
 
-use clap::Subcommand;
+mod stats;
 
-use super::{Context, Exit};
-use crate::session::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
+
+use super::{Context, Exit, stage};
+use crate::library::tidying::{Find, Kind};
+use crate::session::{Error, Result, format};
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Stage a cleanup: duplicates, empty, trivial and stale sessions, and missing titles
+    Tidy(Tidy),
+    /// Show where the sessions, the space and the money go
+    Stats {
+        /// Only the sessions that match strictly
+        query: Vec<String>,
+    },
+}
 
-pub fn run(_context: &Context, command: Command) -> Result<Exit> {
-    match command {}
+#[derive(Args)]
+#[command(
+    after_help = "It only proposes: read the rows with `plan`, and apply them with `commit`."
+)]
+pub struct Tidy {
+    /// Only the sessions that match strictly: whole words, nothing fuzzy
+    query: Vec<String>,
+    /// Look only for these
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = one_of(Find::ALL, Find::name))]
+    only: Vec<Find>,
+    /// Idle for this many days, a session is stale [default: 60, or as configured]
+    #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u32).range(1..))]
+    stale_days: Option<u32>,
+    /// Of each scheduled job, keep the last N runs and archive the rest
+    #[arg(long, value_name = "N")]
+    keep_last: Option<usize>,
+}
+
+/// Parses one of these values by its name.
+pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.map(name))
+        .try_map(move |typed| all.into_iter().find(|&value| name(value) == typed).ok_or("unknown"))
+}
+
+pub fn run(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Tidy(arguments) => tidy(context, arguments),
+        Command::Stats { query } => stats::run(context, &query.join(" ")),
+    }
+}
+
+fn tidy(context: &Context, arguments: Tidy) -> Result<Exit> {
+    let Context { library, console } = context;
+    let query = library.tidy_query(&arguments.query.join(" "))?;
+    let mut rules = library.tidy_rules();
+    if !arguments.only.is_empty() {
+        rules.finds = arguments.only;
+    }
+    rules.stale_days = arguments.stale_days.unwrap_or(rules.stale_days);
+    rules.keep_last = arguments.keep_last;
+    if context.refresh()?.unreadable {
+        return Err(Error::unreadable("nothing was staged, as a store could not be read"));
+    }
+    let tidied = library.tidy(&query, &rules, &console.progress())?;
+    tidied.warnings.iter().for_each(|warning| console.warn(warning));
+    let exit = stage::print_staged(context, &tidied.staged)?;
+    let examined = format::count(tidied.examined, "session");
+    let kinds: Vec<_> = tidied.staged.changes.iter().filter_map(Kind::of).collect();
+    let counts: Vec<String> = kinds
+        .chunk_by(PartialEq::eq)
+        .map(|same| format!("{} {}", same[0].name(), same.len()))
+        .collect();
+    if tidied.examined == 0 {
+        console.note("no session matches");
+    } else if counts.is_empty() {
+        console.note(format!("Nothing new to propose for {examined}."));
+    } else if !console.json {
+        console.note(format!("Of {examined}, by reason: {}.", counts.join(" · ")));
+        console.note("`librarian plan drop --reason KIND` drops rows; `plan soften` turns deletes into archives.");
+    }
+    Ok(exit)
 }

@@ -1,1 +1,119 @@
 //! Tidying and statistics.
+
+mod amending;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry as Slot;
+use std::sync::Arc;
+
+use super::reading::unreadable;
+use super::{Library, Query, Selection, Staged};
+use crate::session::{Action, Change, Error, Progress, Result, Session};
+pub use crate::tidy::stats::{Period, Stats, Totals};
+use crate::tidy::{self, Entry, Proposals, Surroundings};
+pub use crate::tidy::{Comparison, Find, Job, Kind, Rules, Side, group_runs};
+
+pub struct Tidied {
+    /// How many sessions the query selected.
+    pub examined: usize,
+    pub staged: Staged,
+    pub warnings: Vec<String>,
+}
+
+impl Library {
+    /// Everything that a tidy looks for, as the configuration has it.
+    pub fn tidy_rules(&self) -> Rules {
+        let stale_days = self.environment.settings.stale_days;
+        Rules { finds: Find::ALL.into(), stale_days, keep_last: None }
+    }
+
+    /// A query for `tidy` or `stats`: strict, but an empty one means every listed session.
+    pub fn tidy_query(&self, typed: &str) -> Result<Query> {
+        let query = Query::parse(typed, &self.environment)?;
+        if typed.trim().is_empty() { Ok(query) } else { query.strict() }
+    }
+
+    /// Stages a cleanup of what the query selects. If it is cancelled, nothing is staged.
+    pub fn tidy(&self, query: &Query, rules: &Rules, progress: &Progress) -> Result<Tidied> {
+        let plan = self.plan()?;
+        let sessions = self.select(query, progress)?;
+        let Proposals { changes, mut spared, warnings } =
+            self.proposals(&sessions, rules, &plan, progress)?;
+        let mut staged = self.stage(changes, Selection::Bulk)?;
+        staged.spared.append(&mut spared);
+        Ok(Tidied { examined: sessions.len(), staged, warnings })
+    }
+
+    /// Archived and hidden sessions count too, as they take space. It stages nothing.
+    pub fn stats(&self, query: &Query, progress: &Progress) -> Result<Stats> {
+        let mut sessions =
+            self.select(&query.clone().and("is", "any", &self.environment)?, progress)?;
+        let view = self.view()?;
+        sessions.retain(|session| query.names_a_profile() || !view.is_of_other_profile(session));
+        let mut rules = self.tidy_rules();
+        rules.finds.retain(|&find| find != Find::Titles);
+        let mut tidied = self.select(query, progress)?;
+        tidied.retain(|session| self.planner().vet(Change::new(session, Action::Archive)).is_ok());
+        let Proposals { changes, warnings, .. } = self.proposals(&tidied, &rules, &[], progress)?;
+        Ok(Stats { warnings, ..Stats::of(&sessions, &changes, &self.environment) })
+    }
+
+    /// For each change, the scheduled job that its session is a run of.
+    pub fn jobs_of<'a>(&self, changes: impl Iterator<Item = &'a Change>) -> Vec<Option<Job>> {
+        // Without the catalog, a plan is merely shown row by row.
+        let view = self.view().ok();
+        changes.map(|change| Job::of(view.as_ref()?.get(&change.key)?.0)).collect()
+    }
+
+    fn proposals(
+        &self,
+        sessions: &[Arc<Session>],
+        rules: &Rules,
+        plan: &[Change],
+        progress: &Progress,
+    ) -> Result<Proposals> {
+        let entries = self.mending(|| self.entries(sessions, progress))?;
+        let unread = sessions.len() - entries.len();
+        let (view, readers) = (self.view()?, RefCell::new(HashMap::new()));
+        let read = |session: &Session, depth| {
+            let store = self.store(&session.key.store)?;
+            let mut readers = readers.borrow_mut();
+            let reader = match readers.entry(store.id()) {
+                Slot::Occupied(open) => open.into_mut(),
+                Slot::Vacant(slot) => slot.insert(store.reader()?),
+            };
+            reader.transcript(session, depth).map_err(|cause| unreadable(store, cause))
+        };
+        let around = Surroundings {
+            library: &view.sessions,
+            plan,
+            now: self.now(),
+            read: &read,
+            spare: &|session| self.planner().spare(session, &Change::new(session, Action::Archive)),
+            progress,
+        };
+        let mut proposals = tidy::propose(entries, rules, &around)?;
+        if progress.is_cancelled() {
+            return Err(Error::refused("cancelled; nothing was staged"));
+        }
+        if unread > 0 {
+            let unread = crate::session::format::count(unread, "session");
+            proposals.warnings.push(format!("left alone, as not yet read: {unread}"));
+        }
+        Ok(proposals)
+    }
+
+    /// Those sessions whose text the catalog holds as it now is.
+    fn entries(&self, sessions: &[Arc<Session>], progress: &Progress) -> Result<Vec<Entry>> {
+        self.index(progress)?;
+        let view = self.view()?;
+        let listed = sessions.iter().filter_map(|session| view.get(&session.key));
+        let (sessions, numbers): (Vec<_>, Vec<_>) = listed.filter(|(s, _)| s.is_indexed()).unzip();
+        let sketched = sessions.into_iter().zip(self.catalog.sketches(&numbers)?);
+        let entry = |(session, found): (&Arc<Session>, Option<_>)| {
+            found.map(|(sketch, goal)| Entry { session: session.clone(), sketch, goal })
+        };
+        Ok(sketched.filter_map(entry).collect())
+    }
+}

@@ -1,0 +1,155 @@
+//! `stats`, as text and as JSON.
+
+use serde_json::{Value, json};
+
+use crate::cli::console::Console;
+use crate::cli::table::{Fit, Table};
+use crate::cli::{Context, Exit, list};
+use crate::library::json;
+use crate::library::tidying::{Period, Stats, Totals};
+use crate::session::{Result, format};
+
+/// How many rows of one table the text shows. JSON has them all.
+const ROWS: usize = 10;
+const BAR_COLUMNS: usize = 40;
+
+pub fn run(context: &Context, typed: &str) -> Result<Exit> {
+    let Context { library, console } = context;
+    let query = library.tidy_query(typed)?;
+    let refresh = context.refresh()?;
+    let stats = library.stats(&query, &console.progress())?;
+    stats.warnings.iter().for_each(|warning| console.warn(warning));
+    if console.json {
+        console.document(&document(context, &stats, &refresh.warnings)?);
+    } else {
+        print(context, &stats);
+    }
+    Ok(if refresh.unreadable { Exit::Unreadable } else { Exit::Done })
+}
+
+fn document(context: &Context, stats: &Stats, warnings: &[String]) -> Result<Value> {
+    let totals = |Totals { sessions, messages, bytes, tokens, cost }: Totals| json!({ "sessions": sessions, "messages": messages, "bytes": bytes, "tokens": tokens, "cost": cost });
+    let groups = |groups: &[(String, Totals)]| -> Value {
+        let group = |(name, sums): &(String, Totals)| {
+            let mut value = totals(*sums);
+            value["name"] = Some(name.as_str()).filter(|name| !name.is_empty()).into();
+            value
+        };
+        groups.iter().map(group).collect()
+    };
+    let largest = context.library.describe(&stats.largest, &context.console.progress())?;
+    let largest = largest.iter().map(|found| {
+        let mut value = json::session(&found.session, &found.summary, context.library.now());
+        value["bytes"] = Totals::of([&found.session]).bytes.into();
+        value
+    });
+    let bars = stats.activity.iter();
+    let bars = bars.map(|(start, count)| json!({ "start": start.to_string(), "sessions": count }));
+    Ok(json!({
+        "total": totals(stats.total),
+        "archived": totals(stats.archived),
+        "by_agent": groups(&stats.by_agent),
+        "by_source": groups(&stats.by_source),
+        "by_project": groups(&stats.by_project),
+        "period": stats.period.name(),
+        "activity": bars.collect::<Value>(),
+        "largest": largest.collect::<Value>(),
+        "tidy": { "delete": totals(stats.deletable), "archive": totals(stats.archivable) },
+        "warnings": ([warnings, &stats.warnings].concat()),
+    }))
+}
+
+fn print(context: &Context, stats: &Stats) {
+    let console = &context.console;
+    let Totals { sessions, messages, bytes, tokens, cost } = stats.total;
+    if sessions == 0 {
+        return console.line("0 sessions");
+    }
+    console.line(format!(
+        "{} ({} archived) · {} · {} · {} tokens · ${cost:.2}",
+        format::count(sessions, "session"),
+        stats.archived.sessions,
+        format::count(messages, "message"),
+        format::size(bytes),
+        rounded(tokens),
+    ));
+    print_groups(console, "Agent", &stats.by_agent);
+    print_groups(console, "Source", &stats.by_source);
+    print_groups(console, "Project", &stats.by_project);
+    print_activity(console, stats);
+
+    console.line("");
+    let mut table = Table::new([
+        ("Largest", Fit::Elastic),
+        ("Size", Fit::Number),
+        ("Active", Fit::Number),
+        ("ID", Fit::Whole),
+    ]);
+    for session in &stats.largest {
+        let size = format::size(Totals::of([session]).bytes);
+        let age = format::age(session.last_active, context.library.now());
+        table.add([list::title(session), size, age, session.id.to_string()], None);
+    }
+    table.print(console);
+    console.line("");
+    console.line(match (stats.deletable, stats.archivable) {
+        (Totals { sessions: 0, .. }, Totals { sessions: 0, .. }) => {
+            "A tidy would delete and archive nothing.".into()
+        }
+        (deleted, archived) => format!(
+            "A tidy would delete {}, freeing {}, and archive {} ({}).",
+            format::count(deleted.sessions, "session"),
+            format::size(deleted.bytes),
+            archived.sessions,
+            format::size(archived.bytes),
+        ),
+    });
+}
+
+fn print_groups(console: &Console, heading: &'static str, groups: &[(String, Totals)]) {
+    let numbers = ["Sessions", "Size", "Tokens", "Cost"].map(|name| (name, Fit::Number));
+    let mut table = Table::new([&[(heading, Fit::Elastic)], &numbers[..]].concat());
+    for (name, totals) in groups.iter().take(ROWS) {
+        let cells = [
+            if name.is_empty() { "(none)".into() } else { name.clone() },
+            totals.sessions.to_string(),
+            format::size(totals.bytes),
+            rounded(totals.tokens),
+            format!("${:.2}", totals.cost),
+        ];
+        table.add(cells, None);
+    }
+    console.line("");
+    table.print(console);
+    if groups.len() > ROWS {
+        console.line(format!("and {} more (--json has them all)", groups.len() - ROWS));
+    }
+}
+
+fn print_activity(console: &Console, stats: &Stats) {
+    let most = stats.activity.iter().map(|&(_, count)| count).max().unwrap_or_default().max(1);
+    let room = console.columns.map_or(BAR_COLUMNS, |all| all.saturating_sub(24).min(BAR_COLUMNS));
+    let (heading, form) = match stats.period {
+        Period::Day => ("Last active", "%a %b %d"),
+        Period::Week => ("Week of", "%Y-%m-%d"),
+        Period::Month => ("Last active", "%b %Y"),
+    };
+    let mut table =
+        Table::new([(heading, Fit::Whole), ("Sessions", Fit::Number), ("", Fit::Whole)]);
+    for &(start, count) in &stats.activity {
+        let bar = "█".repeat((count * room).div_ceil(most));
+        table.add([start.format(form).to_string(), count.to_string(), bar], None);
+    }
+    console.line("");
+    table.print(console);
+}
+
+/// "950", "12k", "3.4M".
+fn rounded(number: u64) -> String {
+    match number {
+        ..1_000 => number.to_string(),
+        1_000..999_500 => format!("{:.0}k", number as f64 / 1e3),
+        999_500..999_950_000 => format!("{:.1}M", number as f64 / 1e6),
+        _ => format!("{:.1}B", number as f64 / 1e9),
+    }
+}

@@ -1,0 +1,68 @@
+//! Finds, from sketches alone, the few sessions that might hold all of another.
+
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+
+use crate::catalog::{Feature, Sample, Sketch};
+
+/// How many holders of one feature are looked at, and of how many features. Whatever a template
+/// makes common is passed over for what is rare, so no session costs more than their product.
+const HOLDERS: usize = 12;
+const FEATURES: usize = 8;
+/// How many candidates are worth reading for one session.
+const CANDIDATES: usize = 4;
+
+/// For each sketch, earlier ones that seem to hold it, the likeliest first.
+pub fn find(sketches: &[&Sketch]) -> Vec<Vec<usize>> {
+    let mut holders: Vec<(Feature, u32)> = sketches
+        .iter()
+        .zip(0..)
+        .flat_map(|(sketch, at)| sketch.features().map(move |feature| (feature, at)))
+        .collect();
+    holders.par_sort_unstable();
+    holders.dedup();
+    // Most features have one holder, and lead nowhere.
+    let shared: Vec<&[(Feature, u32)]> =
+        holders.chunk_by(|a, b| a.0 == b.0).filter(|holders| holders.len() > 1).collect();
+    let features: Vec<Feature> = shared.iter().map(|holders| holders[0].0).collect();
+    let candidates = |(at, sketch): (usize, &&Sketch)| {
+        let own =
+            sketch.messages.iter().chain(&sketch.prompts.lowest).chain(&sketch.replies.lowest);
+        let mut lists: Vec<_> =
+            own.filter_map(|feature| Some(shared[features.binary_search(feature).ok()?])).collect();
+        lists.sort_by_key(|holders| holders.len());
+        let earlier = lists.into_iter().take(FEATURES).flat_map(|holders| {
+            let holders = holders.iter().take(HOLDERS).map(|&(_, holder)| holder as usize);
+            holders.take_while(|&holder| holder < at)
+        });
+        let mut earlier: Vec<usize> = earlier.collect();
+        earlier.sort_unstable();
+        earlier.dedup();
+        let scored = |other: usize| Some((Reverse(score(sketch, sketches[other])?), other));
+        let mut scored: Vec<_> = earlier.into_iter().filter_map(scored).collect();
+        scored.sort_unstable();
+        scored.into_iter().take(CANDIDATES).map(|(_, other)| other).collect()
+    };
+    sketches.par_iter().enumerate().map(candidates).collect()
+}
+
+/// Higher the more of `part` is in `whole`; nothing if that is too little for a duplicate.
+fn score(part: &Sketch, whole: &Sketch) -> Option<usize> {
+    if part.messages.len() > whole.messages.len() {
+        return None;
+    }
+    let sampled = |part: &Sample, whole: &Sample| {
+        let found = part.lowest.iter().filter(|&&own| whole.all().any(|other| other == own));
+        Some(found.count()).filter(|found| found * 4 >= part.lowest.len())
+    };
+    let messages = part.messages.iter().filter(|own| whole.messages.contains(own)).count();
+    if messages == part.messages.len() {
+        return Some(usize::MAX);
+    }
+    Some(
+        messages
+            + sampled(&part.replies, &whole.replies)?
+            + sampled(&part.prompts, &whole.prompts)?,
+    )
+}

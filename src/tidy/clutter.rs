@@ -1,0 +1,64 @@
+//! Sessions that go on their own account: empty, trivial and stale ones.
+
+use super::survey::{Survey, proposal};
+use super::{Entry, Kind, identical, vocabulary};
+use crate::session::{Action, DAY, Depth, Result, Role, TitleOrigin, Transcript, format, text};
+
+/// Small talk is no longer than this, replies included.
+const TRIVIAL_WORDS: usize = 200;
+
+pub fn empty_and_trivial(survey: &mut Survey<'_>, empty: bool, trivial: bool) -> Result<()> {
+    let suspects = survey.staying(|Entry { session, sketch, goal }| match session.is_empty() {
+        true => empty,
+        false => {
+            trivial
+                && sketch.words <= TRIVIAL_WORDS
+                && sketch.tool_calls == 0
+                && (session.title.is_none() || session.title_origin != TitleOrigin::User)
+                && goal.as_deref().is_some_and(vocabulary::is_small_talk)
+        }
+    });
+    for (done, &at) in suspects.iter().enumerate() {
+        survey.step("reading short sessions", done, suspects.len())?;
+        let session = survey.session(at);
+        let Some(transcript) = survey.read(at, Depth::Everything) else { continue };
+        let change = if session.is_empty() && transcript.messages.is_empty() {
+            let remains = (!transcript.texts().is_empty())
+                .then_some("it has tool calls or sub-agents")
+                .or_else(|| identical::unseen(&transcript))
+                .or_else(|| (!session.tags.is_empty()).then_some("it has tags"));
+            match remains {
+                None => proposal(session, Action::Delete, Kind::Empty, "nothing was said in it"),
+                Some(what) => {
+                    let why = format!("no messages, but {what}");
+                    proposal(session, Action::Archive, Kind::Empty, &why)
+                }
+            }
+        } else if let Some(said) = small_talk(&transcript).filter(|_| trivial) {
+            let why = format!("nothing was asked beyond {}", text::quoted(said));
+            proposal(session, Action::Archive, Kind::Trivial, &why)
+        } else {
+            continue;
+        };
+        survey.offer(at, change);
+    }
+    Ok(())
+}
+
+/// The first prompt, if all of them are small talk.
+fn small_talk(transcript: &Transcript) -> Option<&str> {
+    let mut prompts =
+        transcript.messages.iter().filter(|m| m.role == Role::User).map(|m| m.text.as_str());
+    (transcript.tool_calls.is_empty() && prompts.clone().all(vocabulary::is_small_talk))
+        .then(|| prompts.next())?
+}
+
+pub fn stale(survey: &mut Survey<'_>, days: u32) {
+    let now = survey.around.now;
+    for at in survey.staying(|entry| now.since(entry.session.last_active) >= DAY * days) {
+        let session = survey.session(at);
+        let idle = now.since(session.last_active).as_secs() / DAY.as_secs();
+        let why = format!("no activity for {}", format::count(idle as usize, "day"));
+        survey.offer(at, proposal(session, Action::Archive, Kind::Stale, &why));
+    }
+}

@@ -1,0 +1,233 @@
+//! Pairs each redundant session with its keeper.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::identical::Fingerprint;
+use super::likeness::{Likeness, Wording};
+use super::survey::{Fate, Survey, proposal};
+use super::{Kind, candidates, group_runs};
+use crate::session::{
+    Action, Change, Depth, Key, Result, Session, SessionId, StoreId, Transcript, format, text,
+};
+
+/// How many words of transcripts are held at once.
+const HELD_WORDS: usize = 1_000_000;
+const DEEPEST_FORK: usize = 1000;
+
+struct Search<'s, 'a> {
+    survey: &'s mut Survey<'a>,
+    forks: Forks<'a>,
+    wordings: HashMap<usize, Rc<Wording>>,
+    held: usize,
+}
+
+/// Who was forked from whom, where the store records it.
+struct Forks<'a> {
+    parents: HashMap<(&'a StoreId, &'a SessionId), &'a SessionId>,
+    forked: HashSet<(&'a StoreId, &'a SessionId)>,
+}
+
+pub(super) fn find(survey: &mut Survey<'_>) -> Result<()> {
+    let entries = survey.entries;
+    // Candidates do not depend on the plan, so that a second tidy finds no others than the first.
+    let twins = group_runs(entries.iter().map(|entry| {
+        let session = &entry.session;
+        (!session.is_empty()).then_some((&session.key.store, &session.job, entry.sketch.said))
+    }));
+    let forks = Forks::new(survey.around.library);
+    let mut search = Search { survey, forks, wordings: HashMap::new(), held: 0 };
+    let mut done = 0;
+    for group in &twins {
+        if group.len() > 1 {
+            search.among_twins(group, done)?;
+        }
+        done += group.len();
+    }
+    // Two runs of a job that say different things are two reports, however alike.
+    let is_conversation = |group: &&Vec<usize>| {
+        let session = &entries[group[0]].session;
+        session.job.is_none() && !session.is_empty()
+    };
+    let twins: Vec<&Vec<usize>> = twins.iter().filter(is_conversation).collect();
+    for store in group_runs(twins.iter().map(|group| Some(&entries[group[0]].session.key.store))) {
+        let sketches: Vec<_> = store.iter().map(|&at| &entries[twins[at][0]].sketch).collect();
+        for (done, keepers) in candidates::find(&sketches).into_iter().enumerate() {
+            search.survey.step("comparing", done, store.len())?;
+            for &at in twins[store[done]].iter().filter(|_| !keepers.is_empty()) {
+                let staying = |&group: &usize| {
+                    twins[store[group]].iter().copied().find(|&twin| search.survey.stays(twin))
+                };
+                let keepers: Vec<usize> = keepers.iter().filter_map(staying).collect();
+                let _ = keepers.into_iter().any(|keeper| search.near(at, keeper));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Search<'_, '_> {
+    /// Sessions with the same words, which may still differ in what their tools returned.
+    fn among_twins(&mut self, group: &[usize], before: usize) -> Result<()> {
+        let group: Vec<usize> = group.iter().copied().filter(|&at| self.survey.stays(at)).collect();
+        if group.len() < 2 {
+            return Ok(());
+        }
+        let mut firsts: HashMap<blake3::Hash, (usize, Fingerprint)> = HashMap::new();
+        let mut unmatched = Vec::new();
+        for (done, &at) in group.iter().enumerate() {
+            self.survey.step("verifying duplicates", before + done, self.survey.entries.len())?;
+            let Some(transcript) = self.survey.read(at, Depth::Everything) else { continue };
+            self.hold(at, &transcript);
+            let (ours, session) = (Fingerprint::of(&transcript), self.survey.session(at));
+            let Some((keeper, theirs)) = firsts.get(&ours.digest) else {
+                firsts.insert(ours.digest, (at, ours));
+                unmatched.push(at);
+                continue;
+            };
+            let kept = self.survey.session(*keeper);
+            if self.compare(at, *keeper).is_some() {
+                let own = ours.own(session, theirs, kept).or_else(|| self.forks.own(session));
+                self.offer(at, *keeper, exact(session, kept, own));
+            }
+        }
+        for &at in unmatched.iter().skip(1) {
+            self.near(at, unmatched[0]);
+        }
+        Ok(())
+    }
+
+    fn near(&mut self, at: usize, keeper: usize) -> bool {
+        self.survey.fates[at] == Fate::Open
+            && self.compare(at, keeper).is_some_and(|likeness| {
+                let change = alike(self.survey.session(at), self.survey.session(keeper), &likeness);
+                self.offer(at, keeper, change);
+                true
+            })
+    }
+
+    /// Nothing if the keeper cannot stand for the session.
+    fn compare(&mut self, at: usize, keeper: usize) -> Option<Likeness> {
+        let (session, kept) = (self.survey.session(at), self.survey.session(keeper));
+        let is_shown = |session: &Session| !session.archived && !session.hidden;
+        if keeper > at
+            || !self.survey.stays(keeper)
+            || (is_shown(session) && !is_shown(kept))
+            || self.forks.origin(&session.key) == self.forks.origin(&kept.key)
+        {
+            return None;
+        }
+        let (ours, theirs) = (self.wording(at)?, self.wording(keeper)?);
+        let likeness = ours.within(&theirs, is_same_folder(session, kept))?;
+        // Where a fork records no parent, it still has its parent's first message, with its time.
+        let is_fork = ours.opened.is_some()
+            && ours.opened == theirs.opened
+            && ours.opens_as(&theirs)
+            && (likeness.further > 0 || session.started_at != kept.started_at);
+        (!is_fork && !is_titled_as_fork(session, kept) && !is_titled_as_fork(kept, session))
+            .then_some(likeness)
+    }
+
+    fn offer(&mut self, at: usize, keeper: usize, change: Change) {
+        if self.survey.offer(at, change) {
+            self.survey.fates[keeper] = Fate::Kept;
+        }
+    }
+
+    fn wording(&mut self, at: usize) -> Option<Rc<Wording>> {
+        if let Some(wording) = self.wordings.get(&at) {
+            return Some(wording.clone());
+        }
+        let transcript = self.survey.read(at, Depth::Said)?;
+        Some(self.hold(at, &transcript))
+    }
+
+    fn hold(&mut self, at: usize, transcript: &Transcript) -> Rc<Wording> {
+        if self.held > HELD_WORDS {
+            (self.wordings, self.held) = Default::default();
+        }
+        let wording = Rc::new(Wording::of(transcript));
+        self.held += wording.len();
+        self.wordings.insert(at, wording.clone());
+        wording
+    }
+}
+
+impl<'a> Forks<'a> {
+    fn new(library: &'a [Arc<Session>]) -> Self {
+        let parent = |s: &'a Arc<Session>| Some(((&s.key.store, &s.key.id), s.parent.as_ref()?));
+        let parents: HashMap<_, _> = library.iter().filter_map(parent).collect();
+        let forked = parents.iter().map(|(&(store, _), &parent)| (store, parent)).collect();
+        Self { parents, forked }
+    }
+
+    fn origin(&self, key: &'a Key) -> Option<&'a SessionId> {
+        let parent = |id: &&'a SessionId| self.parents.get(&(&key.store, *id)).copied();
+        std::iter::successors(Some(&key.id), parent).take(DEEPEST_FORK).last()
+    }
+
+    fn own(&self, session: &'a Session) -> Option<&'static str> {
+        let is_parent = self.forked.contains(&(&session.key.store, &session.key.id));
+        is_parent.then_some("other sessions were forked from it")
+    }
+}
+
+fn is_same_folder(session: &Session, keeper: &Session) -> bool {
+    session.cwd.as_ref().zip(keeper.cwd.as_ref()).is_none_or(|(ours, theirs)| ours == theirs)
+}
+
+/// "Notes (fork #1)" of "Notes".
+fn is_titled_as_fork(fork: &Session, parent: &Session) -> bool {
+    let rest = || fork.title.as_deref()?.strip_prefix(parent.title.as_deref()?);
+    rest()
+        .map(str::to_lowercase)
+        .is_some_and(|r| r.starts_with(" (fork") || r.starts_with(" (branch"))
+}
+
+/// The change that puts `session` aside for a keeper that the user chose. Both transcripts are whole.
+pub fn against(
+    (session, ours): (&Session, &Transcript),
+    (keeper, theirs): (&Session, &Transcript),
+    library: &[Arc<Session>],
+) -> Change {
+    let (our_print, their_print) = (Fingerprint::of(ours), Fingerprint::of(theirs));
+    if our_print.digest == their_print.digest {
+        let own = our_print.own(session, &their_print, keeper);
+        return exact(session, keeper, own.or_else(|| Forks::new(library).own(session)));
+    }
+    match Wording::of(ours).within(&Wording::of(theirs), is_same_folder(session, keeper)) {
+        Some(likeness) => alike(session, keeper, &likeness),
+        None => paired(session, keeper, Action::Archive, Kind::Swapped, ", which lacks some of it"),
+    }
+}
+
+fn exact(session: &Session, keeper: &Session, own: Option<&str>) -> Change {
+    match own {
+        None => paired(session, keeper, Action::Delete, Kind::Duplicate, ""),
+        Some(own) => {
+            paired(session, keeper, Action::Archive, Kind::Duplicate, &format!(", but {own}"))
+        }
+    }
+}
+
+fn alike(session: &Session, keeper: &Session, &Likeness { percent, further }: &Likeness) -> Change {
+    let more = format::count(further, "more message");
+    let (kind, how) = match (percent, further) {
+        (100, 0) => (Kind::Near, " (100% alike in words; their tools differ)".into()),
+        (_, 0) => (Kind::Near, format!(" ({percent}% alike)")),
+        (100, _) => (Kind::Contained, format!(" (100% alike; that has {more})")),
+        _ => (Kind::Near, format!(" ({percent}% alike; that has {more})")),
+    };
+    paired(session, keeper, Action::Archive, kind, &how)
+}
+
+fn paired(session: &Session, keeper: &Session, action: Action, kind: Kind, how: &str) -> Change {
+    let title = keeper.title.as_deref().filter(|_| keeper.title != session.title);
+    let name = title.map_or_else(|| keeper.id.to_string(), text::quoted);
+    Change {
+        keeper: Some(keeper.key.clone()),
+        keeper_id: Some(keeper.id.clone()),
+        ..proposal(session, action, kind, &format!("{name}{how}"))
+    }
+}

@@ -1,0 +1,60 @@
+//! Why a change is proposed. A reason starts with its kind's words, which never change, as plans
+//! and the log keep them.
+
+use crate::session::Change;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Duplicate,
+    Near,
+    Contained,
+    /// The user made the other session the keeper, although it has less.
+    Swapped,
+    Empty,
+    Trivial,
+    OldRun,
+    Stale,
+    Title,
+}
+
+impl Kind {
+    pub const ALL: [Self; 9] = [
+        Self::Duplicate,
+        Self::Near,
+        Self::Contained,
+        Self::Swapped,
+        Self::Empty,
+        Self::Trivial,
+        Self::OldRun,
+        Self::Stale,
+        Self::Title,
+    ];
+
+    pub fn of(change: &Change) -> Option<Self> {
+        let reason = change.reason.as_deref()?;
+        Self::ALL.into_iter().find(|kind| reason.starts_with(kind.words().1))
+    }
+
+    /// As in `--reason near`.
+    pub fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    pub(super) fn reason(self, rest: &str) -> String {
+        format!("{}{rest}", self.words().1)
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Duplicate => ("duplicate", "duplicate of "),
+            Self::Near => ("near", "nearly the same as "),
+            Self::Contained => ("contained", "contained in "),
+            Self::Swapped => ("swapped", "swapped for "),
+            Self::Empty => ("empty", "empty: "),
+            Self::Trivial => ("trivial", "trivial: "),
+            Self::OldRun => ("old-run", "old run: "),
+            Self::Stale => ("stale", "stale: "),
+            Self::Title => ("title", "title: "),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Where the sessions, the space and the money go.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use chrono::{Datelike, Days, Months, NaiveDate};
+
+use crate::session::{Action, Change, Environment, Key, Session};
+
+const LARGEST: usize = 10;
+/// The most bars of the activity chart.
+const BARS: u32 = 24;
+
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub total: Totals,
+    pub archived: Totals,
+    /// Each of these is ordered by size. A session with no source or folder is under the empty name.
+    pub by_agent: Vec<(String, Totals)>,
+    pub by_source: Vec<(String, Totals)>,
+    pub by_project: Vec<(String, Totals)>,
+    pub period: Period,
+    /// How many sessions were last active in the period that starts on each date, oldest first.
+    /// The first also counts all that are older.
+    pub activity: Vec<(NaiveDate, usize)>,
+    pub largest: Vec<Arc<Session>>,
+    /// What a tidy would delete, which is what it frees, and what it would archive.
+    pub deletable: Totals,
+    pub archivable: Totals,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub sessions: usize,
+    pub messages: usize,
+    pub bytes: u64,
+    pub tokens: u64,
+    pub cost: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Period {
+    #[default]
+    Day,
+    Week,
+    Month,
+}
+
+impl Totals {
+    pub fn of<'a>(sessions: impl IntoIterator<Item = &'a Arc<Session>>) -> Self {
+        let mut totals = Self::default();
+        sessions.into_iter().for_each(|session| totals.add(session));
+        totals
+    }
+
+    fn add(&mut self, session: &Session) {
+        self.sessions += 1;
+        self.messages += session.messages().unwrap_or_default();
+        self.bytes += bytes(session);
+        self.tokens = self.tokens.saturating_add(session.tokens);
+        self.cost += if session.cost.is_finite() { session.cost } else { 0.0 };
+    }
+}
+
+fn bytes(session: &Session) -> u64 {
+    session.measure.as_ref().map_or(0, |measure| measure.bytes)
+}
+
+impl Stats {
+    /// `proposed` is what a tidy would do to these sessions.
+    pub fn of(sessions: &[Arc<Session>], proposed: &[Change], environment: &Environment) -> Self {
+        let by = |name: &dyn Fn(&Session) -> String| {
+            let mut groups: HashMap<String, Totals> = HashMap::new();
+            sessions
+                .iter()
+                .for_each(|session| groups.entry(name(session)).or_default().add(session));
+            let mut groups: Vec<_> = groups.into_iter().collect();
+            groups.sort_by(|(a, ours), (b, theirs)| (theirs.bytes, a).cmp(&(ours.bytes, b)));
+            groups
+        };
+        let actions: HashMap<&Key, &Action> =
+            proposed.iter().map(|c| (&c.key, &c.action)).collect();
+        let fated =
+            |action| Totals::of(sessions.iter().filter(|s| actions.get(&s.key) == Some(&&action)));
+        let mut largest: Vec<_> = sessions.iter().filter(|session| bytes(session) > 0).collect();
+        largest.sort_by_key(|session| Reverse(bytes(session)));
+        let (period, activity) = activity(sessions, environment.now().local().date_naive());
+        Self {
+            total: Totals::of(sessions),
+            archived: Totals::of(sessions.iter().filter(|session| session.archived)),
+            by_agent: by(&|session| session.key.store.to_string()),
+            by_source: by(&|session| session.source.to_string()),
+            by_project: by(&|session| {
+                session.cwd.as_ref().map(|cwd| environment.abbreviate(cwd)).unwrap_or_default()
+            }),
+            period,
+            activity,
+            largest: largest.into_iter().take(LARGEST).cloned().collect(),
+            deletable: fated(Action::Delete),
+            archivable: fated(Action::Archive),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+fn activity(sessions: &[Arc<Session>], today: NaiveDate) -> (Period, Vec<(NaiveDate, usize)>) {
+    let days: Vec<NaiveDate> = sessions
+        .iter()
+        .map(|session| session.last_active.local().date_naive().min(today))
+        .collect();
+    let (Some(&first), Some(&last)) = (days.iter().min(), days.iter().max()) else {
+        return Default::default();
+    };
+    let spans = |period: &Period| period.start(last, BARS - 1) <= first;
+    let period = [Period::Day, Period::Week].into_iter().find(spans).unwrap_or(Period::Month);
+    let starts = (0..BARS).rev().map(|back| period.start(last, back));
+    let mut bars: Vec<_> =
+        starts.filter(|&start| start >= period.start(first, 0)).map(|start| (start, 0)).collect();
+    for day in days {
+        let at = bars.partition_point(|&(start, _)| start <= day).saturating_sub(1);
+        bars[at].1 += 1;
+    }
+    (period, bars)
+}
+
+impl Period {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Day => "day",
+            Self::Week => "week",
+            Self::Month => "month",
+        }
+    }
+
+    /// The first day of the period that lies `back` before the one with this day.
+    fn start(self, day: NaiveDate, back: u32) -> NaiveDate {
+        let earlier = |days: u32| day.checked_sub_days(Days::new(days.into()));
+        let start = match self {
+            Self::Day => earlier(back),
+            Self::Week => earlier(day.weekday().num_days_from_monday() + 7 * back),
+            Self::Month => {
+                earlier(day.day0()).and_then(|d| d.checked_sub_months(Months::new(back)))
+            }
+        };
+        start.unwrap_or(day)
+    }
+}
