@@ -103,9 +103,12 @@ impl Sketch {
     }
 }
 
+/// A sketch, and the start of the opening request.
+type Sketched = (Sketch, Option<String>);
+
 impl Catalog {
-    /// Each session's sketch and opening request, once it has been indexed.
-    pub fn sketches(&self, numbers: &[Number]) -> Result<Vec<Option<(Sketch, Option<String>)>>> {
+    /// Nothing for a session that has not been indexed.
+    pub fn sketches(&self, numbers: &[Number]) -> Result<Vec<Option<Sketched>>> {
         self.read(|connection| {
             let mut statement =
                 connection.prepare_cached("SELECT sketch, goal FROM summaries WHERE number = ?")?;

@@ -150,6 +150,9 @@ impl Turn {
             if has_fact || length(gone).max(length(come)) > longest {
                 return None;
             }
+            if gone.iter().any(|old| come.iter().any(|new| vocabulary::are_rivals(old, new))) {
+                return None;
+            }
             edits.changed += gone.len().max(come.len());
             let lost = gone.iter().map(CompactString::as_str).filter(|word| {
                 !vocabulary::is_minor(word) && !come.iter().any(|new| is_respelt(word, new))

@@ -81,12 +81,23 @@ static MINOR: Phrases = phrases!(
 );
 
 static DECISIVE: Phrases = phrases!(
-    "no, not, never, none, nothing, without, cannot, t, yes, true, false, enable, disable, enabled,
-    disabled, passed, failed, succeeded, approve, approved, reject, rejected, safe, unsafe, before,
-    after, nicht, kein, keine, ohne, pas, jamais, sans, sin, nunca, não, non, не, нет, 不, 没, 无, 别,
-    未, 非, 안, 못, 一, 二, 两, 三, 四, 五, 六, 七, 八, 九, 十, 百, 千, 万, two, three, four, five, six,
-    seven, eight, nine, ten"
+    "no, not, never, none, cannot, t, nicht, kein, keine, pas, jamais, nunca, não, non, не, нет, 不,
+    没, 无, 别, 未, 非, 안, 못"
 );
+
+/// Words of which one in place of another makes another claim. Longer ones count with any ending.
+const RIVALS: &str = "yes no, true false, on off, with without, before after, up down, in out,
+    left right, right wrong, more less fewer, most least, min max, minimum maximum, first last,
+    all some, always sometimes, old new, good bad, best worst, better worse, high low, higher lower,
+    raise lower, increase decrease reduce, rise fall, rose fell, above below, over under, add remove,
+    create delete, keep drop delete, start stop, open close, enable disable, allow deny block,
+    accept approve reject, pass succeed fail, success failure, import export, include exclude,
+    upload download, upgrade downgrade, encode decode, encrypt decrypt, read write, push pull,
+    buy sell, win lose, fast slow, large small, long short, early late, earlier later, cheap expensive,
+    public private, internal external, positive negative, ascending descending, staging production,
+    client server, today tomorrow yesterday, hour minute second day days week month year,
+    one two three four five six seven eight nine ten, 一 二 两 三 四 五 六 七 八 九 十 百 千 万, 增 减, 高 低,
+    升 降, 涨 跌, 开 关, 多 少, 大 小, 前 后, 上 下, 买 卖, 是 否";
 
 /// What comes before the subject of a request.
 pub static LEAD_INS: Phrases = phrases!(
@@ -191,4 +202,19 @@ pub fn is_minor(word: &str) -> bool {
 /// A word whose coming or going changes what a sentence claims.
 pub fn is_decisive(word: &str) -> bool {
     DECISIVE.has(word)
+}
+
+pub fn are_rivals(old: &str, new: &str) -> bool {
+    let is = |word: &str, listed: &str| {
+        word == listed || (listed.len() > 3 && word.starts_with(listed.trim_end_matches('e')))
+    };
+    let negates = |word: &str, plain: &str| {
+        word.strip_suffix(plain)
+            .is_some_and(|start| ["un", "in", "im", "dis", "non"].contains(&start))
+    };
+    let among = |rivals: &str| {
+        let place = |word| rivals.split_whitespace().position(|listed| is(word, listed));
+        place(old).is_some_and(|old| place(new).is_some_and(|new| new != old))
+    };
+    negates(old, new) || negates(new, old) || RIVALS.split(',').any(among)
 }

@@ -14,6 +14,18 @@ const PROSE: [&str; 2] = [
     include_str!("../../../assets/demo/personal.toml"),
 ];
 
+/// The last is one that the product's list of opposites lacks.
+const OPPOSITES: [[&str; 2]; 8] = [
+    ["Raise the limit.", "Lower the limit."],
+    ["The build passed.", "The build failed."],
+    ["That token is valid.", "That token is invalid."],
+    ["Deploy before lunch.", "Deploy after lunch."],
+    ["Costs increased.", "Costs decreased."],
+    ["Wait two days.", "Wait two weeks."],
+    ["Turn the cache on.", "Turn the cache off."],
+    ["Tighten the bolt.", "Loosen the bolt."],
+];
+
 type Chat = Vec<String>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,6 +89,7 @@ impl Writer {
 
     fn pair(&mut self, kind: &str) -> [Chat; 2] {
         let (chat, template) = (self.chat(1..4), self.template.clone());
+        let opposites = OPPOSITES[self.random.usize(..OPPOSITES.len())];
         let ending = |ends: [&str; 2]| {
             ends.map(|end| [&chat[..1], &[format!("{end} {}", chat[1])], &chat[2..]].concat())
         };
@@ -105,7 +118,7 @@ impl Writer {
             "other name" => ending(["Dear Alice,", "Dear Robert,"]),
             "other file" => ending(["I changed src/parser.rs.", "I changed src/lexer.rs."]),
             "negated" => ending(["It is safe to run.", "It is not safe to run."]),
-            "opposite word" => ending(["Raise the limit.", "Lower the limit."]),
+            "opposite word" => ending(opposites),
             _ => ["redis", "nginx"].map(|subject| {
                 vec![format!("{} {subject}", chat[0]), format!("{subject} {}", chat[1])]
             }),
