@@ -256,7 +256,7 @@ mod tests {
             ("Write a test for the parser in src/read/csv.rs.", "csv.rs: test"),
             (
                 "Write a query for orders that are more than 90 days overdue, by region",
-                "Orders that are more than 90 days overdue: query",
+                "Orders more than 90 days overdue, by region: query",
             ),
             ("why does my laptop crash on wake", "Laptop crashes on wake"),
             ("Fix this.\n```\nx = 1\n```\nThe importer skips rows", "Importer skips rows"),
