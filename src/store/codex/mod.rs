@@ -1,12 +1,230 @@
-//! Codex.
+//! Codex: each thread is one or more rollout files, and a row in a SQLite file names it.
+//!
+//! Changes are direct writes. Codex's own client follows a copied home's paths into the original,
+//! and makes a thread look freshly used when it unarchives it.
 
-use super::Agent;
-use crate::session::Error;
+mod creation;
+mod edit;
+mod health;
+mod index;
+mod lines;
+mod listing;
+mod removal;
+mod rollout;
+mod state;
+mod survey;
+mod ties;
+mod transcript;
+mod writer;
+
+use std::collections::HashMap;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::listing::Family;
+use self::survey::Survey;
+use super::files::{self, FileState};
+use super::{
+    Agent, Finding, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched, Writer,
+    identify, sqlite,
+};
+use crate::disk;
+use crate::session::{
+    Action, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
+};
 
 pub const AGENT: Agent = Agent {
     name: "codex",
     title: "Codex",
-    usual_place: |environment| environment.home.join(".codex"),
-    find: |_, _| Ok(Vec::new()),
-    at: |_, _| Err(Error::refused("this agent's homes cannot be read")),
+    usual_place: root,
+    find,
+    at: |environment, home| Ok(Arc::new(Codex::new(environment, home.path.clone(), Some(home)))),
 };
+
+const SESSIONS: &str = "sessions";
+const ARCHIVE: &str = "archived_sessions";
+const LOCKS: &str = "thread-writer-locks";
+const LIVE: &str = "open in Codex, or closed within the last minute";
+
+struct Codex {
+    id: StoreId,
+    home: PathBuf,
+    /// The folder of the SQLite files.
+    databases: PathBuf,
+    /// The provider that a new thread gets.
+    provider: String,
+    standing: Standing,
+    environment: Environment,
+}
+
+fn root(environment: &Environment) -> PathBuf {
+    environment.expand(environment.var("CODEX_HOME").unwrap_or("~/.codex"))
+}
+
+fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
+    let home = root(environment);
+    Ok(if home.is_dir() { vec![Arc::new(Codex::new(environment, home, None))] } else { Vec::new() })
+}
+
+impl Codex {
+    fn new(environment: &Environment, home: PathBuf, added: Option<&Home>) -> Self {
+        #[derive(Default, serde::Deserialize)]
+        struct Config {
+            sqlite_home: Option<PathBuf>,
+            model_provider: Option<String>,
+        }
+        let config = disk::read_text(&home.join("config.toml"));
+        let config: Config = config.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
+        let configured = config.sqlite_home.map(|path| match path.starts_with("~") {
+            true => environment.expand(path),
+            false => home.join(path),
+        });
+        let variable = environment.var("CODEX_SQLITE_HOME").filter(|_| added.is_none());
+        let databases = configured.or_else(|| variable.map(|path| environment.expand(path)));
+        let (id, standing) = identify(environment, AGENT.name, &home, added);
+        Self {
+            id,
+            databases: databases.unwrap_or_else(|| home.clone()),
+            home,
+            provider: config.model_provider.unwrap_or_else(|| "openai".into()),
+            standing,
+            environment: environment.clone(),
+        }
+    }
+
+    /// Whether a path that a row holds leads into this home. In a copy it leads to the original.
+    fn contains(&self, path: &Path) -> bool {
+        path.starts_with(&self.home)
+            || self.home.canonicalize().is_ok_and(|home| path.starts_with(home))
+    }
+
+    /// Takes the lock that Codex holds while it has a thread open, if there is such a file.
+    fn lock(&self, thread: &SessionId) -> Result<Option<File>> {
+        let path = self.home.join(LOCKS).join(format!("{thread}.lock"));
+        let Some(Ok(file)) = path.is_file().then(|| File::open(&path)) else { return Ok(None) };
+        // Shared, so that one librarian does not take another for Codex.
+        match file.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => Err(Error::refused(format!("it is live: {LIVE}"))),
+            _ => Ok(Some(file)),
+        }
+    }
+
+    fn lock_all(&self, threads: &[SessionId]) -> Result<Vec<Option<File>>> {
+        threads.iter().map(|thread| self.lock(thread)).collect()
+    }
+
+    /// Codex in this home, with these arguments.
+    fn command(&self, arguments: &[&str]) -> Launch {
+        let mut argv = self.environment.command(AGENT.name);
+        argv.extend(arguments.iter().map(ToString::to_string));
+        let is_usual = self.id.alias().is_none() && self.environment.var("CODEX_HOME").is_none();
+        let mut env = vec![];
+        env.extend((!is_usual).then(|| ("CODEX_HOME".into(), self.home.display().to_string())));
+        if self.environment.var("CODEX_SQLITE_HOME").is_some() {
+            env.push(("CODEX_SQLITE_HOME".into(), self.databases.display().to_string()));
+        }
+        Launch { argv, env, ..Launch::default() }
+    }
+}
+
+impl Store for Codex {
+    fn id(&self) -> &StoreId {
+        &self.id
+    }
+
+    fn path(&self) -> &Path {
+        &self.home
+    }
+
+    fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    fn watched(&self) -> Vec<Watched> {
+        let matters = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("rollout-")
+                || name == index::FILE
+                || (name.starts_with("state_") && !name.ends_with("-shm"))
+        };
+        let folders = [
+            (self.home.clone(), false),
+            (self.databases.clone(), false),
+            (self.home.join(SESSIONS), true),
+            (self.home.join(ARCHIVE), false),
+        ];
+        folders.map(|(folder, recursive)| Watched { folder, recursive, matters }).into()
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        let state = match state::newest(&self.databases, state::STATE) {
+            Some(path) => Some(sqlite::stamp(&path)?),
+            None => None,
+        };
+        let walk = rollout::walk(&self.home).ok()?;
+        let states = rollout::states(&self.home, &walk.names);
+        let states: Vec<_> = states.into_iter().collect::<Result<_>>().ok()?;
+        let index = FileState::at(&self.home.join(index::FILE)).ok();
+        Some(Stamp::of(&(state, index, walk.names, walk.warnings, states)))
+    }
+
+    fn scan(&self, known: &[Arc<Session>]) -> Result<Scan> {
+        listing::scan(self, known)
+    }
+
+    fn reader(&self) -> Result<Box<dyn Reader + '_>> {
+        Ok(Box::new(Survey::new(self)))
+    }
+
+    fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
+        let folder = self.home.join(LOCKS);
+        let locks =
+            files::entries(&folder).map_err(|cause| Error::file("read", &folder, &cause))?;
+        let threads = locks.iter().filter_map(|(name, _)| name.strip_suffix(".lock"));
+        let threads = threads.map(SessionId::from).filter(SessionId::is_file_safe);
+        Ok(threads.filter(|id| self.lock(id).is_err()).map(|id| (id, LIVE.into())).collect())
+    }
+
+    fn clean_title(&self, title: &str) -> Result<String> {
+        files::clean_title(title)
+    }
+
+    fn examine(&self) -> Vec<Finding> {
+        health::examine(self)
+    }
+
+    fn writer(&self) -> Result<Box<dyn Writer + '_>> {
+        Ok(Box::new(writer::CodexWriter::new(self)))
+    }
+}
+
+impl Resuming for Codex {
+    fn launch(&self, session: &Session) -> Launch {
+        let mut notes = Vec::new();
+        if Family::of(session)
+            .is_some_and(|family| family.current().is_some_and(|file| file.is_bare()))
+        {
+            notes.push("an early Codex wrote it, in a form that today's cannot resume".into());
+        }
+        if session.archived {
+            notes.push("Codex resumes it only once it is unarchived".into());
+        }
+        let row = Survey::new(self).row(&session.id).ok().flatten();
+        if let Some(row) = row.filter(|row| !self.contains(&row.path) && row.path.exists()) {
+            notes.push(format!(
+                "this home is a copy, and Codex will add to the original, {}",
+                row.path.display()
+            ));
+        }
+        Launch { cwd: session.cwd.clone(), notes, ..self.command(&["resume", session.id.as_str()]) }
+    }
+
+    fn start(&self, prompt: &str) -> Launch {
+        self.command(&["--", prompt])
+    }
+
+    fn new_id(&self, _action: &Action) -> Result<SessionId> {
+        Ok(uuid::Uuid::now_v7().to_string().into())
+    }
+}

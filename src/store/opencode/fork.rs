@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::contents::{self, Contents, Tally, set};
 use super::{Database, listing, transcript};
-use crate::session::{Change, Depth, Error, Key, Result, SessionId, Time, format};
+use crate::session::{Change, Depth, Error, Key, Result, SessionId, Time};
+use crate::store::files::Draft;
 use crate::store::rows::{SavedRow, Table, Value};
 
 /// An id ends in this many random characters. What comes before them gives its order.
@@ -94,11 +95,9 @@ fn history(database: &Database<'_>, id: &SessionId, at: Option<usize>) -> Result
     if let Some(warning) = reading.transcript.warnings.first() {
         return Err(Error::refused(format!("a fork would be incomplete: {warning}")));
     }
-    if let Some(at) = at {
-        let end = at.checked_sub(1).and_then(|at| reading.ends.get(at)).ok_or_else(|| {
-            Error::refused(format!("it has {}", format::count(reading.ends.len(), "message")))
-        })?;
-        reading.standing.truncate(*end);
+    let carried = Draft::carried(at, reading.ends.len())?;
+    if at.is_some() {
+        reading.standing.truncate(reading.ends[carried - 1]);
     }
     let ids: Vec<Value> = reading.standing.iter().map(|id| Value::text(id)).collect();
     let messages = Table::read(&database.connection, "message", "id", &ids)?;
@@ -167,7 +166,7 @@ fn add_brief(
     })?;
     let (message, millis) = (new_id("msg", ticks(now)), now.0 / 1000);
     let info = json!({"role": "user", "time": {"created": millis}, "agent": prompt["agent"], "model": prompt["model"]});
-    let text = json!({"type": "text", "text": format!("This follow-up is about: {focus}")});
+    let text = json!({"type": "text", "text": format!("From here on, focus on this: {focus}")});
     for (table, id, data) in
         [(messages, message.clone(), info), (parts, new_id("prt", ticks(now)), text)]
     {

@@ -16,11 +16,10 @@ use rusqlite::Connection;
 
 use super::{
     Agent, Finding, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched, Writer,
-    identify, rows, sqlite,
+    files, identify, rows, sqlite,
 };
 use crate::session::{
-    Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
-    Transcript, text,
+    Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId, Transcript,
 };
 
 pub const AGENT: Agent = Agent {
@@ -187,8 +186,7 @@ impl Store for OpenCode {
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {
-        match text::one_line(title) {
-            title if title.is_empty() => Err(Error::refused("a title cannot be empty")),
+        match files::clean_title(title)? {
             title if listing::is_placeholder(&title) => {
                 Err(Error::refused("OpenCode takes that title to mean untitled")
                     .hint("choose another"))

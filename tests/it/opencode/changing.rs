@@ -108,3 +108,28 @@ fn a_crash_leaves_the_session_whole_or_in_the_trash() {
         assert_eq!(store.dump(), before, "{point}");
     }
 }
+
+#[test]
+fn a_fork_carries_what_stands_and_is_undone_only_while_unused() {
+    let (home, store) = family();
+    let asked = store.message("ses_b", json!({"role": "user"}), &[text("Glaze?")]);
+    store.message("ses_b", json!({"role": "assistant", "parentID": asked}), &[text("Celadon.")]);
+    let undone = store.message("ses_b", json!({"role": "user"}), &[text("Smash it")]);
+    store.sql(&format!(
+        "UPDATE session SET revert = '{}' WHERE id = 'ses_b'",
+        json!({"messageID": undone})
+    ));
+    let before = store.dump();
+
+    home.ok(&["fork", "ses_b", "--title", "Early", "--at", "2", "--focus", "cones"]);
+    assert_eq!(home.said("Early"), ["Fire it", "Fired.", "From here on, focus on this: cones"]);
+    home.undo();
+    assert_eq!(store.dump(), before);
+
+    let fork = home.json(&["fork", "ses_b"])["session"]["id"].as_str().unwrap().to_owned();
+    assert_eq!(home.said(&fork), home.said("ses_b"));
+    let linked = "message reply JOIN message prompt ON prompt.id = reply.data ->> 'parentID'";
+    assert_eq!(store.count(&format!("{linked} AND prompt.session_id = reply.session_id")), 2);
+    store.sql(&format!("INSERT INTO message VALUES ('msg_z', '{fork}', 1, 1, '{{}}')"));
+    home.try_undo(&[]).exits(1).mentions("used since");
+}

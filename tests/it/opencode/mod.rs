@@ -1,6 +1,7 @@
 //! OpenCode's store.
 
 mod changing;
-mod fixture;
+pub mod fixture;
 mod reading;
-mod samples;
+pub mod real;
+pub mod samples;

@@ -44,13 +44,11 @@ pub fn change_all_and_undo(home: &Home) {
     let ids = home.find("is:any");
     let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
     for id in &ids {
-        home.run(&["rename", id, &format!("Renamed {id}")]);
+        home.ok(&["rename", id, &format!("Renamed {id}")]);
     }
     home.ok(&[&["archive"], &ids[..]].concat());
-    home.try_commit();
-    home.ok(&["plan", "clear"]);
-    assert_eq!(home.find("is:archived").len(), ids.len());
-    assert!(home.find("is:any title:renamed").len() >= ids.len() - 1);
+    home.commit();
+    assert_eq!(home.find("is:archived title:renamed"), ids);
     home.apply(&[&["delete", "--force"], &ids[..]].concat());
     assert!(home.find("is:any").is_empty());
     home.undo();

@@ -1,0 +1,204 @@
+//! Makes sessions of rollouts: a thread's files, with those of the sub-agents below it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Codex;
+use super::index::Index;
+use super::rollout::{self, Name, Rollout};
+use super::state::{Row, State};
+use crate::session::{Key, Result, Session, SessionId, Stamp};
+use crate::store::{Scan, sqlite};
+
+/// A session's files. It is kept in the session's locator.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Family {
+    /// The session's own thread and then its sub-agents, each with its current file first.
+    pub threads: Vec<Vec<Rollout>>,
+    /// Other threads' files, in which its history begins.
+    pub inherited: Vec<Name>,
+}
+
+/// How to find what belongs to a thread, whether all files have been read or only a few.
+pub trait Lookup {
+    fn files(&self, thread: &str) -> Result<Vec<Rollout>>;
+    fn children(&self, files: &[Rollout]) -> Result<Vec<SessionId>>;
+    /// The rollout with this id, and the id of the one that it is based on.
+    fn rollout(&self, id: &str) -> Result<Option<(Name, Option<String>)>>;
+    /// The rollout that the thread's row names.
+    fn named(&self, thread: &SessionId) -> Result<Option<Name>>;
+}
+
+impl Family {
+    pub fn of(session: &Session) -> Option<Self> {
+        serde_json::from_str(&session.locator).ok()
+    }
+
+    pub fn gather(lookup: &impl Lookup, thread: &SessionId) -> Result<Self> {
+        let (mut family, mut seen) = (Self::default(), HashSet::new());
+        let mut waiting = vec![thread.clone()];
+        while let Some(thread) = waiting.pop() {
+            let mut files = lookup.files(thread.as_str())?;
+            if files.is_empty() || !seen.insert(thread.clone()) {
+                continue;
+            }
+            let named = if files.len() > 1 { lookup.named(&thread)? } else { None };
+            files.sort_by_cached_key(|Rollout { name, .. }| {
+                let is_named =
+                    named.as_ref().is_some_and(|named| named.rollout() == name.rollout());
+                let newness =
+                    (is_named, name.rollout() != name.thread(), name.rollout().to_owned());
+                (std::cmp::Reverse(newness), name.rank())
+            });
+            let mut children = lookup.children(&files)?;
+            children.sort_by(|a, b| b.cmp(a));
+            waiting.extend(children);
+            family.threads.push(files);
+        }
+        let mut next = family.current().and_then(|file| Some(file.meta.base.clone()?.rollout));
+        let mut seen = HashSet::new();
+        while let Some(id) = next.take().filter(|id| seen.insert(id.clone())) {
+            if let Some((name, base)) = lookup.rollout(&id)? {
+                family.inherited.extend((name.thread() != thread.as_str()).then_some(name));
+                next = base;
+            }
+        }
+        Ok(family)
+    }
+
+    pub fn current(&self) -> Option<&Rollout> {
+        self.threads.first()?.first()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Rollout> {
+        self.threads.iter().flatten()
+    }
+
+    pub fn thread_ids(&self) -> Vec<SessionId> {
+        self.threads.iter().filter_map(|files| Some(files.first()?.name.thread().into())).collect()
+    }
+
+    pub fn session(&self, store: &Codex, row: Option<&Row>, index: &Index) -> Option<Session> {
+        let (own, Rollout { name, meta, .. }) = (self.threads.first()?, self.current()?);
+        let id = SessionId::from(name.thread());
+        let source = meta.source.as_deref().unwrap_or("cli");
+        let is_stray = meta.owner.is_some() || source == "subagent";
+        let last_active = self.files().map(|file| file.last_active).max()?;
+        let states: Vec<_> = self.files().map(|file| (file.name.rollout(), file.state)).collect();
+        let inherited: Vec<_> = self.inherited.iter().map(Name::rollout).collect();
+        Some(Session {
+            title: row.and_then(|row| row.title.as_deref()).or(index.name(&id)).map(Into::into),
+            sub_agents: self.thread_ids().split_off(1),
+            parent: own.iter().find_map(|file| file.meta.forked_from.clone()),
+            source: source.into(),
+            model: row.and_then(|row| row.model.as_deref()).map(Into::into),
+            cwd: row.and_then(|row| row.cwd.clone()).or_else(|| meta.cwd.clone()),
+            started_at: own
+                .iter()
+                .filter_map(|file| file.meta.started_at)
+                .min()
+                .unwrap_or(last_active),
+            last_active,
+            archived: name.is_archived(),
+            pinned: row.is_some_and(|row| row.pinned),
+            hidden: is_stray,
+            hidden_by_source: is_stray,
+            tokens: row.map_or(0, |row| row.tokens),
+            stamp: Stamp::of(&(states, inherited)),
+            locator: serde_json::to_string(self).ok()?,
+            key: Key { store: store.id.clone(), id: id.clone() },
+            id,
+            ..Session::default()
+        })
+    }
+}
+
+/// Every rollout of a home.
+struct Everything<'a> {
+    threads: BTreeMap<&'a str, Vec<&'a Rollout>>,
+    children: HashMap<&'a str, Vec<SessionId>>,
+    rollouts: HashMap<&'a str, &'a Rollout>,
+    rows: &'a HashMap<SessionId, Row>,
+}
+
+impl Lookup for Everything<'_> {
+    fn files(&self, thread: &str) -> Result<Vec<Rollout>> {
+        Ok(self.threads.get(thread).into_iter().flatten().map(|&file| file.clone()).collect())
+    }
+
+    fn children(&self, files: &[Rollout]) -> Result<Vec<SessionId>> {
+        Ok(files
+            .first()
+            .and_then(|file| self.children.get(file.name.thread()))
+            .cloned()
+            .unwrap_or_default())
+    }
+
+    fn rollout(&self, id: &str) -> Result<Option<(Name, Option<String>)>> {
+        let base = |file: &Rollout| file.meta.base.clone().map(|base| base.rollout);
+        Ok(self.rollouts.get(id).map(|file| (file.name.clone(), base(file))))
+    }
+
+    fn named(&self, thread: &SessionId) -> Result<Option<Name>> {
+        Ok(self.rows.get(thread).and_then(|row| Name::parse(row.path.to_str()?)))
+    }
+}
+
+pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
+    let (mut files, mut warnings) = read_all(store, known)?;
+    files.sort_by_key(|file| file.name.rank());
+    // The text is in the files, so without names it can still be listed.
+    let rows = State::open(store, sqlite::open_to_read)
+        .and_then(|state| state.map_or(Ok(HashMap::new()), |state| state.rows(store)));
+    let index = Index::read(&store.home);
+    warnings.extend(
+        [rows.as_ref().err(), index.as_ref().err()].into_iter().flatten().map(ToString::to_string),
+    );
+    let (rows, index) = (rows.unwrap_or_default(), index.unwrap_or_default());
+
+    let (threads, children, rollouts) = Default::default();
+    let mut all = Everything { threads, children, rollouts, rows: &rows };
+    for file in &files {
+        all.threads.entry(file.name.thread()).or_default().push(file);
+        all.rollouts.entry(file.name.rollout()).or_insert(file);
+    }
+    let mut roots = Vec::new();
+    for (&thread, files) in &all.threads {
+        let owner = files.iter().find_map(|file| file.meta.owner.as_ref().map(SessionId::as_str));
+        match owner.filter(|&owner| owner != thread && all.threads.contains_key(owner)) {
+            Some(owner) => all.children.entry(owner).or_default().push(thread.into()),
+            None => roots.push(SessionId::from(thread)),
+        }
+    }
+    let session =
+        |id: &SessionId| Family::gather(&all, id).ok()?.session(store, rows.get(id), &index);
+    let sessions = roots.par_iter().with_min_len(256).filter_map(session).collect();
+    Ok(Scan { sessions, unchanged: Vec::new(), warnings })
+}
+
+/// Opens only the files that have changed since `known` was listed.
+fn read_all(store: &Codex, known: &[Arc<Session>]) -> Result<(Vec<Rollout>, Vec<String>)> {
+    let rollout::Walk { names, mut warnings, .. } = rollout::walk(&store.home)?;
+    let families: Vec<Family> =
+        known.par_iter().with_min_len(256).filter_map(|session| Family::of(session)).collect();
+    let known: HashMap<&Name, &Rollout> =
+        families.iter().flat_map(Family::files).map(|file| (&file.name, file)).collect();
+    let read = |name: &Name| {
+        let Some(state) = rollout::state(&store.home, name)? else { return Ok(None) };
+        match known.get(name).filter(|file| file.state == state) {
+            Some(&file) => Ok(Some(file.clone())),
+            None => Rollout::read(&store.home, name, state).map(Some),
+        }
+    };
+    let mut files = Vec::new();
+    for read in names.par_iter().with_min_len(64).map(read).collect::<Vec<Result<_>>>() {
+        match read {
+            Ok(file) => files.extend(file),
+            Err(error) => warnings.push(error.to_string()),
+        }
+    }
+    Ok((files, warnings))
+}

@@ -1,0 +1,185 @@
+//! Takes a session's files and rows out of the store, and puts them back.
+//!
+//! What Codex has derived from the files stays until the trash is emptied. It shows nowhere without
+//! the rows, and it is right again once the files are back.
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use super::index;
+use super::listing::Family;
+use super::rollout::Name;
+use super::state::{self, State, THREADS};
+use super::survey::Survey;
+use crate::session::{Result, Session, SessionId, Time};
+use crate::store::files::Bundle;
+use crate::store::rows::{self, Clash, Table, Value};
+use crate::store::sqlite::{self, Pacer};
+
+/// It has no foreign key to the threads that it links.
+const EDGES: (&str, &str) = ("thread_spawn_edges", "child_thread_id");
+/// The databases that hold a thread's words under `thread_id`.
+const DERIVED: [&str; 3] = ["thread_history_", "goals_", "queue_"];
+
+/// Part of undo records: never reorder its fields.
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    /// The session, then its sub-agents.
+    pub threads: Vec<SessionId>,
+    pub names: Vec<Name>,
+    pub bundle: Bundle,
+    /// The ids of other threads' rollouts, in which its history begins.
+    pub bases: Vec<String>,
+    pub last_active: Time,
+    /// The threads that had a row.
+    pub with_rows: Vec<SessionId>,
+}
+
+impl Manifest {
+    pub fn of(survey: &Survey<'_>, session: &Session, family: &Family) -> Result<Self> {
+        let names: Vec<Name> = family.files().map(|file| file.name.clone()).collect();
+        let paths: Vec<_> = names.iter().map(|name| name.path().to_owned()).collect();
+        let (main, rest) = paths.split_first().ok_or_else(super::writer::gone)?;
+        let (threads, mut with_rows) = (family.thread_ids(), Vec::new());
+        for thread in &threads {
+            with_rows.extend(survey.row(thread)?.map(|_| thread.clone()));
+        }
+        Ok(Self {
+            threads,
+            bundle: Bundle::find(&survey.store.home, main, rest)?,
+            names,
+            bases: family.inherited.iter().map(|name| name.rollout().into()).collect(),
+            last_active: session.last_active,
+            with_rows,
+        })
+    }
+
+    pub fn rollouts(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(Name::rollout)
+    }
+
+    pub fn begun(&self) -> Time {
+        self.names.iter().map(|name| name.time().unwrap_or_default()).min().unwrap_or_default()
+    }
+
+    /// The files of its threads that the store has now.
+    pub fn found<'s>(&self, survey: &'s Survey<'_>) -> Result<Vec<&'s Name>> {
+        let found = self.threads.iter().map(|thread| survey.names_of(thread.as_str()));
+        Ok(found.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Its rows, each table after those that it refers to.
+    pub fn rows(&self, state: Option<&State>) -> Result<Vec<Table>> {
+        let Some(State { connection, .. }) = state.filter(|_| !self.with_rows.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let ids: Vec<Value> = self.with_rows.iter().map(|id| Value::text(id.as_str())).collect();
+        let mut tables = vec![Table::read(connection, THREADS, "id", &ids)?];
+        let references = rows::references(connection)?;
+        tables.extend(rows::dependents(connection, &references, &[&tables[0]], |_| false)?);
+        if !rows::columns(connection, EDGES.0)?.is_empty() {
+            tables.push(Table::read(connection, EDGES.0, EDGES.1, &ids)?);
+        }
+        tables.retain(|table| !table.rows.is_empty());
+        Ok(tables)
+    }
+
+    /// How many of its rows in `threads` the store has.
+    pub fn rows_present(&self, state: Option<&State>) -> Result<usize> {
+        let cells =
+            self.with_rows.iter().filter_map(|thread| state?.cell(thread, "id").transpose());
+        Ok(cells.collect::<Result<Vec<_>>>()?.len())
+    }
+
+    pub fn delete_rows(&self, state: Option<&State>) -> Result<()> {
+        let Some(State { connection, .. }) = state else { return Ok(()) };
+        for (table, column) in [(THREADS, "id"), EDGES] {
+            delete(connection, table, column, self.with_rows.iter().map(SessionId::as_str))?;
+        }
+        Ok(())
+    }
+
+    /// Removes what Codex derived from its files, and its names.
+    pub fn forget(&self, survey: &Survey<'_>) -> Result<()> {
+        if !self.found(survey)?.is_empty() {
+            return Ok(());
+        }
+        let (store, index) = (survey.store, survey.index()?);
+        let lines: Vec<String> = self.threads.iter().flat_map(|id| index.lines(id)).collect();
+        index::edit(&store.home, &[], &lines)?;
+        // Without a row of ours there, databases outside the home may be another home's.
+        if self.with_rows.is_empty() && !store.contains(&store.databases) {
+            return Ok(());
+        }
+        for path in DERIVED.iter().filter_map(|prefix| state::newest(&store.databases, prefix)) {
+            let connection = sqlite::open_to_write(&path)?;
+            connection.execute_batch("PRAGMA secure_delete = ON")?;
+            let tables: Vec<String> = connection
+                .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0")?
+                .query_map([], |row| row.get(0))?
+                .collect::<Result<_, _>>()?;
+            let mut pacer = Pacer::new(&connection);
+            let ids = || self.rollouts().chain(self.threads.iter().map(SessionId::as_str));
+            pacer.piece(|| {
+                tables.iter().try_for_each(|table| delete(&connection, table, "thread_id", ids()))
+            })??;
+            pacer.finish()?;
+        }
+        Ok(())
+    }
+}
+
+/// Does nothing if there is no such table or column.
+fn delete<'a>(
+    connection: &Connection,
+    table: &str,
+    column: &str,
+    ids: impl Iterator<Item = &'a str>,
+) -> Result<()> {
+    if rows::columns(connection, table)?.iter().any(|name| name == column) {
+        let sql = format!("DELETE FROM {} WHERE {column} = ?", sqlite::quote(table));
+        for id in ids {
+            connection.prepare_cached(&sql)?.execute([id])?;
+        }
+    }
+    Ok(())
+}
+
+/// Inserts the rows whose places are free. A thread whose section or project has gone loses that link.
+pub fn insert_rows(state: Option<&State>, mut tables: Vec<Table>) -> Result<()> {
+    let Some(State { connection, .. }) = state.filter(|_| !tables.is_empty()) else {
+        return Ok(());
+    };
+    let references = rows::references(connection)?;
+    for table in &mut tables {
+        if rows::columns(connection, &table.name)?.is_empty() {
+            continue;
+        }
+        for link in references.iter().filter(|link| link.table == THREADS && table.name == THREADS)
+        {
+            let Some(at) = table.position(&link.column) else { continue };
+            for cell in table.rows.iter_mut().filter_map(|row| row.values.get_mut(at)) {
+                let linked = std::slice::from_ref(cell);
+                if Table::read(connection, &link.parent, &link.parent_column, linked)?
+                    .rows
+                    .is_empty()
+                {
+                    *cell = Value::Null;
+                }
+            }
+        }
+        table.insert(connection, &table.rows, Clash::Skip)?;
+    }
+    Ok(())
+}
+
+/// Gives a saved row of `threads` another name, in the column that its form uses.
+pub fn retitle(threads: &mut Table, thread: &SessionId, title: &str) {
+    let is_own = |row| threads.cell(row, "id").as_str() == Some(thread.as_str());
+    let Some(at) = threads.rows.iter().position(is_own) else { return };
+    let is_paginated =
+        threads.cell(&threads.rows[at], "history_mode").as_str() == Some("paginated");
+    if let Some(column) = threads.position(if is_paginated { "name" } else { "title" }) {
+        threads.rows[at].values[column] = Value::text(title);
+    }
+}

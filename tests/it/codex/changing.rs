@@ -1,0 +1,160 @@
+use std::fs::{self, File};
+
+use rusqlite::Connection;
+use serde_json::Value;
+
+use super::fixture::{A, B, C, Codex, append, home, turns};
+use crate::support::{Home, NONE, Run, files_under};
+
+fn family() -> (Home, Codex) {
+    let (home, codex) = home();
+    codex.thread(A, Some("Ferries"), Value::Null, &["Count the stops", "Seven."]);
+    codex.sub_agent(B, A, &["Harbour route", "Done."]);
+    codex.sql(&format!("INSERT INTO thread_dynamic_tools VALUES ('{A}', 'ruler')"));
+    (home, codex)
+}
+
+#[test]
+fn a_name_a_pin_and_the_archive_are_codexs_own_and_are_undone_exactly() {
+    let (home, codex) = family();
+    let (before, active) = (codex.snapshot(), home.session(A)["last_active"].clone());
+    home.ok(&["rename", A, "Boats"]);
+    home.ok(&["pin", A]);
+    home.apply(&["archive", A]);
+    assert_eq!(codex.count("threads WHERE name = 'Boats' AND thread_section_id NOT NULL"), 1);
+    assert_eq!(
+        codex.count("threads WHERE archived AND rollout_path LIKE '%/archived_sessions/%'"),
+        2
+    );
+    assert_eq!(files_under(&codex.home.join("archived_sessions")).len(), 2);
+    assert_eq!(home.find("is:archived is:pinned title:boats"), [A]);
+    assert_eq!(home.session(A)["last_active"], active);
+    home.undo();
+    assert_eq!(codex.snapshot(), before);
+}
+
+#[test]
+fn an_undo_keeps_a_newer_name() {
+    let (home, codex) = family();
+    home.apply(&["rename", A, "Boats"]);
+    codex.sql("UPDATE threads SET name = 'Ships'");
+    home.try_undo(&[]).exits(1).mentions("renamed since");
+    assert_eq!(home.session(A)["title"], "Ships");
+}
+
+#[test]
+fn a_delete_takes_files_and_rows_and_undo_returns_them() {
+    let (home, codex) = family();
+    codex.rollout(C, Value::Null, &turns(&["No row", "None."]));
+    fs::write(codex.home.join("history.jsonl"), "").unwrap();
+    let before = codex.snapshot();
+    home.ok(&["delete", A, C]);
+    home.run(&["commit", "--dry-run"]).prints("sub-agent").prints("history.jsonl");
+    home.commit();
+    assert!(files_under(&codex.home.join("sessions")).is_empty());
+    assert_eq!(
+        ["threads", "thread_dynamic_tools", "thread_spawn_edges"].map(|t| codex.count(t)),
+        [0; 3]
+    );
+    home.undo();
+    assert_eq!(codex.snapshot(), before);
+}
+
+#[test]
+fn emptying_the_trash_removes_what_codex_derived() {
+    let (home, codex) = family();
+    codex.thread(C, None, Value::Null, &["Stay", "Staying."]);
+    let history = Connection::open(codex.home.join("thread_history_1.sqlite")).unwrap();
+    let rows = format!(
+        "CREATE TABLE thread_items (thread_id); INSERT INTO thread_items VALUES ('{A}'), ('{B}'), ('{C}')"
+    );
+    history.execute_batch(&rows).unwrap();
+    home.apply(&["rename", A, "Boats"]);
+    home.apply(&["delete", A]);
+    home.ok(&["trash", "empty", "--dry-run"]);
+    home.ok(&["trash", "empty", "--yes"]);
+    let left =
+        history.query_row("SELECT group_concat(thread_id) FROM thread_items", [], |row| row.get(0));
+    assert_eq!(left, Ok(C.to_owned()));
+    assert_eq!(fs::read_to_string(codex.home.join("session_index.jsonl")).unwrap(), "");
+}
+
+#[test]
+fn a_thread_whose_lock_is_held_is_neither_moved_nor_deleted() {
+    let (home, codex) = family();
+    fs::create_dir(codex.home.join("thread-writer-locks")).unwrap();
+    let lock = File::create(codex.home.join(format!("thread-writer-locks/{B}.lock"))).unwrap();
+    assert_eq!(home.find("is:live"), NONE);
+    lock.lock().unwrap();
+    assert_eq!(home.find("is:live"), [A]);
+    let before = codex.snapshot();
+    for change in [&["archive", A][..], &["delete", "--force", A]] {
+        home.run(change);
+        home.try_commit().exits(1).mentions("it is live");
+    }
+    assert_eq!(codex.snapshot(), before);
+}
+
+#[test]
+fn a_sub_agents_new_message_stops_a_delete() {
+    let (home, codex) = family();
+    home.ok(&["delete", A]);
+    home.ok(&["commit", "--dry-run"]);
+    append(&codex.path(B), &turns(&["Late", "Later."]));
+    home.run(&["commit", "--yes"]).exits(1).mentions("changed since");
+    assert_eq!(home.find("in:all later"), [A]);
+}
+
+#[test]
+fn changes_to_a_copy_leave_the_original_alone() {
+    for shares_the_database in [false, true] {
+        let (mut home, codex) = family();
+        let copy = home.join("copy");
+        Run::of(home.program("cp").arg("-R").args([&codex.home, &copy])).exits(0);
+        if shares_the_database {
+            fs::write(copy.join("config.toml"), format!("sqlite_home = {:?}", codex.home)).unwrap();
+        }
+        home.set("CODEX_HOME", &copy);
+        let before = codex.snapshot();
+        home.ok(&["rename", A, "Boats"]);
+        home.apply(&["archive", A]);
+        assert_eq!(home.find("is:archived title:boats"), [A]);
+        home.apply(&["delete", A]);
+        assert!(files_under(&copy.join("archived_sessions")).is_empty());
+        assert_eq!(codex.snapshot(), before);
+    }
+}
+
+#[test]
+fn a_crash_leaves_each_change_done_or_not_done() {
+    let crash = |home: &Home, arguments: &[&str], point| {
+        home.ok(&[arguments, &["--dry-run"]].concat());
+        let mut command = home.command(&[arguments, &["--yes"]].concat());
+        assert_eq!(Run::of(command.env("LIBRARIAN_FAIL_AT", point)).code, None, "{point}");
+    };
+    for (change, point, is_done) in [
+        ("delete", "journalled", false),
+        ("delete", "file-set-aside", false),
+        ("delete", "store-committed", true),
+        ("delete", "file-removed", true),
+        ("archive", "journalled", false),
+        ("archive", "file-moved", true),
+    ] {
+        let (home, codex) = family();
+        let before = codex.snapshot();
+        home.ok(&[change, A]);
+        crash(&home, &["commit"], point);
+        assert_eq!(home.find("").is_empty(), is_done, "{change} {point}");
+        if is_done {
+            assert_eq!(codex.count("threads WHERE NOT archived"), 0, "{change} {point}");
+            assert!(files_under(&codex.home.join("sessions")).is_empty());
+            crash(
+                &home,
+                &["undo"],
+                if change == "delete" { "file-returned" } else { "file-moved" },
+            );
+            assert_eq!(home.find("ferries"), [A]);
+        }
+        assert_eq!(codex.snapshot(), before, "{change} {point}");
+    }
+}
