@@ -4,6 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
@@ -12,8 +13,16 @@ use crate::session::{Error, Result};
 
 /// Makes the folder and its parents, open to the user alone.
 pub fn make_folder(path: &Path) -> Result<()> {
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let new: Vec<&Path> = path.ancestors().take_while(is_missing).collect();
     let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
-    made.map_err(|cause| Error::file("create", path, &cause))
+    made.map_err(|cause| Error::file("create", path, &cause))?;
+    // A power cut must not take the folder away from under a file that was synced. Some file
+    // systems cannot sync a folder.
+    for folder in new {
+        let _ = File::open(folder_of(folder)).and_then(|parent| parent.sync_all());
+    }
+    Ok(())
 }
 
 /// Opens a private file, making it and its folder if need be.
@@ -119,12 +128,21 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// In a debug build, dies here if `LIBRARIAN_FAIL_AT` names this point, as a crash test asks.
+/// In a debug build, dies here if `LIBRARIAN_FAIL_AT` names this point, as a crash test asks, or
+/// stops until it is continued if `LIBRARIAN_STOP_AT` does. `NAME#3` means the third time.
 pub fn fail_point(name: &str) {
-    if cfg!(debug_assertions) && std::env::var_os("LIBRARIAN_FAIL_AT").is_some_and(|at| at == name)
-    {
-        let _ =
-            rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+    use rustix::process::{Signal, getpid, kill_process};
+    static ARRIVALS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+    if !cfg!(debug_assertions) {
+        return;
+    }
+    let orders = [("LIBRARIAN_STOP_AT", Signal::STOP), ("LIBRARIAN_FAIL_AT", Signal::KILL)];
+    for ((variable, signal), arrivals) in orders.into_iter().zip(&ARRIVALS) {
+        let asked = std::env::var(variable).unwrap_or_default();
+        let (point, time) = asked.split_once('#').unwrap_or((&asked, "1"));
+        if point == name && time.parse() == Ok(arrivals.fetch_add(1, Ordering::Relaxed) + 1) {
+            let _ = kill_process(getpid(), signal);
+        }
     }
 }
 

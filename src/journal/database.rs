@@ -89,9 +89,10 @@ fn create(path: &Path) -> Result<()> {
     }
     let unfinished = path.with_extension("new");
     disk::remove(&unfinished)?;
+    let identity = fastrand::i32(1..);
     disk::open_database(&unfinished, PATIENCE)?.execute_batch(&format!(
         "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = MEMORY;
-         BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT"
+         BEGIN; {TABLES} PRAGMA user_version = {VERSION}; PRAGMA application_id = {identity}; COMMIT"
     ))?;
     std::fs::rename(&unfinished, path).map_err(|cause| Error::file("create", path, &cause))
 }

@@ -1,12 +1,13 @@
 //! Commits and their steps.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::{Journal, Remains, damaged, marks, to_json};
-use crate::session::{Action, Change, Result, Time};
+use crate::session::{Action, Change, Error, Key, Result, Time};
 use crate::store::{Record, Saved};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,6 +102,14 @@ impl Means {
     }
 }
 
+impl CommitNumber {
+    /// Why a session that this commit has not settled must be left alone.
+    pub fn in_the_way(self, key: &Key) -> Error {
+        Error::refused(format!("commit {self} has not finished with {key}"))
+            .hint("try again in a moment, or see `librarian doctor`")
+    }
+}
+
 impl fmt::Display for CommitNumber {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -177,6 +186,13 @@ impl Journal {
     /// Commits that are under way, or were interrupted.
     pub fn unfinished(&self) -> Result<Vec<Entry>> {
         self.read(|connection| entries(connection, "WHERE NOT finished"))
+    }
+
+    /// The sessions with a pending step. Until it is settled, its record may be their only copy.
+    pub fn unsettled(&self) -> Result<HashMap<Key, CommitNumber>> {
+        let filter = "status = 'pending' AND commit_number IN (SELECT number FROM commits WHERE NOT finished)";
+        let pending = self.read(|connection| steps(connection, filter, []))?;
+        Ok(pending.into_iter().map(|step| (step.change.key, step.commit)).collect())
     }
 
     /// A step's record, with or without its body.

@@ -47,12 +47,35 @@ impl Journal {
         self.trash.join(name)
     }
 
+    /// A name for a new record's folder.
+    pub fn new_folder(&self) -> Result<String> {
+        Ok(format!("{}{}", self.folder_prefix()?, uuid::Uuid::new_v4()))
+    }
+
+    /// Tells this journal's folders from those of one that was moved aside, which must be left.
+    fn folder_prefix(&self) -> Result<String> {
+        self.with(|connection| {
+            let identity: i32 =
+                connection.query_row("PRAGMA application_id", [], |row| row.get(0))?;
+            Ok(format!("{identity:08x}."))
+        })
+    }
+
     /// Rises with every write.
     pub fn generation(&self) -> Result<i64> {
         self.read(|connection| {
             Ok(connection
                 .prepare_cached("SELECT generation FROM state")?
                 .query_row([], |row| row.get(0))?)
+        })
+    }
+
+    /// Has SQLite look through the whole file for damage.
+    pub fn verify(&self) -> Result<()> {
+        self.read(|connection| {
+            let verdict: String =
+                connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            if verdict == "ok" { Ok(()) } else { Err(damaged("it")) }
         })
     }
 

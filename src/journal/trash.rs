@@ -70,7 +70,7 @@ impl Journal {
                 session.key = step.change.key.clone();
                 session.measure = serde_json::from_str(&measure).unwrap_or_default();
                 let deleted_at = Time(time).max(session.last_active);
-Ok(Trashed { session: Arc::new(session), deleted_at, step, restored })
+                Ok(Trashed { session: Arc::new(session), deleted_at, step, restored })
             };
             deletes.into_iter().rev().map(trashed).collect()
         })
@@ -138,8 +138,9 @@ Ok(Trashed { session: Arc::new(session), deleted_at, step, restored })
         disk::fail_point("trash-forgotten");
         // This also takes the folders of deletes that never happened.
         let folders = self.trash.read_dir().into_iter().flatten().flatten();
-        let mut unused =
-            folders.filter(|folder| !kept_folders.contains(&*folder.file_name().to_string_lossy()));
+        let prefix = self.folder_prefix()?;
+        let is_unused = |name: &str| name.starts_with(&prefix) && !kept_folders.contains(name);
+        let mut unused = folders.filter(|folder| is_unused(&folder.file_name().to_string_lossy()));
         unused.try_for_each(|folder| disk::remove(&folder.path()))
     }
 }
@@ -148,6 +149,7 @@ fn forget_words(change: &mut Change) {
     (change.title, change.label) = (None, change.id.to_string());
     match &mut change.action {
         Action::Rename { new_title } | Action::Restore { new_title } => *new_title = None,
+        Action::Tag { name } | Action::Untag { name } => name.clear(),
         Action::Fork { focus, .. } => *focus = None,
         _ => {}
     }

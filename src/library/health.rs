@@ -1,1 +1,217 @@
-//! What `doctor` reports.
+//! What `doctor` reports. To add a section, write a function and name it in [`SECTIONS`].
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Library, Query, tally};
+use crate::session::{Action, Error, Result, format};
+pub use crate::store::Finding;
+use crate::store::{self, Standing, Store};
+
+const SECTIONS: &[fn(&Library) -> Vec<Section>] = &[stores, catalog, journal];
+
+pub struct Health {
+    pub sections: Vec<Section>,
+}
+
+pub struct Section {
+    pub name: String,
+    /// The file or folder that it is about.
+    pub path: Option<String>,
+    pub findings: Vec<Finding>,
+}
+
+impl Library {
+    /// Looks at everything, and reports a fault rather than failing on it.
+    pub fn health(&self) -> Health {
+        Health { sections: SECTIONS.iter().flat_map(|section| section(self)).collect() }
+    }
+
+    fn section(&self, name: impl Into<String>, path: &Path, findings: Vec<Finding>) -> Section {
+        Section { name: name.into(), path: Some(self.environment.abbreviate(path)), findings }
+    }
+}
+
+impl Health {
+    pub fn problems(&self) -> usize {
+        let findings = self.sections.iter().flat_map(|section| &section.findings);
+        findings.filter(|finding| finding.advice.is_some()).count()
+    }
+
+    pub fn json(&self) -> Value {
+        let finding = |Finding { topic, text, advice }: &Finding| json!({ "topic": topic, "text": text, "advice": advice });
+        let section = |Section { name, path, findings }: &Section| json!({ "name": name, "path": path, "findings": findings.iter().map(finding).collect::<Value>() });
+        json!({ "problems": self.problems(), "sections": self.sections.iter().map(section).collect::<Value>() })
+    }
+}
+
+fn fact(topic: &'static str, text: impl Into<String>) -> Finding {
+    Finding { topic, text: text.into(), advice: None }
+}
+
+fn problem(topic: &'static str, text: impl Into<String>, advice: impl Into<String>) -> Finding {
+    Finding { topic, text: text.into(), advice: Some(advice.into()) }
+}
+
+/// `advice` is for an error that brings none.
+fn fault(topic: &'static str, error: Error, advice: &str) -> Finding {
+    problem(topic, error.message, error.hint.unwrap_or_else(|| advice.into()))
+}
+
+fn stores(library: &Library) -> Vec<Section> {
+    let section = |store: &dyn Store| {
+        let mut findings = listing(library, store).unwrap_or_else(|error| {
+            vec![fault("reading", error, "check that its agent can open it")]
+        });
+        findings.extend(store.examine());
+        library.section(store.id().to_string(), store.path(), findings)
+    };
+    let mut sections: Vec<_> = library.stores.iter().map(|store| section(&**store)).collect();
+    let absent = store::AGENTS
+        .iter()
+        .filter(|agent| !library.stores.iter().any(|store| store.id().agent() == agent.name));
+    let mut findings: Vec<_> = absent
+        .map(|agent| {
+            let place = library.environment.abbreviate(&(agent.usual_place)(&library.environment));
+            fact(agent.name, format!("no store at {place}"))
+        })
+        .collect();
+    if sections.is_empty() {
+        let advice =
+            "use an agent once, add its home to the configuration, or try `librarian --demo`";
+        findings.push(problem("stores", "none was found", advice));
+    }
+    if !findings.is_empty() && !library.is_demo() {
+        sections.push(Section { name: "not found".into(), path: None, findings });
+    }
+    sections
+}
+
+/// What can be said of any agent's store. It is read past the catalog, which may be at fault.
+fn listing(library: &Library, store: &dyn Store) -> Result<Vec<Finding>> {
+    let known = library.catalog.shelf(store.id()).unwrap_or_default();
+    let scan = store.scan(&known.sessions)?;
+    let unchanged = scan.unchanged.iter().filter_map(|&at| known.sessions.get(at));
+    let sessions: Vec<_> = unchanged.map(|session| &**session).chain(&scan.sessions).collect();
+    let mut findings = vec![fact("sessions", sessions.len().to_string()), changes(store)];
+    if let Some(first) = scan.warnings.first() {
+        let text = format!(
+            "{} in reading it, such as: {first}",
+            format::count(scan.warnings.len(), "warning")
+        );
+        findings.push(problem(
+            "records",
+            text,
+            "the rest is listed; see whether its agent can open these",
+        ));
+    }
+    let marks = library.journal.marks(store.id()).unwrap_or_default();
+    let at_risk = sessions.iter().filter(|session| {
+        session.is_expiring(library.now())
+            && !marks.get(&session.key.id).is_some_and(|mark| mark.pinned)
+    });
+    if let count @ 1.. = at_risk.count() {
+        let (agent, count) = (store::title_of(store.id()), format::count(count, "session"));
+        let advice = "see `librarian list is:expiring is:any`, and pin those to keep";
+        findings.push(problem(
+            "expiring",
+            format!("{agent} may soon delete {count} by itself"),
+            advice,
+        ));
+    }
+    Ok(findings)
+}
+
+fn changes(store: &dyn Store) -> Finding {
+    let writer = match store.standing() {
+        Standing::Current => store.writer(),
+        Standing::OtherProfile => {
+            return fact("changes", "none from here; choose its profile with -p");
+        }
+        Standing::ReadOnly => return fact("changes", "none; the configuration marks it read-only"),
+    };
+    let writer = match writer {
+        Ok(writer) => writer,
+        Err(error) => return fault("changes", error, "check its permissions"),
+    };
+    let actions = [
+        Action::Rename { new_title: None },
+        Action::Archive,
+        Action::Pin,
+        Action::Tag { name: String::new() },
+    ];
+    let groups = [(true, "in the store"), (false, "in librarian alone")].map(|(held, place)| {
+        let names: Vec<_> = actions
+            .iter()
+            .filter(|action| writer.holds(action) == held)
+            .map(Action::name)
+            .collect();
+        (!names.is_empty()).then(|| format!("{} {place}", names.join(", ")))
+    });
+    fact("changes", groups.into_iter().flatten().collect::<Vec<_>>().join("; "))
+}
+
+fn catalog(library: &Library) -> Vec<Section> {
+    let folder = &library.environment.cache;
+    let index = match library.refresh().and_then(|_| library.view()) {
+        Ok(view) => {
+            let indexed = view.sessions.iter().filter(|session| session.is_indexed()).count();
+            let all = format::count(view.sessions.len(), "session");
+            let rest =
+                if indexed < view.sessions.len() { "; the next search reads the rest" } else { "" };
+            fact("index", format!("{indexed} of {all}{rest}"))
+        }
+        Err(error) => fault("index", error, "delete this folder, which loses nothing"),
+    };
+    let findings = [index, fact("size", format::size(bytes_under(folder)))];
+    let findings = findings.into_iter().chain(exposure(folder)).collect();
+    vec![library.section("catalog", folder, findings)]
+}
+
+fn journal(library: &Library) -> Vec<Section> {
+    let mut findings = record(library)
+        .unwrap_or_else(|error| vec![fault("journal", error, "restore it from a backup")]);
+    findings.push(match library.plan() {
+        Ok(changes) if changes.is_empty() => fact("plan", "empty"),
+        Ok(changes) => fact("plan", tally(&changes)),
+        Err(error) => fault("plan", error, "move it aside to start a new plan"),
+    });
+    findings.extend(exposure(&library.environment.data));
+    vec![library.section("journal", &library.environment.data, findings)]
+}
+
+fn record(library: &Library) -> Result<Vec<Finding>> {
+    let journal = &library.journal;
+    journal.verify()?;
+    let mut findings = vec![fact("log", format::count(journal.entries()?.len(), "commit"))];
+    let notes = library.recover()?;
+    findings.push(match journal.unfinished()?.len() {
+        0 => fact("recovery", "nothing is pending"),
+        _ if notes.is_empty() => fact("recovery", "another librarian is committing"),
+        _ => {
+            let advice = "put that right and run librarian again; keep the journal, which may hold the only whole copy";
+            problem("recovery", notes.join("; "), advice)
+        }
+    });
+    let size = format::size(bytes_under(journal.path()) + bytes_under(&journal.folder("")));
+    // Without a catalog the trash cannot be listed, and that has been reported above.
+    if let Ok(trashed) = library.trash(&Query::default()) {
+        let sessions = format::count(trashed.len(), "session");
+        findings.push(fact("trash", format!("{sessions}; {size} with the log and spare copies")));
+    }
+    Ok(findings)
+}
+
+fn exposure(folder: &Path) -> Option<Finding> {
+    let is_open = folder.metadata().is_ok_and(|found| found.mode() & 0o077 != 0);
+    is_open
+        .then(|| problem("privacy", "other users can look into this folder", "set its mode to 700"))
+}
+
+fn bytes_under(path: &Path) -> u64 {
+    let files =
+        walkdir::WalkDir::new(path).into_iter().flatten().flat_map(|entry| entry.metadata());
+    files.filter(|found| found.is_file()).map(|found| found.len()).sum()
+}

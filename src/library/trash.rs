@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{CommitNumber, Library, Query, locked};
 use crate::disk;
 use crate::journal::{self, StepId};
-use crate::session::{Key, Result, Session, Time};
+use crate::session::{Error, Key, Result, Session, Time};
 
 /// How much trashed text is kept in memory between searches.
 const CACHED_BYTES: usize = 16 * 1024 * 1024;
@@ -40,11 +40,16 @@ impl Library {
             !copy.restored
                 || (is_newest && self.store(&key.store).is_ok() && view.get(key).is_none())
         };
-        let matching = copies
+        let shown: Vec<_> = copies.iter().filter(is_shown).collect();
+        // Copies under one key are emptied together, so they are shown together.
+        let matching: HashSet<&Key> = shown
             .iter()
-            .filter(is_shown)
-            .filter(|copy| query.matches(&copy.session, now, || self.words(copy.step.id)));
-        Ok(matching
+            .filter(|copy| query.matches(&copy.session, now, || self.words(copy.step.id)))
+            .map(|copy| &copy.session.key)
+            .collect();
+        Ok(shown
+            .iter()
+            .filter(|copy| matching.contains(&copy.session.key))
             .map(|copy| Trashed {
                 session: copy.session.clone(),
                 deleted_at: copy.deleted_at,
@@ -70,9 +75,12 @@ impl Library {
 
     /// Final. Afterwards none of our files holds the words of those that are not in a store.
     pub fn empty_trash(&self, keys: &[Key]) -> Result<()> {
+        let listed = locked(&self.trash).copies.clone();
+        disk::fail_point("trash-confirmed");
         let _alone = disk::lock(&self.journal.lock_path())?;
         self.refresh()?;
         let keys: HashSet<Key> = keys.iter().cloned().collect();
+        self.require_as_listed(&keys, &listed)?;
         let trashed =
             self.trash(&Query::default())?.into_iter().map(|copy| copy.session.key.clone());
         let gone: HashSet<Key> = trashed.filter(|key| keys.contains(key)).collect();
@@ -97,6 +105,27 @@ impl Library {
         }
         self.mending(|| self.catalog.scrub(&gone))?;
         self.journal.empty(&keys, &gone)
+    }
+
+    /// A yes to emptying is a yes to the copies that were listed, and not to later or pending ones.
+    fn require_as_listed(&self, keys: &HashSet<Key>, listed: &[journal::Trashed]) -> Result<()> {
+        if let Some((key, commit)) =
+            self.journal.unsettled()?.iter().find(|(key, _)| keys.contains(key))
+        {
+            return Err(commit.in_the_way(key));
+        }
+        let listed: HashSet<StepId> = listed.iter().map(|copy| copy.step.id).collect();
+        let is_new = |copy: &&journal::Trashed| {
+            !copy.restored && keys.contains(&copy.session.key) && !listed.contains(&copy.step.id)
+        };
+        match self.copies()?.iter().find(is_new) {
+            Some(copy) => {
+                let message =
+                    format!("nothing was emptied, as {} has just been deleted", copy.session.key);
+                Err(Error::refused(message).hint("look at the trash again"))
+            }
+            None => Ok(()),
+        }
     }
 
     fn copies(&self) -> Result<Arc<Vec<journal::Trashed>>> {

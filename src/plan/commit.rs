@@ -129,10 +129,10 @@ impl Run<'_> {
     ) -> Result<Prepared> {
         let journal = self.planner.journal;
         let (item, change) = (&self.work.items[at], &self.work.rows[at].change);
-        let folder = item
-            .reverses
-            .as_ref()
-            .map_or_else(|| uuid::Uuid::new_v4().to_string(), |step| step.folder.clone());
+        let folder = match &item.reverses {
+            Some(step) => step.folder.clone(),
+            None => journal.new_folder()?,
+        };
         if item.means != Means::Store {
             return Ok(Prepared { at, folder, saved: None, remains: None });
         }

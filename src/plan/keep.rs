@@ -48,8 +48,7 @@ impl Planner<'_> {
 
     fn copy(&self, session: &Session) -> Result<()> {
         let store = self.store(&session.key.store)?;
-        let (change, folder) =
-            (Change::new(session, Action::Delete), uuid::Uuid::new_v4().to_string());
+        let (change, folder) = (Change::new(session, Action::Delete), self.journal.new_folder()?);
         let request = Request { change: &change, session: Some(session), reverts: None };
         let prepare = || {
             let record = store.writer()?.prepare(&request, &self.journal.folder(&folder))?;

@@ -1,6 +1,7 @@
 //! From changes to a dry run, a commit and its undo.
 
 mod commit;
+mod expiry;
 mod file;
 mod keep;
 mod recover;

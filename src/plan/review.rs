@@ -229,6 +229,12 @@ impl Planner<'_> {
     /// Looks at the stores as they are now, and blocks each ready row that cannot go ahead. A row
     /// that already has a state is blocked unless its session is still in that state.
     pub(super) fn review(&self, dry_run: &mut DryRun, detail: Detail) -> Result<()> {
+        let unsettled = self.journal.unsettled()?;
+        for row in dry_run.rows.iter_mut().filter(|row| row.status == Status::Ready) {
+            if let Some(commit) = unsettled.get(&row.change.key) {
+                row.stop(&commit.in_the_way(&row.change.key));
+            }
+        }
         self.review_keepers(dry_run);
         for (id, positions) in dry_run.ready_by_store() {
             let marks = self.journal.marks(&id)?;
@@ -319,7 +325,7 @@ impl Planner<'_> {
                 Err(error) => dry_run.block(at, &error),
             }
         }
-        Ok(())
+        self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin))
     }
 
     /// Applies the rules that hold for every agent. True if the store must check the change too.
@@ -421,7 +427,7 @@ impl Planner<'_> {
     }
 }
 
-fn add_note(row: &mut Row, note: &str) {
+pub(super) fn add_note(row: &mut Row, note: &str) {
     // A commit reviews its rows once more.
     if !row.detail.contains(note) {
         row.detail += &format!("{}{note}", if row.detail.is_empty() { "" } else { "; " });

@@ -103,7 +103,6 @@ pub trait Store: Resuming + Send + Sync {
     fn clean_title(&self, title: &str) -> Result<String>;
 
     /// What `doctor` should say of its format, and of what can be changed in it.
-    #[allow(dead_code)]
     fn examine(&self) -> Vec<Finding>;
 
     /// Whether a pin should keep a copy of the session, as the agent's sweep knows no pins.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ffi};
 
 use crate::disk;
 use crate::session::{Error, Result, Stamp};
@@ -40,6 +40,10 @@ pub fn open_to_read(path: &Path) -> Result<Connection> {
         match cause.sqlite_error_code() {
             // A checkpoint in another process can cause a passing error.
             Some(ErrorCode::SystemIoFailure) if attempts < 4 => std::thread::sleep(PAUSE),
+            _ if is_half_written(&cause) => {
+                return Err(Error::failed("a write to it was interrupted")
+                    .hint("start its agent once, which will roll that back"));
+            }
             // Nobody has a database open that has no journal, and here we may not make one.
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
                 if !["-wal", "-journal"].iter().any(|suffix| beside(path, suffix).exists()) =>
@@ -55,6 +59,43 @@ pub fn open_to_read(path: &Path) -> Result<Connection> {
             _ => return Err(cause.into()),
         }
     }
+}
+
+fn is_half_written(cause: &rusqlite::Error) -> bool {
+    cause
+        .sqlite_error()
+        .is_some_and(|error| error.extended_code.get() == ffi::SQLITE_READONLY_ROLLBACK)
+}
+
+/// Opens it to read, for a writer that has nothing to write yet. It refuses a file that cannot be
+/// written safely, and lets SQLite roll back a write that a crash left in the rollback journal.
+pub fn open_for_writer(path: &Path) -> Result<Connection> {
+    require_writable(path)?;
+    let connection = open_to_read(path).or_else(|error| {
+        if !beside(path, "-journal").exists() {
+            return Err(error);
+        }
+        open_to_write(path)?.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+        open_to_read(path)
+    })?;
+    if is_remote(path) && has_write_ahead_log(&connection)? {
+        let message = "it is on a network mount, where writing through its log could corrupt it";
+        return Err(Error::refused(message).hint("run librarian on the machine that holds it"));
+    }
+    Ok(connection)
+}
+
+/// Without one, the agent cannot commit for as long as we read.
+pub fn has_write_ahead_log(connection: &Connection) -> Result<bool> {
+    Ok(connection.query_row("PRAGMA journal_mode", [], |row| row.get::<_, String>(0))? == "wal")
+}
+
+/// Linux's numbers for NFS, SMB, CIFS, SMB2 and 9P.
+fn is_remote(path: &Path) -> bool {
+    const REMOTE: [u32; 5] = [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997];
+    cfg!(target_os = "linux")
+        && rustix::fs::statfs(path)
+            .is_ok_and(|found| REMOTE.contains(&(i128::from(found.f_type) as u32)))
 }
 
 pub fn open_to_write(path: &Path) -> Result<Connection> {

@@ -35,10 +35,19 @@ impl Contents {
         references: &[Reference],
         ids: &[SessionId],
     ) -> Result<Self> {
-        let connection = &database.connection;
-        let keys: Vec<Value> = ids.iter().map(|id| Value::text(id.as_str())).collect();
+        let messages = Table::read(&database.connection, "messages", "session_id", &keys(ids))?;
+        Self::around(database, references, ids, messages)
+    }
+
+    /// The same, with only these of the session's messages.
+    pub fn around(
+        database: &Database<'_>,
+        references: &[Reference],
+        ids: &[SessionId],
+        messages: Table,
+    ) -> Result<Self> {
+        let (connection, keys) = (&database.connection, keys(ids));
         let sessions = Table::read(connection, "sessions", "id", &keys)?;
-        let messages = Table::read(connection, "messages", "session_id", &keys)?;
         if !messages.values("media_content").is_empty() {
             let message = "Hermes would sweep away its stored media before an undo could need them";
             return Err(Error::refused(message).hint("archive it instead"));
@@ -116,22 +125,36 @@ impl Contents {
         }
     }
 
-    /// Whether deleting `now` removes nothing but what this holds. Links to other sessions may
-    /// have gone since, as those can be deleted in the same commit.
-    pub fn covers(&self, now: &Self) -> bool {
-        let parent = self.sessions.position("parent_session_id");
-        let same_row = |(saved, now): (&SavedRow, &SavedRow)| {
-            let mut cells = saved.values.iter().zip(&now.values).enumerate();
-            cells.all(|(at, (saved, now))| {
-                saved == now || (Some(at) == parent && *now == Value::Null)
-            })
+    /// Whether deleting `now`, which holds one slice, removes nothing but what this holds. Links
+    /// to other sessions may have gone since, as those can be deleted in the same commit.
+    /// `moved` names the columns that deleting the earlier slices has changed.
+    pub fn covers(&self, slice: &[SavedRow], now: &Self, moved: &[&str]) -> bool {
+        let same = |table: &Table, saved: &[SavedRow], now: &Table| {
+            let same_row = |(saved, now): (&SavedRow, &SavedRow)| {
+                let mut cells = saved.values.iter().zip(&now.values).zip(&table.columns);
+                cells.all(|((saved, now), column)| {
+                    saved == now
+                        || moved.contains(&column.as_str())
+                        || (column == "parent_session_id" && *now == Value::Null)
+                })
+            };
+            table.columns == now.columns
+                && saved.len() == now.rows.len()
+                && saved.iter().zip(&now.rows).all(same_row)
         };
-        self.sessions.columns == now.sessions.columns
-            && self.sessions.rows.len() == now.sessions.rows.len()
-            && self.sessions.rows.iter().zip(&now.sessions.rows).all(same_row)
-            && (&self.messages, &self.dependents) == (&now.messages, &now.dependents)
+        let is_saved = |now: &Table| {
+            let saved = || self.dependents.iter().filter(|saved| saved.name == now.name);
+            now.rows.iter().all(|row| saved().any(|saved| saved.rows.contains(row)))
+        };
+        same(&self.sessions, &self.sessions.rows, &now.sessions)
+            && same(&self.messages, slice, &now.messages)
+            && now.dependents.iter().all(is_saved)
             && now.children.iter().all(|child| self.children.contains(child))
     }
+}
+
+fn keys(ids: &[SessionId]) -> Vec<Value> {
+    ids.iter().map(|id| Value::text(id.as_str())).collect()
 }
 
 fn names(sessions: &Table) -> Vec<RowName> {

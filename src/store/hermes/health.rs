@@ -1,8 +1,57 @@
 //! What `doctor` says of a Hermes store.
 
-use super::Hermes;
-use crate::store::Finding;
+use super::{Database, Hermes, expiry, guards};
+use crate::session::{Result, format};
+use crate::store::{Finding, sqlite};
 
-pub fn examine(_store: &Hermes) -> Vec<Finding> {
-    Vec::new()
+pub fn examine(store: &Hermes) -> Vec<Finding> {
+    // A store that cannot be read is reported for every agent alike.
+    let found = store.open(sqlite::open_to_read).and_then(|database| findings(&database));
+    found.unwrap_or_default()
+}
+
+fn findings(database: &Database<'_>) -> Result<Vec<Finding>> {
+    let Database { connection, schema, store, .. } = database;
+    let fact = |topic, text: &str| Finding { topic, text: text.into(), advice: None };
+    let version = connection
+        .query_row("SELECT version FROM schema_version", [], |row| row.get::<_, i64>(0))
+        .map_or("no version number".into(), |number| format!("version {number}"));
+    let runtime = if schema.has_runtime() { ", with the unified runtime" } else { "" };
+    let mode = match sqlite::has_write_ahead_log(connection)? {
+        true => "write-ahead log",
+        false => "rollback journal; Hermes waits for our reads, so they are kept short",
+    };
+    let deletes = match guards::require_deletes(database) {
+        Err(refusal) => format!("blocked, as {refusal}"),
+        Ok(()) if schema.has_runtime() => {
+            "can be undone; blocked for sessions in the gateway's ledger, so archive those".into()
+        }
+        Ok(()) => "can be undone".into(),
+    };
+    let mut findings = vec![
+        fact("schema", &format!("{version}{runtime}")),
+        fact("journal mode", mode),
+        fact("deletes", &deletes),
+    ];
+    let has_meta = |key: &str| {
+        let statement = connection.prepare_cached("SELECT 1 FROM state_meta WHERE key = ?");
+        statement.and_then(|mut statement| statement.exists([key])).unwrap_or_default()
+    };
+    if has_meta("fts_stale") || has_meta("fts_rebuild_high_water") {
+        findings.push(fact("search", "Hermes is rebuilding its own index; ours is not affected"));
+    }
+    findings.push(match database.sweep() {
+        None => fact("pruning", "off; Hermes deletes nothing by itself"),
+        Some(sweep) => {
+            let since = if sweep.knows_pins { "its last activity" } else { "its start" };
+            let days = format::count(sweep.days as usize, "day");
+            let text = format!("Hermes deletes an ended session {days} after {since}, archived or not (sessions.auto_prune in config.yaml)");
+            fact("pruning", &text)
+        }
+    });
+    if let Err(text) = expiry::settings(&store.home) {
+        let advice = Some("mend it; until then Hermes's defaults for pruning are assumed".into());
+        findings.push(Finding { topic: "settings", text, advice });
+    }
+    Ok(findings)
 }

@@ -20,6 +20,8 @@ pub struct Row {
     pub ended_at: Option<Time>,
     pub end_reason: Option<CompactString>,
     pub markers: Markers,
+    /// The row that follows this one in a receipt of the unified runtime.
+    pub successor: Option<SessionId>,
     pub session_key: Option<CompactString>,
     pub title: Option<String>,
     pub title_origin: TitleOrigin,
@@ -74,6 +76,11 @@ impl Row {
         self.last_activity.unwrap_or(self.started_at)
     }
 
+    /// The runtime has reset this conversation, and lists only what came after.
+    pub fn is_superseded(&self) -> bool {
+        self.successor.is_some() && self.ended("session_reset")
+    }
+
     fn ended(&self, reason: &str) -> bool {
         self.end_reason.as_deref() == Some(reason)
     }
@@ -90,7 +97,9 @@ impl Row {
         };
         let after_parent = parent.ended_at.is_some_and(|end| self.started_at >= end);
         let same_chat = self.session_key.is_some() && self.session_key == parent.session_key;
-        if delegate {
+        if parent.successor.as_ref() == Some(&self.id) {
+            if parent.is_superseded() { Kind::Root { listed: true } } else { Kind::Continuation }
+        } else if delegate {
             Kind::Delegate
         } else if branch
             || reset
@@ -172,6 +181,7 @@ impl Forest {
                 let outlived_parent =
                     parent_end.is_none_or(|end| row.last_active().max(row.started_at) >= end);
                 (
+                    self.rows[at].successor.as_ref() == Some(&row.id),
                     row.ended("compression"),
                     outlived_parent,
                     row.ended_at.is_none(),

@@ -3,11 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use compact_str::CompactString;
+use rusqlite::Params;
 
 use super::lineage::{Forest, Lineage, Markers, Row};
+use super::receipts::Receipts;
 use super::{Database, Hermes};
 use crate::session::{Key, Result, Segment, Session, SessionId, Stamp, Time, TitleOrigin};
 use crate::store::Scan;
+use crate::store::rows::Value;
 use crate::store::sqlite::{self, flag, number, text};
 
 const COLUMNS: [&str; 24] = [
@@ -37,6 +40,8 @@ const COLUMNS: [&str; 24] = [
     "transcript_revision",
 ];
 
+const PAGE_ROWS: usize = 250;
+
 /// One session with the ids of all its rows, parents first.
 pub struct Family {
     pub session: Session,
@@ -47,17 +52,13 @@ pub struct Family {
 type Activity = HashMap<SessionId, (Option<Time>, Stamp)>;
 
 pub fn scan(store: &Hermes) -> Result<Scan> {
-    // The two reads need not see one snapshot: a write between them also changes the store's stamp.
+    // The reads need not see one snapshot: a write between them also changes the store's stamp.
     let mut warnings = Vec::new();
     let database = store.open(sqlite::open_to_read)?;
-    let (mut rows, activity) = std::thread::scope(|scope| {
-        let activity = scope.spawn(|| read_activity(&store.open(sqlite::open_to_read)?, None));
-        let rows = read_rows(&database, "", None, &mut warnings)?;
-        Result::<_>::Ok((
-            rows,
-            activity.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-        ))
-    })?;
+    let (mut rows, activity) = match sqlite::has_write_ahead_log(&database.connection)? {
+        true => read_at_once(&database, &mut warnings)?,
+        false => read_in_pages(&database, &mut warnings)?,
+    };
     rows.iter_mut().for_each(|row| add_activity(row, &activity));
     let forest = Forest::new(rows);
     let lineages = (0..forest.rows.len()).filter_map(|root| forest.lineage(root));
@@ -65,14 +66,47 @@ pub fn scan(store: &Hermes) -> Result<Scan> {
     Ok(Scan { sessions, unchanged: Vec::new(), warnings })
 }
 
+fn read_at_once(
+    database: &Database<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<(Vec<Row>, Activity)> {
+    let store = database.store;
+    std::thread::scope(|scope| {
+        let activity = scope.spawn(|| read_activity(&store.open(sqlite::open_to_read)?, "", []));
+        let rows = read_rows(database, "", [], warnings)?;
+        Ok((rows, activity.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+    })
+}
+
+/// With a rollback journal Hermes cannot commit while we read, so each read is short. They are on
+/// one thread, since reads that overlap within a process never let go of the lock.
+fn read_in_pages(
+    database: &Database<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<(Vec<Row>, Activity)> {
+    let mut statement = database.connection.prepare("SELECT id FROM sessions ORDER BY id")?;
+    let ids: Vec<Value> = statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let (mut rows, mut activity) = (Vec::new(), Activity::new());
+    let unnamed = ids.partition_point(|id| *id == Value::Null);
+    if unnamed > 0 {
+        read_rows(database, "WHERE id IS NULL", [], warnings)?;
+    }
+    for page in ids[unnamed..].chunks(PAGE_ROWS) {
+        let span = (&page[0], &page[page.len() - 1]);
+        rows.extend(read_rows(database, "WHERE id BETWEEN ? AND ?", span, warnings)?);
+        activity.extend(read_activity(database, "WHERE session_id BETWEEN ? AND ?", span)?);
+    }
+    Ok((rows, activity))
+}
+
 /// The session that starts at the row `id`, reading only its relatives.
 pub fn family(database: &Database<'_>, id: &SessionId) -> Result<Option<Family>> {
-    let read = |filter, id: &SessionId| read_rows(database, filter, Some(id), &mut Vec::new());
+    let read = |filter, id: &SessionId| read_rows(database, filter, [id.as_str()], &mut Vec::new());
     let mut rows = read("WHERE id = ?", id)?;
     let mut seen: HashSet<SessionId> = [id.clone()].into();
     let mut owned = if rows.is_empty() { return Ok(None) } else { vec![0] };
     while let Some(at) = owned.pop() {
-        let activity = read_activity(database, Some(&rows[at].id))?;
+        let activity = read_activity(database, "WHERE session_id = ?", [rows[at].id.as_str()])?;
         add_activity(&mut rows[at], &activity);
         for child in read("WHERE parent_session_id = ?", &rows[at].id)? {
             if child.belongs_to(&rows[at]) && seen.insert(child.id.clone()) {
@@ -109,6 +143,7 @@ fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> Sessi
     };
     let stamps: Vec<_> =
         segments.iter().copied().chain(owned()).map(|row| (&row.id, row.stamp)).collect();
+    let is_unlisted = root.hidden || !lineage.listed || tip.is_superseded();
     let earlier = &segments[..segments.len() - 1];
     Session {
         key: Key { store: database.store.id.clone(), id: root.id.clone() },
@@ -129,10 +164,11 @@ fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> Sessi
         last_active: tip.last_active(),
         archived: root.archived,
         pinned: segments.iter().any(|row| row.pinned),
-        hidden: root.hidden || !lineage.listed || root.source == "tool",
-        hidden_by_source: root.source == "tool" && lineage.listed && !root.hidden,
+        hidden: is_unlisted || root.source == "tool",
+        hidden_by_source: root.source == "tool" && !is_unlisted,
         tokens: segments.iter().fold(0, |sum, row| row.tokens.saturating_add(sum)),
         cost: segments.iter().map(|row| row.cost).sum(),
+        expires_at: database.sweep().and_then(|sweep| sweep.takes(&segments)),
         stamp: Stamp::of(&stamps),
         ..Session::default()
     }
@@ -146,22 +182,27 @@ fn job(root: &Row) -> Option<CompactString> {
 fn read_rows(
     database: &Database<'_>,
     filter: &str,
-    id: Option<&SessionId>,
+    values: impl Params,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Row>> {
     let sql =
         format!("SELECT {} FROM sessions {filter}", database.schema.sessions.select(&COLUMNS));
+    let receipts = database.receipts()?;
     let mut statement = database.connection.prepare_cached(&sql)?;
-    let mut found = statement.query(rusqlite::params_from_iter(id.map(SessionId::as_str)))?;
+    let mut found = statement.query(values)?;
     let mut rows = Vec::new();
     while let Some(row) = found.next()? {
-        rows.extend(parse_row(row, warnings));
+        rows.extend(parse_row(row, receipts, warnings));
     }
     Ok(rows)
 }
 
 /// The numbers are positions in [`COLUMNS`].
-fn parse_row(row: &rusqlite::Row<'_>, warnings: &mut Vec<String>) -> Option<Row> {
+fn parse_row(
+    row: &rusqlite::Row<'_>,
+    receipts: &Receipts,
+    warnings: &mut Vec<String>,
+) -> Option<Row> {
     let word = |column| text(row, column).filter(|text| !text.is_empty()).map(CompactString::from);
     let time = |column| number(row, column).and_then(Time::from_seconds);
     let count = |column| number(row, column).unwrap_or_default() as u64;
@@ -180,6 +221,7 @@ fn parse_row(row: &rusqlite::Row<'_>, warnings: &mut Vec<String>) -> Option<Row>
         Some(_) => TitleOrigin::Automatic,
     };
     Some(Row {
+        successor: receipts.get(&id).cloned().flatten(),
         id,
         parent: text(row, 1).map(Into::into),
         source: source.unwrap_or_else(|| "unknown".into()),
@@ -214,24 +256,21 @@ fn markers(config: &str) -> Markers {
 }
 
 /// Answered from an index alone. An undo changes `active` on old rows, so ids would not be enough.
-fn read_activity(database: &Database<'_>, id: Option<&SessionId>) -> Result<Activity> {
+fn read_activity(database: &Database<'_>, filter: &str, values: impl Params) -> Result<Activity> {
     let sql = format!(
         "SELECT session_id, max(timestamp) FILTER (WHERE timestamp BETWEEN 0 AND 4200000000),
                 count(*), max(id), total(id * {})
-         FROM messages {} GROUP BY session_id",
+         FROM messages {filter} GROUP BY session_id",
         database.schema.messages.or_null("active"),
-        if id.is_some() { "WHERE session_id = ?" } else { "" },
     );
     let mut statement = database.connection.prepare_cached(&sql)?;
-    let found =
-        statement.query_map(rusqlite::params_from_iter(id.map(SessionId::as_str)), |row| {
-            let stamp =
-                Stamp::of(&[1, 2, 3, 4].map(|column| number(row, column).map(f64::to_bits)));
-            Ok((
-                text(row, 0).unwrap_or_default().into(),
-                (number(row, 1).and_then(Time::from_seconds), stamp),
-            ))
-        })?;
+    let found = statement.query_map(values, |row| {
+        let stamp = Stamp::of(&[1, 2, 3, 4].map(|column| number(row, column).map(f64::to_bits)));
+        Ok((
+            text(row, 0).unwrap_or_default().into(),
+            (number(row, 1).and_then(Time::from_seconds), stamp),
+        ))
+    })?;
     Ok(found.collect::<Result<_, _>>()?)
 }
 

@@ -5,14 +5,18 @@ mod content;
 mod contents;
 mod creation;
 mod demo;
+mod expiry;
+mod guards;
 mod health;
 mod home;
 mod lineage;
 mod listing;
 mod live;
 mod nul;
+mod receipts;
 mod record;
 mod removal;
+mod renumber;
 mod replay;
 mod resuming;
 mod schema;
@@ -22,6 +26,7 @@ mod titles;
 mod transcript;
 mod writer;
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -57,6 +62,8 @@ struct Database<'a> {
     store: &'a Hermes,
     connection: Connection,
     schema: Schema,
+    sweep: OnceCell<Option<expiry::Sweep>>,
+    receipts: OnceCell<receipts::Receipts>,
 }
 
 impl Hermes {
@@ -64,7 +71,21 @@ impl Hermes {
         let connection = open(&self.database)?;
         connection.set_prepared_statement_cache_capacity(128);
         let schema = Schema::read(&connection)?;
-        Ok(Database { store: self, connection, schema })
+        let (sweep, receipts) = Default::default();
+        Ok(Database { store: self, connection, schema, sweep, receipts })
+    }
+}
+
+impl Database<'_> {
+    fn sweep(&self) -> Option<expiry::Sweep> {
+        *self.sweep.get_or_init(|| expiry::Sweep::of(&self.store.home, &self.schema))
+    }
+
+    fn receipts(&self) -> Result<&receipts::Receipts> {
+        match self.receipts.get() {
+            Some(read) => Ok(read),
+            None => receipts::read(self).map(|read| self.receipts.get_or_init(|| read)),
+        }
     }
 }
 
@@ -118,9 +139,17 @@ impl Store for Hermes {
         health::examine(self)
     }
 
+    fn needs_safety_copy(&self, session: &Session) -> bool {
+        // One that has not ended yet can be swept as soon as it has.
+        let ignores_pins =
+            |database: Database<'_>| database.sweep().is_some_and(|sweep| !sweep.knows_pins);
+        session.expires_at.is_some()
+            || (expiry::is_asked_for(&self.home)
+                && self.open(sqlite::open_to_read).is_ok_and(ignores_pins))
+    }
+
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
-        sqlite::require_writable(&self.database)?;
-        Ok(Box::new(writer::HermesWriter::new(self.open(sqlite::open_to_read)?)))
+        Ok(Box::new(writer::HermesWriter::new(self.open(sqlite::open_for_writer)?)))
     }
 }
 

@@ -4,9 +4,11 @@
 //! messages and deleted after them. A session too large for one hold of the write lock is hidden
 //! and then moved a slice at a time. If that is interrupted, it is made whole again.
 
+use std::path::Path;
+
 use super::contents::{self, Contents};
 use super::record::{Manifest, RowName};
-use super::{Database, cells, live, nul, titles};
+use super::{Database, cells, guards, live, nul, renumber, titles};
 use crate::disk;
 use crate::session::{Error, Result, SessionId, format};
 use crate::store::rows::{Clash, Reference, SavedRow, Table, Value};
@@ -15,10 +17,16 @@ use crate::store::sqlite::{Pacer, quote};
 /// Triggers fill these in on insert. Setting them again fires nothing.
 const FILLED_IN: [&str; 3] = ["message_uid", "display_order", "display_identity"];
 
+const REVISION: &str = "transcript_revision";
+/// This file is in a record's folder for as long as its session may be half moved. The store alone
+/// cannot tell, since Hermes may rewrite the half that it sees.
+pub const UNDER_WAY: &str = "under-way";
+
 pub struct Rows<'a> {
     pub database: &'a Database<'a>,
     pub manifest: &'a Manifest,
     pub contents: &'a Contents,
+    pub folder: &'a Path,
 }
 
 /// Whether the store has this very row.
@@ -54,18 +62,12 @@ impl Rows<'_> {
         for (at, slice) in slices.iter().enumerate() {
             let done = pacer.piece(|| {
                 self.require_idle(&ids)?;
-                let unchanged = match at {
-                    0 => self.contents.covers(&Contents::read(self.database, references, &ids)?),
-                    _ => {
-                        contents::tally(self.database, &self.manifest.rows)?
-                            == self.contents.tally(left)
-                    }
-                };
-                if !unchanged {
+                guards::require_outside_runtime(self.database, &ids)?;
+                if !self.is_as_saved(references, &ids, slice, left)? {
                     return Err(Error::refused("it has changed since the dry run"));
                 }
                 if at == 0 && self.manifest.sliced {
-                    self.hide()?;
+                    self.begin_slices()?;
                 }
                 self.delete_messages(slice)?;
                 if at + 1 == slices.len() { self.delete_sessions() } else { Ok(()) }
@@ -79,14 +81,40 @@ impl Rows<'_> {
         Ok(Ok(()))
     }
 
+    /// Compares one slice at a time, as comparing them all would hold the lock for too long.
+    fn is_as_saved(
+        &self,
+        references: &[Reference],
+        ids: &[SessionId],
+        slice: &[SavedRow],
+        left: &[SavedRow],
+    ) -> Result<bool> {
+        let numbers: Vec<_> =
+            slice.iter().filter_map(|row| row.rowid.map(Value::Integer)).collect();
+        let messages = Table::read(&self.database.connection, "messages", "id", &numbers)?;
+        let now = Contents::around(self.database, references, ids, messages)?;
+        let mut moved = FILLED_IN.to_vec();
+        if left.len() < self.contents.messages.rows.len() {
+            moved.extend(self.hiding_column().into_iter().chain([REVISION]));
+        }
+        Ok(contents::tally(self.database, &self.manifest.rows)? == self.contents.tally(left)
+            && self.contents.covers(slice, &now, &moved))
+    }
+
     /// The outer error is the pacer's.
     pub fn insert(&self, pacer: &mut Pacer<'_>) -> Result<Result<()>> {
         let opened = pacer.piece(|| {
             self.insert_sessions()?;
             if self.manifest.sliced {
-                return self.hide();
+                if self.count_messages("true")? > 0 {
+                    return Err(Error::failed("newer messages have taken its messages' ids")
+                        .hint("try again"));
+                }
+                renumber::reserve(&self.database.connection, self.manifest.tally.highest_id)?;
+                return self.begin_slices();
             }
             self.insert_messages(&self.contents.messages.rows)?;
+            self.undo_filling_in(&self.contents.messages.rows)?;
             self.reattach()?;
             self.undo_triggers()
         })?;
@@ -106,13 +134,19 @@ impl Rows<'_> {
                     let rest = slice.get(held.saturating_sub(before)..);
                     return self.insert_messages(rest.unwrap_or_default());
                 }
+                if at == 0 {
+                    // Hermes may have pruned a sub-agent's row meanwhile.
+                    let sessions = &self.contents.sessions;
+                    sessions.insert(&self.database.connection, &sessions.rows[1..], Clash::Skip)?;
+                }
                 let mut missing = Vec::new();
                 for row in slice {
                     if !self.has_message(row)? {
                         missing.push(row.clone());
                     }
                 }
-                self.insert_messages(&missing)
+                self.insert_messages(&missing)?;
+                self.undo_filling_in(slice)
             })?;
             before += slice.len();
             if done.is_err() {
@@ -136,25 +170,28 @@ impl Rows<'_> {
         })
     }
 
-    /// Whether a removal by slices had begun. Hermes's own rewrites take the last message too.
-    pub fn is_part_removed(&self) -> Result<bool> {
-        let messages = &self.contents.messages.rows;
-        let Some((first, last)) = messages.first().zip(messages.last()) else { return Ok(false) };
-        Ok(self.manifest.sliced
-            && !self.has_message(first)?
-            && (self.is_hidden_by_us()? || self.has_message(last)?))
+    /// Whether a move by slices was left unfinished. Hermes's own rewrites take every message.
+    pub fn is_half_moved(&self) -> Result<bool> {
+        let own = "session_id IN (SELECT value FROM json_each(?1, '$.rows'))";
+        Ok(self.folder.join(UNDER_WAY).exists()
+            || (1..self.manifest.tally.rows).contains(&self.count_messages(own)?))
     }
 
-    pub fn is_hidden_by_us(&self) -> Result<bool> {
-        let Some(column) = self.hiding_column() else { return Ok(false) };
-        let saved = self.contents.sessions.cell(&self.contents.sessions.rows[0], column);
-        Ok(cells::read(self.database, &self.manifest.rows[0].id, column)?
-            .is_some_and(|(_, now)| now != *saved))
+    /// How many messages under the saved ids pass this test.
+    fn count_messages(&self, test: &str) -> Result<i64> {
+        let messages: Vec<_> = self.contents.messages.rows.iter().map(|row| row.rowid).collect();
+        let rows: Vec<_> = self.manifest.rows.iter().map(|row| &row.id).collect();
+        let lists = serde_json::json!({ "messages": messages, "rows": rows }).to_string();
+        let sql = format!(
+            "SELECT count(*) FROM messages
+             WHERE id IN (SELECT value FROM json_each(?1, '$.messages')) AND {test}"
+        );
+        Ok(self.database.connection.query_row(&sql, [lists], |row| row.get(0))?)
     }
 
     fn between_slices(&self, pacer: &mut Pacer<'_>, at: usize) -> Result<()> {
-        // One commit early on lets a crash test stop a session that is half moved.
-        if self.manifest.sliced && at == 0 {
+        // Two commits early on let a crash test stop a move, and then the mending of it.
+        if self.manifest.sliced && at < 2 {
             pacer.finish()?;
             disk::fail_point("half-moved");
         }
@@ -180,8 +217,8 @@ impl Rows<'_> {
         Ok(self
             .database
             .connection
-            .prepare_cached("SELECT 1 FROM messages WHERE id = ?")?
-            .exists([row.rowid])?)
+            .prepare_cached("SELECT 1 FROM messages WHERE id = ? AND session_id = ?")?
+            .exists((row.rowid, self.contents.messages.cell(row, "session_id")))?)
     }
 
     fn hiding_column(&self) -> Option<&'static str> {
@@ -190,7 +227,8 @@ impl Rows<'_> {
             .find(|column| self.contents.sessions.position(column).is_some())
     }
 
-    fn hide(&self) -> Result<()> {
+    fn begin_slices(&self) -> Result<()> {
+        disk::replace(&self.folder.join(UNDER_WAY), b"")?;
         let hide = |column| {
             cells::write(self.database, &self.manifest.rows[0].id, column, &Value::Integer(1))
         };
@@ -256,7 +294,14 @@ impl Rows<'_> {
         if self.contents.is_new() {
             return nul::after_copying(self.database, self.contents, rows);
         }
-        self.cut_among(rows).try_for_each(|id| nul::after_insert(self.database, id))?;
+        self.cut_among(rows).try_for_each(|id| nul::after_insert(self.database, id))
+    }
+
+    fn undo_filling_in(&self, rows: &[SavedRow]) -> Result<()> {
+        let messages = &self.contents.messages;
+        if self.contents.is_new() {
+            return Ok(());
+        }
         for column in FILLED_IN
             .iter()
             .filter(|c| messages.position(c).is_some() && self.database.schema.messages.has(c))
@@ -300,7 +345,6 @@ impl Rows<'_> {
     /// Inserting messages raises a counter on their session. It is put back unless Hermes has
     /// written to the session meanwhile.
     fn undo_triggers(&self) -> Result<()> {
-        const REVISION: &str = "transcript_revision";
         let sessions = &self.contents.sessions;
         if sessions.position(REVISION).is_some()
             && contents::tally(self.database, &self.manifest.rows)? == self.manifest.tally

@@ -8,9 +8,12 @@ use super::replay::{self, Item, State};
 use super::{Database, content, snapshot};
 use crate::session::{
     Depth, Dropped, Error, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,
-    Transcript,
+    Transcript, format,
 };
 use crate::store::sqlite::{flag, number, text};
+
+/// In bytes. A longer text is neither loaded nor moved to the trash.
+pub const LARGEST_MESSAGE: u64 = 16_000_000;
 
 const COLUMNS: [&str; 12] = [
     "id",
@@ -61,10 +64,20 @@ pub fn read_segments<'a>(
     ids: impl Iterator<Item = &'a SessionId>,
     depth: Depth,
 ) -> Result<(Transcript, Vec<i64>)> {
+    // SQLite knows a cell's length without loading it.
+    let cells = COLUMNS.map(|column| database.schema.messages.or_null(column));
+    let bounded = cells.map(|cell| match cell {
+        "content" | "tool_calls" | "display_metadata" | "codex_message_items" => {
+            format!("CASE WHEN octet_length({cell}) <= {LARGEST_MESSAGE} THEN {cell} END")
+        }
+        _ => cell.into(),
+    });
+    let lengths = [2, 3, 11].map(|at| format!("coalesce(octet_length({}), 0)", cells[at]));
     // The subquery sorts ids, where a plain ORDER BY would sort whole rows.
     let mut statement = database.connection.prepare_cached(&format!(
-        "SELECT {} FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id = ?) ORDER BY id",
-        database.schema.messages.select(&COLUMNS),
+        "SELECT {}, max({}) FROM messages WHERE id IN (SELECT id FROM messages WHERE session_id = ?) ORDER BY id",
+        bounded.join(", "),
+        lengths.join(", "),
     ))?;
     let mut reading = Reading {
         depth,
@@ -105,7 +118,14 @@ struct Reading {
 impl Reading {
     /// The numbers are positions in [`COLUMNS`].
     fn add(&mut self, row: &rusqlite::Row<'_>) {
-        let stored = text(row, 2).unwrap_or_default();
+        let largest = number(row, COLUMNS.len()).unwrap_or_default() as u64;
+        let mut stored = text(row, 2).unwrap_or_default();
+        if largest > LARGEST_MESSAGE {
+            let left_out = format!("{} left out, as too large to show", format::size(largest));
+            self.warn(row, &format!("has {left_out}"));
+            self.transcript.bytes += largest;
+            stored.to_mut().push_str(&format!("[{left_out}]"));
+        }
         let calls = text(row, 3).unwrap_or_default();
         self.transcript.bytes += (stored.len() + calls.len()) as u64;
         let state = match (number(row, 6) != Some(0.0), flag(row, 7)) {
@@ -127,10 +147,7 @@ impl Reading {
                 return self.transcript.count_dropped(Dropped::Injected);
             }
             _ => {
-                let id = text(row, 0).unwrap_or_default();
-                self.transcript
-                    .warnings
-                    .push(format!("message {id} has an unknown role and was skipped"));
+                self.warn(row, "has an unknown role and was skipped");
                 return self.transcript.count_dropped(Dropped::Unreadable);
             }
         };
@@ -171,16 +188,20 @@ impl Reading {
                 None => self.transcript.count_dropped(Dropped::Injected),
             }
         }
-        if !calls.is_empty() && !self.in_review {
-            self.add_calls(&calls, state);
+        if !calls.is_empty() && !self.in_review && state != State::Retired {
+            match serde_json::from_str::<Option<Vec<Value>>>(&calls) {
+                Ok(calls) => self.add_calls(calls.unwrap_or_default(), state),
+                Err(_) => self.warn(row, "has tool calls that are malformed or nested too deeply"),
+            }
         }
     }
 
-    fn add_calls(&mut self, calls: &str, state: State) {
-        if state == State::Retired {
-            return;
-        }
-        let calls: Vec<Value> = serde_json::from_str(calls).unwrap_or_default();
+    fn warn(&mut self, row: &rusqlite::Row<'_>, problem: &str) {
+        let id = text(row, 0).unwrap_or_default();
+        self.transcript.warnings.push(format!("message {id} {problem}"));
+    }
+
+    fn add_calls(&mut self, calls: Vec<Value>, state: State) {
         for mut call in calls {
             let id = call["id"].as_str().unwrap_or_default().to_owned();
             let function = call.get_mut("function").map(Value::take).unwrap_or(call);

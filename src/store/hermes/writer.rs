@@ -6,10 +6,12 @@ use std::path::Path;
 use super::cells::{self, Cell};
 use super::contents::{self, Contents};
 use super::record::{Head, Manifest};
-use super::removal::{self, Rows};
+use super::removal::{self, Rows, UNDER_WAY};
+use super::renumber::Numbers;
 use super::side_files::SideFolder;
 use super::titles::Ledger;
-use super::{Database, creation, listing};
+use super::{Database, creation, guards, listing};
+use crate::disk;
 use crate::session::{Action, Error, Result, Session, SessionId, format};
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::{self, Pacer};
@@ -19,6 +21,9 @@ pub struct HermesWriter<'a> {
     /// Read-only until there is something to write.
     database: Database<'a>,
     writable: bool,
+    /// A write has failed, so what this connection sees may not be what is on the disk.
+    in_doubt: bool,
+    numbers: Numbers,
     side_folder: SideFolder,
     references: Option<Vec<Reference>>,
 }
@@ -26,13 +31,24 @@ pub struct HermesWriter<'a> {
 impl<'a> HermesWriter<'a> {
     pub fn new(database: Database<'a>) -> Self {
         let side_folder = SideFolder::new(&database.store.home);
-        Self { database, writable: false, side_folder, references: None }
+        let numbers = Numbers::default();
+        Self { database, writable: false, in_doubt: false, numbers, side_folder, references: None }
     }
 
     fn make_writable(&mut self) -> Result<()> {
         if !self.writable {
             self.database = self.database.store.open(sqlite::open_to_write)?;
             self.writable = true;
+        }
+        Ok(())
+    }
+
+    /// A commit that failed at its last step can still be in the log, for the next opening to find.
+    fn resolve_doubt(&mut self) -> Result<()> {
+        if self.in_doubt {
+            self.database.connection = rusqlite::Connection::open_in_memory()?;
+            self.database = self.database.store.open(sqlite::open_for_writer)?;
+            (self.writable, self.in_doubt) = (false, false);
         }
         Ok(())
     }
@@ -71,8 +87,9 @@ impl<'a> HermesWriter<'a> {
         let family = listing::family(&self.database, &session.key.id)?
             .filter(|now| now.session.stamp == session.stamp);
         let ids = family.ok_or_else(|| Error::refused("it has changed since the dry run"))?.ids;
-        self.require_indexes("archive it instead")?;
-        self.require_outside_runtime(&ids)?;
+        guards::require_deletes(&self.database)?;
+        guards::require_outside_runtime(&self.database, &ids)?;
+        guards::require_movable(&self.database, &ids)?;
         let contents = Contents::read(&self.database, self.references(), &ids)?;
         let manifest = contents.manifest(session.earlier.len() + 1, self.side_folder.find(&ids));
         if let Some(Head::Insert(inserted)) =
@@ -83,46 +100,6 @@ impl<'a> HermesWriter<'a> {
                 .hint("stage a delete if it should go all the same"));
         }
         Ok((manifest, contents))
-    }
-
-    /// The triggers of Hermes's optional CJK index need a tokenizer that only Hermes loads.
-    fn require_indexes(&self, instead: &str) -> Result<()> {
-        if ["insert", "delete"]
-            .iter()
-            .any(|event| self.database.schema.has(&format!("messages_fts_cjk_{event}")))
-        {
-            return Err(Error::refused(
-                "this store has a CJK search index that only Hermes can update",
-            )
-            .hint(instead));
-        }
-        Ok(())
-    }
-
-    fn require_outside_runtime(&self, ids: &[SessionId]) -> Result<()> {
-        if !self.database.schema.has_runtime() {
-            return Ok(());
-        }
-        let mut tests = vec!["SELECT 1 FROM session_admissions WHERE target_session_id = ?1"];
-        tests.extend(
-            self.database
-                .schema
-                .has("worker_executions")
-                .then_some("SELECT 1 FROM worker_executions WHERE session_id = ?1"),
-        );
-        tests.extend(self.database.schema.has("state_meta").then_some(
-            "SELECT 1 FROM state_meta WHERE key IN ('gateway.local_policy.v1:' || ?1, 'gateway.local_legacy.v1:' || ?1)",
-        ));
-        let mut statement = self.database.connection.prepare_cached(&tests.join(" UNION ALL "))?;
-        for id in ids {
-            if statement.exists([id.as_str()])? {
-                let message = "Hermes's gateway keeps a ledger of it, which cannot be safely undone from outside";
-                return Err(
-                    Error::refused(message).hint("archive it instead, or delete it in Hermes")
-                );
-            }
-        }
-        Ok(())
     }
 
     fn check_delete(&self, request: &Request<'_>, ledger: &mut Ledger<'_>) -> Verdict {
@@ -152,7 +129,10 @@ impl<'a> HermesWriter<'a> {
         returning: &[SessionId],
     ) -> Verdict {
         let mut manifest = deleted(request)?;
-        self.require_indexes("run Hermes once without its CJK library, and try again")?;
+        guards::require_indexes(
+            &self.database,
+            "run Hermes once without its CJK library, and try again",
+        )?;
         removal::require_ids_free(&self.database, &manifest.rows)?;
         for (table, used) in &manifest.used_columns {
             let present = rows::columns(&self.database.connection, table)?;
@@ -181,6 +161,11 @@ impl<'a> HermesWriter<'a> {
         {
             notes.push(format!("its parent {parent} is gone, so it comes back without that link"));
         }
+        if guards::is_retired(&self.database, &request.change.id)? {
+            notes.push(
+                "Hermes has retired its id, so it can be read and forked but not resumed".into(),
+            );
+        }
         Ok(notes)
     }
 
@@ -189,7 +174,7 @@ impl<'a> HermesWriter<'a> {
             creation::rows(&self.database, request.change)
         })?;
         if !created.0.messages.rows.is_empty() {
-            self.require_indexes("use /branch in Hermes instead")?;
+            guards::require_indexes(&self.database, "use /branch in Hermes instead")?;
         }
         Ok(created)
     }
@@ -206,10 +191,14 @@ impl<'a> HermesWriter<'a> {
         Ok(notes)
     }
 
-    fn prepare_restore(&self, request: &Request<'_>) -> Result<Record> {
+    fn prepare_restore(&mut self, request: &Request<'_>) -> Result<Record> {
         let mut manifest = deleted(request)?;
         let body = request.reverts.map_or(&[][..], |saved| &saved.record.body);
         let mut contents: Contents = rows::unpack(body)?;
+        self.load_references(true)?;
+        let references = self.references.as_deref().unwrap_or_default();
+        self.numbers.make_room(&self.database.connection, references, &mut contents)?;
+        manifest.tally = contents.tally(&contents.messages.rows);
         retitle(&mut manifest, &request.change.action, |title| {
             super::titles::require_free(&self.database, title).is_ok()
         });
@@ -243,15 +232,18 @@ impl<'a> HermesWriter<'a> {
                     pacer.piece(|| cells::apply(database, &cells))?
                 }
                 head @ (Head::Remove(manifest) | Head::Insert(manifest)) => {
-                    let rows = Rows {
-                        database,
-                        manifest,
-                        contents: &rows::unpack(&batch[group[0]].record.body)?,
-                    };
-                    match head {
+                    let Saved { record, folder } = &batch[group[0]];
+                    let contents = &rows::unpack(&record.body)?;
+                    let rows = Rows { database, manifest, contents, folder };
+                    let outcome = match head {
                         Head::Remove(_) => rows.remove(&mut pacer, self.references())?,
                         _ => rows.insert(&mut pacer)?,
+                    };
+                    if manifest.sliced && outcome.is_ok() {
+                        pacer.finish()?;
+                        disk::remove(&folder.join(UNDER_WAY))?;
                     }
+                    outcome
                 }
             };
             if let Err(error) = outcome {
@@ -262,22 +254,11 @@ impl<'a> HermesWriter<'a> {
     }
 
     /// Makes a session whole if it was left half moved.
-    fn mend(
-        &mut self,
-        saved: &Saved,
-        manifest: &Manifest,
-        if_needed: fn(&Rows<'_>) -> Result<bool>,
-    ) -> Result<()> {
-        if !manifest.sliced {
-            return Ok(());
-        }
+    fn mend(&mut self, saved: &Saved, manifest: &Manifest) -> Result<()> {
         self.make_writable()?;
-        let rows = Rows {
-            database: &self.database,
-            manifest,
-            contents: &rows::unpack(&saved.record.body)?,
-        };
-        if if_needed(&rows)? {
+        let contents = &rows::unpack(&saved.record.body)?;
+        let rows = Rows { database: &self.database, manifest, contents, folder: &saved.folder };
+        if rows.is_half_moved()? {
             let mut pacer = Pacer::new(&self.database.connection);
             rows.make_whole(&mut pacer)??;
             pacer.finish()?;
@@ -368,10 +349,12 @@ impl Writer for HermesWriter<'_> {
     fn apply(&mut self, batch: &[Saved]) -> Applied {
         let mut errors = HashMap::new();
         let failure = self.apply_all(batch, &mut errors).err();
+        self.in_doubt |= failure.is_some();
         Applied { errors, failure }
     }
 
     fn settle(&mut self, saved: &Saved) -> Result<Settled> {
+        self.resolve_doubt()?;
         let head = Head::of(&saved.record)?;
         let manifest = match &head {
             Head::Cells(cells) => return cells::settle(&self.database, cells),
@@ -381,23 +364,24 @@ impl Writer for HermesWriter<'_> {
             .rows
             .first()
             .map_or(Ok(false), |root| removal::is_present(&self.database, root))?;
-        match (&head, is_present) {
-            (Head::Remove(_), true) => self
-                .mend(saved, manifest, |rows| rows.is_part_removed())
-                .map(|()| Settled::NotApplied),
-            (Head::Remove(_), false) => {
-                self.side_folder.remove(&manifest.files, &saved.folder).map(|()| Settled::Applied)
+        if manifest.sliced {
+            if is_present {
+                self.mend(saved, manifest)?;
             }
-            (_, false) => Ok(Settled::NotApplied),
-            (_, true) => {
-                self.mend(saved, manifest, |rows| {
-                    let now = contents::tally(rows.database, &rows.manifest.rows)?;
-                    Ok(rows.is_hidden_by_us()?
-                        || !contents::is_as_inserted(rows.database, rows.manifest, now)?)
-                })?;
-                self.side_folder.restore(&manifest.files, &saved.folder).map(|()| Settled::Applied)
-            }
+            disk::remove(&saved.folder.join(UNDER_WAY))?;
         }
+        match (&head, is_present) {
+            (Head::Remove(_), false) => {
+                // If Hermes has made the id again, the files are that session's now.
+                let is_reused = removal::require_ids_free(&self.database, &manifest.rows).is_err();
+                if !is_reused {
+                    self.side_folder.remove(&manifest.files, &saved.folder)?;
+                }
+            }
+            (Head::Insert(_), true) => self.side_folder.restore(&manifest.files, &saved.folder)?,
+            _ => return Ok(Settled::NotApplied),
+        }
+        Ok(Settled::Applied)
     }
 }
 

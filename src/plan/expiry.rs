@@ -1,0 +1,52 @@
+//! Tells the dry run's reader when the agent will delete what they mean to keep.
+
+use std::collections::HashMap;
+
+use super::Planner;
+use super::review::{DryRun, add_note};
+use crate::journal::Status;
+use crate::session::{Action, Result};
+use crate::store;
+
+impl Planner<'_> {
+    /// The rows at `positions` are of one store. `holds_pins` is whether its agent has pins.
+    pub(super) fn note_expiry(
+        &self,
+        dry_run: &mut DryRun,
+        positions: &[usize],
+        holds_pins: bool,
+    ) -> Result<()> {
+        let is_restore =
+            |&at: &usize| matches!(dry_run.rows[at].change.action, Action::Restore { .. });
+        let trash =
+            if positions.iter().any(is_restore) { self.journal.trashed()? } else { Vec::new() };
+        let trash: HashMap<_, _> =
+            trash.iter().map(|copy| (copy.step.id, &*copy.session)).collect();
+        for &at in positions {
+            let (item, row) = (&dry_run.items[at], &mut dry_run.rows[at]);
+            let session = match row.change.action {
+                _ if row.status != Status::Ready => None,
+                Action::Archive => item.session.as_ref(),
+                Action::Pin if !holds_pins => item.session.as_ref(),
+                Action::Restore { .. } => {
+                    item.reverses.as_ref().and_then(|step| trash.get(&step.id).copied())
+                }
+                _ => None,
+            };
+            let Some(expiry) = session.and_then(|session| session.expires_at) else { continue };
+            let when = match expiry > self.environment.now() {
+                true => format!("from {}", expiry.local().format("%Y-%m-%d")),
+                false => "at its next start".into(),
+            };
+            let remedy = match row.change.action {
+                _ if holds_pins => "only a pin will keep it",
+                Action::Pin => "this pin will not stop that, so librarian keeps a safety copy",
+                _ => "only a pin will keep it, as a safety copy in librarian",
+            };
+            let agent = store::title_of(&row.change.key.store);
+            let note = format!("{agent} may delete it by itself {when}; {remedy}");
+            add_note(row, &note);
+        }
+        Ok(())
+    }
+}

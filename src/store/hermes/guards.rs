@@ -1,0 +1,105 @@
+//! What in a store keeps us from moving a session's rows safely. Each refusal names a safe change.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Database;
+use super::transcript::LARGEST_MESSAGE;
+use crate::session::{Error, Result, SessionId, format};
+
+/// In bytes. A delete holds the session in memory, and saves it as one record.
+const LARGEST_SESSION: u64 = 500_000_000;
+const ARCHIVE: &str = "archive it instead, or delete it in Hermes";
+
+/// The triggers of Hermes's optional CJK index need a tokenizer that only Hermes loads.
+pub fn require_indexes(database: &Database<'_>, instead: &str) -> Result<()> {
+    let has = |event| database.schema.has(&format!("messages_fts_cjk_{event}"));
+    if has("insert") || has("delete") {
+        let message = "this store has a CJK search index that only Hermes can update";
+        return Err(Error::refused(message).hint(instead));
+    }
+    Ok(())
+}
+
+/// What holds for every session of the store.
+pub fn require_deletes(database: &Database<'_>) -> Result<()> {
+    static DELETES: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"(?i-u)DELETE\s+FROM\s+["'`\[]?(\w+)"#).ok());
+    require_indexes(database, ARCHIVE)?;
+    // Unlike a foreign key, a trigger does not tell which rows it would take along.
+    let sql = "SELECT name, sql FROM sqlite_schema
+               WHERE type = 'trigger' AND sql LIKE '%DELETE ON%' AND name NOT LIKE 'messages_fts%'
+               AND lower(tbl_name) IN ('sessions', 'messages')";
+    let mut statement = database.connection.prepare_cached(sql)?;
+    for trigger in statement.query_map([], |row| <(String, String)>::try_from(row))? {
+        let (name, sql) = trigger?;
+        let mut targets = DELETES.iter().flat_map(|deletes| deletes.captures_iter(&sql));
+        if let Some(target) = targets.find(|target| !target[1].contains("_fts")) {
+            let message =
+                format!("the trigger {name} would delete rows of {} beyond any undo", &target[1]);
+            return Err(Error::refused(message).hint(ARCHIVE));
+        }
+    }
+    Ok(())
+}
+
+pub fn require_outside_runtime(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
+    if !database.schema.has_runtime() {
+        return Ok(());
+    }
+    let tests = [
+        ("session_admissions", "target_session_id = ?1"),
+        ("worker_executions", "session_id = ?1"),
+        (
+            "state_meta",
+            "key IN ('gateway.local_policy.v1:' || ?1, 'gateway.local_legacy.v1:' || ?1)",
+        ),
+    ];
+    let tests = tests.iter().filter(|(table, _)| database.schema.has(table));
+    let tests: Vec<_> =
+        tests.map(|(table, test)| format!("SELECT 1 FROM {table} WHERE {test}")).collect();
+    let mut statement = database.connection.prepare_cached(&tests.join(" UNION ALL "))?;
+    for id in ids {
+        if database.receipts()?.contains_key(id) || statement.exists([id.as_str()])? {
+            let message =
+                "Hermes's gateway keeps a ledger of it, which cannot be safely undone from outside";
+            return Err(Error::refused(message).hint(ARCHIVE));
+        }
+    }
+    Ok(())
+}
+
+/// A message cannot be sliced, so indexing a huge one would hold the write lock for too long.
+pub fn require_movable(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
+    let bytes = ["content", "tool_calls", "reasoning", "api_content"].map(|column| {
+        format!("coalesce(octet_length({}), 0)", database.schema.messages.or_null(column))
+    });
+    let mut statement = database.connection.prepare_cached(&format!(
+        "SELECT coalesce(max({} + {}), 0), total({}) FROM messages WHERE session_id = ?",
+        bytes[0],
+        bytes[1],
+        bytes.join(" + ")
+    ))?;
+    let (mut largest, mut total) = (0, 0);
+    for id in ids {
+        let sizes: (f64, f64) = statement.query_row([id.as_str()], |row| row.try_into())?;
+        (largest, total) = (largest.max(sizes.0 as u64), total + sizes.1 as u64);
+    }
+    let limits = [("message", largest, LARGEST_MESSAGE), ("session", total, LARGEST_SESSION)];
+    match limits.into_iter().find(|(_, size, limit)| size > limit) {
+        Some((what, size, limit)) => {
+            let (size, limit) = (format::size(size), format::size(limit));
+            let message = format!("a {what} of {size} is over the {limit} that the trash takes");
+            Err(Error::refused(message).hint(ARCHIVE))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Whether the runtime has deleted this id, and so refuses every turn in it.
+pub fn is_retired(database: &Database<'_>, id: &SessionId) -> Result<bool> {
+    let sql = "SELECT 1 FROM state_meta WHERE key = 'gateway.retired_session.v1.' || ?";
+    Ok(database.schema.has("state_meta")
+        && database.connection.prepare_cached(sql)?.exists([id.as_str()])?)
+}
