@@ -1,0 +1,91 @@
+//! Before Hermes deletes by itself.
+
+use super::stores::newer;
+use super::{COMMIT, UNDO};
+use crate::support::{Hermes, Home, NONE};
+
+fn add_ages(hermes: &Hermes) {
+    for (id, days) in [("fresh", 5), ("month", 30), ("soon", 86), ("overdue", 200)] {
+        hermes.session(id).user("hello").ended("cli_close").days_old(days);
+    }
+    hermes.session("open").user("hello").days_old(100);
+}
+
+#[test]
+fn newer_hermes_prunes_by_default_and_spares_pins() {
+    let (home, hermes) = newer(3);
+    add_ages(&hermes);
+    hermes.session("long-open").user("x").days_old(179);
+    hermes.session("pinned").user("x").ended("cli_close").days_old(200).set("pinned", 1);
+    hermes
+        .session("old-root")
+        .user("x")
+        .days_old(200)
+        .continuation("recent-tip")
+        .user("y")
+        .ended("cli_close")
+        .days_old(1);
+    assert_eq!(home.find("is:expiring"), ["long-open", "overdue", "soon"]);
+    home.run(&["list", "is:expiring"]).prints("expiring");
+    home.ok(&["pin", "overdue", "--now"]);
+    assert_eq!(home.find("is:expiring"), ["long-open", "soon"]);
+}
+
+#[test]
+fn the_configuration_is_read_as_hermes_reads_it() {
+    let (home, hermes) = newer(3);
+    add_ages(&hermes);
+    let usual = &["overdue", "soon"][..];
+    for (yaml, expiring) in [
+        ("sessions:\n  auto_prune: false\n", &[][..]),
+        ("\u{feff}model: x\r\nsessions: {auto_prune: no}  # keep\r\n", &[]),
+        ("sessions: {auto_prune: true}\nsessions: {auto_prune: off}", &[]),
+        ("sessions: {retention_days: 1e300}", &[]),
+        ("sessions: {retention_days: '30'}", &["month", "open", "overdue", "soon"]),
+        ("sessions: {auto_prune: 'false'}", usual),
+        ("sessions:\n", usual),
+        ("sessions: [unclosed", usual),
+    ] {
+        hermes.file("config.yaml", yaml);
+        assert_eq!(home.find("is:expiring"), expiring, "{yaml}");
+    }
+    home.run(&["doctor"]).exits(1).prints("config.yaml cannot be parsed");
+}
+
+#[test]
+fn older_hermes_prunes_only_if_asked_and_goes_by_the_start() {
+    let (home, hermes) = Home::with_hermes();
+    add_ages(&hermes);
+    hermes.edit("fresh").set("started_at", hermes.now - 100.0 * 86_400.0);
+    assert_eq!(home.find("is:expiring"), NONE);
+    hermes.file("config.yaml", "sessions:\n  auto_prune: true\n");
+    assert_eq!(home.find("is:expiring"), ["fresh", "overdue", "soon"]);
+}
+
+#[test]
+fn archiving_and_restoring_say_that_only_a_pin_keeps_it() {
+    let (home, hermes) = newer(3);
+    add_ages(&hermes);
+    home.ok(&["archive", "soon"]);
+    home.preview(COMMIT).prints("may delete it by itself from 2").prints("only a pin will keep it");
+    home.apply(&["delete", "overdue"]);
+    home.preview(UNDO).prints("at its next start; only a pin will keep it");
+    hermes.file("config.yaml", "sessions: {auto_prune: false}");
+    assert!(!home.ok(&["archive", "month"]).contains("pin"));
+}
+
+#[test]
+fn a_pin_that_hermes_does_not_know_keeps_a_safety_copy() {
+    let (home, hermes) = Home::with_hermes();
+    add_ages(&hermes);
+    hermes.file("config.yaml", "sessions: {auto_prune: true}");
+    let before = hermes.dump();
+    home.ok(&["pin", "overdue", "open"]);
+    home.preview(COMMIT).prints("this pin will not stop that");
+    home.run(COMMIT).exits(0);
+    hermes.sql(
+        "DELETE FROM messages WHERE session_id LIKE 'o%'; DELETE FROM sessions WHERE id LIKE 'o%'",
+    );
+    home.ok(&["trash", "restore", "overdue", "open", "--now"]);
+    hermes.assert_unchanged(&before);
+}
