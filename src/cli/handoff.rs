@@ -7,15 +7,42 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::stage::Chosen;
-use super::{Context, Exit};
+use super::{Context, Exit, browse};
 use crate::library::Query;
-use crate::library::exporting::{Format, Shaping};
-use crate::session::{Error, ErrorKind, Progress, Result, format};
+use crate::library::exporting::{Format, HandoffOptions, Part, Shaping};
+use crate::session::{Error, ErrorKind, Progress, Result, format, text};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Write sessions out as Markdown, JSON lines or a web page
     Export(ExportArguments),
+    /// Write a session's transcript and router, and print a prompt that restarts the work
+    Handoff(HandoffArguments),
+}
+
+#[derive(Args)]
+pub struct HandoffArguments {
+    /// The session; this terminal's if left out
+    #[arg(value_name = "REF")]
+    reference: Option<String>,
+    /// Make just this part
+    #[arg(long, value_enum, value_name = "PART")]
+    only: Option<PartName>,
+    /// Write here, in place of the archive root or the workspace's handoffs folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Then start this agent on the prompt
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
+    #[command(flatten)]
+    shaping: ShapingArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PartName {
+    Transcript,
+    Router,
+    Prompt,
 }
 
 #[derive(Args)]
@@ -62,6 +89,58 @@ impl From<&ShapingArguments> for Shaping {
 pub fn run(context: &Context, command: Command) -> Result<Exit> {
     match command {
         Command::Export(arguments) => export(context, &arguments),
+        Command::Handoff(arguments) => hand_off(context, arguments),
+    }
+}
+
+fn hand_off(context: &Context, arguments: HandoffArguments) -> Result<Exit> {
+    let Context { library, console } = context;
+    let HandoffArguments { reference, only, out, to, shaping } = arguments;
+    let only = only.map(|part| match part {
+        PartName::Transcript => Part::Transcript,
+        PartName::Router => Part::Router,
+        PartName::Prompt => Part::Prompt,
+    });
+    if to.is_some() && only.is_some_and(|part| part != Part::Prompt) {
+        return Err(Error::usage("--to starts an agent on the prompt, which --only leaves out"));
+    }
+    let refresh = context.refresh()?;
+    let session = match &reference {
+        Some(reference) => library.resolve(reference).map_err(|error| refresh.excuse(error))?,
+        None => library.session_to_hand_off()?,
+    };
+    if reference.is_none() {
+        console.note(format!("this terminal's session is {}", text::quoted(session.label())));
+    }
+    // An agent that cannot be started is found out before anything is written.
+    to.as_ref().map(|agent| library.successor(agent, &session, "")).transpose()?;
+    let options = HandoffOptions { only, out, shaping: Shaping::from(&shaping) };
+    let made = library.hand_off(&session, &options)?;
+
+    made.notes.iter().for_each(|note| console.note(note));
+    let [transcript, router] = [&made.transcript, &made.router]
+        .map(|path| path.as_ref().map(|path| path.to_string_lossy()));
+    if console.json {
+        console.document(
+            &json!({ "transcript": transcript, "router": router, "prompt": made.prompt }),
+        );
+    } else if let Some(prompt) = &made.prompt {
+        // Standard output is the prompt alone, so that it can be piped.
+        if let Some((transcript, router)) = transcript.zip(router) {
+            let length = format::count(made.messages, "message");
+            console.note(format!("transcript: {transcript} ({length}, read back and counted)"));
+            console.note(format!("router: {router}\n"));
+        }
+        console.line(prompt);
+    } else {
+        transcript.into_iter().chain(router).for_each(|path| console.line(path));
+    }
+    match to.zip(made.prompt) {
+        Some((agent, prompt)) => {
+            console.finish()?;
+            Err(browse::become_agent(context, &library.successor(&agent, &session, &prompt)?))
+        }
+        None => Ok(Exit::Done),
     }
 }
 

@@ -99,7 +99,8 @@ impl<'a> Export<'a> {
             .into();
         dropped.push(("repeated", repeated));
         dropped.extend(shaping.active_only.then_some(("compacted", compacted)));
-        let title = title.or_else(|| opening(transcript)).unwrap_or_else(|| "Untitled".into());
+        let title = title.or_else(|| opening(transcript).map(|(_, said)| text::excerpt(&said, 80)));
+        let title = title.unwrap_or_else(|| "Untitled".into());
         Self { session, transcript, shaping, title, messages, dropped, masked }
     }
 
@@ -195,13 +196,16 @@ fn long_reply(message: &Message) -> Option<String> {
     (words.chars().count() > LONG_REPLY).then_some(words)
 }
 
-/// The first request, masked before it is shortened.
-pub fn opening(transcript: &Transcript) -> Option<String> {
-    let prompts = transcript.messages.iter().filter(|message| message.role == Role::User);
-    let masked = |message: &Message| {
+/// The first request and its number. It is masked here, as it will be shortened.
+pub fn opening(transcript: &Transcript) -> Option<(usize, String)> {
+    let prompts = (1..).zip(&transcript.messages).filter(|(_, message)| message.role == Role::User);
+    let masked = |(number, message): (usize, &Message)| {
         let head = &message.text[..message.text.floor_char_boundary(8192)];
-        Message { text: secrets::mask(head).0.into(), ..*message }
+        (number, Message { text: secrets::mask(head).0.into(), ..*message })
     };
-    let messages = prompts.take(3).map(masked).collect();
-    Summary::goal(&Transcript { messages, ..Transcript::default() })
+    let (numbers, messages): (Vec<_>, Vec<_>) = prompts.take(3).map(masked).unzip();
+    let start = Transcript { messages, ..Transcript::default() };
+    let goal = Summary::goal(&start)?;
+    let is_goal = |(_, said): &(usize, String)| said.starts_with(goal.trim_end_matches('…'));
+    numbers.into_iter().zip(start.messages.iter().map(|m| text::one_line(&m.text))).find(is_goal)
 }

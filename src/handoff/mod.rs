@@ -1,14 +1,18 @@
 //! Sessions written out: exports, and the three parts of a handoff.
 
+mod bundle;
 mod export;
 mod files;
 mod html;
 mod jsonl;
 mod markdown;
-pub mod secrets;
+mod prompt;
+mod router;
+mod secrets;
 
 use std::path::{Path, PathBuf};
 
+pub use self::bundle::{Destination, Handoff, Part, hand_off};
 pub use self::export::{Export, Format, Shaping};
 pub use self::files::Folder;
 pub use self::html::Page;

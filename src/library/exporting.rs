@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Library, Query, Sort};
-use crate::handoff::{Export, Folder, Page};
-pub use crate::handoff::{Format, Shaping};
-use crate::session::{Depth, Error, Progress, Result, Session, format};
+use super::{Launch, Library, Query, Sort};
+use crate::handoff::{self, Destination, Export, Folder, Page};
+pub use crate::handoff::{Format, Handoff, Part, Shaping};
+use crate::session::{Depth, Error, Progress, Result, Session, format, text};
+use crate::store::AGENTS;
+
+const CANDIDATES_SHOWN: usize = 8;
 
 /// What an export came to.
 #[derive(Debug, Default)]
@@ -20,7 +23,83 @@ pub struct Exported {
     pub failures: Vec<Error>,
 }
 
+/// By default: all three parts, of the whole transcript, in the usual place.
+#[derive(Clone, Debug, Default)]
+pub struct HandoffOptions {
+    pub only: Option<Part>,
+    pub out: Option<PathBuf>,
+    pub shaping: Shaping,
+}
+
 impl Library {
+    pub fn hand_off(&self, session: &Session, options: &HandoffOptions) -> Result<Handoff> {
+        let depth =
+            if options.only == Some(Part::Transcript) { Depth::Said } else { Depth::Everything };
+        let transcript = self.transcript(session, depth)?;
+        let export = Export::new(session, &transcript, options.shaping);
+        if export.messages.is_empty() {
+            let message = format!("{} has no messages to hand off", session.key);
+            return Err(Error::refused(message).hint("name another session"));
+        }
+        let chosen = options.out.as_ref().or(self.environment.settings.archive_root.as_ref());
+        let chosen = chosen.filter(|_| options.out.is_some() || !self.is_demo());
+        let workspace = self.workspace(session);
+        // With no workspace, our own folder is the one place that is sure to be private.
+        let usual = || workspace.unwrap_or(&self.environment.data).join("handoffs");
+        let destination = Destination {
+            folder: chosen.map_or_else(usual, |folder| self.environment.expand(folder)),
+            needs_ignoring: chosen.is_none(),
+        };
+        let mut made = handoff::hand_off(&export, options.only, &destination, &self.environment)?;
+        if chosen.is_none() && workspace.is_none() && options.only != Some(Part::Prompt) {
+            let folder = destination.folder.display();
+            made.notes
+                .push(format!("the session has no workspace here, so its files are in {folder}"));
+        }
+        Ok(made)
+    }
+
+    /// This terminal's session. If that is unknown, the error lists the latest, this folder's first.
+    pub fn session_to_hand_off(&self) -> Result<Arc<Session>> {
+        if let Some(session) = self.terminal_session()? {
+            return Ok(session);
+        }
+        let progress = Progress::default();
+        let hits = self.find(&Query::default(), Sort::Active, &progress)?.hits;
+        let mut latest: Vec<_> = hits.into_iter().map(|hit| hit.session).collect();
+        latest.sort_by_key(|session| session.cwd.as_ref() != Some(&self.environment.cwd));
+        latest.truncate(CANDIDATES_SHOWN);
+        let mut message = "this terminal's session is not known".to_owned();
+        message.extend((!latest.is_empty()).then_some("; it may be one of these:"));
+        for super::Described { session, .. } in self.describe(&latest, &progress)? {
+            let age = format::ago(session.last_active, self.now());
+            message +=
+                &format!("\n  {}  {} ({age})", session.key, text::excerpt(session.label(), 50));
+        }
+        Err(Error::refused(message).hint("librarian handoff REF"))
+    }
+
+    /// The command that starts `agent` on a prompt, in the session's workspace.
+    pub fn successor(&self, agent: &str, session: &Session, prompt: &str) -> Result<Launch> {
+        let names = || AGENTS.iter().map(|agent| agent.name);
+        if !names().any(|name| name == agent) {
+            return Err(Error::usage(format!("there is no agent {}", text::quoted(agent)))
+                .hint(format!("one of {}", names().collect::<Vec<_>>().join(", "))));
+        }
+        self.require_real()?;
+        let store = self.current().find(|store| store.id().agent() == agent).ok_or_else(|| {
+            Error::not_found(format!("no home of {agent} was found"))
+                .hint("run it once, or leave out --to and paste the prompt")
+        })?;
+        let launch = Launch { cwd: self.workspace(session).map(Into::into), ..store.start(prompt) };
+        launch.require_program(&self.environment)?;
+        Ok(launch)
+    }
+
+    fn workspace<'a>(&self, session: &'a Session) -> Option<&'a Path> {
+        session.cwd.as_deref().filter(|cwd| cwd.is_absolute() && cwd.is_dir() && !self.is_demo())
+    }
+
     /// The strict matches. Nothing is changed, so the index is filled only if the query needs it.
     pub fn select_to_export(
         &self,
