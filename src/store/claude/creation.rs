@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::layout::title_records;
 use super::record::Record;
 use super::transcript::Tree;
-use super::{Claude, LONGEST_SLUG, listing, slug};
+use super::{LONGEST_SLUG, listing, slug};
 use crate::session::{Action, Change, Depth, Error, Result, Session, SessionId, Stamp, format};
-use crate::store::files::{self, Draft, Keep};
+use crate::store::files::{self, Draft, Keep, Root};
 
 /// The records that end a new session's file.
 struct Ending {
@@ -25,12 +25,12 @@ struct Ending {
     turns: Vec<Value>,
 }
 
-pub fn draft(store: &Claude, change: &Change, source: Option<&Session>) -> Result<Draft> {
+pub fn draft(root: &Root, change: &Change, source: Option<&Session>) -> Result<Draft> {
     let ending = |cwd: Option<&Path>, notice: String| Ending {
         id: change.key.id.clone(),
         title: change.title.clone(),
         cwd: cwd.map(|cwd| cwd.display().to_string()),
-        timestamp: store.environment.now().rfc3339(),
+        timestamp: root.environment.now().rfc3339(),
         // Shown to the user and not to the model. It dates the session, and makes it resumable.
         turns: vec![json!({
             "type": "system", "subtype": "informational", "content": notice, "level": "info",
@@ -38,16 +38,15 @@ pub fn draft(store: &Claude, change: &Change, source: Option<&Session>) -> Resul
     };
     match (&change.action, source) {
         (Action::Park { model: None, provider: None, cwd }, _) => {
-            let cwd = cwd.as_ref().unwrap_or(&store.environment.cwd);
+            let cwd = cwd.as_ref().unwrap_or(&root.environment.cwd);
             let cwd = cwd.canonicalize().map_err(|cause| Error::file("find", cwd, &cause))?;
             park(&cwd, ending(Some(&cwd), "Parked".into()))
         }
         (Action::Fork { at, focus, .. }, Some(source)) => {
             let mut ending = ending(source.cwd.as_deref(), format!("Forked from {}", source.id));
-            let brief =
-                |focus| json!({"type": "user", "message": {"role": "user", "content": focus}});
-            ending.turns.extend(focus.as_ref().map(brief));
-            fork(store, source, *at, ending)
+            let brief = |focus| json!({"type": "user", "message": {"role": "user", "content": Draft::brief(focus)}});
+            ending.turns.extend(focus.as_deref().map(brief));
+            fork(root, source, *at, ending)
         }
         _ => Err(Error::refused("Claude Code keeps no model or provider for an empty session")
             .hint("park it without, and resume it with `-- --model NAME`")),
@@ -67,10 +66,10 @@ fn park(cwd: &Path, ending: Ending) -> Result<Draft> {
     })
 }
 
-fn fork(store: &Claude, source: &Session, at: Option<usize>, ending: Ending) -> Result<Draft> {
+fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Result<Draft> {
     let original = listing::file_of(source);
     let path = original.with_file_name(format!("{}.jsonl", ending.id));
-    let (original, from) = (store.root.join(original), source.id.clone());
+    let (original, from) = (root.path.join(original), source.id.clone());
     let mut outline = Tree::read(&original, Depth::Said)?.outline();
     let messages: Vec<usize> = (0..outline.len()).filter(|&at| outline[at].1).collect();
     let carried = Draft::carried(at, messages.len())?;

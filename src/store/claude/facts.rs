@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::is_project_of;
-use super::record::{self, Record};
-use crate::session::{Result, SessionId, Stamp, Time};
-use crate::store::files::{self, Progress};
+use super::record::{self, Record, Said};
+use crate::session::{Result, SessionId, Time};
+use crate::store::files::{self, Progress, Tally};
 
 pub const TITLE_FILE: &str = "custom-title.json";
 pub const ARCHIVE_FILE: &str = "archived.json";
@@ -39,9 +39,7 @@ pub struct Facts {
     pub last_prompt: Option<Time>,
     pub has_conversation: bool,
     pub cost: f64,
-    earlier_tokens: u64,
-    /// Each record of a reply repeats its usage so far.
-    last_reply: (Stamp, u64),
+    pub tokens: Tally,
 }
 
 impl Facts {
@@ -64,7 +62,7 @@ impl Facts {
         }
         let record = Record::<IgnoredAny>::parse(line)?;
         match &*record.kind {
-            _ if record.uuid.is_some() => self.note_turn(&record, project),
+            _ if record.is_turn() => self.note_turn(&record, project),
             "custom-title" if record.custom_title.is_some() => {
                 self.custom_title = record.custom_title;
             }
@@ -84,14 +82,9 @@ impl Facts {
         if &*record.kind != "attachment" && record.subtype.as_deref() != Some("local_command") {
             self.last_active = self.last_active.max(time);
         }
-        if let Some((reply, usage)) = record.message.as_ref().and_then(|m| {
-            Some((Stamp::of(m.id.as_deref().or(record.uuid.as_deref())?), m.usage.as_ref()?))
-        }) {
-            if reply != self.last_reply.0 {
-                self.earlier_tokens = self.tokens();
-            }
-            let (input, output) = (usage.input_tokens, usage.output_tokens);
-            self.last_reply = (reply, input.unwrap_or(0).saturating_add(output.unwrap_or(0)));
+        if let Some(Said { id, usage: Some(usage), .. }) = &record.message {
+            let reply = id.as_deref().or(record.uuid.as_deref()).unwrap_or_default();
+            self.tokens.note(reply, usage.input_tokens, usage.output_tokens);
         }
         if record.is_sidechain == Some(true) {
             return;
@@ -119,10 +112,6 @@ impl Facts {
         }
     }
 
-    pub fn tokens(&self) -> u64 {
-        self.earlier_tokens.saturating_add(self.last_reply.1)
-    }
-
     pub fn cwd(&self) -> Option<&str> {
         self.relocated.as_deref().or(self.own_cwd.as_deref()).or(self.first_cwd.as_deref())
     }
@@ -137,8 +126,8 @@ impl Facts {
     }
 
     pub fn automatic_title(&self) -> Option<String> {
-        let titles = self.ai_title.iter().chain(&self.summary);
-        titles.into_iter().find(|title| !title.trim().is_empty()).cloned()
+        let mut titles = self.ai_title.iter().chain(&self.summary);
+        titles.find(|title| !title.trim().is_empty()).cloned()
     }
 
     /// A later prompt cancels the mark.

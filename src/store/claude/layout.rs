@@ -8,20 +8,20 @@ use serde_json::{Value, json};
 use super::facts::{ARCHIVE_FILE, Facts};
 use super::sweep::Sweep;
 use super::transcript::Tree;
-use super::{Claude, creation, listing};
+use super::{creation, listing};
 use crate::disk;
 use crate::session::{Change, Depth, Result, Session, SessionId, Transcript};
-use crate::store::files::{self, Bundle, Draft, Layout, State};
+use crate::store::files::{self, Bundle, Draft, Layout, Root, State};
 
 pub struct Files<'a> {
-    store: &'a Claude,
+    root: &'a Root,
     /// Their names end in a sub-agent's id, so they are found by listing, once.
     todos: OnceCell<Vec<String>>,
 }
 
 impl<'a> Files<'a> {
-    pub fn new(store: &'a Claude) -> Self {
-        Self { store, todos: OnceCell::new() }
+    pub fn new(root: &'a Root) -> Self {
+        Self { root, todos: OnceCell::new() }
     }
 }
 
@@ -51,7 +51,7 @@ impl Layout for Files<'_> {
         paths.extend(folders.map(|folder| Path::new(folder).join(id.as_str())));
         paths.push(format!("debug/{id}.txt").into());
         let todos = self.todos.get_or_init(|| {
-            let found = files::entries(&self.store.root.join("todos")).unwrap_or_default();
+            let found = files::entries(&self.root.path.join("todos")).unwrap_or_default();
             found.into_iter().map(|(name, _)| name).collect()
         });
         let prefix = format!("{id}-agent-");
@@ -83,23 +83,22 @@ impl Layout for Files<'_> {
 
     fn set_archived(&self, file: &Path, archived: bool) -> Result<()> {
         // A prompt with a later time, as from a clock that runs ahead, would cancel the mark.
-        let now = self.store.environment.now();
+        let now = self.root.environment.now();
         let at = Facts::of(file)?.last_prompt.map_or(now, |prompt| prompt.max(now));
         let mark = json!({"archived": archived, "at": at.rfc3339(), "by": "sdk"});
         disk::replace(&file.with_extension("").join(ARCHIVE_FILE), mark.to_string().as_bytes())
     }
 
     fn would_expire(&self, bundle: &Bundle, _trash: &Path) -> Result<bool> {
-        let expires_at = Sweep::of(self.store).expiry(bundle.modified(), "");
-        Ok(Session { expires_at, ..Session::default() }.is_expiring(self.store.environment.now()))
+        Ok(self.root.is_soon(Sweep::of(self.root).expiry(bundle.modified(), "")))
     }
 
     fn renew(&self, bundle: &mut Bundle, _trash: &Path) -> Result<()> {
-        bundle.touch(self.store.environment.now());
+        bundle.touch(self.root.environment.now());
         Ok(())
     }
 
     fn draft(&self, change: &Change, source: Option<&Session>) -> Result<Draft> {
-        creation::draft(self.store, change, source)
+        creation::draft(self.root, change, source)
     }
 }

@@ -10,14 +10,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use super::PROJECTS;
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
 use super::sweep::Sweep;
-use super::{Claude, PROJECTS, transcript};
+use super::transcript::Tree;
 use crate::session::{
-    Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, SubAgent, TitleOrigin,
-    Transcript,
+    Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
-use crate::store::files::{self, FileState, Keep, Progress};
+use crate::store::files::{self, FileState, Keep, Progress, Root, SubAgentFile};
 use crate::store::{Reader, Scan};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
@@ -63,11 +63,8 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(store: &Claude, known: &[Arc<Session>]) -> Result<Self> {
-        let folder = store.projects();
-        if !store.root.is_dir() {
-            return Err(Error::unreadable("there is no such folder"));
-        }
+    fn of(root: &Root, known: &[Arc<Session>]) -> Result<Self> {
+        let folder = root.path.join(PROJECTS);
         let owners: HashMap<&SessionId, &SessionId> =
             known.iter().flat_map(|s| s.sub_agents.iter().map(|sub| (sub, &s.id))).collect();
         let look = |name: String| {
@@ -75,7 +72,7 @@ impl Survey {
             let found = look_in(&folder, &name, &owners, &mut warnings);
             (name, found, warnings)
         };
-        let looks: Vec<_> = files::subfolders(&folder)?.into_par_iter().map(look).collect();
+        let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
         let mut survey = Self { places: Places::with_capacity(known.len()), ..Self::default() };
         for (name, found, warnings) in looks {
             survey.warnings.extend(warnings);
@@ -100,7 +97,7 @@ fn look_in(
     warnings: &mut Vec<String>,
 ) -> io::Result<HashMap<SessionId, Place>> {
     let entries = files::entries(&projects.join(project))?;
-    let is_id = |stem: &&str| stem.len() == 36 && uuid::Uuid::try_parse(stem).is_ok();
+    let is_id = |stem: &&str| files::is_uuid(stem);
     // One project can hold most of the library.
     let states: Vec<_> = (entries.par_iter().with_min_len(256))
         .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
@@ -153,36 +150,30 @@ fn owner(file: &Path) -> Option<SessionId> {
 
 /// The sub-agents of the session in `file`: those in its side folder, and those of `neighbours`
 /// that lie beside it.
-fn sub_agents(file: &Path, neighbours: &[SessionId]) -> Vec<(SessionId, PathBuf, FileState)> {
+fn sub_agents(file: &Path, neighbours: &[SessionId]) -> Vec<SubAgentFile> {
     let inside = walkdir::WalkDir::new(file.with_extension("").join("subagents")).into_iter();
     let beside = neighbours.iter().map(|id| file.with_file_name(format!("{id}.jsonl")));
-    let described = |path: PathBuf| {
-        let id = sub_agent_id(path.file_name()?.to_str()?)?;
-        let state = FileState::at(&path).ok()??;
-        Some((id, path, state))
-    };
-    let paths = inside.flatten().map(walkdir::DirEntry::into_path).chain(beside);
-    let mut found: Vec<_> = paths.filter_map(described).collect();
-    found.sort_by(|a, b| a.1.cmp(&b.1));
-    found
+    let inside =
+        inside.flatten().filter(|e| e.file_name().to_str().and_then(sub_agent_id).is_some());
+    SubAgentFile::among(inside.map(walkdir::DirEntry::into_path).chain(beside))
 }
 
 /// The session as it now is, or `None` if that is how `known` has it.
 fn describe(
-    store: &Claude,
+    root: &Root,
     sweep: &Sweep,
     (id, places): (&SessionId, &mut [Place]),
     known: Option<&Session>,
 ) -> Result<Option<Session>> {
     places.sort_by_key(|place| std::cmp::Reverse((place.state.modified, place.state.bytes)));
     let Some(place) = places.first() else { return Err(Error::not_found("its file is gone")) };
-    let file = || store.root.join(file_in(&place.project, id));
+    let file = || root.path.join(file_in(&place.project, id));
     let side = place.has_side_folder.then(|| file().with_extension(""));
     let has_more = side.is_some() || !place.neighbours.is_empty();
     let subs = if has_more { sub_agents(&file(), &place.neighbours) } else { Vec::new() };
     let marks = [TITLE_FILE, ARCHIVE_FILE]
         .map(|name| FileState::at(&side.as_ref()?.join(name)).ok().flatten());
-    let states = places.iter().map(|place| place.state).chain(subs.iter().map(|sub| sub.2));
+    let states = places.iter().map(|place| place.state).chain(subs.iter().map(|sub| sub.state));
     let stamp = Stamp::of(&(states.collect::<Vec<_>>(), marks));
     let projects = || places.iter().map(|place| &*place.project);
     let known = known.filter(|known| projects_of(known).eq(projects()));
@@ -209,11 +200,11 @@ fn describe(
     let source = facts.source.clone().unwrap_or("cli".into());
     let last_active = facts.last_active.or(facts.started_at).unwrap_or(place.state.modified);
     Ok(Some(Session {
-        key: Key { store: store.id.clone(), id: id.clone() },
+        key: Key { store: root.id.clone(), id: id.clone() },
         id: id.clone(),
         title,
         title_origin,
-        sub_agents: subs.into_iter().map(|sub| sub.0).collect(),
+        sub_agents: subs.into_iter().map(|sub| sub.id).collect(),
         expires_at: sweep.expiry(place.state.modified, &source),
         source,
         cwd: facts.cwd().map(Into::into),
@@ -221,7 +212,7 @@ fn describe(
         last_active,
         archived: side.is_some_and(|side| facts.is_archived(&side)),
         hidden: !facts.has_conversation,
-        tokens: facts.tokens(),
+        tokens: facts.tokens.total(),
         cost: facts.cost,
         model: facts.model,
         parent: facts.parent,
@@ -231,15 +222,15 @@ fn describe(
     }))
 }
 
-pub fn scan(store: &Claude, known: &[Arc<Session>]) -> Result<Scan> {
-    let Survey { mut places, warnings, unreadable_projects } = Survey::of(store, known)?;
+pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
+    let Survey { mut places, warnings, unreadable_projects } = Survey::of(root, known)?;
     let positions: HashMap<&SessionId, usize> =
         known.iter().enumerate().map(|(at, session)| (&session.id, at)).collect();
-    let sweep = Sweep::of(store);
+    let sweep = Sweep::of(root);
     // A session is large, and most have not changed.
     let look = |(id, places): (&SessionId, &mut Vec<Place>)| {
         let at = positions.get(id).copied();
-        let now = describe(store, &sweep, (id, places), at.map(|at| &*known[at]));
+        let now = describe(root, &sweep, (id, places), at.map(|at| &*known[at]));
         (at, now.map(|now| now.map(Box::new)))
     };
     let mut scan = Scan { warnings, ..Scan::default() };
@@ -265,20 +256,20 @@ pub fn scan(store: &Claude, known: &[Arc<Session>]) -> Result<Scan> {
 }
 
 pub struct Visit<'a> {
-    store: &'a Claude,
+    root: &'a Root,
     sweep: Sweep,
     /// Surveyed once, and only for a session that is not where it was last listed.
     places: OnceCell<Result<Places>>,
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(store: &'a Claude) -> Self {
-        Self { store, sweep: Sweep::of(store), places: OnceCell::new() }
+    pub fn new(root: &'a Root) -> Self {
+        Self { root, sweep: Sweep::of(root), places: OnceCell::new() }
     }
 
     /// The place as it is now, if the file is still there.
     fn revisit(&self, id: &SessionId, project: &str, subs: &[SessionId]) -> Option<Place> {
-        let file = self.store.root.join(file_in(project, id));
+        let file = self.root.path.join(file_in(project, id));
         let state = FileState::at(&file).ok()??;
         let has_side_folder = file.with_extension("").exists();
         Some(Place { project: project.into(), state, has_side_folder, neighbours: subs.into() })
@@ -291,32 +282,20 @@ impl Reader for Visit<'_> {
             .flat_map(|s| projects_of(s).filter_map(|at| self.revisit(id, at, &s.sub_agents)))
             .collect();
         if places.is_empty() {
-            let all = self.places.get_or_init(|| Ok(Survey::of(self.store, &[])?.places));
+            let all = self.places.get_or_init(|| Ok(Survey::of(self.root, &[])?.places));
             let surveyed = all.as_ref().map_err(Clone::clone)?.get(id).into_iter().flatten();
             places.extend(surveyed.filter_map(|p| self.revisit(id, &p.project, &p.neighbours)));
         }
-        match describe(self.store, &self.sweep, (id, &mut places), None) {
+        match describe(self.root, &self.sweep, (id, &mut places), None) {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
             described => described,
         }
     }
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
-        let file = self.store.root.join(file_of(session));
-        let mut whole = transcript::Tree::read(&file, depth)?.into_transcript();
-        if session.sub_agents.is_empty() {
-            return Ok(whole);
-        }
-        for (id, path, state) in sub_agents(&file, &session.sub_agents) {
-            whole.bytes += state.bytes;
-            match (depth == Depth::Everything).then(|| transcript::Tree::read(&path, depth)) {
-                Some(Ok(tree)) => {
-                    whole.sub_agents.push(SubAgent { id, transcript: tree.into_transcript() });
-                }
-                Some(Err(error)) => whole.warnings.push(error.to_string()),
-                None => {}
-            }
-        }
-        Ok(whole)
+        let file = self.root.path.join(file_of(session));
+        let has_more = !session.sub_agents.is_empty();
+        let subs = if has_more { sub_agents(&file, &session.sub_agents) } else { Vec::new() };
+        files::transcript(&file, subs, depth, |path| Ok(Tree::read(path, depth)?.into_transcript()))
     }
 }

@@ -15,30 +15,27 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::sweep::Sweep;
-use super::files::{self, FileWriter};
-use super::{Agent, Finding, Reader, Scan, Standing, Store, Watched, Writer, identify};
-use crate::session::{Environment, Home, Result, Session, SessionId, Stamp, StoreId};
+use super::files::{self, FileWriter, Root};
+use super::{Agent, Finding, Reader, Scan, Standing, Store, Watched, Writer};
+use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId};
 
 pub const AGENT: Agent = Agent {
     name: "claude",
     title: "Claude Code",
     usual_place: root,
     find: |environment, _| {
-        let root = root(environment);
-        Ok(root.is_dir().then(|| Claude::at(environment, root, None)).into_iter().collect())
+        let root = Root::new(environment, AGENT.name, root(environment), None);
+        Ok(root.path.is_dir().then(|| Arc::new(Claude(root)) as _).into_iter().collect())
     },
-    at: |environment, home| Ok(Claude::at(environment, home.path.clone(), Some(home))),
+    at: |environment, home| {
+        Ok(Arc::new(Claude(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
+    },
 };
 
 const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const PROJECTS: &str = "projects";
 
-struct Claude {
-    id: StoreId,
-    root: PathBuf,
-    standing: Standing,
-    environment: Environment,
-}
+struct Claude(Root);
 
 fn root(environment: &Environment) -> PathBuf {
     environment.expand(environment.var(ROOT_VARIABLE).unwrap_or("~/.claude"))
@@ -59,35 +56,24 @@ fn is_project_of(project: &str, cwd: &str) -> bool {
     slug == project || (slug.len() > LONGEST_SLUG && project.starts_with(&slug[..LONGEST_SLUG]))
 }
 
-impl Claude {
-    fn at(environment: &Environment, root: PathBuf, added: Option<&Home>) -> Arc<dyn Store> {
-        let (id, standing) = identify(environment, AGENT.name, &root, added);
-        Arc::new(Self { id, root, standing, environment: environment.clone() })
-    }
-
-    fn projects(&self) -> PathBuf {
-        self.root.join(PROJECTS)
-    }
-}
-
 impl Store for Claude {
     fn id(&self) -> &StoreId {
-        &self.id
+        &self.0.id
     }
 
     fn path(&self) -> &Path {
-        &self.root
+        &self.0.path
     }
 
     fn standing(&self) -> Standing {
-        self.standing
+        self.0.standing
     }
 
     fn watched(&self) -> Vec<Watched> {
-        let matters = |path: &Path| path.extension().is_some_and(|e| e == "jsonl" || e == "json");
-        [(self.projects(), true), (self.root.join(live::FOLDER), false), (self.root.clone(), false)]
-            .map(|(folder, recursive)| Watched { folder, recursive, matters })
-            .into()
+        let mut watched = self.0.watched(PROJECTS);
+        let folder = self.0.path.join(live::FOLDER);
+        watched.push(Watched { folder, recursive: false, matters: files::is_json });
+        watched
     }
 
     fn stamp(&self) -> Option<Stamp> {
@@ -96,15 +82,15 @@ impl Store for Claude {
     }
 
     fn scan(&self, known: &[Arc<Session>]) -> Result<Scan> {
-        listing::scan(self, known)
+        listing::scan(&self.0, known)
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {
-        Ok(Box::new(listing::Visit::new(self)))
+        Ok(Box::new(listing::Visit::new(&self.0)))
     }
 
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
-        Ok(live::signs(&self.root))
+        Ok(live::signs(&self.0.path))
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {
@@ -113,7 +99,7 @@ impl Store for Claude {
 
     fn examine(&self) -> Vec<Finding> {
         let changes = "rename, archive, delete, park and fork; pins and tags are librarian's alone";
-        vec![files::examine_access(&self.projects(), changes), Sweep::of(self).finding()]
+        vec![self.0.examine_access(PROJECTS, changes), Sweep::of(&self.0).finding()]
     }
 
     fn needs_safety_copy(&self, session: &Session) -> bool {
@@ -121,6 +107,6 @@ impl Store for Claude {
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
-        FileWriter::open(self, layout::Files::new(self), self.environment.now())
+        FileWriter::open(self, layout::Files::new(&self.0), self.0.environment.now())
     }
 }

@@ -102,6 +102,11 @@ impl<'a, C: Deserialize<'a>> Record<'a, C> {
         })
     }
 
+    /// Whether it is part of the conversation. Files made by other tools may have no ids.
+    pub fn is_turn(&self) -> bool {
+        self.uuid.is_some() || matches!(&*self.kind, "user" | "assistant")
+    }
+
     pub fn time(&self) -> Option<Time> {
         Time::parse_rfc3339(self.timestamp.as_ref()?)
     }

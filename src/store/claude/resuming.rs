@@ -5,26 +5,17 @@ use std::path::PathBuf;
 use super::facts::Facts;
 use super::{AGENT, Claude, ROOT_VARIABLE, is_project_of, listing};
 use crate::session::{Action, Result, Session, SessionId};
-use crate::store::{Launch, Resuming, Standing};
+use crate::store::{Launch, Resuming};
 
 impl Claude {
-    fn command(&self, arguments: [&str; 2]) -> Launch {
-        let mut launch = Launch { argv: self.environment.command(AGENT.name), ..Launch::default() };
-        launch.argv.extend(arguments.map(Into::into));
-        // Setting it needlessly would make Claude Code look elsewhere for its login.
-        if self.id.alias().is_some() || self.environment.var(ROOT_VARIABLE).is_some() {
-            launch.env.push((ROOT_VARIABLE.into(), self.root.display().to_string()));
-        }
-        if self.standing == Standing::ReadOnly {
-            launch.notes.push("Claude Code will write to that home, and may sweep it".into());
-        }
-        launch
+    fn command(&self, arguments: &[&str]) -> Launch {
+        self.0.command(AGENT.name, arguments, ROOT_VARIABLE, Some(&self.0.path))
     }
 }
 
 impl Resuming for Claude {
     fn launch(&self, session: &Session) -> Launch {
-        let file = self.root.join(listing::file_of(session));
+        let file = self.0.path.join(listing::file_of(session));
         let latest = || Some(PathBuf::from(Facts::of(&file).ok()?.last_cwd?));
         let present = session.cwd.clone().filter(|cwd| cwd.is_dir());
         let present = present.or_else(|| latest().filter(|cwd| cwd.is_dir()));
@@ -32,11 +23,11 @@ impl Resuming for Claude {
         let is_found_by_id = (present.as_ref().zip(listing::projects_of(session).next()))
             .is_some_and(|(cwd, project)| is_project_of(project, &cwd.to_string_lossy()));
         let name = if is_found_by_id { session.id.to_string() } else { file.display().to_string() };
-        Launch { cwd: present.or(session.cwd.clone()), ..self.command(["--resume", &name]) }
+        Launch { cwd: present.or(session.cwd.clone()), ..self.command(&["--resume", &name]) }
     }
 
     fn start(&self, prompt: &str) -> Launch {
-        self.command(["--", prompt])
+        self.command(&["--", prompt])
     }
 
     fn new_id(&self, _action: &Action) -> Result<SessionId> {

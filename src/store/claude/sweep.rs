@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Claude;
 use crate::session::{DAY, Time, format};
-use crate::store::{Finding, Standing, files};
+use crate::store::files::{self, Root};
+use crate::store::{Finding, Standing};
 
 const DEFAULT_DAYS: u32 = 30;
 
@@ -15,12 +15,12 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn of(store: &Claude) -> Self {
-        if store.standing == Standing::ReadOnly {
+    pub fn of(root: &Root) -> Self {
+        if root.standing == Standing::ReadOnly {
             return Self { days: None, desktop_days: None };
         }
         let settings: Value =
-            files::read_json(&store.root.join("settings.json")).unwrap_or_default();
+            files::read_json(&root.path.join("settings.json")).unwrap_or_default();
         let days = |name: &str| Some(settings[name].as_f64().filter(|&days| days >= 1.0)? as u32);
         Self {
             days: Some(days("cleanupPeriodDays").unwrap_or(DEFAULT_DAYS)),

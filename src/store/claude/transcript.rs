@@ -71,7 +71,11 @@ impl Tree {
     }
 
     fn add(&mut self, record: Record<'_, Blocks<'_>>, depth: Depth) {
-        let Some(id) = record.uuid.as_deref().map(Stamp::of) else { return };
+        if !record.is_turn() {
+            return;
+        }
+        let id = record.uuid.as_deref().map_or_else(|| Stamp::of(&self.nodes.len()), Stamp::of);
+        let previous = self.nodes.last().map(|node| node.id).filter(|_| record.uuid.is_none());
         let at = *self.positions.entry(id).or_insert(self.nodes.len());
         let is_sidechain = record.is_sidechain == Some(true);
         // In a sub-agent's own file every record is on a side chain.
@@ -85,7 +89,7 @@ impl Tree {
         let is_compaction = record.subtype.as_deref() == Some("compact_boundary");
         let mut node = Node {
             id,
-            parent: parent.map(Stamp::of),
+            parent: parent.map(Stamp::of).or(previous),
             reply: record.message.as_ref().and_then(|said| said.id.as_deref()).map(Stamp::of),
             is_sidechain,
             compaction: is_compaction.then(|| first_preserved(record.compact_metadata?)),

@@ -5,6 +5,8 @@ mod bundle;
 mod json;
 mod lines;
 mod progress;
+mod root;
+mod sub_agents;
 mod writer;
 
 use std::fs::{DirEntry, Metadata};
@@ -17,11 +19,11 @@ use serde::{Deserialize, Serialize};
 pub use self::append::append;
 pub use self::bundle::Bundle;
 pub use self::json::{Content, Text, read_json, tool_call};
-pub use self::lines::{Keep, read_lines};
-pub use self::progress::Progress;
+pub use self::lines::{Keep, mend, read_lines};
+pub use self::progress::{Progress, Tally};
+pub use self::root::{Root, is_json};
+pub use self::sub_agents::{SubAgentFile, transcript};
 pub use self::writer::{Draft, FileWriter, Layout, State};
-use super::Finding;
-use crate::disk;
 use crate::session::{Dropped, Error, Result, Time, Transcript, format, text};
 
 /// As much of a file's metadata as tells that it has changed.
@@ -69,18 +71,9 @@ pub fn entries(folder: &Path) -> io::Result<Vec<(String, DirEntry)>> {
     }
 }
 
-/// The names of the folders in a folder, less those that are links to another of them.
-pub fn subfolders(folder: &Path) -> Result<Vec<String>> {
-    let is_alias = |entry: &DirEntry| {
-        let target = || entry.path().canonicalize().ok().zip(folder.canonicalize().ok());
-        entry.file_type().is_ok_and(|kind| kind.is_symlink())
-            && target().is_some_and(|(target, folder)| target.parent() == Some(&folder))
-    };
-    let found = entries(folder).map_err(|cause| Error::unreadable(cause.to_string()))?;
-    let mut names: Vec<String> =
-        found.into_iter().filter(|(_, entry)| !is_alias(entry)).map(|(name, _)| name).collect();
-    names.sort();
-    Ok(names)
+/// Whether this is an id in its usual form, which is also safe in a path.
+pub fn is_uuid(id: &str) -> bool {
+    id.len() == 36 && uuid::Uuid::try_parse(id).is_ok()
 }
 
 /// A file that could not be read, or that has gone.
@@ -103,14 +96,4 @@ pub fn count_unreadable(transcript: &mut Transcript, lines: usize) {
 pub fn clean_title(title: &str) -> Result<String> {
     let title = text::one_line(&title.replace(|c: char| c.is_control() && !c.is_whitespace(), ""));
     if title.is_empty() { Err(Error::refused("a title cannot be empty")) } else { Ok(title) }
-}
-
-/// For `doctor`: whether the sessions in this folder can be changed.
-pub fn examine_access(folder: &Path, changes: &str) -> Finding {
-    let (text, advice) = if !folder.exists() || disk::is_writable(folder) {
-        (changes.to_owned(), None)
-    } else {
-        (format!("{} is read-only", folder.display()), Some("check its permissions".into()))
-    };
-    Finding { topic: "changes", text, advice }
 }

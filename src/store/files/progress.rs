@@ -30,12 +30,11 @@ impl<Facts: Default> Progress<Facts> {
     ) -> Result<Self> {
         let read = || {
             let mut file = File::open(path)?;
-            if self.offset > 0 {
-                let has_grown = file.metadata()?.len() > self.offset;
-                if !has_grown || witness(&file, self.offset)? != self.witness {
-                    self = Self::default();
-                }
+            let has_grown = (1..file.metadata()?.len()).contains(&self.offset);
+            if has_grown && witness(&file, self.offset)? == self.witness {
                 file.seek(SeekFrom::Start(self.offset))?;
+            } else {
+                self = Self::default();
             }
             let facts = &mut self.facts;
             self.offset += read_lines(&file, Keep::Text, |line| visit(facts, line))?.consumed;
@@ -43,6 +42,27 @@ impl<Facts: Default> Progress<Facts> {
             Ok(self)
         };
         read().map_err(|cause| unreadable(path, &cause))
+    }
+}
+
+/// The tokens of a session's replies. Each record of one reply repeats its usage so far.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    earlier: u64,
+    latest: (Stamp, u64),
+}
+
+impl Tally {
+    pub fn note(&mut self, reply: &str, input: Option<u64>, output: Option<u64>) {
+        let reply = Stamp::of(reply);
+        if reply != self.latest.0 {
+            self.earlier = self.total();
+        }
+        self.latest = (reply, input.unwrap_or(0).saturating_add(output.unwrap_or(0)));
+    }
+
+    pub fn total(self) -> u64 {
+        self.earlier.saturating_add(self.latest.1)
     }
 }
 

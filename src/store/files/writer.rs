@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Bundle;
 use super::bundle::require_writable;
+use super::{Bundle, is_uuid};
 use crate::session::{
     Action, Change, Error, Result, Session, SessionId, Time, Transcript, format, text,
 };
@@ -170,7 +170,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
             }
             _ => None,
         };
-        if uuid::Uuid::try_parse(request.change.key.id.as_str()).is_err() {
+        if !is_uuid(request.change.key.id.as_str()) {
             return Err(Error::refused("the new session's id is not a UUID"));
         }
         let draft = self.layout.draft(request.change, source.as_ref())?;
@@ -202,7 +202,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 bundle.require_movable(self.root)?;
                 let mut notes = extent(&bundle, 0);
                 if self.layout.would_expire(&bundle, trash)? {
-                    notes.push("it is dated today for the agent's sweep, to be spared".into());
+                    notes.push("the agent's sweep will count its age from today".into());
                 }
                 Ok(notes)
             }
@@ -309,6 +309,11 @@ impl<'a, L: Layout + 'a> Writer for FileWriter<'a, L> {
 }
 
 impl Draft {
+    /// The prompt that ends a fork with this focus.
+    pub fn brief(focus: &str) -> String {
+        format!("From here on, focus on this: {focus}")
+    }
+
     /// How many of a transcript's messages a fork at `at` carries.
     pub fn carried(at: Option<usize>, messages: usize) -> Result<usize> {
         match at.unwrap_or(messages) {

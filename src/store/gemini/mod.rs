@@ -1,12 +1,106 @@
-//! Gemini CLI.
+//! Gemini CLI: one log of JSON lines for each session, in a folder for each project.
 
-use super::Agent;
-use crate::session::Error;
+mod facts;
+mod fork;
+mod layout;
+mod listing;
+mod resuming;
+mod steps;
+mod sweep;
+mod transcript;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::sweep::Sweep;
+use super::files::{self, FileWriter, Root};
+use super::{Agent, Finding, Reader, Scan, Standing, Store, Watched, Writer};
+use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId};
 
 pub const AGENT: Agent = Agent {
     name: "gemini",
     title: "Gemini CLI",
-    usual_place: |environment| environment.home.join(".gemini"),
-    find: |_, _| Ok(Vec::new()),
-    at: |_, _| Err(Error::refused("this agent's homes cannot be read")),
+    usual_place: root,
+    find: |environment, _| {
+        // Other programs keep their settings in the same folder.
+        let root = Root::new(environment, AGENT.name, root(environment), None);
+        Ok(root
+            .path
+            .join(PROJECTS)
+            .is_dir()
+            .then(|| Arc::new(Gemini(root)) as _)
+            .into_iter()
+            .collect())
+    },
+    at: |environment, home| {
+        Ok(Arc::new(Gemini(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
+    },
 };
+
+/// It stands in for `HOME`, so the folder's own name cannot be chosen.
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+const FOLDER: &str = ".gemini";
+const PROJECTS: &str = "tmp";
+const CHATS: &str = "chats";
+
+struct Gemini(Root);
+
+fn root(environment: &Environment) -> PathBuf {
+    environment.expand(environment.var(HOME_VARIABLE).unwrap_or("~")).join(FOLDER)
+}
+
+impl Store for Gemini {
+    fn id(&self) -> &StoreId {
+        &self.0.id
+    }
+
+    fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    fn standing(&self) -> Standing {
+        self.0.standing
+    }
+
+    fn watched(&self) -> Vec<Watched> {
+        self.0.watched(PROJECTS)
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        None
+    }
+
+    fn scan(&self, known: &[Arc<Session>]) -> Result<Scan> {
+        listing::scan(&self.0, known)
+    }
+
+    fn reader(&self) -> Result<Box<dyn Reader + '_>> {
+        Ok(Box::new(listing::Visit::new(&self.0)))
+    }
+
+    fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
+        // Gemini CLI leaves no sign that it runs.
+        Ok(HashMap::new())
+    }
+
+    fn clean_title(&self, title: &str) -> Result<String> {
+        files::clean_title(title)
+    }
+
+    fn examine(&self) -> Vec<Finding> {
+        let changes = "rename, delete and fork; archive marks, pins and tags are librarian's alone";
+        let mut findings =
+            vec![self.0.examine_access(PROJECTS, changes), Sweep::of(&self.0, None).finding()];
+        findings.extend(listing::examine(&self.0));
+        findings
+    }
+
+    fn needs_safety_copy(&self, session: &Session) -> bool {
+        session.expires_at.is_some() || Sweep::of(&self.0, session.cwd.as_deref()).most.is_some()
+    }
+
+    fn writer(&self) -> Result<Box<dyn Writer + '_>> {
+        FileWriter::open(self, layout::Files(&self.0), self.0.environment.now())
+    }
+}

@@ -1,0 +1,44 @@
+//! Sub-agents that each have a file of their own.
+
+use std::path::{Path, PathBuf};
+
+use super::FileState;
+use crate::session::{Depth, Result, SessionId, SubAgent, Transcript};
+
+pub struct SubAgentFile {
+    pub id: SessionId,
+    pub state: FileState,
+    path: PathBuf,
+}
+
+impl SubAgentFile {
+    /// Those of these files that exist, in a lasting order. Each is named after its id.
+    pub fn among(paths: impl Iterator<Item = PathBuf>) -> Vec<Self> {
+        let described = |path: PathBuf| {
+            let (id, state) = (path.file_stem()?.to_str()?.into(), FileState::at(&path).ok()??);
+            Some(Self { id, state, path })
+        };
+        let mut found: Vec<Self> = paths.filter_map(described).collect();
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        found
+    }
+}
+
+/// The transcript in `file` with its sub-agents', each as `read` makes it.
+pub fn transcript(
+    file: &Path,
+    sub_agents: Vec<SubAgentFile>,
+    depth: Depth,
+    read: impl Fn(&Path) -> Result<Transcript>,
+) -> Result<Transcript> {
+    let mut whole = read(file)?;
+    for SubAgentFile { id, state, path } in sub_agents {
+        whole.bytes += state.bytes;
+        match (depth == Depth::Everything).then(|| read(&path)) {
+            Some(Ok(transcript)) => whole.sub_agents.push(SubAgent { id, transcript }),
+            Some(Err(error)) => whole.warnings.push(error.to_string()),
+            None => {}
+        }
+    }
+    Ok(whole)
+}

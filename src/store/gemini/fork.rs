@@ -1,0 +1,54 @@
+//! The file of a fork: the original's log under a new header, as Gemini CLI imports one.
+
+use std::io::Write;
+
+use serde_json::json;
+
+use super::facts::{Facts, IMPORTED};
+use super::listing;
+use super::steps::{self, Step};
+use super::transcript::Replay;
+use crate::session::{Change, Depth, Result, Session, format};
+use crate::store::files::{Draft, Keep, Root};
+
+pub fn draft(
+    root: &Root,
+    change: &Change,
+    source: &Session,
+    at: Option<usize>,
+    focus: Option<&str>,
+) -> Result<Draft> {
+    let (id, now, file) = (&change.key.id, root.environment.now(), listing::file_of(source));
+    let minute = now.utc().format("%Y-%m-%dT%H-%M");
+    let path = file.with_file_name(format!("session-{minute}-{id:.8}.jsonl"));
+    let (original, now) = (root.path.join(file), now.rfc3339());
+    let messages = Replay::read(&original, Depth::Said)?.message_steps();
+    let carried = Draft::carried(at, messages.len())?;
+    let last_step = if carried < messages.len() { messages[carried - 1] } else { usize::MAX };
+
+    let header = json!({
+        "sessionId": id, "projectHash": Facts::of(&original)?.project_hash, "startTime": now,
+        "lastUpdated": now, "kind": "main", "summary": change.title,
+    });
+    let touch = json!({"$set": {"lastUpdated": now}});
+    let message = |kind: &str, content| json!({"id": uuid::Uuid::new_v4().to_string(), "timestamp": now, "type": kind, "content": content});
+    let notice = message("info", json!(format!("{IMPORTED}{}", original.display())));
+    let brief = focus.map(|focus| message("user", json!([{"text": Draft::brief(focus)}])));
+    let fill = move |out: &mut dyn Write| {
+        let (mut written, mut count) = (writeln!(out, "{header}\n{notice}"), 0);
+        steps::read(&original, Keep::All, |step, json| {
+            count += 1;
+            if count <= last_step && written.is_ok() {
+                written = match step {
+                    // These lines also tell a message from a compaction's copy of one.
+                    Step::Set(_) => writeln!(out, "{touch}"),
+                    Step::Reset => writeln!(out, "{}", json!({"$set": {"messages": []}})),
+                    _ => writeln!(out, "{}", json.replace(['\r', '\n'], "")),
+                };
+            }
+        })?;
+        written?;
+        brief.map_or(Ok(()), |brief| writeln!(out, "{brief}\n{touch}"))
+    };
+    Ok(Draft { path, notes: vec![format::count(carried, "message")], fill: Box::new(fill) })
+}

@@ -1,0 +1,120 @@
+//! Which files a session owns, and how its header is changed.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::facts::Facts;
+use super::listing::{self, Chat};
+use super::sweep::Sweep;
+use super::transcript::Replay;
+use super::{CHATS, PROJECTS, fork, steps};
+use crate::disk;
+use crate::session::{
+    Action, Change, Depth, Error, MINUTE, Result, Session, SessionId, Transcript,
+};
+use crate::store::files::{self, Bundle, Draft, Layout, Root, State};
+
+pub struct Files<'a>(pub &'a Root);
+
+impl Layout for Files<'_> {
+    fn main_file(&self, session: &Session) -> PathBuf {
+        listing::file_of(session)
+    }
+
+    fn side_files(&self, session: &Session) -> Vec<PathBuf> {
+        let chats = listing::chats_of(session);
+        let mut paths: Vec<PathBuf> = chats.iter().skip(1).map(Chat::path).collect();
+        // Any other id could be the name of a folder that all sessions share.
+        let ids = session.ids().chain(&session.sub_agents).filter(|id| files::is_uuid(id.as_str()));
+        for id in ids {
+            let own = [
+                id.to_string(),
+                format!("{CHATS}/{id}"),
+                format!("tool-outputs/session-{id}"),
+                format!("logs/session-{id}.jsonl"),
+            ];
+            for chat in &chats {
+                paths.extend(
+                    own.iter().map(|own| Path::new(PROJECTS).join(&chat.project).join(own)),
+                );
+            }
+        }
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    fn prompt_history(&self, session: &Session) -> PathBuf {
+        let chat = listing::chats_of(session).into_iter().next().unwrap_or_default();
+        [PROJECTS, &chat.project, "logs.json"].iter().collect()
+    }
+
+    fn state(&self, file: &Path) -> Result<State> {
+        Ok(State { title: Facts::of(file)?.title, archived: false })
+    }
+
+    fn transcript(&self, file: &Path) -> Result<Transcript> {
+        Ok(Replay::read(file, Depth::Said)?.into_transcript())
+    }
+
+    fn set_title(&self, file: &Path, _id: &SessionId, title: Option<&str>) -> Result<()> {
+        set(file, "summary", title.unwrap_or_default())
+    }
+
+    fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool> {
+        let project = bundle.main().iter().nth(1).unwrap_or_default().to_string_lossy();
+        let sweep = Sweep::of(self.0, listing::cwd_of(self.0, &project).as_deref());
+        let expires_at = sweep.expiry(&Facts::of(&bundle.main_copy(trash))?, usize::MAX);
+        Ok(self.0.is_soon(expires_at))
+    }
+
+    fn renew(&self, bundle: &mut Bundle, trash: &Path) -> Result<()> {
+        // One expired file takes all of the session's with it. Their order of age must hold.
+        let is_chat = |path: &&Path| {
+            path.parent().is_some_and(|folder| folder.ends_with(CHATS))
+                && path.file_name().is_some_and(|name| listing::is_chat(&name.to_string_lossy()))
+        };
+        let chats: Vec<PathBuf> = bundle.files().filter(is_chat).map(Into::into).collect();
+        let mut time = self.0.environment.now();
+        for path in chats {
+            bundle.amend(&path, trash, |copy| set(copy, "lastUpdated", &time.rfc3339()))?;
+            time = time.minus(MINUTE);
+        }
+        Ok(())
+    }
+
+    fn draft(&self, change: &Change, source: Option<&Session>) -> Result<Draft> {
+        match (&change.action, source) {
+            (Action::Fork { at, focus, .. }, Some(source)) => {
+                fork::draft(self.0, change, source, *at, focus.as_deref())
+            }
+            _ => Err(no_parking()),
+        }
+    }
+}
+
+pub fn no_parking() -> Error {
+    Error::refused("Gemini CLI deletes a session that has no messages")
+        .hint("park it with another agent")
+}
+
+/// Sets one field of the header. The file keeps its time.
+fn set(file: &Path, name: &str, value: &str) -> Result<()> {
+    let unreadable = |cause| files::unreadable(file, &cause);
+    if !steps::is_document(file).map_err(unreadable)? {
+        return files::append(file, &[json!({"$set": {name: value}})]);
+    }
+    let before = file.metadata().map_err(unreadable)?;
+    let document = serde_json::from_str(&files::mend(&fs::read(file).map_err(unreadable)?));
+    let mut document: Map<String, Value> = document
+        .map_err(|cause| Error::failed(format!("{} is damaged: {cause}", file.display())))?;
+    document.insert(name.into(), value.into());
+    disk::replace(file, format!("{:#}", Value::from(document)).as_bytes())?;
+    let kept = File::open(file).and_then(|after| {
+        after.set_modified(before.modified()?)?;
+        after.set_permissions(before.permissions())
+    });
+    kept.map_err(|cause| Error::file("write", file, &cause))
+}

@@ -1,0 +1,265 @@
+//! Finds the sessions' files, reads those that have changed, and groups them by session.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::facts::Facts;
+use super::sweep::Sweep;
+use super::transcript::Replay;
+use super::{CHATS, PROJECTS};
+use crate::disk;
+use crate::session::{
+    Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, Transcript, format,
+};
+use crate::store::files::{self, FileState, Progress, Root, SubAgentFile};
+use crate::store::{Finding, Reader, Scan};
+
+/// One file as it was last read. A session's locator is a list of these, the newest first: the
+/// move from an older layout leaves a copy behind.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Chat {
+    pub project: String,
+    name: String,
+    state: FileState,
+    progress: Progress<Facts>,
+}
+
+pub fn chats_of(session: &Session) -> Vec<Chat> {
+    serde_json::from_str(&session.locator).unwrap_or_default()
+}
+
+/// The file that holds the session, from the store's folder.
+pub fn file_of(session: &Session) -> PathBuf {
+    chats_of(session).first().map(Chat::path).unwrap_or_default()
+}
+
+pub fn is_chat(name: &str) -> bool {
+    name.starts_with("session-") && (name.ends_with(".jsonl") || name.ends_with(".json"))
+}
+
+impl Chat {
+    /// From the store's folder.
+    pub fn path(&self) -> PathBuf {
+        [PROJECTS, &self.project, CHATS, &self.name].iter().collect()
+    }
+
+    fn facts(&self) -> &Facts {
+        &self.progress.facts
+    }
+
+    /// As it now is; `None` if it has gone.
+    fn refreshed(&self, root: &Root) -> Result<Option<Self>> {
+        let path = root.path.join(self.path());
+        let state = FileState::at(&path).map_err(|cause| files::unreadable(&path, &cause))?;
+        let Some(state) = state else { return Ok(None) };
+        let mut chat = Self { state, ..self.clone() };
+        if state != self.state {
+            chat.progress = match Facts::read(&path, chat.progress) {
+                Err(error) if error.kind == ErrorKind::NotFound => return Ok(None),
+                read => read?,
+            };
+        }
+        Ok(Some(chat))
+    }
+}
+
+/// What the sessions of one project folder share.
+struct Project {
+    cwd: Option<PathBuf>,
+    sweep: Sweep,
+}
+
+impl Project {
+    fn read(root: &Root, name: &str) -> Self {
+        let cwd = cwd_of(root, name);
+        Self { sweep: Sweep::of(root, cwd.as_deref()), cwd }
+    }
+}
+
+/// The folder in which the project's sessions ran. An older release recorded only a hash of it.
+pub fn cwd_of(root: &Root, project: &str) -> Option<PathBuf> {
+    let marked = disk::read_text(&root.path.join(PROJECTS).join(project).join(".project_root"));
+    let registered = || {
+        let registry: Value = files::read_json(&root.path.join("projects.json"))?;
+        let mut projects = registry["projects"].as_object()?.iter();
+        projects.find(|(_, slug)| *slug == project).map(|(cwd, _)| cwd.into())
+    };
+    marked.filter(|cwd| !cwd.trim().is_empty()).map(|cwd| cwd.trim().into()).or_else(registered)
+}
+
+/// Every session file by name alone, and the projects that could not be listed.
+fn survey(root: &Root) -> Result<(Vec<Chat>, BTreeMap<String, Error>)> {
+    let (mut chats, mut unreadable) = (Vec::new(), BTreeMap::new());
+    for project in root.subfolders(PROJECTS)? {
+        let folder = root.path.join(PROJECTS).join(&project).join(CHATS);
+        let chat = |name| Chat { project: project.clone(), name, ..Chat::default() };
+        match files::entries(&folder) {
+            Ok(found) => {
+                chats.extend(found.into_iter().map(|e| e.0).filter(|n| is_chat(n)).map(chat))
+            }
+            Err(cause) => drop(unreadable.insert(project, files::unreadable(&folder, &cause))),
+        }
+    }
+    Ok((chats, unreadable))
+}
+
+pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
+    let earlier: Vec<Chat> = known.par_iter().flat_map_iter(|session| chats_of(session)).collect();
+    let by_name: HashMap<_, _> = earlier.iter().map(|c| ((&c.project, &c.name), c)).collect();
+    let (found, unreadable) = survey(root)?;
+    let look = |chat: &Chat| {
+        let known = by_name.get(&(&chat.project, &chat.name)).copied();
+        match known.unwrap_or(chat).refreshed(root) {
+            Ok(Some(chat)) if chat.facts().id.is_none() && chat.state.bytes > 0 => {
+                let path = root.path.join(chat.path());
+                (None, Some(format!("cannot read {}: it names no session", path.display())))
+            }
+            Ok(chat) => (chat, None),
+            // What cannot be read just now has not gone.
+            Err(error) => (known.cloned(), Some(error.to_string())),
+        }
+    };
+    let (chats, warnings): (Vec<_>, Vec<_>) = found.par_iter().map(look).unzip();
+    let warnings = warnings.into_iter().flatten().chain(unreadable.values().map(Error::to_string));
+    let mut scan = Scan { warnings: warnings.collect(), ..Scan::default() };
+    scan.warnings.sort();
+
+    let mut chats: Vec<Chat> = chats.into_iter().flatten().collect();
+    chats.extend(earlier.iter().filter(|chat| unreadable.contains_key(&chat.project)).cloned());
+    let positions: HashMap<_, _> = known.iter().enumerate().map(|(at, s)| (&s.id, at)).collect();
+    for session in describe(root, chats) {
+        let state = |s: &Session| (s.stamp, s.expires_at, s.cwd.clone(), s.parent.clone());
+        match positions.get(&session.id) {
+            Some(&at) if state(&known[at]) == state(&session) => scan.unchanged.push(at),
+            _ => scan.sessions.push(session),
+        }
+    }
+    Ok(scan)
+}
+
+/// The sessions that these files hold.
+fn describe(root: &Root, mut chats: Vec<Chat>) -> Vec<Session> {
+    // Of equals, the one in today's layout: a short folder name, and lines.
+    chats.sort_by_cached_key(|chat| {
+        (Reverse(chat.facts().last_updated), chat.project.len(), Reverse(chat.name.clone()))
+    });
+    let mut projects: HashMap<&str, (Project, usize)> = HashMap::new();
+    let mut groups: HashMap<&SessionId, (Vec<&Chat>, usize)> = HashMap::new();
+    let mut ids = HashMap::new();
+    for (chat, id) in chats.iter().filter_map(|chat| Some((chat, chat.facts().id.as_ref()?))) {
+        let (_, newer) = projects
+            .entry(&chat.project)
+            .or_insert_with(|| (Project::read(root, &chat.project), 0));
+        groups.entry(id).or_insert((Vec::new(), *newer)).0.push(chat);
+        *newer += usize::from(chat.facts().has_conversation);
+        ids.insert(&chat.name, id);
+    }
+    let session = |(id, (chats, newer)): (&SessionId, (Vec<&Chat>, usize))| {
+        let (facts, (project, _)) = (chats[0].facts(), &projects[chats[0].project.as_str()]);
+        let subs = sub_agents(&root.path.join(chats[0].path()), id);
+        let files: Vec<_> = chats.iter().map(|chat| (chat.path(), chat.state)).collect();
+        let last_active =
+            facts.last_message.or(facts.started_at).unwrap_or(chats[0].state.modified);
+        Session {
+            key: Key { store: root.id.clone(), id: id.clone() },
+            id: id.clone(),
+            title: facts.title.clone(),
+            stamp: Stamp::of(&(files, subs.iter().map(|sub| sub.state).collect::<Vec<_>>())),
+            sub_agents: subs.into_iter().map(|sub| sub.id).collect(),
+            parent: facts.original.as_ref().and_then(|name| ids.get(name)).map(|&id| id.clone()),
+            source: "cli".into(),
+            model: facts.model.clone(),
+            cwd: chats.iter().find_map(|chat| projects[chat.project.as_str()].0.cwd.clone()),
+            started_at: facts.started_at.unwrap_or(last_active),
+            last_active,
+            hidden: facts.is_sub_agent || !facts.has_conversation,
+            tokens: facts.tokens.total(),
+            expires_at: project.sweep.expiry(facts, newer),
+            locator: serde_json::to_string(&chats).unwrap_or_default(),
+            ..Session::default()
+        }
+    };
+    groups.into_par_iter().map(session).collect()
+}
+
+fn sub_agents(file: &Path, id: &SessionId) -> Vec<SubAgentFile> {
+    let folder =
+        files::is_uuid(id.as_str()).then(|| files::entries(&file.with_file_name(id.as_str())));
+    let found = folder.into_iter().flatten().flatten().map(|(_, entry)| entry.path());
+    SubAgentFile::among(found.filter(|path| files::is_json(path)))
+}
+
+/// For `doctor`: the projects whose sessions cannot be resumed from here.
+pub fn examine(root: &Root) -> Option<Finding> {
+    let mut projects: Vec<String> = survey(root).ok()?.0.into_iter().map(|c| c.project).collect();
+    projects.dedup();
+    let unplaced = projects.iter().filter(|project| cwd_of(root, project).is_none()).count();
+    (unplaced > 0).then(|| Finding {
+        topic: "format",
+        text: format!(
+            "an older release did not record the folder of {}",
+            format::count(unplaced, "project")
+        ),
+        advice: Some("start Gemini CLI once in each such folder".into()),
+    })
+}
+
+pub struct Visit<'a> {
+    root: &'a Root,
+    /// Surveyed once, and only for a session that is not where it was last listed.
+    chats: OnceCell<Result<Vec<Chat>>>,
+}
+
+impl<'a> Visit<'a> {
+    pub fn new(root: &'a Root) -> Self {
+        Self { root, chats: OnceCell::new() }
+    }
+
+    fn among<'c>(
+        &self,
+        id: &SessionId,
+        chats: impl Iterator<Item = &'c Chat>,
+    ) -> Result<Option<Session>> {
+        let chats = chats.filter_map(|chat| chat.refreshed(self.root).transpose());
+        let sessions = describe(self.root, chats.collect::<Result<_>>()?);
+        Ok(sessions.into_iter().find(|session| session.id == *id))
+    }
+}
+
+impl Reader for Visit<'_> {
+    fn session(&mut self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
+        let listed = known.map(chats_of).unwrap_or_default();
+        // Resuming a session of the older layout moves it to a new file.
+        if listed.first().is_some_and(|chat| chat.name.ends_with(".jsonl"))
+            && let Some(session) = self.among(id, listed.iter())?
+        {
+            return Ok(Some(session));
+        }
+        let all = self.chats.get_or_init(|| Ok(survey(self.root)?.0));
+        let all = all.as_ref().map_err(Clone::clone)?;
+        let short: String = id.as_str().chars().take(8).collect();
+        match self.among(id, all.iter().filter(|chat| chat.name.contains(&short)))? {
+            // A file that someone has renamed does not say whose it is.
+            None => self.among(id, all.iter().filter(|chat| !has_short_id(&chat.name))),
+            found => Ok(found),
+        }
+    }
+
+    fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
+        let file = self.root.path.join(file_of(session));
+        let read = |path: &Path| Ok(Replay::read(path, depth)?.into_transcript());
+        files::transcript(&file, sub_agents(&file, &session.id), depth, read)
+    }
+}
+
+fn has_short_id(name: &str) -> bool {
+    let short = name.rsplit(['.', '-']).nth(1).unwrap_or_default();
+    short.len() == 8 && short.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

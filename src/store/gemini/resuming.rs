@@ -1,0 +1,42 @@
+//! Starting Gemini CLI.
+
+use super::{AGENT, FOLDER, Gemini, HOME_VARIABLE, layout};
+use crate::session::{Action, Result, Session, SessionId};
+use crate::store::{Launch, Resuming};
+
+impl Gemini {
+    fn command(&self, arguments: &[&str]) -> Launch {
+        let root = &self.0;
+        let home = root.path.parent().filter(|_| root.path.ends_with(FOLDER));
+        let mut launch = root.command(AGENT.name, arguments, HOME_VARIABLE, home);
+        if home.is_none() {
+            let folder = root.path.display();
+            launch
+                .notes
+                .push(format!("Gemini CLI cannot use {folder} unless it is named {FOLDER}"));
+        }
+        launch
+    }
+}
+
+impl Resuming for Gemini {
+    fn launch(&self, session: &Session) -> Launch {
+        let mut launch = self.command(&["--resume", session.id.as_str()]);
+        if session.cwd.is_none() {
+            let note = "its folder was not recorded, and Gemini CLI finds it only from there";
+            launch.notes.push(note.into());
+        }
+        Launch { cwd: session.cwd.clone(), needs_cwd: true, ..launch }
+    }
+
+    fn start(&self, prompt: &str) -> Launch {
+        self.command(&[&format!("--prompt-interactive={prompt}")])
+    }
+
+    fn new_id(&self, action: &Action) -> Result<SessionId> {
+        match action {
+            Action::Park { .. } => Err(layout::no_parking()),
+            _ => Ok(uuid::Uuid::new_v4().to_string().into()),
+        }
+    }
+}
