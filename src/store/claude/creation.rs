@@ -31,7 +31,7 @@ pub fn draft(root: &Root, change: &Change, source: Option<&Session>) -> Result<D
         title: change.title.clone(),
         cwd: cwd.map(|cwd| cwd.display().to_string()),
         timestamp: root.environment.now().rfc3339(),
-        // Shown to the user and not to the model. It dates the session, and makes it resumable.
+        // The model never sees this. It dates the session, and makes it resumable.
         turns: vec![json!({
             "type": "system", "subtype": "informational", "content": notice, "level": "info",
         })],
@@ -110,6 +110,10 @@ fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Res
 fn adopt(line: &str, from: &SessionId, id: &SessionId, uuid: &str) -> String {
     let field = |id| format!(r#""sessionId":"{id}""#);
     let mut line = line.replace(&field(from), &field(id));
+    // The picker leaves out a session that began with `-p` or an SDK.
+    for entrypoint in ["sdk-cli", "sdk-ts", "sdk-py"] {
+        line = line.replace(&format!(r#""entrypoint":"{entrypoint}""#), r#""entrypoint":"cli""#);
+    }
     if let Some(start) = line.rfind(r#","forkedFrom":{"sessionId":"#)
         && let Some(length) = line[start..].find('}')
     {

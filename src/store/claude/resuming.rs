@@ -30,6 +30,13 @@ impl Resuming for Claude {
         self.command(&["--", prompt])
     }
 
+    fn turn_without_tools(&self, session: &Session, prompt: &str) -> Result<Launch> {
+        let mut launch = self.launch(session);
+        // The prompt comes first, since `--tools` takes every word that follows.
+        launch.argv.extend(["-p", prompt, "--tools", "", "--strict-mcp-config"].map(Into::into));
+        Ok(launch)
+    }
+
     fn new_id(&self, _action: &Action) -> Result<SessionId> {
         Ok(uuid::Uuid::new_v4().to_string().into())
     }
