@@ -2,6 +2,7 @@
 //! prints nothing.
 
 pub mod assisting;
+pub mod browsing;
 mod changing;
 pub mod creating;
 pub mod exporting;

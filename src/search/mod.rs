@@ -1,5 +1,6 @@
 //! From a query to ranked sessions.
 
+pub mod asides;
 mod filter;
 mod find;
 mod fuzzy;
@@ -9,6 +10,7 @@ mod rank;
 mod spelling;
 mod values;
 mod view;
+pub mod vocabulary;
 
 pub use find::{Hit, Match, OutOfView, Results, Search};
 pub use query::Query;

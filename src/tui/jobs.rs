@@ -23,7 +23,12 @@ pub enum Lane {
     Preview,
     Snippets,
     Reader,
-    Select,
+    /// Keeps the reader up to date.
+    Follow,
+    Menu,
+    Vocabulary,
+    /// Slow work that the user asked for, waits for and can stop.
+    Task,
     DryRun,
     Refresh,
     Index,

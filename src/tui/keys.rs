@@ -1,6 +1,7 @@
 //! The one list of commands. Key dispatch, the help and the footer are all made from it.
 
 use crokey::{KeyCombination, KeyCombinationFormat};
+use crossterm::event::KeyCode;
 
 use crate::session::{Error, Result};
 
@@ -13,6 +14,8 @@ pub enum Scope {
     DryRun,
     Undo,
     Report,
+    Log,
+    Trash,
     Page,
     Everywhere,
 }
@@ -44,28 +47,41 @@ macro_rules! commands {
 
 // The help lists a command under the first of its scopes, in this order.
 commands! {
-    Search "search" ["/"] in List: "Search as you type";
+    Search "search" ["/"] in List | Trash: "Search as you type";
+    Palette "palette" [":"] in List | Reader | Log | Trash: "Find an action by name, and run it";
     Resume "resume" ["enter"] in List: "Resume the session in its agent";
+    OpenWindow "open_window" ["o"] in List: "Resume it in a new tmux window, and stay open";
     Read "read" ["v"] in List: "Read the transcript full screen";
+    Expand "expand" ["e"] in List: "Open or close a group of scheduled runs";
+    ThisFolder "this_folder" ["."] in List: "Show only this folder's sessions, or all again";
+    ShowArchived "show_archived" ["shift-a"] in List: "Show the archived sessions, or the others again";
+    Sort "sort" ["s"] in List: "Change the sort order";
     Mark "mark" ["space"] in List: "Mark or unmark; staging keys act on the marks";
     MarkAll "mark_all" ["*"] in List: "Mark every strict match of the search";
-    Clear "clear" ["esc"] in List: "Clear the marks, else the search";
+    Clear "clear" ["esc"] in List: "Stop slow work, else clear the marks, else the search";
     Rename "rename" ["r"] in List: "Stage a rename, stepping through the marks";
     Archive "archive" ["a"] in List: "Stage an archive, or an unarchive";
     Delete "delete" ["d"] in List: "Stage a delete";
     Pin "pin" ["p"] in List: "Stage a pin, or an unpin";
     Tag "tag" ["t"] in List: "Stage a tag";
     Untag "untag" ["shift-t"] in List: "Stage the removal of a tag";
-    Unstage "unstage" ["x"] in List: "Unstage, in the list or in the plan";
-    Review "review" ["c"] in List | Report: "Show the dry run of the plan, to commit it";
+    Unstage "unstage" ["x"] in List | Trash: "Unstage, in the list or in the plan";
+    Review "review" ["c"] in List | Report | Trash: "Show the dry run of the plan, to commit it";
     Undo "undo" ["u"] in List | Report: "Show the last commit, to undo it";
-    NextPane "next_pane" ["tab"] in List | Field: "Next pane: list, preview, plan";
+    Log "log" ["shift-l"] in List: "Show the log of commits, to undo any of them";
+    Trash "trash" ["shift-d"] in List: "Show the trash, to restore deleted sessions";
+    Park "park" ["n"] in List: "Park a new session: reserve a title for later";
+    Fork "fork" ["f"] in List: "Fork the session into a follow-up with its history";
+    NextPane "next_pane" ["tab"] in List: "Next pane: list, preview, plan";
     PreviousPane "previous_pane" ["backtab"] in List: "Previous pane";
     SwitchProfile "switch_profile" ["shift-p"] in List: "Switch to the next profile";
     Messages "messages" ["!"] in List: "Show warnings, and which sessions were spared";
 
     Accept "accept" ["enter"] in Field: "Keep what was typed; ctrl-u clears it";
     Cancel "cancel" ["esc"] in Field: "Drop what was typed";
+    Complete "complete" ["tab"] in Field: "Complete a filter or its value; again for the next";
+    OlderQuery "older_query" ["ctrl-r"] in Field: "An earlier search with what was typed in it";
+    NewerQuery "newer_query" ["ctrl-s"] in Field: "A later one";
 
     Find "find" ["/"] in Reader: "Find text in the transcript";
     NextMatch "next_match" ["n"] in Reader: "Next match";
@@ -81,13 +97,16 @@ commands! {
     Older "older_commit" ["left", "h"] in Undo: "Show the commit before";
     Newer "newer_commit" ["right", "l"] in Undo: "Show the commit after";
 
+    UndoChosen "undo_chosen" ["enter", "u"] in Log: "Show what undoing this commit would do";
+    Restore "restore" ["enter", "r"] in Trash: "Stage a restore from the trash";
+
     Down "down" ["j", "down", "ctrl-n"] in Everywhere: "Down; the wheel and a click move too";
     Up "up" ["k", "up", "ctrl-p"] in Everywhere: "Up";
     PageDown "page_down" ["pagedown", "ctrl-f"] in Everywhere: "A page down";
     PageUp "page_up" ["pageup", "ctrl-b"] in Everywhere: "A page up";
     Top "top" ["g", "home"] in Everywhere: "To the top";
     Bottom "bottom" ["shift-g", "end"] in Everywhere: "To the bottom";
-    Back "back" ["esc", "q"] in Page | Reader | DryRun | Undo | Report: "Back to the list; during a commit, stop it";
+    Back "back" ["esc", "q"] in Page | Reader | DryRun | Undo | Report | Log | Trash: "Back; during a commit, stop it";
     Help "help" ["?", "f1"] in Everywhere: "This help";
     Repaint "repaint" ["ctrl-l"] in Everywhere: "Draw the screen again";
     Suspend "suspend" ["ctrl-z"] in Everywhere: "Suspend to the shell";
@@ -101,6 +120,20 @@ impl Binding {
         let keys = keys.map_err(|cause| Error::usage(format!("{}: {cause}", self.name)))?;
         Ok(Self { keys, ..self })
     }
+
+    pub fn labels(&self) -> Vec<String> {
+        self.keys.iter().copied().map(label).collect()
+    }
+
+    pub fn is_heard_in(&self, scope: Scope) -> bool {
+        self.scopes.iter().any(|&own| own == scope || own == Scope::Everywhere)
+    }
+
+    /// Whether some screen hears both.
+    pub fn is_heard_with(&self, other: &Self) -> bool {
+        let hears = |a: &Self, b: &Self| a.scopes.iter().any(|&scope| b.is_heard_in(scope));
+        hears(self, other) || hears(other, self)
+    }
 }
 
 impl Scope {
@@ -111,6 +144,7 @@ impl Scope {
             Self::Field => "While typing",
             Self::Reader => "Reader",
             Self::DryRun | Self::Undo | Self::Report => "Dry run and undo",
+            Self::Log | Self::Trash => "Log and trash",
             Self::Page | Self::Everywhere => "Everywhere",
         }
     }
@@ -137,30 +171,74 @@ impl Keymap {
         bindings.flat_map(|binding| binding.keys.iter().copied())
     }
 
-    /// The command's first key, as a hint shows it.
+    /// The command's first key, as a hint shows it. One with no key is reached by its name.
     pub fn label(&self, command: Command) -> String {
-        self.keys(command).next().map(label).unwrap_or_default()
+        let binding = self.bindings.iter().find(|binding| binding.command == command);
+        let by_name = || binding.map(|it| format!(":{}", it.name)).unwrap_or_default();
+        self.keys(command).next().map_or_else(by_name, label)
+    }
+}
+
+/// The keys that have names, for putting a misspelt one right.
+pub const NAMED: [&str; 15] = [
+    "enter",
+    "esc",
+    "tab",
+    "space",
+    "backspace",
+    "delete",
+    "insert",
+    "home",
+    "end",
+    "pageup",
+    "pagedown",
+    "up",
+    "down",
+    "left",
+    "right",
+];
+
+/// Short forms for the screen, which the configuration takes too.
+const SHORT: [(&str, &str); 7] = [
+    ("left", "←"),
+    ("right", "→"),
+    ("up", "↑"),
+    ("down", "↓"),
+    ("pageup", "pgup"),
+    ("pagedown", "pgdn"),
+    ("backtab", "shift-tab"),
+];
+
+/// One key, as in "ctrl-n", "G" or "shift-g".
+pub fn parse(written: &str) -> Option<KeyCombination> {
+    let mut letters = written.chars();
+    match (SHORT.iter().find(|(_, short)| *short == written), letters.next(), letters.next()) {
+        (Some((name, _)), ..) => crokey::parse(name).ok(),
+        (_, Some(only), None) => Some(KeyCombination::from(KeyCode::Char(only)).normalized()),
+        _ => crokey::parse(written).ok().filter(|key| key.is_ansi_compatible()),
     }
 }
 
 pub fn label(key: KeyCombination) -> String {
     let name = KeyCombinationFormat::default().with_implicit_shift().to_string(key);
-    match name.as_str() {
-        "Left" => "←".into(),
-        "Right" => "→".into(),
-        "Up" => "↑".into(),
-        "Down" => "↓".into(),
-        "PageUp" => "pgup".into(),
-        "PageDown" => "pgdn".into(),
-        "BackTab" => "shift-tab".into(),
-        _ if name.len() == 1 => name,
-        _ => name.to_lowercase(),
+    if name.chars().count() == 1 {
+        return name;
     }
+    let name = name.to_lowercase();
+    let short = SHORT.iter().find(|(long, _)| *long == name);
+    short.map_or(name, |(_, short)| (*short).to_owned())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_key_can_be_configured_as_it_is_shown() {
+        for key in Keymap::new().unwrap().bindings.into_iter().flat_map(|binding| binding.keys) {
+            assert_eq!(parse(&label(key)), Some(key));
+        }
+    }
 
     #[test]
     fn no_two_commands_share_a_name_or_a_key_in_one_scope() {

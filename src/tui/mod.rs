@@ -10,6 +10,7 @@ mod jobs;
 mod keys;
 mod layout;
 mod picker;
+mod preferences;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use std::time::{Duration, Instant};
 use self::app::{App, Exit};
 use self::events::{Event, Traps};
 pub use self::picker::{Choice, pick};
+pub use self::preferences::Preferences;
 use self::terminal::Terminal;
 use self::view::Painter;
 use crate::library::{Launch, Library};

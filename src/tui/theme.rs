@@ -3,7 +3,7 @@
 
 use ratatui::style::{Color, Style};
 
-use crate::session::{Action, Environment, Role};
+use crate::session::{Action, Environment, Result, Role, Setting};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Theme {
@@ -23,36 +23,78 @@ pub struct Theme {
     pub assistant: Style,
     pub heading: Style,
     pub emphasis: Style,
-    pub struck: Style,
     pub code: Style,
     pub link: Style,
 }
 
+const NAMES: [&str; 4] = ["auto", "dark", "light", "none"];
+
+/// Accent, good, warning, danger and match.
+type Colours = [Color; 5];
+
+const DARK: Colours =
+    [Color::Cyan, Color::Green, Color::Yellow, Color::LightRed, Color::LightMagenta];
+const LIGHT: Colours = indexed([25, 28, 130, 124, 90]);
+const LIGHT_16: Colours = [Color::Blue, Color::Green, Color::Magenta, Color::Red, Color::Magenta];
+/// Middle tones, which can be read on black and on white.
+const EITHER: Colours = indexed([32, 29, 166, 167, 133]);
+const EITHER_16: Colours = [Color::Cyan, Color::Green, Color::Magenta, Color::Red, Color::Magenta];
+
+const fn indexed([a, b, c, d, e]: [u8; 5]) -> Colours {
+    [Color::Indexed(a), Color::Indexed(b), Color::Indexed(c), Color::Indexed(d), Color::Indexed(e)]
+}
+
+/// The name of the theme in force.
+pub fn name(environment: &Environment) -> Result<&'static str> {
+    let name = match &environment.settings.theme {
+        None => NAMES[0],
+        Some(Setting { value, line }) => (NAMES.into_iter().find(|name| name == value))
+            .ok_or_else(|| environment.unknown_setting(*line, "theme", value, NAMES))?,
+    };
+    Ok(if environment.var("NO_COLOR").is_some() { "none" } else { name })
+}
+
 impl Theme {
+    pub const PLAIN: Self = Self::new(None);
+
+    /// The terminal is never asked for its colours: its answer may come late, or pass for keys.
     pub fn of(environment: &Environment) -> Self {
-        Self::new(environment.var("NO_COLOR").is_none())
+        let has_256 = environment.var("COLORTERM").is_some()
+            || environment.var("TERM").is_some_and(|term| term.contains("256"));
+        let background = environment.var("COLORFGBG").and_then(|it| it.rsplit(';').next());
+        let colours = match (name(environment).unwrap_or(NAMES[0]), background) {
+            ("none", _) => return Self::PLAIN,
+            ("dark", _) | ("auto", Some("0" | "8")) => [DARK, DARK],
+            ("light", _) | ("auto", Some("7" | "15")) => [LIGHT_16, LIGHT],
+            _ => [EITHER_16, EITHER],
+        };
+        Self::new(Some(colours[usize::from(has_256)]))
     }
 
-    pub fn new(coloured: bool) -> Self {
+    const fn new(colours: Option<Colours>) -> Self {
         let plain = Style::new();
-        let colour = |colour| if coloured { plain.fg(colour) } else { plain };
+        let [accent, good, warning, danger, matched] = match colours {
+            Some([a, b, c, d, e]) => {
+                [plain.fg(a), plain.fg(b), plain.fg(c), plain.fg(d), plain.fg(e)]
+            }
+            None => [plain; 5],
+        };
         Self {
             plain,
             dim: plain.dim(),
             strong: plain.bold(),
-            accent: colour(Color::Cyan),
-            good: colour(Color::Green),
-            warning: colour(Color::Yellow),
-            danger: colour(Color::Red),
-            cursor: colour(Color::Reset).reversed().not_dim(),
-            matched: colour(Color::Magenta).bold().underlined().not_dim(),
-            badge: colour(Color::Yellow).bold().reversed(),
-            user: colour(Color::Cyan).bold(),
-            assistant: colour(Color::Green).bold(),
+            accent,
+            good,
+            warning,
+            danger,
+            cursor: plain.fg(Color::Reset).reversed().not_dim(),
+            matched: matched.bold().underlined().not_dim(),
+            badge: warning.bold().reversed(),
+            user: accent.bold(),
+            assistant: good.bold(),
             heading: plain.bold(),
             emphasis: plain.italic(),
-            struck: plain.crossed_out(),
-            code: colour(Color::Cyan),
+            code: accent,
             link: plain.underlined(),
         }
     }

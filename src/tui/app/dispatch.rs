@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::{App, Exit, Field, Pane, Screen, Tone};
+use super::{App, Exit, Field, Kind, Pane, Purpose, Screen};
 use crate::session::Action;
 use crate::tui::events::Input;
 use crate::tui::jobs::Lane;
@@ -52,16 +52,23 @@ impl App {
         let Some(command) = self.command_of(input) else { return false };
         match (self.screens.last(), command) {
             (_, C::Quit | C::Suspend | C::Repaint | C::Help | C::Messages) => false,
+            (_, C::Complete) if self.jobs.is_pending(Lane::Vocabulary) => true,
+            (Some(Screen::Menu(menu)), C::Accept) if menu.kind != Kind::Trash => {
+                self.is_awaiting_rows() || self.task().is_some()
+            }
+            (_, C::Complete) if !self.assistance.completions.is_empty() => false,
+            (_, C::OlderQuery | C::NewerQuery) => false,
             (_, C::Search | C::Accept | C::Cancel | C::Clear | C::Back) => false,
             (Some(Screen::Reader(_)), _) => self.jobs.is_pending(Lane::Reader),
+            (Some(Screen::Menu(_)), _) => self.jobs.is_pending(Lane::Menu),
             (Some(_), _) => false,
             (None, _) if self.is_awaiting_rows() => true,
             (None, C::Up | C::Down | C::PageUp | C::PageDown | C::Top | C::Bottom) => false,
             (None, C::NextPane | C::PreviousPane) => self.plan.is_changing(),
             (None, _) if self.focus == Pane::Plan => {
-                self.plan.is_changing() || self.jobs.is_pending(Lane::Preview)
+                self.plan.is_changing() || self.task().is_some()
             }
-            (None, _) => self.jobs.is_pending(Lane::Select),
+            (None, _) => self.task().is_some(),
         }
     }
 
@@ -84,7 +91,7 @@ impl App {
             Event::Key(_) => {
                 self.notice = None;
                 if let Some(command) = self.command_of(input) {
-                    self.run(command, input.at);
+                    self.run(command, Some(input.at));
                 }
             }
             // Pasted text is only ever text.
@@ -101,11 +108,27 @@ impl App {
         }
     }
 
-    fn run(&mut self, command: Command, pressed_at: Instant) {
+    /// A command from the palette has no key press.
+    pub(super) fn run(&mut self, command: Command, pressed_at: Option<Instant>) {
         match command {
             Command::Search => self.ask_search(),
             Command::Resume => self.resume(),
+            Command::OpenWindow => self.open_window(),
+            Command::Park => self.ask(Purpose::Park, ""),
+            Command::Fork => self.ask_fork(),
             Command::Read => self.read(),
+            Command::Palette => self.open_palette(),
+            Command::Expand => self.toggle_group(),
+            Command::ThisFolder => self.toggle_filter("dir:."),
+            Command::ShowArchived => self.toggle_filter("is:archived"),
+            Command::Sort => self.next_sort(),
+            Command::Log => self.open_menu(Kind::Log, String::new()),
+            Command::Trash => self.open_trash(),
+            Command::UndoChosen => self.undo_chosen(),
+            Command::Restore => self.restore(),
+            Command::Complete => self.complete(),
+            Command::OlderQuery => self.recall(Direction::Backward),
+            Command::NewerQuery => self.recall(Direction::Forward),
             Command::Mark => self.toggle_mark(),
             Command::MarkAll => self.mark_all(),
             Command::Clear => self.clear(),
@@ -128,7 +151,7 @@ impl App {
             Command::NextMatch => self.seek(Direction::Forward),
             Command::PreviousMatch => self.seek(Direction::Backward),
             Command::ToggleMarkdown => self.toggle_markdown(),
-            Command::Commit => self.commit(pressed_at),
+            Command::Commit => pressed_at.into_iter().for_each(|at| self.commit(at)),
             Command::ArchiveInstead => self.archive_instead(),
             Command::ToggleBackup => self.toggle_backup(),
             Command::Force => self.force_deletes(),
@@ -155,13 +178,14 @@ impl App {
             (Some(Screen::Reader(reader)), _) => reader.pager.iter_mut().for_each(|p| p.go(motion)),
             (Some(Screen::Review(review)), _) => review.pager.go(motion),
             (Some(Screen::Page(page)), _) => page.pager.go(motion),
-            (None, Pane::List) => self.list.cursor.go(motion, self.list.hits.len()),
-            (None, Pane::Plan) => self.plan.cursor.go(motion, self.plan.changes.len()),
+            (Some(Screen::Menu(menu)), _) => menu.cursor.go(motion, menu.entries().len()),
+            (None, Pane::List) => self.list.cursor.go(motion, self.list.groups.lines.len()),
+            (None, Pane::Plan) => self.plan.cursor.go(motion, self.plan.groups.lines.len()),
             (None, Pane::Preview) => self.preview.iter_mut().for_each(|p| p.go(motion)),
         }
     }
 
-    fn next_pane(&mut self, direction: Direction) {
+    pub(super) fn next_pane(&mut self, direction: Direction) {
         if self.is_searching() {
             self.accept();
         }
@@ -169,7 +193,7 @@ impl App {
             return;
         }
         let mut panes = vec![Pane::List, Pane::Preview];
-        panes.extend((!self.plan.changes.is_empty()).then_some(Pane::Plan));
+        panes.extend((!self.plan.rows.is_empty()).then_some(Pane::Plan));
         if direction == Direction::Backward {
             panes.reverse();
         }
@@ -178,9 +202,8 @@ impl App {
     }
 
     fn clear(&mut self) {
-        if self.jobs.is_pending(Lane::Select) {
-            self.jobs.cancel(Lane::Select);
-            self.say(Tone::Plain, "Stopped marking");
+        if self.task().is_some() {
+            self.stop_task();
         } else if self.focus != Pane::List {
             self.focus = Pane::List;
         } else if !self.marks.is_empty() {
@@ -206,6 +229,9 @@ impl App {
         match mouse.kind {
             MouseEventKind::ScrollDown => self.go(pane.unwrap_or(self.focus), wheel(1)),
             MouseEventKind::ScrollUp => self.go(pane.unwrap_or(self.focus), wheel(-1)),
+            _ if matches!(self.screens.last(), Some(Screen::Menu(_))) => {
+                self.menu().into_iter().for_each(|menu| menu.cursor.click(at));
+            }
             _ if self.scope() != Scope::List && !self.is_searching() => {}
             _ if areas.search.contains(at) => self.ask_search(),
             _ => {

@@ -42,11 +42,27 @@ impl Field {
         }
     }
 
+    fn around_cursor(&self) -> (&str, &str) {
+        self.text().split_at(self.text().chars().take(self.0.cursor()).map(char::len_utf8).sum())
+    }
+
+    /// From the last space to the cursor.
+    pub fn word(&self) -> &str {
+        self.around_cursor().0.rsplit(' ').next().unwrap_or_default()
+    }
+
+    /// Puts `text` in place of so many characters before the cursor.
+    pub fn replace_before(&mut self, characters: usize, text: &str) {
+        let (before, after) = self.around_cursor();
+        let kept = self.0.cursor().saturating_sub(characters);
+        let before: String = before.chars().take(kept).chain(text.chars()).collect();
+        self.0 = Input::new(format!("{before}{after}")).with_cursor(before.chars().count());
+    }
+
     /// The inert text from which the cursor is within `columns`, and the cursor's column in it.
     pub fn window(&self, columns: usize) -> (String, usize) {
         let shown = |text: &str| text::inert(text).replace(['\n', '\t'], " ");
-        let cursor = self.text().chars().take(self.0.cursor()).map(char::len_utf8).sum();
-        let (before, after) = self.text().split_at(cursor);
+        let (before, after) = self.around_cursor();
         let before = shown(before);
         let (mut start, mut column) = (before.len(), 0);
         for (at, grapheme) in before.grapheme_indices(true).rev() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{App, List, Pane, Tone};
 use crate::library::{Library, Refresh};
-use crate::session::{Error, Result};
+use crate::session::{Error, Key, Result};
 use crate::tui::events::Follower;
 use crate::tui::jobs::Lane;
 
@@ -16,6 +16,8 @@ pub struct About {
     pub has_several_agents: bool,
     /// Whether the stores have been asked yet. Until then the list is as the catalog left it.
     pub is_checked: bool,
+    /// The session that was last resumed in this terminal.
+    pub own_session: Option<Key>,
 }
 
 impl About {
@@ -26,7 +28,13 @@ impl About {
             is_demo: library.is_demo(),
             has_several_agents: library.has_several_agents(),
             is_checked: false,
+            own_session: None,
         }
+    }
+
+    /// The session's profile, unless that is the one in use.
+    pub fn other_profile<'a>(&self, key: &'a Key) -> Option<&'a str> {
+        key.store.profile().filter(|&name| Some(name) != self.profile.as_deref())
     }
 }
 
@@ -35,6 +43,7 @@ impl App {
     pub(super) fn open_library(&mut self) {
         self.search();
         self.load_plan();
+        self.load_history();
         self.jobs.run(
             Lane::Change,
             |library, _| library.recover(),
@@ -60,8 +69,14 @@ impl App {
     fn refreshed(&mut self, refresh: Result<Refresh>) {
         let changed = refresh.as_ref().is_ok_and(|refresh| refresh.changed);
         self.warnings = refresh.map_or_else(|error| vec![error.to_string()], |it| it.warnings);
+        if changed {
+            self.load_plan();
+            self.outdate_reader();
+            self.reload_menu();
+        }
         if !self.about.is_checked {
             self.about.is_checked = true;
+            self.find_own_session();
             self.search_first_rows();
         } else if changed {
             self.search_again();
@@ -109,7 +124,7 @@ impl App {
         self.jobs.cancel_reading();
         self.about = About::of(&library);
         self.jobs.library = Arc::new(library);
-        self.list = List::new(&self.list.text);
+        self.list = List::new(&self.list.text, self.list.sort);
         (self.preview, self.follower, self.focus) = (None, None, Pane::List);
         self.marks.clear();
         self.warnings.clear();

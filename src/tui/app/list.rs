@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
 
-use super::App;
 use super::cursor::Cursor;
+use super::groups::{self, Groups, Line};
+use super::{App, Pane};
 use crate::library::{Hit, Library, Match, OutOfView, Query, Results, Sort};
 use crate::session::{Error, Key, Progress, Result, Session, Stamp};
 use crate::tui::jobs::Lane;
@@ -17,7 +18,10 @@ pub struct List {
     pub text: String,
     /// What the hits answer, which may lag behind the text.
     pub query: Arc<Query>,
+    pub sort: Sort,
     pub hits: Vec<Hit>,
+    /// The hits as rows, among which the cursor moves.
+    pub groups: Groups,
     /// Absent until a search has been answered.
     pub totals: Option<Totals>,
     pub error: Option<Error>,
@@ -43,12 +47,24 @@ enum Awaited {
 }
 
 impl List {
-    pub fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), ..Self::default() }
+    pub fn new(text: &str, sort: Sort) -> Self {
+        Self { text: text.to_owned(), sort, ..Self::default() }
     }
 
     pub fn current(&self) -> Option<&Arc<Session>> {
-        self.hits.get(self.cursor.index).map(|hit| &hit.session)
+        self.line().map(|line| &self.hits[line.first()].session)
+    }
+
+    pub fn line(&self) -> Option<&Line> {
+        self.groups.lines.get(self.cursor.index)
+    }
+
+    pub(super) fn fold(&mut self) {
+        self.groups.fold(self.hits.iter().map(|hit| groups::job_of(&hit.session)));
+    }
+
+    pub(super) fn line_of(&self, key: &Key, wants_group: bool) -> Option<usize> {
+        self.groups.line_of(self.hits.iter().position(|hit| hit.session.key == *key)?, wants_group)
     }
 
     pub fn snippet(&self, session: &Session) -> Option<&str> {
@@ -70,20 +86,22 @@ impl List {
                 Ok(answer) => answer,
                 Err(error) => {
                     (self.hits, self.totals, self.error) = (Vec::new(), None, Some(error));
-                    return;
+                    return self.fold();
                 }
             };
         // Clearing the search keeps the session that it led to.
-        let kept = self.current().filter(|_| !is_new || self.text.is_empty());
-        let found = kept.and_then(|kept| hits.iter().position(|hit| hit.session.key == kept.key));
-        self.cursor.follow(found.or(is_new.then_some(0)), hits.len());
+        let kept = self.current().filter(|_| !is_new || self.text.is_empty()).cloned();
+        let was_on_group = self.line().and_then(Line::group).is_some();
+        (self.hits, self.error) = (hits, None);
+        self.fold();
+        let found = kept.and_then(|kept| self.line_of(&kept.key, was_on_group));
+        self.cursor.follow(found.or(is_new.then_some(0)), self.groups.lines.len());
         let query = corrected.unwrap_or(query);
         if is_new || self.totals.is_none() || query.words() != self.query.words() {
             self.query = Arc::new(query);
             self.snippets.clear();
         }
         self.totals = Some(Totals { in_scope, out_of_view, unindexed, notes });
-        (self.hits, self.error) = (hits, None);
     }
 }
 
@@ -115,8 +133,44 @@ impl App {
         if self.list.cursor.index > 0 {
             return self.search_again();
         }
+        self.search_from_the_top();
+    }
+
+    fn search_from_the_top(&mut self) {
         self.list.await_rows();
-        self.request_search_then(|app| app.list.cursor.go(Motion::Top, app.list.hits.len()));
+        self.request_search_then(|app| app.list.cursor.go(Motion::Top, 0));
+    }
+
+    /// Puts the cursor on a session that has just been made, giving up a search that hides it.
+    pub(super) fn go_to(&mut self, key: Key) {
+        self.list.await_rows();
+        self.request_search_then(move |app| match app.list.line_of(&key, false) {
+            Some(line) => (app.list.cursor.index, app.focus) = (line, Pane::List),
+            None if app.list.text.is_empty() => {}
+            None => {
+                (app.list.text, app.list.awaited) = (String::new(), Some(Awaited::NewQuery));
+                app.go_to(key);
+            }
+        });
+    }
+
+    pub(super) fn next_sort(&mut self) {
+        // With no words, the best match is the most recently active.
+        let is_same = |sort| sort == Sort::Active && !self.list.query.has_words();
+        let later = Sort::ALL.into_iter().skip_while(|&sort| sort != self.list.sort).skip(1);
+        self.list.sort = later.into_iter().find(|&sort| !is_same(sort)).unwrap_or_default();
+        self.search_from_the_top();
+    }
+
+    /// Puts a filter into the search, where it can be seen and learnt, or takes it out.
+    pub(super) fn toggle_filter(&mut self, filter: &str) {
+        let mut words: Vec<&str> = self.list.text.split(' ').collect();
+        match words.iter().position(|&word| word == filter) {
+            Some(at) => drop(words.remove(at)),
+            None => words.insert(0, filter),
+        }
+        let text = words.join(" ");
+        self.set_query(text.trim_start());
     }
 
     pub(super) fn is_awaiting_rows(&self) -> bool {
@@ -127,11 +181,11 @@ impl App {
         self.request_search_then(|_| {});
     }
 
-    fn request_search_then(&mut self, then: fn(&mut Self)) {
-        let text = self.list.text.clone();
+    fn request_search_then(&mut self, then: impl FnOnce(&mut Self) + Send + 'static) {
+        let (text, sort) = (self.list.text.clone(), self.list.sort);
         let work = move |library: &Library, progress: &Progress| {
             let query = Query::parse(&text, library.environment())?;
-            let results = library.search(&query, Sort::default(), progress)?;
+            let results = library.search(&query, sort, progress)?;
             Ok((query, results))
         };
         self.list.is_outdated = false;
@@ -157,7 +211,8 @@ impl App {
             let known = list.snippets.get(&hit.session.key);
             self.has_snippet_row(hit) && known.is_none_or(|(stamp, _)| *stamp != hit.session.stamp)
         };
-        let missing = list.cursor.visible().filter_map(|at| list.hits.get(at)).find(is_missing);
+        let missing = list.cursor.visible().filter_map(|at| list.groups.lines.get(at));
+        let missing = missing.map(|line| &list.hits[line.first()]).find(is_missing);
         let Some(hit) = missing.filter(|_| !self.jobs.is_pending(Lane::Snippets)) else { return };
         let (session, query) = (Arc::clone(&hit.session), Arc::clone(&list.query));
         self.jobs.run(

@@ -1,17 +1,22 @@
 //! The state behind the screen, and how events change it. Nothing here touches the disk.
 
+mod assistance;
 mod cursor;
 mod dispatch;
 mod field;
 mod follow;
+mod groups;
 mod list;
+mod menu;
 mod pages;
 mod plan;
 mod preview;
 mod prompt;
 mod reader;
+mod resuming;
 mod review;
 mod staging;
+mod task;
 
 use std::collections::VecDeque;
 use std::mem;
@@ -19,9 +24,12 @@ use std::sync::mpsc::Sender;
 
 use ratatui::layout::Rect;
 
+use self::assistance::Assistance;
 pub use self::field::Field;
 pub use self::follow::About;
+pub use self::groups::{Line, job_name};
 pub use self::list::List;
+pub use self::menu::{Choice, Entry, Kind, Menu};
 pub use self::pages::Page;
 pub use self::plan::Plan;
 pub use self::preview::Preview;
@@ -29,6 +37,7 @@ pub use self::prompt::{Prompt, Purpose};
 pub use self::reader::Reader;
 pub use self::review::{Review, Subject};
 pub use self::staging::Marks;
+use super::Preferences;
 use super::events::{Event, Follower, Input};
 use super::jobs::{Jobs, Lane};
 use super::keys::{Keymap, Scope};
@@ -40,6 +49,7 @@ pub struct App {
     pub jobs: Jobs,
     pub keymap: Keymap,
     pub theme: Theme,
+    theme_name: &'static str,
     pub about: About,
     pub list: List,
     pub marks: Marks,
@@ -51,6 +61,9 @@ pub struct App {
     /// Full screens over the panes, the topmost last.
     pub screens: Vec<Screen>,
     pub prompt: Option<Prompt>,
+    pub assistance: Assistance,
+    /// The name of the last task.
+    doing: &'static str,
     /// Shown until the next key.
     pub notice: Option<Notice>,
     /// What the stores could not read.
@@ -88,6 +101,7 @@ pub enum Screen {
     Reader(Reader),
     Review(Review),
     Page(Page),
+    Menu(Menu),
 }
 
 pub struct Notice {
@@ -111,12 +125,19 @@ pub enum Exit {
 
 impl App {
     pub fn start(library: Library, query: &str, events: Sender<Event>) -> Result<Self> {
+        let Preferences { keymap, theme: theme_name, sort } =
+            Preferences::of(library.environment())?;
+        let list = List::new(
+            if query.is_empty() { &library.environment().settings.query } else { query },
+            sort,
+        );
         let mut app = Self {
-            keymap: Keymap::new()?,
+            keymap,
+            theme_name,
             theme: Theme::of(library.environment()),
             about: About::of(&library),
             jobs: Jobs::new(library, events),
-            list: List::new(query),
+            list,
             marks: Marks::default(),
             preview: None,
             plan: Plan::default(),
@@ -124,6 +145,8 @@ impl App {
             areas: Areas::default(),
             screens: Vec::new(),
             prompt: None,
+            assistance: Assistance::default(),
+            doing: "",
             notice: None,
             warnings: Vec::new(),
             unread: Vec::new(),
@@ -171,12 +194,15 @@ impl App {
         if !self.is_winding_down() {
             self.load_preview();
             self.load_snippets();
+            self.follow_reader();
         }
     }
 
     /// Whether the next frame would soon be out of date.
     pub fn expects_reply(&self) -> bool {
-        [Lane::Search, Lane::Preview, Lane::Reader].iter().any(|&lane| self.jobs.is_pending(lane))
+        [Lane::Search, Lane::Preview, Lane::Reader, Lane::Menu]
+            .iter()
+            .any(|&lane| self.jobs.is_pending(lane))
     }
 
     pub fn scope(&self) -> Scope {
@@ -185,6 +211,8 @@ impl App {
             _ if self.prompt.is_some() => Scope::Field,
             Some(Screen::Reader(_)) => Scope::Reader,
             Some(Screen::Review(review)) => review.scope(),
+            Some(Screen::Menu(Menu { kind: Kind::Log, .. })) => Scope::Log,
+            Some(Screen::Menu(_)) => Scope::Trash,
             None => Scope::List,
         }
     }
@@ -214,7 +242,7 @@ impl App {
     fn suspend(&mut self) {
         self.wants_suspend = true;
         self.jobs.interrupt(Lane::Index);
-        self.jobs.interrupt(Lane::Select);
+        self.jobs.interrupt(Lane::Task);
         self.say(Tone::Plain, "Suspending once the work in hand is done…");
     }
 
@@ -242,18 +270,5 @@ impl App {
     /// Shows an error, or gives the value.
     fn checked<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.say(Tone::Error, error.to_string())).ok()
-    }
-
-    fn resume(&mut self) {
-        let Some(session) = self.current() else { return };
-        self.jobs.run(
-            Lane::Change,
-            move |library, _| library.launch(&session, &[]),
-            |app, launch| {
-                if let Some(launch) = app.checked(launch) {
-                    app.leave(Exit::Resume(launch));
-                }
-            },
-        );
     }
 }

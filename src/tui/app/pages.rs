@@ -5,7 +5,7 @@ use std::mem;
 use super::{About, App, Screen, Tone};
 use crate::library::{Commit, CommitNumber, DryRun, Report, Row, Status, tally};
 use crate::session::{Action, Error, Result, Time, format, text};
-use crate::tui::keys::{self, Command, Scope};
+use crate::tui::keys::{Command, Scope};
 use crate::tui::layout::{Pager, Rich, Sheet};
 use crate::tui::theme::Theme;
 
@@ -13,11 +13,13 @@ const HELP: &str = "Help";
 /// The width of the help's left column.
 const KEYS_WIDTH: usize = 16;
 
-const SIGNS: [(&str, &str); 6] = [
+const SIGNS: [(&str, &str); 8] = [
     ("▸  ●", "The cursor; a mark"),
     ("R A D P T", "Staged: rename, archive, delete, pin, tag. A small letter takes one back"),
+    ("[this pane]", "The session that was last resumed in this terminal"),
     ("[live] [live?]", "In use; recently active, so perhaps in use"),
-    ("[expiring]", "Its agent will soon delete it"),
+    ("+ 30 runs", "A scheduled job's runs. Staging keys act on all of them"),
+    ("[expires 3d]", "Its agent will then delete it, unless it is pinned"),
     ("[fuzzy]", "The title matches only loosely"),
     ("#name", "A tag"),
 ];
@@ -39,7 +41,7 @@ pub struct Page {
 }
 
 impl Page {
-    fn new(title: &str, sheet: Sheet) -> Self {
+    pub(super) fn new(title: &str, sheet: Sheet) -> Self {
         Self { title: title.to_owned(), scope: Scope::Page, pager: Pager::new(sheet) }
     }
 }
@@ -211,14 +213,18 @@ impl App {
         for group in bindings.chunk_by(|a, b| a.scopes[0].heading() == b.scopes[0].heading()) {
             sheet.heading(group[0].scopes[0].heading());
             for binding in group {
-                let keys: Vec<String> = binding.keys.iter().copied().map(keys::label).collect();
-                entry(&mut sheet, &keys.join(" "), binding.description);
+                entry(&mut sheet, &binding.labels().join(" "), binding.description);
             }
         }
         for (heading, entries) in [("Signs", &SIGNS[..]), ("Searching", &QUERIES)] {
             sheet.heading(heading);
             entries.iter().for_each(|(left, right)| entry(&mut sheet, left, right));
         }
+        let environment = self.jobs.library.environment();
+        sheet.heading("Settings");
+        entry(&mut sheet, "File", &environment.abbreviate(&environment.config_file()));
+        entry(&mut sheet, "Theme", self.theme_name);
+        entry(&mut sheet, "Keys", "Set under [keys], by the names that the palette shows");
         self.screens.push(Screen::Page(Page::new(HELP, sheet)));
     }
 }

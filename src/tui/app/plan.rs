@@ -1,16 +1,19 @@
 //! The pending plan as the panes show it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::cursor::Cursor;
+use super::groups::{self, Groups, Line};
 use super::{App, Pane};
 use crate::library::{Library, tally};
-use crate::session::{Action, Change, Key, Result};
+use crate::session::{Action, Change, Key, Result, Session};
 use crate::tui::jobs::Lane;
 
 #[derive(Default)]
 pub struct Plan {
-    pub changes: Vec<Change>,
+    pub rows: Vec<PlanRow>,
+    pub groups: Groups,
     pub tally: String,
     /// Why the plan could not be read.
     pub error: Option<String>,
@@ -18,6 +21,24 @@ pub struct Plan {
     /// Where each session's changes are.
     places: HashMap<Key, Vec<usize>>,
     edits_pending: usize,
+}
+
+pub struct PlanRow {
+    pub change: Change,
+    /// As it now is, if it is in the library.
+    pub session: Option<Arc<Session>>,
+}
+
+impl PlanRow {
+    pub fn label(&self) -> &str {
+        self.session.as_deref().map_or(&self.change.label, Session::label)
+    }
+
+    /// A group is of one job and one action, so that its row says all that will happen.
+    fn group(&self) -> Option<String> {
+        let job = groups::job_of(self.session.as_ref()?)?;
+        Some(format!("{job} {:?}", self.change.action))
+    }
 }
 
 impl Plan {
@@ -30,15 +51,33 @@ impl Plan {
         for (place, change) in changes.iter().enumerate() {
             places.entry(change.key.clone()).or_default().push(place);
         }
-        Self { tally: tally(&changes), changes, places, ..Self::default() }
+        let tally = tally(&changes);
+        let listed =
+            (!changes.is_empty()).then(|| library.sessions(changes.iter().map(|it| &it.key)));
+        let mut listed = listed.and_then(Result::ok).unwrap_or_default().into_iter();
+        let row = |change| PlanRow { change, session: listed.next().flatten() };
+        Self { tally, rows: changes.into_iter().map(row).collect(), places, ..Self::default() }
     }
 
-    pub fn current(&self) -> Option<&Change> {
-        self.changes.get(self.cursor.index)
+    pub fn line(&self) -> Option<&Line> {
+        self.groups.lines.get(self.cursor.index)
+    }
+
+    pub fn current(&self) -> Option<&PlanRow> {
+        self.line().map(|line| &self.rows[line.first()])
+    }
+
+    /// The row under the cursor, or all those of its group.
+    pub(super) fn chosen(&self) -> impl Iterator<Item = &PlanRow> {
+        self.line().into_iter().flat_map(Line::members).map(|&at| &self.rows[at])
     }
 
     pub fn actions_on(&self, key: &Key) -> impl Iterator<Item = &Action> {
-        self.places.get(key).into_iter().flatten().map(|&place| &self.changes[place].action)
+        self.places.get(key).into_iter().flatten().map(|&place| &self.rows[place].change.action)
+    }
+
+    pub(super) fn fold(&mut self) {
+        self.groups.fold(self.rows.iter().map(PlanRow::group));
     }
 
     pub(super) fn is_changing(&self) -> bool {
@@ -71,18 +110,24 @@ impl App {
     fn show_plan(&mut self, new: Plan) {
         let old = std::mem::replace(&mut self.plan, new);
         let plan = &mut self.plan;
-        let is_newly_staged =
-            |change: &Change| !old.actions_on(&change.key).any(|a| *a == change.action);
-        let found = match self.focus {
-            Pane::Plan => {
-                old.current().and_then(|kept| plan.changes.iter().position(|c| c == kept))
-            }
-            // From the list, what was just staged scrolls into view.
-            _ => plan.changes.iter().rposition(is_newly_staged),
+        let is_newly_staged = |PlanRow { change, .. }: &PlanRow| {
+            !old.actions_on(&change.key).any(|action| *action == change.action)
         };
-        (plan.cursor, plan.edits_pending) = (old.cursor, old.edits_pending);
-        plan.cursor.follow(found, plan.changes.len());
-        if plan.changes.is_empty() && self.focus == Pane::Plan {
+        let found = match self.focus {
+            Pane::Plan => old.current().and_then(|kept| {
+                let same = plan.rows.iter().position(|row| row.change == kept.change);
+                same.or_else(|| plan.rows.iter().position(|row| row.change.key == kept.change.key))
+            }),
+            // From the list, what was just staged scrolls into view.
+            _ => plan.rows.iter().rposition(is_newly_staged),
+        };
+        let was_on_group = old.line().and_then(Line::group).is_some();
+        (plan.cursor, plan.groups, plan.edits_pending) =
+            (old.cursor, old.groups, old.edits_pending);
+        plan.fold();
+        let found = found.and_then(|at| plan.groups.line_of(at, was_on_group));
+        plan.cursor.follow(found, plan.groups.lines.len());
+        if plan.rows.is_empty() && self.focus == Pane::Plan {
             self.focus = Pane::List;
         }
     }

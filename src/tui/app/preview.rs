@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::{App, Pane};
 use crate::library::{Library, Query};
-use crate::session::{Depth, Error, Key, Result, Session, Summary};
+use crate::session::{Depth, Error, Key, Result, Session, Summary, Transcript};
 use crate::tui::jobs::Lane;
 use crate::tui::layout::{Conversation, Finder, Manner, Motion, Pager, Passages};
 
 pub struct Preview {
     key: Key,
     query: Arc<Query>,
-    /// Absent for a row of the plan until the library has been asked.
+    /// Absent for a row of the plan whose session is not in the library.
     pub session: Option<Arc<Session>>,
     /// Absent until the store has answered.
     pub content: Option<Result<Content>>,
@@ -32,9 +32,11 @@ impl Preview {
         }
     }
 
-    fn passages(&self) -> Option<Arc<Passages>> {
+    /// The transcript, if it is fresh and was read as deeply as `query` needs.
+    fn transcript_for(&self, query: &Query) -> Option<Arc<Transcript>> {
         let content = self.content.as_ref()?.as_ref().ok().filter(|_| self.is_fresh)?;
-        Some(Arc::clone(&content.pager.document().passages))
+        (content.opened_for.is_deep() == query.is_deep())
+            .then(|| Arc::clone(&content.pager.document().passages.transcript))
     }
 }
 
@@ -42,29 +44,34 @@ impl Preview {
 pub(super) fn read_passages(
     library: &Library,
     session: &Session,
-    known: Option<Arc<Passages>>,
+    query: &Query,
+    known: Option<Arc<Transcript>>,
 ) -> Result<Arc<Passages>> {
-    let read = || Ok(Arc::new(Passages::of(library.transcript(session, Depth::Said)?)));
-    known.map_or_else(read, Ok)
+    let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
+    let transcript = known.map_or_else(|| library.transcript(session, depth).map(Arc::new), Ok)?;
+    Ok(Arc::new(Passages::of(transcript, query)))
 }
 
 impl App {
     /// The session that a key acts on when nothing is marked.
     pub(super) fn current(&self) -> Option<Arc<Session>> {
         match self.focus {
-            Pane::Plan => self.preview.as_ref()?.session.clone(),
+            Pane::Plan => self.plan.current()?.session.clone(),
             Pane::List | Pane::Preview => self.list.current().cloned(),
         }
     }
 
-    pub(super) fn previewed_passages(&self, key: &Key) -> Option<Arc<Passages>> {
-        self.preview.as_ref().filter(|preview| preview.key == *key)?.passages()
+    pub(super) fn previewed_transcript(&self, key: &Key) -> Option<Arc<Transcript>> {
+        self.preview
+            .as_ref()
+            .filter(|preview| preview.key == *key)?
+            .transcript_for(&self.list.query)
     }
 
     pub(super) fn load_preview(&mut self) {
-        let listed = self.list.current().filter(|_| self.focus != Pane::Plan).cloned();
+        let listed = self.current();
         let key = match self.focus {
-            Pane::Plan => self.plan.current().map(|change| &change.key),
+            Pane::Plan => self.plan.current().map(|row| &row.change.key),
             Pane::List if self.areas.preview.is_empty() => None,
             Pane::List | Pane::Preview => listed.as_ref().map(|session| &session.key),
         };
@@ -94,26 +101,18 @@ impl App {
                 is_fresh: false,
             }),
         };
-        let (session, known) = (preview.session.clone(), preview.passages());
+        let (session, known) = (preview.session.clone(), preview.transcript_for(&query));
         let work = move |library: &Library, _: &_| {
-            let session = session.map_or_else(|| library.session(&key), |known| Ok(Some(known)))?;
             let session = session.ok_or_else(|| Error::not_found("it is not in the library"))?;
-            let read = read_passages(library, &session, known).map(|passages| Read {
-                summary: Summary::of(&passages.transcript),
-                best: passages.best(&query),
-                passages,
-            });
-            Ok((session, read))
+            let passages = read_passages(library, &session, &query, known)?;
+            let (summary, best) = (Summary::of(&passages.transcript), passages.best(&query));
+            Ok(Read { passages, summary, best })
         };
         self.jobs.run(Lane::Preview, work, Self::show_preview);
     }
 
-    fn show_preview(&mut self, answer: Result<(Arc<Session>, Result<Read>)>) {
+    fn show_preview(&mut self, read: Result<Read>) {
         let Some(preview) = &mut self.preview else { return };
-        let read = answer.and_then(|(session, read)| {
-            preview.session.get_or_insert(session);
-            read
-        });
         let old = preview.content.take().and_then(Result::ok);
         preview.is_fresh = true;
         preview.content = Some(read.map(|Read { passages, summary, best }| {

@@ -15,6 +15,8 @@ pub struct Prompt {
 pub enum Purpose {
     Search,
     Find,
+    Palette,
+    SearchTrash,
     /// Steps through `sessions`, and is now `at` one of them.
     Rename {
         sessions: Vec<Arc<Session>>,
@@ -22,6 +24,8 @@ pub enum Purpose {
     },
     Tag(Targets),
     Untag(Targets),
+    Park,
+    Fork(Arc<Session>),
 }
 
 impl Purpose {
@@ -31,10 +35,13 @@ impl Purpose {
             count => format!("{verb} {}", format::count(count, "session")),
         };
         match self {
-            Self::Search => "Search".into(),
+            Self::Search | Self::SearchTrash => "Search".into(),
+            Self::Palette => "Action".into(),
             Self::Find => "Find".into(),
             Self::Rename { sessions, .. } if sessions.len() == 1 => "Rename".into(),
             Self::Rename { sessions, at } => format!("Rename {} of {}", at + 1, sessions.len()),
+            Self::Park => "Title to park".into(),
+            Self::Fork(_) => "Fork's title (optional)".into(),
             Self::Tag(targets) => several("Tag", targets),
             Self::Untag(targets) => several("Untag", targets),
         }
@@ -46,13 +53,17 @@ impl App {
         matches!(self.prompt, Some(Prompt { purpose: Purpose::Search, .. }))
     }
 
-    fn ask(&mut self, purpose: Purpose, start: &str) {
+    pub(super) fn ask(&mut self, purpose: Purpose, start: &str) {
         self.prompt = Some(Prompt { purpose, field: Field::new(start) });
     }
 
     pub(super) fn ask_search(&mut self) {
+        if let Some(typed) = self.menu().map(|menu| menu.typed.clone()) {
+            return self.ask(Purpose::SearchTrash, &typed);
+        }
         self.focus = Pane::List;
         self.ask(Purpose::Search, &self.list.text.clone());
+        self.load_vocabulary();
     }
 
     pub(super) fn ask_find(&mut self) {
@@ -66,7 +77,7 @@ impl App {
     fn ask_title(&mut self, sessions: Vec<Arc<Session>>, at: usize) {
         let Some(session) = sessions.get(at).cloned() else { return };
         // The preview then shows what is being named.
-        if let Some(row) = self.list.hits.iter().position(|hit| hit.session.key == session.key) {
+        if let Some(row) = self.list.line_of(&session.key, false) {
             self.list.cursor.index = row;
         }
         self.ask(Purpose::Rename { sessions, at }, session.title.as_deref().unwrap_or_default());
@@ -94,7 +105,11 @@ impl App {
         let text = prompt.field.text().to_owned();
         self.notice = None;
         match prompt.purpose {
-            Purpose::Search => self.set_query(&text),
+            Purpose::Search => {
+                self.set_query(&text);
+                self.suggest();
+            }
+            Purpose::Palette | Purpose::SearchTrash => self.narrow_menu(&text),
             Purpose::Find if text != before => self.find(&text),
             _ => {}
         }
@@ -117,6 +132,11 @@ impl App {
             Purpose::Untag(targets) if !text.is_empty() => {
                 (targets.clone(), Action::Untag { name: text })
             }
+            Purpose::Park if !text.is_empty() => return self.park(text),
+            Purpose::Fork(original) => {
+                return self.fork(Arc::clone(original), (!text.is_empty()).then_some(text));
+            }
+            Purpose::Palette => return self.run_chosen(),
             _ => return self.answered(),
         };
         self.stage(targets, action, Self::answered);
@@ -129,13 +149,15 @@ impl App {
                 self.ask_title(sessions, at + 1);
             }
             Some(Purpose::Tag(_) | Purpose::Untag(_)) => self.marks.clear(),
+            Some(Purpose::Search) => self.note_query(),
             _ => {}
         }
     }
 
     /// Whether keys typed now might be meant for the next question.
     pub(super) fn is_answer_pending(&self) -> bool {
-        let stages = |prompt: &Prompt| !matches!(prompt.purpose, Purpose::Search | Purpose::Find);
+        use Purpose::{Find, Palette, Search, SearchTrash};
+        let stages = |it: &Prompt| !matches!(it.purpose, Search | Find | Palette | SearchTrash);
         self.plan.is_changing() && self.prompt.as_ref().is_some_and(stages)
     }
 
@@ -143,6 +165,8 @@ impl App {
         match self.prompt.take().map(|prompt| prompt.purpose) {
             Some(Purpose::Search) => self.set_query(""),
             Some(Purpose::Find) => self.find(""),
+            Some(Purpose::SearchTrash) => self.narrow_menu(""),
+            Some(Purpose::Palette) => drop(self.screens.pop()),
             _ => {}
         }
     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::preview::read_passages;
 use super::{App, Screen, Tone};
-use crate::library::Library;
-use crate::session::{Progress, Session, text};
+use crate::library::{Library, Query};
+use crate::session::{Error, Progress, Session, text};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::Command;
-use crate::tui::layout::{Conversation, Direction, Finder, Manner, Pager};
+use crate::tui::layout::{Conversation, Direction, Finder, Manner, Motion, Pager};
 
 pub struct Reader {
     pub session: Arc<Session>,
@@ -16,19 +16,29 @@ pub struct Reader {
     pub pager: Option<Pager<Conversation>>,
     /// What is being looked for, and the passages that hold it.
     pub sought: Option<(String, Vec<usize>)>,
+    query: Arc<Query>,
+    /// The library has changed since the transcript was read.
+    is_outdated: bool,
 }
 
 impl App {
     /// Opens at the match of the list's search, whose words are then the ones to find.
     pub(super) fn read(&mut self) {
         let Some(session) = self.current() else { return };
-        let known = self.previewed_passages(&session.key);
+        let known = self.previewed_transcript(&session.key);
         let (query, typed) = (Arc::clone(&self.list.query), self.list.text.clone());
-        let reader = Reader { session: Arc::clone(&session), pager: None, sought: None };
+        let reader = Reader {
+            session: Arc::clone(&session),
+            pager: None,
+            sought: None,
+            query: Arc::clone(&query),
+            is_outdated: false,
+        };
+        self.jobs.cancel(Lane::Follow);
         self.screens.push(Screen::Reader(reader));
         let work = move |library: &Library, _: &_| {
             let (passages, finder) =
-                (read_passages(library, &session, known)?, Finder::words(&query));
+                (read_passages(library, &session, &query, known)?, Finder::words(&query));
             let blocks: Vec<usize> = passages.matching(&finder).collect();
             Ok((passages.best(&query), passages, finder, blocks))
         };
@@ -45,7 +55,53 @@ impl App {
         });
     }
 
+    pub(super) fn outdate_reader(&mut self) {
+        if let Some(reader) = self.reader() {
+            reader.is_outdated = true;
+        }
+    }
+
+    /// Takes up what has been said since, keeping the place; at the end, it stays at the end.
+    pub(super) fn follow_reader(&mut self) {
+        let is_busy = self.jobs.is_pending(Lane::Reader) || self.jobs.is_pending(Lane::Follow);
+        let Some(reader) = self.reader().filter(|it| it.is_outdated && !is_busy) else { return };
+        let Some(pager) = &reader.pager else { return };
+        let (shown, query) = (Arc::clone(&reader.session), Arc::clone(&reader.query));
+        let finder = pager.document().finder.clone();
+        reader.is_outdated = false;
+        let work = move |library: &Library, _: &_| {
+            let Some(session) = library.session(&shown.key)? else {
+                return Err(Error::not_found("This session is no longer in the library"));
+            };
+            let read = || read_passages(library, &session, &query, None);
+            let passages = (session.stamp != shown.stamp).then(read).transpose()?;
+            let grown = passages.map(|it| (it.matching(&finder).collect::<Vec<_>>(), it.clone()));
+            Ok((session, grown))
+        };
+        self.jobs.run(Lane::Follow, work, |app, answer| {
+            let Some((now, grown)) = app.checked(answer) else { return };
+            let Some(Reader { session, pager: Some(pager), sought, .. }) = app.reader() else {
+                return;
+            };
+            *session = now;
+            let Some((blocks, passages)) = grown else { return };
+            let was_at_end = pager.is_at_end();
+            pager.edit(|conversation| conversation.passages = passages);
+            if was_at_end {
+                pager.go(Motion::Bottom);
+            }
+            if let Some((_, found)) = sought {
+                *found = blocks;
+            }
+        });
+    }
+
     pub(super) fn find(&mut self, typed: &str) {
+        // What it would find there answers the text that this replaces.
+        if self.jobs.is_pending(Lane::Follow) {
+            self.jobs.cancel(Lane::Follow);
+            self.outdate_reader();
+        }
         let Some(pager) = self.reader_pager() else { return };
         let (passages, typed) = (Arc::clone(&pager.document().passages), typed.to_owned());
         let work = move |_: &Library, progress: &Progress| {

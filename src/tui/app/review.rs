@@ -138,7 +138,9 @@ impl App {
         let backup = self.open_review().and_then(|review| review.backup.take());
         let pager = Pager::new(Sheet::new(self.theme));
         let review = Review { subject, pager, backup, stage: Stage::Loading, number };
-        self.screens = vec![Screen::Review(review)];
+        // Going back leads to the log or the trash, if that is where it came from.
+        self.screens.retain(|screen| matches!(screen, Screen::Menu(_)));
+        self.screens.push(Screen::Review(review));
 
         let work = |library: &Library, _: &_| {
             load(library).map(|(subject, sheet, dry_run)| (subject, sheet, dry_run.map(Offer::of)))

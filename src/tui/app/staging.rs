@@ -4,54 +4,66 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::groups::{Group, job_name};
 use super::{App, Pane, Tone};
 use crate::library::{Hit, Library, Query, Selection, Staged, tally};
 use crate::session::{Action, Change, Key, Progress, Session, format, text};
-use crate::tui::jobs::Lane;
 use crate::tui::keys::Command;
 use crate::tui::layout::Motion;
 
 /// Marks hold the sessions themselves, so that no change to the list can move one.
 #[derive(Default)]
-pub struct Marks(HashMap<Key, Arc<Session>>);
+pub struct Marks {
+    sessions: HashMap<Key, Arc<Session>>,
+    /// Those that the search does not list.
+    out_of_view: HashSet<Key>,
+}
 
 impl Marks {
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.sessions.is_empty()
     }
 
     pub fn contains(&self, key: &Key) -> bool {
-        self.0.contains_key(key)
+        self.sessions.contains_key(key)
     }
 
-    pub(super) fn remove(&mut self, key: &Key) -> bool {
-        self.0.remove(key).is_some()
+    /// "2 marked, 1 out of view".
+    pub fn count(&self) -> Option<String> {
+        match (self.sessions.len(), self.out_of_view.len()) {
+            (0, _) => None,
+            (marked, 0) => Some(format!("{marked} marked")),
+            (marked, unseen) => Some(format!("{marked} marked, {unseen} out of view")),
+        }
+    }
+
+    pub(super) fn remove(&mut self, key: &Key) {
+        self.out_of_view.remove(key);
+        self.sessions.remove(key);
     }
 
     pub(super) fn clear(&mut self) {
-        self.0.clear();
+        *self = Self::default();
     }
 
-    /// Takes up the marked sessions' new titles and states.
+    /// Takes up the marked sessions' new titles and states, and which of them are listed.
     pub(super) fn renew(&mut self, hits: &[Hit]) {
+        self.out_of_view = self.sessions.keys().cloned().collect();
         for Hit { session, .. } in if self.is_empty() { &[] } else { hits } {
-            if let Some(marked) = self.0.get_mut(&session.key) {
-                *marked = Arc::clone(session);
+            if self.out_of_view.remove(&session.key) {
+                self.sessions.insert(session.key.clone(), Arc::clone(session));
             }
         }
     }
 
-    fn insert(&mut self, session: Arc<Session>) {
-        self.0.insert(session.key.clone(), session);
+    fn add(&mut self, sessions: Vec<Arc<Session>>, hits: &[Hit]) {
+        self.sessions.extend(sessions.into_iter().map(|session| (session.key.clone(), session)));
+        self.renew(hits);
     }
 
     /// In the order of the list, then those that the search hides.
     fn in_order(&self, hits: &[Hit]) -> Vec<Arc<Session>> {
-        let mut unlisted = self.0.clone();
+        let mut unlisted = self.sessions.clone();
         let mut sessions: Vec<_> =
             hits.iter().filter_map(|hit| unlisted.remove(&hit.session.key)).collect();
         let mut rest: Vec<_> = unlisted.into_values().collect();
@@ -66,27 +78,70 @@ impl Marks {
 pub struct Targets {
     pub sessions: Vec<Arc<Session>>,
     selection: Selection,
+    /// What the user should hear of how far the key reached.
+    reach: Option<String>,
 }
 
 impl Targets {
     pub(super) fn named(sessions: impl IntoIterator<Item = Arc<Session>>) -> Self {
-        Self { sessions: sessions.into_iter().collect(), selection: Selection::Named }
+        Self { sessions: sessions.into_iter().collect(), selection: Selection::Named, reach: None }
     }
 }
 
 impl App {
     pub(super) fn targets(&self) -> Targets {
         if self.marks.is_empty() {
-            Targets::named(self.current())
+            return self.under_cursor();
+        }
+        Targets {
+            sessions: self.marks.in_order(&self.list.hits),
+            selection: Selection::Bulk,
+            reach: self.marks.count().filter(|_| !self.marks.out_of_view.is_empty()),
+        }
+    }
+
+    /// The group under the cursor, in the pane that has focus.
+    pub fn current_group(&self) -> Option<&Group> {
+        if self.focus == Pane::Plan { self.plan.line() } else { self.list.line() }?.group()
+    }
+
+    fn under_cursor(&self) -> Targets {
+        let Some((group, first)) = self.current_group().zip(self.current()) else {
+            return Targets::named(self.current());
+        };
+        let session = |&at: &usize| match self.focus {
+            Pane::Plan => self.plan.rows[at].session.clone(),
+            Pane::List | Pane::Preview => Some(Arc::clone(&self.list.hits[at].session)),
+        };
+        let job = text::quoted(job_name(first.label()));
+        Targets {
+            sessions: group.members.iter().filter_map(session).collect(),
+            selection: Selection::Bulk,
+            reach: Some(format!("the whole group: {} runs of {job}", group.members.len())),
+        }
+    }
+
+    pub(super) fn toggle_group(&mut self) {
+        let toggled = if self.focus == Pane::Plan {
+            let line = self.plan.groups.toggle(self.plan.cursor.index);
+            self.plan.fold();
+            line.map(|line| self.plan.cursor.index = line)
         } else {
-            Targets { sessions: self.marks.in_order(&self.list.hits), selection: Selection::Bulk }
+            let line = self.list.groups.toggle(self.list.cursor.index);
+            self.list.fold();
+            line.map(|line| self.list.cursor.index = line)
+        };
+        if toggled.is_none() {
+            self.say(Tone::Plain, "This row is not a group of scheduled runs");
         }
     }
 
     pub(super) fn toggle_mark(&mut self) {
-        let Some(session) = self.current() else { return };
-        if !self.marks.remove(&session.key) {
-            self.marks.insert(session);
+        let sessions = self.under_cursor().sessions;
+        if sessions.iter().all(|session| self.marks.contains(&session.key)) {
+            sessions.iter().for_each(|session| self.marks.remove(&session.key));
+        } else {
+            self.marks.add(sessions, &self.list.hits);
         }
         self.go(if self.focus == Pane::Plan { Pane::Plan } else { Pane::List }, Motion::Rows(1));
     }
@@ -94,21 +149,15 @@ impl App {
     pub(super) fn mark_all(&mut self) {
         let typed = self.list.text.clone();
         let work = move |library: &Library, progress: &Progress| {
-            let sessions = library.select(&Query::parse(&typed, library.environment())?, progress);
-            // A selection that was cut short must not pass for all the matches.
-            sessions.map(|sessions| Some(sessions).filter(|_| !progress.is_cancelled()))
+            library.select(&Query::parse(&typed, library.environment())?, progress)
         };
-        self.jobs.run(Lane::Select, work, |app, sessions| {
-            let Some(sessions) = app.checked(sessions).flatten() else {
-                // Keys typed ahead were meant for the marks.
-                return app.held.clear();
-            };
+        self.start_task("Marking", work, |app, sessions| {
             let marked = format!("Marked {}", format::count(sessions.len(), "session"));
             let loose = app.list.hits.len().saturating_sub(sessions.len());
             if sessions.is_empty() {
                 app.held.clear();
             }
-            sessions.into_iter().for_each(|session| app.marks.insert(session));
+            app.marks.add(sessions, &app.list.hits);
             match loose {
                 0 => app.say(Tone::Plain, marked),
                 _ => app.say(
@@ -137,27 +186,30 @@ impl App {
 
     /// `then` runs unless the plan refuses the change.
     pub(super) fn stage(&mut self, targets: Targets, action: Action, then: fn(&mut Self)) {
+        let Targets { sessions, selection, reach } = targets;
         let stage = move |library: &Library| {
-            let changes = targets.sessions.iter().map(|it| Change::new(it, action.clone()));
-            library.stage(changes.collect(), targets.selection)
+            let changes = sessions.iter().map(|it| Change::new(it, action.clone()));
+            library.stage(changes.collect(), selection)
         };
         self.edit_plan(stage, move |app, staged| {
-            app.staged(staged);
+            app.staged(staged, reach);
             then(app);
         });
     }
 
-    fn staged(&mut self, Staged { changes, spared }: Staged) {
+    pub(super) fn staged(&mut self, Staged { changes, spared }: Staged, reach: Option<String>) {
         let explain =
             |(change, why): &(Change, _)| format!("{}: {why}", text::quoted(&change.label));
         self.spared = spared.iter().map(explain).collect();
-        let staged = match &changes[..] {
-            [] => "Staged nothing".to_owned(),
-            _ => format!("Staged {}", tally(&changes)),
+        let tone = if reach.is_some() { Tone::Warning } else { Tone::Plain };
+        let staged = match (&changes[..], reach) {
+            ([], _) => "Staged nothing".to_owned(),
+            (_, None) => format!("Staged {}", tally(&changes)),
+            (_, Some(reach)) => format!("Staged {} ({reach})", tally(&changes)),
         };
         let [review, messages] = [Command::Review, Command::Messages].map(|c| self.keymap.label(c));
         match &self.spared[..] {
-            [] => self.say(Tone::Plain, format!("{staged}. Press {review} to review and commit")),
+            [] => self.say(tone, format!("{staged}. Press {review} to review and commit")),
             [only] => self.say(Tone::Warning, format!("{staged}. Spared {only}")),
             all @ [first, ..] => self.say(
                 Tone::Warning,
@@ -167,14 +219,19 @@ impl App {
     }
 
     pub(super) fn unstage(&mut self) {
-        let row = self.plan.current().filter(|_| self.focus == Pane::Plan && self.marks.is_empty());
-        let row = row.cloned();
+        if let Some(trashed) = self.chosen_in_trash() {
+            return self.unstage_where(move |change| change.key == trashed.key);
+        }
+        if self.focus == Pane::Plan && self.marks.is_empty() {
+            let rows: HashSet<Change> = self.plan.chosen().map(|row| row.change.clone()).collect();
+            return self.unstage_where(move |change| rows.contains(change));
+        }
         let keys: HashSet<Key> = self.targets().sessions.iter().map(|s| s.key.clone()).collect();
         self.marks.clear();
-        let which = move |change: &Change| match &row {
-            Some(row) => row == change,
-            None => keys.contains(&change.key),
-        };
+        self.unstage_where(move |change| keys.contains(&change.key));
+    }
+
+    pub(super) fn unstage_where(&mut self, which: impl Fn(&Change) -> bool + Send + 'static) {
         self.edit_plan(
             |library| library.unstage(which),
             |app, dropped| match &dropped[..] {

@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use regex::{Regex, RegexBuilder};
 
-use super::{Document, Rich, TextRow, markdown};
+use super::passages::{Passage, Source};
+use super::{Document, Passages, Rich, TextRow, markdown};
 use crate::library::Query;
-use crate::session::{Message, Role, Transcript, format};
+use crate::session::{Role, format, text};
 use crate::tui::theme::Theme;
-
-/// A longer message is laid out in several passages, so that none takes long. Nothing is left out.
-const PASSAGE_BYTES: usize = 16 * 1024;
 
 /// What to highlight.
 #[derive(Clone)]
@@ -41,80 +39,6 @@ impl Finder {
     }
 }
 
-/// A transcript, divided for layout.
-pub struct Passages {
-    pub transcript: Transcript,
-    passages: Vec<Passage>,
-}
-
-struct Passage {
-    message: usize,
-    range: Range<usize>,
-    /// The fence of the code block that it starts within.
-    fence: Option<&'static str>,
-}
-
-impl Passages {
-    pub fn of(transcript: Transcript) -> Self {
-        let mut passages = Vec::new();
-        for (message, Message { text, .. }) in transcript.messages.iter().enumerate() {
-            let (mut start, mut fence) = (0, None);
-            loop {
-                let end = start + passage_length(&text[start..]);
-                passages.push(Passage { message, range: start..end, fence });
-                if end == text.len() {
-                    break;
-                }
-                fence = text[start..end].lines().fold(fence, fence_after);
-                start = end;
-            }
-        }
-        Self { transcript, passages }
-    }
-
-    pub fn message_at(&self, block: usize) -> Option<usize> {
-        self.passages.get(block).map(|passage| passage.message)
-    }
-
-    /// The passages that hold a match.
-    pub fn matching(&self, finder: &Finder) -> impl Iterator<Item = usize> {
-        (0..self.passages.len()).filter(|&block| self.has_match(block, finder))
-    }
-
-    /// The passage of the query's best match.
-    pub fn best(&self, query: &Arc<Query>) -> Option<usize> {
-        let (message, finder) = (query.best_message(&self.transcript)?, Finder::words(query));
-        let first = self.passages.partition_point(|passage| passage.message < message);
-        let mut own = (first..).take_while(|&block| self.message_at(block) == Some(message));
-        Some(own.find(|&block| self.has_match(block, &finder)).unwrap_or(first))
-    }
-
-    fn has_match(&self, block: usize, finder: &Finder) -> bool {
-        !finder.ranges(self.text(&self.passages[block])).is_empty()
-    }
-
-    fn text(&self, passage: &Passage) -> &str {
-        &self.transcript.messages[passage.message].text[passage.range.clone()]
-    }
-}
-
-fn passage_length(text: &str) -> usize {
-    if text.len() <= PASSAGE_BYTES {
-        return text.len();
-    }
-    let most = &text[..text.floor_char_boundary(PASSAGE_BYTES)];
-    let gap = most.rfind('\n').or_else(|| most.rfind(' '));
-    gap.map_or(most.len(), |gap| gap + 1)
-}
-
-fn fence_after(open: Option<&'static str>, line: &str) -> Option<&'static str> {
-    let fence = ["```", "~~~"].into_iter().find(|fence| line.trim_start().starts_with(fence));
-    match open {
-        None => fence,
-        Some(_) => open.filter(|_| fence != open),
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Manner {
     /// The speaker stands beside the text.
@@ -136,12 +60,15 @@ pub struct Conversation {
 impl Conversation {
     fn body(&self, passage: &Passage, width: usize) -> Vec<TextRow> {
         let (text, theme) = (self.passages.text(passage), &self.theme);
+        // Only replies are written as Markdown.
+        let is_reply =
+            matches!(self.passages.source(passage), Source::Said(it) if it.role == Role::Assistant);
         let rows = match passage.fence {
-            _ if self.manner == Manner::AsWritten => Vec::new(),
+            _ if self.manner == Manner::AsWritten || !is_reply => Vec::new(),
             Some(fence) => markdown::rows(&format!("{fence}\n{text}"), width, &self.finder, theme),
             None => markdown::rows(text, width, &self.finder, theme),
         };
-        // Some text, such as a lone link definition, is nothing at all as Markdown.
+        // Some text, such as an empty code block, is nothing at all as Markdown.
         if !rows.is_empty() {
             return rows;
         }
@@ -157,9 +84,20 @@ impl Document for Conversation {
 
     fn lay_out(&self, block: usize, width: usize) -> Vec<TextRow> {
         let (passage, theme) = (&self.passages.passages[block], &self.theme);
-        let message = &self.passages.transcript.messages[passage.message];
-        let name = if message.role == Role::User { "you" } else { "agent" };
-        let speaker = Rich::new(&format!("{name:6}"), theme.role(message.role));
+        let (name, style, about) = match self.passages.source(passage) {
+            Source::Said(message) => {
+                let name = if message.role == Role::User { "you" } else { "agent" };
+                let time = message.time.map(format::moment).unwrap_or_default();
+                let compacted = if message.active { "" } else { " · compacted" };
+                (name, theme.role(message.role), format!("{time}{compacted}"))
+            }
+            Source::Aside(aside) => {
+                let (name, by) =
+                    aside.tool.as_ref().map_or(("sub", "a sub-agent"), |it| ("tool", it));
+                (name, theme.warning, format!("{} · shown for its match", text::excerpt(by, 40)))
+            }
+        };
+        let speaker = Rich::new(&format!("{name:6}"), style);
         let is_first = passage.range.start == 0;
 
         // The text is always indented, so that it cannot pass for a speaker's line.
@@ -172,9 +110,7 @@ impl Document for Conversation {
             &margin,
         );
         if is_first && !is_compact {
-            let time = message.time.map(format::moment).unwrap_or_default();
-            let compacted = if message.active { "" } else { " · compacted" };
-            let line = speaker.and(&format!("{time}{compacted}"), theme.dim).line();
+            let line = speaker.and(&about, theme.dim).line();
             rows.insert(0, TextRow { line, has_match: false });
         }
         if is_first && block > 0 {
@@ -187,10 +123,14 @@ impl Document for Conversation {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::session::{Message, Transcript};
+    use crate::tui::layout::passages::PASSAGE_BYTES;
 
     fn passages(text: &str) -> Passages {
-        let message = Message { role: Role::User, text: text.into(), time: None, active: true };
-        Passages::of(Transcript { messages: vec![message], ..Transcript::default() })
+        let message =
+            Message { role: Role::Assistant, text: text.into(), time: None, active: true };
+        let transcript = Transcript { messages: vec![message], ..Transcript::default() };
+        Passages::of(Arc::new(transcript), &Query::default())
     }
 
     #[test]
@@ -209,7 +149,7 @@ mod tests {
             passages: Arc::new(divided),
             finder: Finder::Nothing,
             manner: Manner::Full,
-            theme: Theme::new(true),
+            theme: Theme::PLAIN,
         };
         assert_eq!(conversation.lay_out(1, 40)[0].line.to_string().trim(), "# not a *heading*");
     }

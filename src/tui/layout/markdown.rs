@@ -1,15 +1,20 @@
-//! Lays Markdown out as rows.
+//! Lays Markdown out as rows. Where a sign may be part of what was said, it is kept.
 
 use std::mem;
+use std::ops::Range;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 
-use super::{Finder, Rich, TextRow};
+use super::{Finder, Rich, TextRow, table};
+use crate::session::text;
 use crate::tui::theme::Theme;
 
 pub fn rows(source: &str, width: usize, finder: &Finder, theme: &Theme) -> Vec<TextRow> {
     let mut writer = Writer {
+        source,
+        read: 0,
+        skipped: 0,
         width,
         finder,
         theme,
@@ -17,19 +22,26 @@ pub fn rows(source: &str, width: usize, finder: &Finder, theme: &Theme) -> Vec<T
         text: Rich::default(),
         styles: Vec::new(),
         margins: Vec::new(),
-        lists: Vec::new(),
+        lists: 0,
         links: Vec::new(),
         table: Vec::new(),
         wants_gap: false,
     };
-    let options =
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(source, options).for_each(|event| writer.event(event));
+    let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
+    for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
+        writer.event(event, range);
+    }
+    writer.write_definitions(source.len());
     writer.flush();
     writer.rows
 }
 
 struct Writer<'a> {
+    source: &'a str,
+    /// How much of the source has been dealt with.
+    read: usize,
+    /// How many tags are open within text that was shown as written.
+    skipped: usize,
     width: usize,
     finder: &'a Finder,
     theme: &'a Theme,
@@ -38,8 +50,8 @@ struct Writer<'a> {
     text: Rich,
     styles: Vec<Style>,
     margins: Vec<Margin>,
-    /// The next number of each open list, if it is numbered.
-    lists: Vec<Option<u64>>,
+    /// How many lists are open.
+    lists: usize,
     links: Vec<String>,
     table: Vec<Vec<Rich>>,
     wants_gap: bool,
@@ -52,11 +64,44 @@ struct Margin {
 }
 
 impl Writer<'_> {
-    fn event(&mut self, event: Event) {
-        let theme = self.theme;
+    fn event(&mut self, event: Event, range: Range<usize>) {
+        let (source, theme) = (self.source, self.theme);
+        if self.skipped > 0 {
+            match event {
+                Event::Start(_) => self.skipped += 1,
+                Event::End(_) => self.skipped -= 1,
+                _ => {}
+            }
+            return;
+        }
+        let written = &source[range.clone()];
+        let reached = if matches!(event, Event::End(_)) { range.end } else { range.start };
+        let passed = source.get(self.read..reached).unwrap_or_default();
         match event {
-            Event::Start(tag) => self.open(tag),
+            Event::End(TagEnd::Link | TagEnd::Image) => {}
+            // The parser drops the cells that the heading has no column for.
+            Event::End(TagEnd::TableRow) => {
+                let surplus = passed.trim().trim_matches('|').trim();
+                if let Some(row) = self.table.last_mut().filter(|_| !surplus.is_empty()) {
+                    row.push(Rich::new(surplus, theme.plain));
+                }
+            }
+            _ => self.write_definitions(reached),
+        }
+        let end = if matches!(event, Event::Start(_)) { range.start } else { range.end };
+        self.read = self.read.max(end);
+        match event {
+            Event::Start(tag) if self.is_literal(&tag, &range) => {
+                self.push(written, theme.plain);
+                (self.read, self.skipped) = (range.end, 1);
+            }
+            Event::Start(tag) => self.open(tag, written),
             Event::End(tag) => self.close(tag),
+            Event::Text(_) if written.starts_with('&') => self.push(written, theme.plain),
+            Event::Text(text) if passed.ends_with('\\') => {
+                self.push(&format!("\\{text}"), theme.plain)
+            }
+            Event::HardBreak if written.starts_with('\\') => self.push("\\\n", theme.plain),
             Event::Code(code) => self.push(&code, theme.code),
             // What looks like HTML in a conversation is nearly always meant to be read.
             Event::Text(text)
@@ -75,12 +120,46 @@ impl Writer<'_> {
         }
     }
 
-    fn open(&mut self, tag: Tag) {
+    /// Whether what reads as markup is more likely a name, a sum, a pattern or code.
+    fn is_literal(&self, tag: &Tag, range: &Range<usize>) -> bool {
+        let written = &self.source[range.clone()];
+        // Chinese and Japanese have no spaces, so their emphasis is always within a run of letters.
+        let joins = |beside: Option<char>, signs: &str| {
+            beside.is_some_and(|c| {
+                signs.contains(c) || (c.is_alphanumeric() && text::width(&c.to_string()) < 2)
+            })
+        };
+        let is_joined_before = joins(self.source[..range.start].chars().next_back(), "/\\_.)]=");
+        match tag {
+            Tag::Emphasis | Tag::Strong => {
+                is_joined_before
+                    || joins(self.source[range.end..].chars().next(), "\\_")
+                    || written.starts_with('_')
+                    || written.trim_start_matches('*').starts_with(['/', '.'])
+                        && written.trim_end_matches('*').ends_with(['/', '.'])
+            }
+            Tag::Link { link_type, title, .. } | Tag::Image { link_type, title, .. } => {
+                is_joined_before || *link_type != LinkType::Inline || !title.is_empty()
+            }
+            _ => false,
+        }
+    }
+
+    /// The parser passes over lines such as `[name]: address` in silence.
+    fn write_definitions(&mut self, until: usize) {
+        let passed = self.source.get(self.read..until).unwrap_or_default();
+        if let Some(start) = passed.find('[').filter(|&at| passed[at..].contains("]:")) {
+            self.flush();
+            self.push(passed[start..].trim_end(), self.theme.plain);
+            self.end_block();
+        }
+    }
+
+    fn open(&mut self, tag: Tag, written: &str) {
         let theme = self.theme;
         match tag {
             Tag::Emphasis => self.styles.push(theme.emphasis),
             Tag::Strong => self.styles.push(theme.strong),
-            Tag::Strikethrough => self.styles.push(theme.struck),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 self.styles.push(theme.link);
                 self.links.push(dest_url.into_string());
@@ -95,14 +174,16 @@ impl Writer<'_> {
                 self.open_margin(None, "  ");
                 self.styles.push(theme.code);
             }
-            Tag::List(first) => {
+            Tag::List(_) => {
                 self.flush();
-                self.lists.push(first);
+                self.lists += 1;
             }
             Tag::Item => {
-                let bullet = match self.lists.last_mut() {
-                    Some(Some(number)) => format!("{}. ", mem::replace(number, *number + 1)),
-                    _ => "• ".to_owned(),
+                // Beside a `+`, a `-` is a line of a diff.
+                let bullet = match written.split_whitespace().next().unwrap_or_default() {
+                    "-" if self.source.contains("\n+ ") => "- ".to_owned(),
+                    "-" | "*" => "• ".to_owned(),
+                    own => format!("{own} "),
                 };
                 let rest = " ".repeat(bullet.chars().count());
                 self.open_margin(Some(bullet), &rest);
@@ -118,7 +199,7 @@ impl Writer<'_> {
 
     fn close(&mut self, tag: TagEnd) {
         match tag {
-            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::TableHead => {
+            TagEnd::Emphasis | TagEnd::Strong | TagEnd::TableHead => {
                 self.styles.pop();
             }
             TagEnd::Link | TagEnd::Image => {
@@ -149,8 +230,8 @@ impl Writer<'_> {
                 self.margins.pop();
             }
             TagEnd::List(_) => {
-                self.lists.pop();
-                self.wants_gap |= self.lists.is_empty();
+                self.lists -= 1;
+                self.wants_gap |= self.lists == 0;
             }
             TagEnd::TableCell => {
                 if let Some(row) = self.table.last_mut() {
@@ -163,21 +244,11 @@ impl Writer<'_> {
         }
     }
 
-    /// Columns line up if they fit; otherwise each row wraps as a sentence does.
     fn write_table(&mut self) {
-        const DIVIDER: &str = " │ ";
-        let table = mem::take(&mut self.table);
-        let widest = |column| table.iter().filter_map(|row| row.get(column)).map(Rich::width).max();
-        let widths: Vec<usize> = (0..).map_while(|column: usize| widest(column)).collect();
-        let fits = widths.iter().map(|width| width + 3).sum::<usize>() <= self.width + 3;
-        for row in &table {
-            for (column, cell) in row.iter().enumerate() {
-                self.text.append(cell);
-                if column + 1 < row.len() {
-                    let padding = if fits { widths[column] - cell.width() } else { 0 };
-                    self.push(&format!("{}{DIVIDER}", " ".repeat(padding)), self.theme.dim);
-                }
-            }
+        let room =
+            self.width.saturating_sub(self.margins.iter().map(|m| text::width(&m.rest)).sum());
+        for line in table::lines(&mem::take(&mut self.table), room, self.theme.dim) {
+            self.text = line;
             self.flush();
         }
         self.wants_gap = true;
@@ -226,7 +297,7 @@ mod tests {
     use super::*;
 
     fn laid_out(source: &str) -> String {
-        let rows = rows(source, 30, &Finder::Nothing, &Theme::new(true));
+        let rows = rows(source, 30, &Finder::Nothing, &Theme::PLAIN);
         rows.iter().map(|row| format!("{}\n", row.line.to_string().trim_end())).collect()
     }
 
@@ -241,7 +312,34 @@ mod tests {
 
     #[test]
     fn an_entity_cannot_smuggle_an_escape_in() {
-        assert_eq!(laid_out("&#27;[2J"), "␛[2J\n");
+        assert_eq!(laid_out("&#27;[2J"), "&#27;[2J\n");
+    }
+
+    #[test]
+    fn signs_that_were_said_are_kept() {
+        for said in [
+            "Edit __init__.py, then 2*3*4.",
+            r"Path C:\Users\_me, \\host\*",
+            "make \\\nall",
+            "1. a\n1. b\n7. c",
+            "3) a\n9) b",
+            "[ref]: http://a\n\nSee [it][ref].\n\n[ref]: http://b",
+            "src/*/lib/*/mod.rs",
+            "calls[0](x) &amp; ~~not~~",
+        ] {
+            assert_eq!(laid_out(said).trim_end(), said);
+        }
+        assert_eq!(laid_out("- old\n+ new"), "- old\n\n+ new\n");
+        assert_eq!(laid_out("**A**, (*b*) 这是**重点**吗"), "A, (b) 这是重点吗\n");
+    }
+
+    #[test]
+    fn a_wide_table_wraps_within_its_columns_and_loses_no_cell() {
+        assert_eq!(
+            laid_out("|Plan|Notes|\n|-|-|\n|Team|for more than five seats, billed yearly|"),
+            "Plan │ Notes\nTeam │ for more than five\n     │ seats, billed yearly\n"
+        );
+        assert_eq!(laid_out("|a|\n|-|\n|b|surplus|"), "a\nb │ surplus\n");
     }
 
     #[test]

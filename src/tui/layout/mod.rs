@@ -3,10 +3,13 @@
 mod conversation;
 mod markdown;
 mod pager;
+mod passages;
 mod rich;
 mod sheet;
+mod table;
 
-pub use conversation::{Conversation, Finder, Manner, Passages};
+pub use conversation::{Conversation, Finder, Manner};
 pub use pager::{Direction, Document, Motion, Pager};
+pub use passages::Passages;
 pub use rich::{Rich, TextRow};
 pub use sheet::Sheet;

@@ -84,6 +84,11 @@ impl<D: Document> Pager<D> {
         self.current.unwrap_or(self.top).block
     }
 
+    pub fn is_at_end(&mut self) -> bool {
+        let bottom = self.moved(self.top, self.height.saturating_sub(1).cast_signed());
+        self.after(bottom).is_none()
+    }
+
     pub fn go(&mut self, motion: Motion) {
         self.open();
         self.current = None;

@@ -72,6 +72,21 @@ impl Rich {
 
     /// Breaks after spaces and wide characters where it can, and never within a character.
     pub fn wrap(&self, width: usize) -> Vec<TextRow> {
+        self.breaks(width).into_iter().map(|range| self.row(range)).collect()
+    }
+
+    /// As `wrap`, for text that is still to be put together with other text.
+    pub fn pieces(&self, width: usize) -> Vec<Self> {
+        let piece = |Range { start, end }| {
+            let text = self.text[start..end].trim_end().to_owned();
+            let runs = self.runs.iter().filter(|(until, _)| *until > start);
+            let runs = runs.map(|&(until, style)| ((until - start).min(text.len()), style));
+            Self { runs: runs.collect(), text, ..Self::default() }
+        };
+        self.breaks(width).into_iter().map(piece).collect()
+    }
+
+    fn breaks(&self, width: usize) -> Vec<Range<usize>> {
         let mut rows = Vec::new();
         let (mut start, mut used) = (0, 0);
         // The last place where the row may end, and its width up to there.
@@ -79,13 +94,13 @@ impl Rich {
         for (at, grapheme) in self.text.grapheme_indices(true) {
             let (end, columns) = (at + grapheme.len(), grapheme.width());
             if grapheme == "\n" || (grapheme == " " && used >= width) {
-                rows.push(self.row(start..at));
+                rows.push(start..at);
                 (start, used, gap) = (end, 0, None);
                 continue;
             }
             while used + columns > width && used > 0 {
                 let (cut, before) = gap.take().filter(|_| columns < 2).unwrap_or((at, used));
-                rows.push(self.row(start..cut));
+                rows.push(start..cut);
                 (start, used) = (cut, used - before);
             }
             used += columns;
@@ -94,7 +109,7 @@ impl Rich {
             }
         }
         if start < self.text.len() || rows.is_empty() {
-            rows.push(self.row(start..self.text.len()));
+            rows.push(start..self.text.len());
         }
         rows
     }

@@ -80,19 +80,23 @@ impl Sheet {
         let is_aside = matches!(status, Status::Ready | Status::Applied);
         let right = if is_aside && text::width(&both) + 2 <= room {
             detail = "";
-            both
+            &both
         } else {
-            id
+            &id
         };
-        if let Some(gap @ 2..) = room.checked_sub(text::width(&right)) {
+        let gap = room.checked_sub(text::width(right)).filter(|&gap| gap >= 2);
+        if let Some(gap) = gap {
             body.push(&format!("{:gap$}{right}", ""), theme.dim);
         }
         let mut rows = body.hang(&lead, width);
         let margin = Rich::new(&" ".repeat(lead.width().min(width / 6)), theme.plain);
         let motive = Self::motive(change).unwrap_or_default();
-        for (note, style) in [(detail, detail_style), (motive.as_str(), theme.dim)] {
-            if !note.is_empty() {
-                rows.extend(Rich::new(&text::excerpt(note, 2_000), style).hang(&margin, width));
+        let mut first = Rich::new(if gap.is_none() { &id } else { "" }, theme.dim);
+        first.push(if gap.is_none() && !detail.is_empty() { " · " } else { "" }, theme.dim);
+        first.push(&text::excerpt(detail, 2_000), detail_style);
+        for note in [first, Rich::new(&text::excerpt(&motive, 2_000), theme.dim)] {
+            if !note.text().is_empty() {
+                rows.extend(note.hang(&margin, width));
             }
         }
         rows

@@ -1,9 +1,12 @@
 //! Drives the app on a real library, with its workers, and reads the screen.
 
 mod behaviour;
+mod finding;
 mod odd_input;
 mod panics;
 mod screens;
+mod settings;
+mod working;
 
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
@@ -68,6 +71,24 @@ impl Scene {
             .days_old(300)
             .archived();
         scene
+    }
+
+    /// Adds five runs of one scheduled job, older than the Redis session and newer than the rest.
+    fn with_runs(self) -> Self {
+        for run in 1..=5 {
+            self.hermes
+                .session(&format!("cron_a1b2c3d4e5f6_2026072{run}_070000"))
+                .source("cron")
+                .title(&format!("Morning digest · Jul 2{run} 07:00"))
+                .chat(&["Write the digest", &format!("There are {run} new issues.")])
+                .seconds_old(86_400 - run * 60);
+        }
+        self
+    }
+
+    fn configure(&self, toml: &str) {
+        std::fs::create_dir_all(self.home().join("config")).unwrap();
+        std::fs::write(self.environment().config_file(), toml).unwrap();
     }
 
     fn home(&self) -> &Path {

@@ -39,10 +39,8 @@ const PIECES: [&str; 30] = [
     "\"",
 ];
 
-const KEYS: [&str; 28] = [
-    "/", "enter", "esc", "j", "k", "shift-g", "pagedown", "pageup", "tab", "backtab", "space", "*",
-    "r", "a", "d", "p", "t", "x", "c", "y", "u", "v", "n", "shift-n", "m", "?", "!", "left",
-];
+const KEYS: &str = "/ enter esc j k shift-g pagedown pageup tab backtab space * r a d p t x c y u v n \
+    shift-n m ? ! left : e . s f shift-a shift-l shift-d ctrl-r";
 
 fn odd_text() -> impl Strategy<Value = String> {
     let piece = prop_oneof![4 => select(&PIECES[..]).prop_map(str::to_owned), 1 => ".{0,30}"];
@@ -60,7 +58,7 @@ proptest! {
     fn every_screen_draws_any_text_at_any_size(
         texts in prop::array::uniform4(odd_text()),
         sizes in prop::collection::vec(size(), 4),
-        keys in prop::collection::vec(select(&KEYS[..]), 0..30),
+        keys in prop::collection::vec(select(KEYS.split(' ').collect::<Vec<_>>()), 0..30),
     ) {
         let (scene, [title, ask, answer, typed]) = (Scene::empty(), &texts);
         scene.hermes.session("a").chat(&[answer, ask]).source(typed).cwd(title);

@@ -4,8 +4,12 @@ use super::{Driver, NARROW, Scene, WIDE};
 use crate::library::{Library, Options};
 
 fn snapshot(name: &str, reach: impl Fn(&mut Driver)) {
+    snapshot_of(Scene::usual, name, reach);
+}
+
+fn snapshot_of(scene: fn() -> Scene, name: &str, reach: impl Fn(&mut Driver)) {
     let screens = [WIDE, NARROW].map(|size| {
-        let scene = Scene::usual();
+        let scene = scene();
         let mut driver = scene.open(size);
         reach(&mut driver);
         driver.screen()
@@ -84,6 +88,31 @@ fn the_reader() {
 }
 
 #[test]
+fn completing() {
+    snapshot("completing", |driver| _ = driver.press("/ i s : tab tab"));
+}
+
+#[test]
+fn the_palette() {
+    snapshot("palette", |driver| _ = driver.press(":").paste("arch"));
+}
+
+#[test]
+fn the_log() {
+    snapshot("log", |driver| _ = driver.press("j a c y esc d c y u y esc shift-l"));
+}
+
+#[test]
+fn the_trash() {
+    snapshot("trash", |driver| _ = driver.press("j space space d c y esc shift-d r"));
+}
+
+#[test]
+fn scheduled_runs() {
+    snapshot_of(|| Scene::usual().with_runs(), "runs", |driver| _ = driver.press("j d e"));
+}
+
+#[test]
 fn the_help() {
     snapshot("help", |driver| _ = driver.press("?"));
 }
@@ -93,7 +122,7 @@ fn the_demo_is_labelled_on_every_screen() {
     let scene = Scene::empty();
     let library = Library::open(scene.environment(), Options { demo: true, ..Options::default() });
     let mut driver = Driver::start(library.unwrap(), NARROW);
-    for keys in ["", "v", "esc d c", "y", "u"] {
+    for keys in ["", "v", "esc d c", "y", "u", "esc shift-l", "esc shift-d", ":"] {
         driver.settle().press(keys).shows("DEMO");
     }
 }

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::{Canvas, PREVIEW_BESIDE, header, height, take_bottom};
 use crate::session::text;
-use crate::tui::app::{App, Field, Pane, Prompt, Purpose, Screen, Subject, Tone};
+use crate::tui::app::{App, Field, Kind, Pane, Prompt, Purpose, Screen, Subject, Tone};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::{self, Command, Scope};
 use crate::tui::layout::Rich;
@@ -20,19 +20,42 @@ pub fn draw(app: &App, area: &mut Rect, canvas: &mut Canvas) {
     let theme = &app.theme;
     canvas.line(take_bottom(area, 1), &hint_line(app, area.width.into()));
     if let Some(prompt) = app.prompt.as_ref().filter(|_| app.scope() == Scope::Field)
-        && !app.is_searching()
+        && !matches!(prompt.purpose, Purpose::Search | Purpose::Palette | Purpose::SearchTrash)
     {
         let label =
             Rich::new(&format!(" {}  ", prompt.purpose.label()), theme.accent.patch(theme.strong));
         canvas.field(take_bottom(area, 1), label, &prompt.field, theme);
     }
     let width = usize::from(area.width.saturating_sub(2));
+    if app.is_searching() && app.screens.is_empty() {
+        canvas.line(take_bottom(area, 1), &completions(app, width));
+    }
     for (message, style) in messages(app, width) {
         let message = text::excerpt(&message, width * usize::from(NOTICE_ROWS));
         let rows = Rich::new(&message, style).wrap(width);
         let place = take_bottom(area, height(&rows).min(NOTICE_ROWS));
         canvas.rows(place.inner(Margin::new(1, 0)), &rows);
     }
+}
+
+/// As many as fit, with the chosen one among them. The row stays when empty, so that nothing jumps.
+fn completions(app: &App, width: usize) -> Rich {
+    let (theme, all, chosen) = (&app.theme, &app.assistance.completions, app.assistance.chosen);
+    let shown = |at: usize| text::excerpt(&all[at], 40);
+    let mut used = 0;
+    let fitting = (0..=chosen.unwrap_or_default()).rev().take(all.len()).take_while(|&at| {
+        used += text::width(&shown(at)) + 2;
+        used <= width
+    });
+    let mut line = Rich::new(" ", theme.plain);
+    for at in fitting.last().unwrap_or_default()..all.len() {
+        if line.width() + text::width(&shown(at)) > width {
+            return line.and("…", theme.dim);
+        }
+        line.push(&shown(at), if chosen == Some(at) { theme.cursor } else { theme.dim });
+        line.push("  ", theme.plain);
+    }
+    line
 }
 
 /// From the bottom up.
@@ -47,9 +70,10 @@ fn messages(app: &App, width: usize) -> Vec<(String, Style)> {
     if !app.screens.is_empty() {
         return messages;
     }
-    if let Some(step) = app.jobs.step(Lane::Select) {
-        let (done, key) = (header::percent(step), app.keymap.label(Command::Clear));
-        messages.push((format!("Marking once all is indexed: {done}. {key} stops"), theme.warning));
+    if let Some(doing) = app.task() {
+        let done = app.jobs.step(Lane::Task).map(header::percent).unwrap_or_default();
+        let key = app.keymap.label(Command::Clear);
+        messages.push((format!("{doing}… {done} ({key} stops)"), theme.warning));
     }
     let notes = app.list.totals.iter().flat_map(|totals| totals.notes.first().cloned());
     // An empty list shows the notes itself.
@@ -72,11 +96,16 @@ fn messages(app: &App, width: usize) -> Vec<(String, Style)> {
 fn hint_line(app: &App, width: usize) -> Rich {
     let theme = &app.theme;
     let mut hints = hints(app, width);
+    hints.retain(|&(command, ..)| !working_key(app, command).is_empty());
+    // On a group's row, the staging keys say how much they would take.
+    let group = app.current_group().filter(|_| app.scope() == Scope::List && app.marks.is_empty());
+    let all = group.map(|group| format!(" all {}", group.members.len())).unwrap_or_default();
     loop {
         let mut line = Rich::new(" ", theme.plain);
         for &(command, words, _) in &hints {
             line.push(&working_key(app, command), theme.accent.patch(theme.strong));
-            line.push(&format!(" {words}  "), theme.plain);
+            let stages = matches!(command, Command::Archive | Command::Delete | Command::Unstage);
+            line.push(&format!(" {words}{}  ", if stages { &all } else { "" }), theme.plain);
         }
         let least = (0..hints.len()).filter(|&at| hints[at].2 > 0).max_by_key(|&at| hints[at].2);
         match least {
@@ -103,11 +132,33 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
         (Some(Screen::Page(_)), _) => vec![(C::Back, "back", 1), (C::Down, "scroll", 2)],
         (_, Some(Prompt { purpose, .. })) => match purpose {
             Purpose::Search => {
-                vec![(C::Accept, "keep", 1), (C::Cancel, "clear", 2), (C::Down, "move", 3)]
+                let mut hints =
+                    vec![(C::Accept, "keep", 1), (C::Cancel, "clear", 2), (C::Down, "move", 5)];
+                let assistance = &app.assistance;
+                hints.extend(assistance.completions.first().map(|_| (C::Complete, "complete", 3)));
+                hints.extend(assistance.history.first().map(|_| (C::OlderQuery, "earlier", 4)));
+                hints
             }
-            Purpose::Find => vec![(C::Accept, "keep", 1), (C::Cancel, "clear", 2)],
+            Purpose::Palette => {
+                vec![(C::Accept, "run", 1), (C::Cancel, "close", 2), (C::Down, "move", 3)]
+            }
+            Purpose::Find | Purpose::SearchTrash => {
+                vec![(C::Accept, "keep", 1), (C::Cancel, "clear", 2)]
+            }
+            Purpose::Park | Purpose::Fork(_) => {
+                vec![(C::Accept, "make it now", 1), (C::Cancel, "cancel", 2)]
+            }
             _ => vec![(C::Accept, "stage", 1), (C::Cancel, "cancel", 2)],
         },
+        (Some(Screen::Menu(menu)), _) if menu.kind == Kind::Log => {
+            vec![(C::UndoChosen, "see it, to undo it", 2), (C::Back, "back", 1)]
+        }
+        (Some(Screen::Menu(_)), _) => vec![
+            (C::Restore, "restore", 2),
+            (C::Search, "search", 4),
+            (C::Review, "review", 3),
+            (C::Back, "back", 1),
+        ],
         (Some(Screen::Reader(_)), _) => vec![
             (C::Find, "find", 2),
             (C::NextMatch, "next", 3),
@@ -138,7 +189,7 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
 
 fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
     use Command as C;
-    let has_plan = !app.plan.changes.is_empty();
+    let has_plan = !app.plan.rows.is_empty();
     let words = if is_narrow { "review" } else { "review and commit" };
     let review = (C::Review, words, if has_plan { 1 } else { 8 });
     let read = (C::Read, "read", if is_narrow { 6 } else { 10 });
@@ -150,6 +201,9 @@ fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
         Pane::Preview => {
             vec![(C::Read, "read", 2), (C::Resume, "resume", 4), (C::NextPane, "next pane", 3)]
         }
+        Pane::List if app.marks.is_empty() && app.current_group().is_some() => {
+            [&[(C::Search, "search", 6), (C::Expand, "runs", 2)], &stage[1..]].concat()
+        }
         Pane::List if app.marks.is_empty() => {
             let find = [(C::Search, "search", 2), (C::Resume, "resume", 3), read];
             [&find[..], &[(C::Mark, "mark", 11)], &stage].concat()
@@ -157,6 +211,12 @@ fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
         Pane::List => [&stage[..], &[(C::Tag, "tag", 10), (C::Clear, "unmark", 2)]].concat(),
     };
     hints.extend((has_plan && app.focus == Pane::List).then_some((C::Unstage, "unstage", 7)));
-    hints.extend([review, (C::Undo, "undo", 9), help, (C::Quit, "quit", 7)]);
+    hints.extend([
+        review,
+        (C::Undo, "undo", 9),
+        (C::Palette, "more", 7),
+        help,
+        (C::Quit, "quit", 7),
+    ]);
     hints
 }

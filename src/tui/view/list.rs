@@ -6,9 +6,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::{Border, Canvas, cursor_style, header, take_top};
-use crate::library::{Hit, Match};
+use crate::library::{Hit, Match, Sort};
 use crate::session::{Action, Liveness, Session, Time, format, text};
-use crate::tui::app::{App, Pane};
+use crate::tui::app::{App, Line, Pane, job_name};
 use crate::tui::keys::Command;
 use crate::tui::layout::Rich;
 
@@ -22,13 +22,23 @@ enum Column {
     Agent,
     Where,
     Messages,
+    Size,
+    Cost,
     Active,
+    Started,
 }
 
 impl Column {
     /// Those that fit, in the order shown.
     fn fitting(app: &App, width: usize) -> Vec<Self> {
-        let mut columns = vec![Self::Agent, Self::Where, Self::Messages, Self::Active];
+        // What the rows are sorted by is shown.
+        let [amount, time] = match app.list.sort {
+            Sort::Size => [Self::Size, Self::Active],
+            Sort::Cost => [Self::Cost, Self::Active],
+            Sort::Started => [Self::Messages, Self::Started],
+            _ => [Self::Messages, Self::Active],
+        };
+        let mut columns = vec![Self::Agent, Self::Where, amount, time];
         columns.retain(|&column| column != Self::Agent || app.about.has_several_agents);
         for spare in [Self::Where, Self::Messages] {
             if title_width(&columns, width) < TITLE_WIDTH {
@@ -43,7 +53,10 @@ impl Column {
             Self::Agent => ("Agent", 8),
             Self::Where => ("Where", 12),
             Self::Messages => ("Msgs", 5),
+            Self::Size => ("Size", 8),
+            Self::Cost => ("Cost", 7),
             Self::Active => ("Active", 6),
+            Self::Started => ("Started", 7),
         }
     }
 
@@ -55,7 +68,12 @@ impl Column {
                 None => session.source.to_string(),
             },
             Self::Messages => session.messages().map(|count| count.to_string()).unwrap_or_default(),
+            Self::Size => {
+                session.measure.as_ref().map(|it| format::size(it.bytes)).unwrap_or_default()
+            }
+            Self::Cost => format!("${:.2}", session.cost),
             Self::Active => format::age(session.last_active, now),
+            Self::Started => format::age(session.started_at, now),
         }
     }
 
@@ -63,7 +81,7 @@ impl Column {
         let (_, width) = self.heading();
         match self {
             Self::Agent | Self::Where => format!(" {}", text::cell(value, width)),
-            Self::Messages | Self::Active => format!(" {:>width$}", text::clip(value, width)),
+            _ => format!(" {:>width$}", text::clip(value, width)),
         }
     }
 }
@@ -75,10 +93,10 @@ fn title_width(columns: &[Column], width: usize) -> usize {
 
 pub fn draw(app: &mut App, canvas: &mut Canvas) {
     let (theme, has_focus) = (app.theme, app.focus == Pane::List);
-    let title = match app.marks.len() {
-        0 => "Sessions".to_owned(),
-        marked => format!("Sessions · {marked} marked"),
-    };
+    let order = (app.list.sort != Sort::default()).then(|| format!("by {}", app.list.sort.name()));
+    let title: Vec<String> =
+        [Some("Sessions".to_owned()), app.marks.count(), order].into_iter().flatten().collect();
+    let title = title.join(" · ");
     let note = header::out_of_view(app).filter(|_| app.areas.search.width < header::ROOMY);
     let border = Border { title: &title, note: &note.unwrap_or_default(), has_focus };
     let mut area = canvas.border(app.areas.list, border, &theme);
@@ -94,15 +112,30 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
     canvas.line(take_top(&mut area, 1), &Rich::new(&headings, theme.dim));
 
     let mut cursor = mem::take(&mut app.list.cursor);
-    let hits = &app.list.hits;
-    for (index, mut place) in
-        cursor.arrange(area, hits.len(), |at| 1 + u16::from(app.has_snippet_row(&hits[at])))
-    {
-        let (hit, is_current) = (&hits[index], index == cursor.index);
-        let mut row = gutter(app, &hit.session, is_current);
-        row.append(&title_cell(app, hit, title_width, now));
-        for column in &columns {
-            row.push(&column.cell(&column.value(&hit.session, now)), theme.dim);
+    let (hits, lines) = (&app.list.hits, &app.list.groups.lines);
+    let height_of = |at: usize| 1 + u16::from(app.has_snippet_row(&hits[lines[at].first()]));
+    for (index, mut place) in cursor.arrange(area, lines.len(), height_of) {
+        let (line, is_current) = (&lines[index], index == cursor.index);
+        let hit = &hits[line.first()];
+        let mut row = gutter(app, line, is_current);
+        row.append(&match line {
+            Line::Single(_) => title_cell(app, hit, title_width, now),
+            Line::Member(_) => {
+                let mut cell = Rich::new("│ ", theme.dim);
+                cell.append(&title_cell(app, hit, title_width.saturating_sub(2), now));
+                cell
+            }
+            Line::Group(group) => {
+                let heading = format!("{} {}", group.heading(), job_name(hit.session.label()));
+                Rich::new(&text::cell(&heading, title_width), theme.strong)
+            }
+        });
+        for &column in &columns {
+            let value = match (column, line.group()) {
+                (Column::Messages | Column::Size | Column::Cost, Some(_)) => String::new(),
+                _ => column.value(&hit.session, now),
+            };
+            row.push(&column.cell(&value), theme.dim);
         }
         let first = take_top(&mut place, 1);
         canvas.line(first, &highlighted(app, row, GUTTER..GUTTER + title_width));
@@ -143,12 +176,25 @@ fn draw_snippet(app: &App, session: &Session, area: Rect, canvas: &mut Canvas) {
     canvas.line(area, &highlighted(app, row, 0..width));
 }
 
-fn gutter(app: &App, session: &Session, is_current: bool) -> Rich {
+/// A group shows a mark or a letter if all its runs have it, and a hollow mark or `~` if some do.
+fn gutter(app: &App, line: &Line, is_current: bool) -> Rich {
     let theme = &app.theme;
+    let keys = || line.members().iter().map(|&at| &app.list.hits[at].session.key);
     let mut gutter = Rich::new(if is_current { "▸" } else { " " }, theme.accent);
-    gutter.push(if app.marks.contains(&session.key) { "●" } else { " " }, theme.accent);
-    for action in app.plan.actions_on(&session.key).take(2) {
+    let mark = match keys().filter(|key| app.marks.contains(key)).count() {
+        0 => " ",
+        marked if marked == line.members().len() => "●",
+        _ => "○",
+    };
+    gutter.push(mark, theme.accent);
+    let staged = keys().find(|key| app.plan.actions_on(key).next().is_some());
+    let actions = || staged.into_iter().flat_map(|key| app.plan.actions_on(key));
+    for action in actions().take(2) {
         gutter.push(letter(action), theme.action(action).patch(theme.strong));
+        if !keys().all(|key| app.plan.actions_on(key).eq(actions())) {
+            gutter.push("~", theme.action(action));
+            break;
+        }
     }
     let padding = " ".repeat(GUTTER - gutter.width());
     gutter.and(&padding, theme.plain)
@@ -193,12 +239,13 @@ fn title_cell(app: &App, Hit { session, matched }: &Hit, width: usize, now: Time
 pub fn badges(app: &App, session: &Session, now: Time) -> Vec<(String, Style)> {
     let theme = &app.theme;
     let liveness = session.liveness(now);
-    let profile = session.key.store.profile();
-    let foreign = profile.filter(|_| profile != app.about.profile.as_deref());
+    let foreign = app.about.other_profile(&session.key);
+    let expires = format!("expires {}", format::age(now, session.expires_at.unwrap_or(now)));
     let states = [
+        (app.about.own_session.as_ref() == Some(&session.key), "this pane", theme.accent),
         (matches!(liveness, Liveness::Firm(_)), "live", theme.good),
         (matches!(liveness, Liveness::Guess(_)), "live?", theme.good),
-        (session.is_expiring(now), "expiring", theme.danger),
+        (session.is_expiring(now), expires.as_str(), theme.danger),
         (session.pinned, "pinned", theme.accent),
         (session.archived, "archived", theme.warning),
         (session.hidden, "hidden", theme.dim),
@@ -215,6 +262,13 @@ pub fn badges(app: &App, session: &Session, now: Time) -> Vec<(String, Style)> {
 fn why_empty(app: &App) -> Rich {
     let (list, theme) = (&app.list, &app.theme);
     if let Some(error) = &list.error {
+        if app.is_searching() && !app.assistance.completions.is_empty() && app.is_within_filter() {
+            let key = app.keymap.label(Command::Complete);
+            return Rich::new(
+                &format!("Finish the filter, or press {key} to complete it."),
+                theme.dim,
+            );
+        }
         let message = Rich::new("Cannot search: ", theme.danger.patch(theme.strong));
         let hint = error.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
         return message.and(&error.message, theme.danger).and(&hint, theme.plain);
@@ -227,19 +281,22 @@ fn why_empty(app: &App) -> Rich {
             return Rich::new("No sessions could be read.\n", theme.strong)
                 .and(warning, theme.danger);
         }
-        _ if list.text.trim().is_empty() => Rich::new("No sessions here yet.", theme.strong),
+        _ if list.text.trim().is_empty() => Rich::new("No sessions here yet.", theme.strong).and(
+            "\nThey appear as you talk to your agent. `librarian doctor` shows where it looked.",
+            theme.plain,
+        ),
         _ if header::partial_index(app).is_some() => Rich::new("No matches so far.", theme.strong),
         _ => Rich::new("No matches.", theme.strong),
     };
     let out = &totals.out_of_view;
-    let key = app.keymap.label(Command::Clear);
+    let [key, trash] = [Command::Clear, Command::Trash].map(|it| app.keymap.label(it));
     let advice = [
         (
             out.archived + out.hidden > 0,
             "Add is:any to see archived and hidden sessions.".to_owned(),
         ),
         (out.other_profiles > 0, "Add profile:* to see other profiles.".to_owned()),
-        (out.trash > 0, "`librarian trash` lists deleted sessions.".to_owned()),
+        (out.trash > 0, format!("Press {trash} to see the matches in the trash.")),
         (!list.text.is_empty(), format!("Press {key} to clear the search.")),
     ];
     let advice = advice.into_iter().filter(|(applies, _)| *applies).map(|(_, advice)| advice);

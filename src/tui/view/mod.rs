@@ -3,6 +3,7 @@
 mod footer;
 mod header;
 mod list;
+mod menu;
 mod painter;
 mod plan;
 mod preview;
@@ -15,7 +16,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 
 pub use self::painter::Painter;
-use super::app::{App, Areas, Field, Pane};
+use super::app::{App, Areas, Field, Pane, Screen};
 use super::layout::{Rich, TextRow};
 use super::theme::Theme;
 use crate::session::text;
@@ -34,8 +35,10 @@ struct Canvas {
 fn draw(app: &mut App, canvas: &mut Canvas) {
     let mut body = canvas.buffer.area;
     footer::draw(app, &mut body, canvas);
-    if !app.screens.is_empty() {
-        return screens::draw(app, body, canvas);
+    match app.screens.last() {
+        Some(Screen::Menu(_)) => return menu::draw(app, body, canvas),
+        Some(_) => return screens::draw(app, body, canvas),
+        None => {}
     }
     app.areas = arrange(app, body, canvas.buffer.area.height);
     header::draw(app, canvas);
@@ -47,7 +50,7 @@ fn draw(app: &mut App, canvas: &mut Canvas) {
 fn arrange(app: &App, mut body: Rect, screen_height: u16) -> Areas {
     let search = take_top(&mut body, 1);
     let most = if app.focus == Pane::Plan { body.height / 2 } else { body.height / 4 + 1 };
-    let plan = match u16::try_from(app.plan.changes.len()).unwrap_or(u16::MAX) {
+    let plan = match u16::try_from(app.plan.groups.lines.len()).unwrap_or(u16::MAX) {
         0 => Rect::ZERO,
         changes => take_bottom(&mut body, changes.saturating_add(2).min(most.max(3))),
     };

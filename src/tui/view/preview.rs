@@ -3,6 +3,7 @@
 use super::{Border, Canvas, height, list, take_top};
 use crate::session::{Session, format, text};
 use crate::tui::app::{App, Pane};
+use crate::tui::keys::Command;
 use crate::tui::layout::{Document, Rich};
 
 /// From this height there is room for the session's particulars, and a second row of summary.
@@ -23,6 +24,9 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
         canvas.paragraph(&mut area, &Rich::new(&link, theme.accent), 2);
         if is_tall {
             canvas.paragraph(&mut area, &particulars(app, session), 2);
+        }
+        if let Some(expiry) = expiry(app, session, is_tall) {
+            canvas.paragraph(&mut area, &expiry, 2);
         }
     }
     let content = match app.preview.as_mut().map(|preview| &mut preview.content) {
@@ -74,4 +78,20 @@ fn particulars(app: &App, session: &Session) -> Rich {
     ];
     let facts: Vec<String> = facts.into_iter().flatten().collect();
     line.and(&text::excerpt(&facts.join(" · "), 400), app.theme.dim)
+}
+
+/// A distant one is mentioned only where there is room.
+fn expiry(app: &App, session: &Session, is_tall: bool) -> Option<Rich> {
+    let now = app.jobs.library.now();
+    let is_soon = session.is_expiring(now);
+    let when = match session.expires_at.filter(|_| is_soon || is_tall)? {
+        at if at <= now => "at any time".to_owned(),
+        at => format!("from {}", format::moment(at)),
+    };
+    let remedy = match session.pinned {
+        true => "the pin keeps a copy".to_owned(),
+        false => format!("a pin ({}) keeps it", app.keymap.label(Command::Pin)),
+    };
+    let style = if is_soon { app.theme.danger } else { app.theme.dim };
+    Some(Rich::new(&format!("Its agent may delete it {when}; {remedy}"), style))
 }

@@ -36,8 +36,12 @@ pub fn draw(app: &mut App, area: Rect, canvas: &mut Canvas) {
         Some(Screen::Reader(reader)) => setting.reader(reader, area, canvas),
         Some(Screen::Review(review)) => setting.review(review, area, canvas),
         Some(Screen::Page(page)) => setting.sheet(&page.title, &mut page.pager, area, canvas),
-        None => {}
+        Some(Screen::Menu(_)) | None => {}
     }
+}
+
+pub fn labelled(title: &str, is_demo: bool) -> String {
+    format!("{}{title}", if is_demo { "DEMO · " } else { "" })
 }
 
 /// The room inside a border.
@@ -47,7 +51,7 @@ fn inside(area: Rect) -> Rect {
 
 impl Setting<'_> {
     fn border(&self, title: &str, note: &str, area: Rect, canvas: &mut Canvas) {
-        let title = format!("{}{title}", if self.is_demo { "DEMO · " } else { "" });
+        let title = labelled(title, self.is_demo);
         canvas.border(area, Border { title: &title, note, has_focus: true }, self.theme);
     }
 

@@ -1,0 +1,109 @@
+//! Going back into a session, and making new ones.
+
+use std::sync::Arc;
+
+use super::prompt::Purpose;
+use super::{App, Exit, Tone};
+use crate::library::Library;
+use crate::library::creating::{Fork, Made, Park};
+use crate::session::{Author, Progress, Result, Session, text};
+use crate::tui::jobs::Lane;
+use crate::tui::keys::Command;
+
+impl App {
+    /// The session under the cursor, for what cannot be done to a group.
+    pub(super) fn single(&mut self) -> Option<Arc<Session>> {
+        if self.current_group().is_none() {
+            return self.current();
+        }
+        let key = self.keymap.label(Command::Expand);
+        self.say(
+            Tone::Warning,
+            format!("This is a group: press {key}, and choose one of its runs"),
+        );
+        None
+    }
+
+    pub(super) fn resume(&mut self) {
+        if self.current_group().is_some() {
+            return self.toggle_group();
+        }
+        let Some(session) = self.current() else { return };
+        self.jobs.run(
+            Lane::Change,
+            move |library, _| library.launch(&session, &[]),
+            |app, launch| {
+                if let Some(launch) = app.checked(launch) {
+                    app.leave(Exit::Resume(launch));
+                }
+            },
+        );
+    }
+
+    pub(super) fn open_window(&mut self) {
+        let Some(session) = self.single() else { return };
+        let opened = format!("Resumed {} in a new tmux window", text::quoted(session.label()));
+        self.jobs.run(
+            Lane::Change,
+            move |library, _| library.open_window(&session, &[]),
+            |app, notes| {
+                if let Some(notes) = app.checked(notes) {
+                    app.say_with_notes(opened, &notes);
+                }
+            },
+        );
+    }
+
+    pub(super) fn find_own_session(&mut self) {
+        self.jobs.run(
+            Lane::Change,
+            |library, _| library.terminal_session().ok().flatten(),
+            |app, session| app.about.own_session = session.map(|session| session.key.clone()),
+        );
+    }
+
+    pub(super) fn ask_fork(&mut self) {
+        if let Some(session) = self.single() {
+            self.ask(Purpose::Fork(session), "");
+        }
+    }
+
+    /// On the agent's configured model. Checking that would call the provider, so it is left to
+    /// the command line.
+    pub(super) fn park(&mut self, title: String) {
+        let park = Park { title, unverified: true, ..Park::default() };
+        self.make("Parked", move |library| {
+            library.park(&park, &Author::User, &Progress::default())
+        });
+    }
+
+    pub(super) fn fork(&mut self, original: Arc<Session>, title: Option<String>) {
+        let fork = Fork { title, ..Fork::default() };
+        self.make("Made the fork", move |library| library.fork(&original, &fork, &Author::User));
+    }
+
+    fn make(
+        &mut self,
+        done: &'static str,
+        make: impl FnOnce(&Library) -> Result<Made> + Send + 'static,
+    ) {
+        self.edit_plan(make, move |app, Made { session, commit, notes, .. }| {
+            let (name, undo) = (text::quoted(session.label()), app.keymap.label(Command::Undo));
+            let agent = session.key.store.agent();
+            let outcome = match commit {
+                Some(_) => format!("{done} {name} in {agent}; {undo} undoes it"),
+                None => format!("{name} is already in {agent}"),
+            };
+            app.prompt = None;
+            app.say_with_notes(outcome, &notes);
+            app.go_to(session.key.clone());
+        });
+    }
+
+    pub(super) fn say_with_notes(&mut self, outcome: String, notes: &[String]) {
+        match notes {
+            [] => self.say(Tone::Plain, outcome),
+            _ => self.say(Tone::Warning, format!("{outcome}. Note: {}", notes.join("; "))),
+        }
+    }
+}

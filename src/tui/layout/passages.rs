@@ -1,0 +1,111 @@
+//! A transcript, divided for layout, with the tool traffic that a search matched.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Finder;
+use crate::library::Query;
+use crate::library::browsing::Aside;
+use crate::session::{Message, Transcript};
+
+/// A longer message is laid out in several passages, so that none takes long. Nothing is left out.
+pub(super) const PASSAGE_BYTES: usize = 16 * 1024;
+
+pub struct Passages {
+    pub transcript: Arc<Transcript>,
+    asides: Vec<Aside>,
+    pub(super) passages: Vec<Passage>,
+}
+
+pub(super) struct Passage {
+    /// The message that it is part of, or that follows its aside.
+    message: usize,
+    aside: Option<usize>,
+    pub range: Range<usize>,
+    /// The fence of the code block that it starts within.
+    pub fence: Option<&'static str>,
+}
+
+pub(super) enum Source<'a> {
+    Said(&'a Message),
+    Aside(&'a Aside),
+}
+
+impl Passages {
+    pub fn of(transcript: Arc<Transcript>, query: &Query) -> Self {
+        let (asides, mut passages) = (query.asides(&transcript), Vec::new());
+        let beside = asides.iter().enumerate().map(|(at, it)| (it.position, Some(at), &it.text));
+        let said = transcript.messages.iter().enumerate().map(|(at, it)| (at, None, &it.text));
+        let mut texts: Vec<_> = beside.chain(said).collect();
+        texts.sort_by_key(|(message, ..)| *message);
+        for (message, aside, text) in texts {
+            let (mut start, mut fence) = (0, None);
+            loop {
+                let end = start + passage_length(&text[start..]);
+                passages.push(Passage { message, aside, range: start..end, fence });
+                if end == text.len() {
+                    break;
+                }
+                fence = text[start..end].lines().fold(fence, fence_after);
+                start = end;
+            }
+        }
+        Self { transcript, asides, passages }
+    }
+
+    pub fn message_at(&self, block: usize) -> Option<usize> {
+        let last = self.transcript.messages.len().checked_sub(1)?;
+        self.passages.get(block).map(|passage| passage.message.min(last))
+    }
+
+    /// The passages that hold a match.
+    pub fn matching(&self, finder: &Finder) -> impl Iterator<Item = usize> {
+        (0..self.passages.len()).filter(|&block| self.has_match(block, finder))
+    }
+
+    /// The passage of the query's best match.
+    pub fn best(&self, query: &Arc<Query>) -> Option<usize> {
+        let (message, finder) = (query.best_message(&self.transcript), Finder::words(query));
+        let mut own = (0..self.passages.len()).filter(|&block| {
+            let passage = &self.passages[block];
+            message.map_or(passage.aside.is_some(), |at| {
+                passage.aside.is_none() && passage.message == at
+            })
+        });
+        own.clone().find(|&block| self.has_match(block, &finder)).or_else(|| own.next())
+    }
+
+    fn has_match(&self, block: usize, finder: &Finder) -> bool {
+        !finder.ranges(self.text(&self.passages[block])).is_empty()
+    }
+
+    pub(super) fn source(&self, passage: &Passage) -> Source<'_> {
+        match passage.aside {
+            Some(at) => Source::Aside(&self.asides[at]),
+            None => Source::Said(&self.transcript.messages[passage.message]),
+        }
+    }
+
+    pub(super) fn text(&self, passage: &Passage) -> &str {
+        let (Source::Said(Message { text, .. }) | Source::Aside(Aside { text, .. })) =
+            self.source(passage);
+        &text[passage.range.clone()]
+    }
+}
+
+fn passage_length(text: &str) -> usize {
+    if text.len() <= PASSAGE_BYTES {
+        return text.len();
+    }
+    let most = &text[..text.floor_char_boundary(PASSAGE_BYTES)];
+    let gap = most.rfind('\n').or_else(|| most.rfind(' '));
+    gap.map_or(most.len(), |gap| gap + 1)
+}
+
+fn fence_after(open: Option<&'static str>, line: &str) -> Option<&'static str> {
+    let fence = ["```", "~~~"].into_iter().find(|fence| line.trim_start().starts_with(fence));
+    match open {
+        None => fence,
+        Some(_) => open.filter(|_| fence != open),
+    }
+}
