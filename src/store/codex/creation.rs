@@ -110,13 +110,9 @@ impl Draft {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        match &self.origin {
-            None => vec!["Codex's picker may leave it out until it has a prompt".into()],
-            Some(origin) if origin.bases.is_empty() => Vec::new(),
-            Some(_) => {
-                vec!["it reads its first messages from the original, which must then stay".into()]
-            }
-        }
+        let is_tied = self.origin.as_ref().is_some_and(|origin| !origin.bases.is_empty());
+        let note = "it reads its first messages from the original, which must then stay";
+        is_tied.then(|| note.into()).into_iter().collect()
     }
 
     /// Writes the file into `folder`, from where it enters the store as a restored one would.

@@ -131,7 +131,10 @@ impl History {
             // What was read before a compressed file broke off is still shown.
             skipped += lines::read(file.take(limit), |line| history.line(line, form)).unwrap_or(1);
         }
-        files::count_unreadable(&mut history.transcript, skipped);
+        // With not one whole line, it must not pass for an empty session.
+        let has_bytes = family.current().is_some_and(|file| file.state.bytes > 0);
+        let is_garbled = has_bytes && history.end.offset == 0 && history.cuts.is_empty();
+        files::count_unreadable(&mut history.transcript, skipped.max(is_garbled.into()));
         Ok(history)
     }
 

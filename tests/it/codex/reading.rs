@@ -105,6 +105,14 @@ fn damage_costs_only_what_is_damaged() {
 }
 
 #[test]
+fn a_file_with_no_whole_line_does_not_pass_for_empty() {
+    let (home, codex) = home();
+    let file = codex.thread(A, None, Value::Null, &["one", "two"]);
+    fs::write(&file, fs::read_to_string(&file).unwrap().replace('\n', "\r")).unwrap();
+    home.run(&["show", A]).mentions("could not be read");
+}
+
+#[test]
 fn opening_a_thread_is_no_activity() {
     let (home, codex) = home();
     let file = codex.thread(A, None, Value::Null, &["one", "two"]);
