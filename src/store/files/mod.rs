@@ -21,7 +21,7 @@ pub use self::bundle::Bundle;
 pub use self::json::{Content, Text, read_json, tool_call};
 pub use self::lines::{Keep, mend, read_lines};
 pub use self::progress::{Progress, Tally};
-pub use self::root::{Root, is_json};
+pub use self::root::{Root, examine_access, is_json};
 pub use self::sub_agents::{SubAgentFile, transcript};
 pub use self::writer::{Draft, FileWriter, Layout, State};
 use crate::session::{Dropped, Error, Result, Time, Transcript, format, text};

@@ -78,16 +78,21 @@ impl Root {
 
     /// For `doctor`: the `changes` that can be made to what is below `sessions`.
     pub fn examine_access(&self, sessions: &str, changes: &str) -> Finding {
-        let folder = self.path.join(sessions);
-        let (text, advice) = if self.standing == Standing::ReadOnly {
-            ("none, as the configuration makes it read-only".into(), None)
-        } else if folder.exists() && !disk::is_writable(&folder) {
-            (format!("{} is read-only", folder.display()), Some("check its permissions".into()))
-        } else {
-            (changes.into(), None)
-        };
-        Finding { topic: "changes", text, advice }
+        let is_read_only = self.standing == Standing::ReadOnly;
+        let changes = if is_read_only { "none, as the configuration says" } else { changes };
+        let finding = examine_access(&self.path.join(sessions), changes);
+        Finding { advice: finding.advice.filter(|_| !is_read_only), ..finding }
     }
+}
+
+/// For `doctor`: whether the sessions in this folder can be changed.
+pub fn examine_access(folder: &Path, changes: &str) -> Finding {
+    let (text, advice) = if !folder.exists() || disk::is_writable(folder) {
+        (changes.to_owned(), None)
+    } else {
+        (format!("{} is read-only", folder.display()), Some("check its permissions".into()))
+    };
+    Finding { topic: "changes", text, advice }
 }
 
 pub fn is_json(path: &Path) -> bool {
