@@ -130,7 +130,8 @@ impl Reading<'_> {
     fn add(&mut self, mut entry: Entry) {
         entry.text = text::excerpt(&entry.text, QUOTATION);
         let topic = Topic::of(&entry.text);
-        if topic.size() > 0 {
+        // A bare "1" says nothing without its question.
+        if topic.size() > 0 && entry.text.contains(char::is_alphabetic) {
             self.found.push((entry, topic));
         }
     }

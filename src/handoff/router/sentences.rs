@@ -1,6 +1,8 @@
 //! A conversation as sentences, without its code, quotations, tables or credentials.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
+use std::sync::LazyLock;
 
 use crate::handoff::{Export, secrets};
 use crate::session::{Role, Stamp, words};
@@ -12,6 +14,7 @@ const COMMON: &str = "the and for with that this then them they from into have h
     not but you your our its it's i'll we'll let's use using make keep will would should can just \
     also now all any one out there what when which instead than rather actually please okay yes \
     about because since been more some only don going want need";
+static COMMON_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON.split(' ').collect());
 const COMMON_CHINESE: &str = "的了是就吧我你们那这也都还和把在不要用改成个一";
 
 pub struct Sentence {
@@ -138,7 +141,7 @@ impl Topic {
                     terms.extend(before.map(|(before, _)| Stamp::of(&(before, c)).0));
                 }
                 None if word.len() < 3 && !word.starts_with(|c: char| c.is_ascii_digit()) => {}
-                None if COMMON.split(' ').any(|common| common == word) => {}
+                None if COMMON_WORDS.contains(word) => {}
                 // The first letters stand in for a stem.
                 None => {
                     let stem = word[..word.floor_char_boundary(6)].trim_end_matches('s');

@@ -145,7 +145,7 @@ fn nothing_of_the_users_is_replaced() {
 fn a_proposal_is_a_decision_only_if_it_is_taken_up() {
     let (home, _, session) = begin();
     let talk = ["Cache?", "I recommend Varnish.", "Hmm, no.", "I suggest a CDN in front.", "ok"];
-    session.chat(&talk).chat(&["Should we go with Redis?"]);
+    session.chat(&talk).chat(&["Should we go with Redis?", "Which tier?", "1"]);
     assert_eq!(
         under(&router(&home), "Decisions"),
         ["I suggest a CDN in front. [#4] (accepted [#5])"]
