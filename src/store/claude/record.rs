@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
-use crate::store::files::{Content, Text};
+use crate::store::files::{Content, Count, Text};
 
 /// `C` is what to make of a message's content.
 #[derive(Deserialize)]
@@ -46,10 +46,11 @@ pub struct Said<'a, C> {
     pub usage: Option<Usage>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Usage {
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
+    pub input_tokens: Count,
+    pub output_tokens: Count,
 }
 
 #[derive(Deserialize)]

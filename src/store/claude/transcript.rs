@@ -52,6 +52,7 @@ pub struct Tree {
     nodes: Vec<Node>,
     positions: HashMap<Stamp, usize>,
     last: Option<usize>,
+    skipped: usize,
     outputs: HashMap<Stamp, String>,
     transcript: Transcript,
 }
@@ -66,7 +67,7 @@ impl Tree {
         });
         let reading = read.map_err(|cause| files::unreadable(path, &cause))?;
         tree.transcript.bytes = reading.consumed;
-        files::count_unreadable(&mut tree.transcript, reading.skipped);
+        tree.skipped = reading.skipped;
         Ok(tree)
     }
 
@@ -217,6 +218,12 @@ impl Tree {
             path.iter().position(|&at| Some(self.nodes[at].id) == preserved).unwrap_or(last)
         });
         let mut transcript = self.transcript;
+        let odd = self.nodes.iter_mut().filter(|node| node.said == Err(Some(Dropped::Unreadable)));
+        let odd = odd.fold(0, |count, node| {
+            node.said = Err(None);
+            count + 1
+        });
+        files::count_unreadable(&mut transcript, self.skipped + odd);
         for (rank, &at) in path.iter().enumerate() {
             let node = &mut self.nodes[at];
             match std::mem::replace(&mut node.said, Err(None)) {

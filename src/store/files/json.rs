@@ -27,6 +27,17 @@ impl Deref for Text<'_> {
     }
 }
 
+/// A number of tokens. One that is odd counts as none, so that it does not cost its message.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(from = "serde_json::Value")]
+pub struct Count(pub u64);
+
+impl From<serde_json::Value> for Count {
+    fn from(value: serde_json::Value) -> Self {
+        Self(value.as_f64().unwrap_or_default() as u64)
+    }
+}
+
 /// What a message holds: a plain string, or a list of parts.
 pub enum Content<Part> {
     Plain(String),

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::append::append;
 pub use self::bundle::Bundle;
-pub use self::json::{Content, Text, read_json, tool_call};
+pub use self::json::{Content, Count, Text, read_json, tool_call};
 pub use self::lines::{Keep, mend, read_lines};
 pub use self::progress::{Progress, Tally};
 pub use self::root::{Root, examine_access, is_json};

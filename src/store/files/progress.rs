@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Keep, read_lines, unreadable};
+use super::{Count, Keep, read_lines, unreadable};
 use crate::session::{Result, Stamp};
 
 /// How much of what was read must still be there.
@@ -53,12 +53,12 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn note(&mut self, reply: &str, input: Option<u64>, output: Option<u64>) {
+    pub fn note(&mut self, reply: &str, input: Count, output: Count) {
         let reply = Stamp::of(reply);
         if reply != self.latest.0 {
             self.earlier = self.total();
         }
-        self.latest = (reply, input.unwrap_or(0).saturating_add(output.unwrap_or(0)));
+        self.latest = (reply, input.0.saturating_add(output.0));
     }
 
     pub fn total(self) -> u64 {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
-use crate::store::files::{self, Keep, Text};
+use crate::store::files::{self, Count, Keep, Text};
 
 pub enum Step<'a> {
     /// The header, or some of its fields anew.
@@ -63,10 +63,11 @@ pub struct Call<'a> {
     pub result: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Tokens {
-    pub input: Option<u64>,
-    pub output: Option<u64>,
+    pub input: Count,
+    pub output: Count,
 }
 
 pub fn time(text: Option<&Text<'_>>) -> Option<Time> {

@@ -187,3 +187,13 @@ fn records_without_ids_are_read_in_order() {
     log.add(&json!({"type": "assistant", "message": {"content": "answer"}}));
     assert_eq!(home.said(&id(1)), ["ask", "answer"]);
 }
+
+#[test]
+fn an_odd_count_costs_no_message_and_an_odd_message_is_reported() {
+    let home = Home::new();
+    let mut chat = Chat::new(&home, 1);
+    let usage = json!({"input_tokens": "n/a", "output_tokens": 2.0});
+    chat.user(7)
+        .record(json!({"type": "assistant", "message": {"content": "kept", "usage": usage}}));
+    home.run(&["show", &chat.id]).prints("kept").warns("1 line could not be read");
+}
