@@ -25,6 +25,7 @@ pub enum Lane {
     Reader,
     /// Keeps the reader up to date.
     Follow,
+    Compare,
     Menu,
     Vocabulary,
     /// Slow work that the user asked for, waits for and can stop.

@@ -9,11 +9,14 @@ use crate::session::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     List,
+    /// The plan pane, which hears the list's keys too.
+    Plan,
     Field,
     Reader,
     DryRun,
     Undo,
     Report,
+    Handoff,
     Log,
     Trash,
     Page,
@@ -60,22 +63,29 @@ commands! {
     MarkAll "mark_all" ["*"] in List: "Mark every strict match of the search";
     Clear "clear" ["esc"] in List: "Stop slow work, else clear the marks, else the search";
     Rename "rename" ["r"] in List: "Stage a rename, stepping through the marks";
-    Archive "archive" ["a"] in List: "Stage an archive, or an unarchive";
+    Archive "archive" ["a"] in List: "Stage an archive or unarchive, also in place of a delete";
     Delete "delete" ["d"] in List: "Stage a delete";
     Pin "pin" ["p"] in List: "Stage a pin, or an unpin";
     Tag "tag" ["t"] in List: "Stage a tag";
     Untag "untag" ["shift-t"] in List: "Stage the removal of a tag";
     Unstage "unstage" ["x"] in List | Trash: "Unstage, in the list or in the plan";
+    Tidy "tidy" ["shift-c"] in List: "Tidy: stage a cleanup of what the search finds";
     Review "review" ["c"] in List | Report | Trash: "Show the dry run of the plan, to commit it";
     Undo "undo" ["u"] in List | Report: "Show the last commit, to undo it";
     Log "log" ["shift-l"] in List: "Show the log of commits, to undo any of them";
     Trash "trash" ["shift-d"] in List: "Show the trash, to restore deleted sessions";
+    Stats "stats" ["shift-s"] in List: "Statistics: where the space and the money go";
     Park "park" ["n"] in List: "Park a new session: reserve a title for later";
     Fork "fork" ["f"] in List: "Fork the session into a follow-up with its history";
+    HandOff "handoff" ["shift-h"] in List: "Hand off: save its transcript and router, and show a restart prompt";
     NextPane "next_pane" ["tab"] in List: "Next pane: list, preview, plan";
     PreviousPane "previous_pane" ["backtab"] in List: "Previous pane";
     SwitchProfile "switch_profile" ["shift-p"] in List: "Switch to the next profile";
     Messages "messages" ["!"] in List: "Show warnings, and which sessions were spared";
+
+    Swap "swap" ["w"] in Plan: "Keep this duplicate in place of its keeper";
+    UnstageReason "unstage_reason" ["shift-x"] in Plan: "Unstage every row with this reason";
+    ArchiveReason "archive_reason" ["shift-a"] in Plan: "Turn every delete with this reason into an archive";
 
     Accept "accept" ["enter"] in Field: "Keep what was typed; ctrl-u clears it";
     Cancel "cancel" ["esc"] in Field: "Drop what was typed";
@@ -100,13 +110,15 @@ commands! {
     UndoChosen "undo_chosen" ["enter", "u"] in Log: "Show what undoing this commit would do";
     Restore "restore" ["enter", "r"] in Trash: "Stage a restore from the trash";
 
+    Copy "copy" ["c"] in Handoff: "Copy the restart prompt";
+
     Down "down" ["j", "down", "ctrl-n"] in Everywhere: "Down; the wheel and a click move too";
     Up "up" ["k", "up", "ctrl-p"] in Everywhere: "Up";
     PageDown "page_down" ["pagedown", "ctrl-f"] in Everywhere: "A page down";
     PageUp "page_up" ["pageup", "ctrl-b"] in Everywhere: "A page up";
     Top "top" ["g", "home"] in Everywhere: "To the top";
     Bottom "bottom" ["shift-g", "end"] in Everywhere: "To the bottom";
-    Back "back" ["esc", "q"] in Page | Reader | DryRun | Undo | Report | Log | Trash: "Back; during a commit, stop it";
+    Back "back" ["esc", "q"] in Page | Reader | DryRun | Undo | Report | Handoff | Log | Trash: "Back; during a commit, stop it";
     Help "help" ["?", "f1"] in Everywhere: "This help";
     Repaint "repaint" ["ctrl-l"] in Everywhere: "Draw the screen again";
     Suspend "suspend" ["ctrl-z"] in Everywhere: "Suspend to the shell";
@@ -126,7 +138,7 @@ impl Binding {
     }
 
     pub fn is_heard_in(&self, scope: Scope) -> bool {
-        self.scopes.iter().any(|&own| own == scope || own == Scope::Everywhere)
+        self.scopes.iter().any(|&own| scope.layers().any(|heard| heard == own))
     }
 
     /// Whether some screen hears both.
@@ -137,13 +149,22 @@ impl Binding {
 }
 
 impl Scope {
+    /// The scopes whose keys are heard here, the first before the others.
+    fn layers(self) -> impl Iterator<Item = Self> {
+        [Some(self), (self == Self::Plan).then_some(Self::List), Some(Self::Everywhere)]
+            .into_iter()
+            .flatten()
+    }
+
     /// The heading under which the help lists the scope's commands.
     pub fn heading(self) -> &'static str {
         match self {
             Self::List => "Sessions",
+            Self::Plan => "In the plan pane",
             Self::Field => "While typing",
             Self::Reader => "Reader",
             Self::DryRun | Self::Undo | Self::Report => "Dry run and undo",
+            Self::Handoff => "Handoff",
             Self::Log | Self::Trash => "Log and trash",
             Self::Page | Self::Everywhere => "Everywhere",
         }
@@ -163,7 +184,7 @@ impl Keymap {
         let within = |scope| {
             self.bindings.iter().find(|b| b.scopes.contains(&scope) && b.keys.contains(&key))
         };
-        within(scope).or_else(|| within(Scope::Everywhere)).map(|binding| binding.command)
+        scope.layers().find_map(within).map(|binding| binding.command)
     }
 
     pub fn keys(&self, command: Command) -> impl Iterator<Item = KeyCombination> {

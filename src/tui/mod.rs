@@ -5,6 +5,7 @@
 //! state, with [`layout`] for long text and [`theme`] for every style.
 
 mod app;
+mod clipboard;
 mod events;
 mod jobs;
 mod keys;
@@ -73,6 +74,10 @@ fn run(app: &mut App, sender: &Sender<Event>, events: &Receiver<Event>) -> Resul
             terminal::suspend();
             terminal = Terminal::enter(sender).map_err(unusable)?;
             app.handle(Event::Repaint);
+        }
+        if let Some(text) = app.take_clipboard() {
+            // If the terminal has gone, the frame finds that out.
+            let _ = clipboard::send(&mut terminal.screen, &text);
         }
         if app.take_repaint() {
             painter = Painter::default();

@@ -107,3 +107,26 @@ fn escape_sequences_in_a_session_never_reach_the_terminal() {
         .wait_for("␛[?2004l")
         .wait_until_taken_over();
 }
+
+#[test]
+fn a_handoffs_prompt_reaches_the_clipboard_and_names_real_files() {
+    let (home, _hermes) = home();
+    let mut terminal = browse(&home);
+    terminal.send("H").wait_for("Restart prompt").send("c").wait_for("Sent to the clipboard");
+    let prompt = terminal.clipboard().unwrap();
+    assert!(prompt.contains("Why the timeout?"), "{prompt}");
+    let words = prompt.split_whitespace().map(|word| word.trim_matches(['`', ',', '.', ':', ';']));
+    assert!(words.filter(|word| std::path::Path::new(word).is_file()).count() >= 2, "{prompt}");
+}
+
+#[test]
+fn the_session_last_resumed_in_this_terminal_is_marked() {
+    let (home, _hermes) = home();
+    let agent = home.join("bin/hermes");
+    std::fs::create_dir(home.join("bin")).unwrap();
+    std::fs::write(&agent, "#!/bin/sh\n").unwrap();
+    std::fs::set_permissions(&agent, PermissionsExt::from_mode(0o755)).unwrap();
+    let script = format!("'{BINARY}' resume price; '{BINARY}'");
+    let mut terminal = Pty::run(home.program("/bin/sh").args(["-c", &script]), 120, 30);
+    terminal.wait_for("Q3 pricing [this pane]").send("q").wait_for_exit();
+}

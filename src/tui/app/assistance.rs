@@ -61,8 +61,11 @@ impl App {
         (assistance.chosen, assistance.recalled) = (None, None);
     }
 
+    /// Whether a filter is half typed, and so not yet a mistake.
     pub fn is_within_filter(&self) -> bool {
-        self.prompt.as_ref().is_some_and(|prompt| prompt.field.word().contains(':'))
+        self.is_searching()
+            && !self.assistance.completions.is_empty()
+            && self.prompt.as_ref().is_some_and(|prompt| prompt.field.word().contains(':'))
     }
 
     pub(super) fn complete(&mut self) {

@@ -65,6 +65,7 @@ impl App {
             (None, _) if self.is_awaiting_rows() => true,
             (None, C::Up | C::Down | C::PageUp | C::PageDown | C::Top | C::Bottom) => false,
             (None, C::NextPane | C::PreviousPane) => self.plan.is_changing(),
+            (None, C::Read) if self.jobs.is_pending(Lane::Compare) => true,
             (None, _) if self.focus == Pane::Plan => {
                 self.plan.is_changing() || self.task().is_some()
             }
@@ -75,7 +76,8 @@ impl App {
     fn command_of(&self, input: &Input) -> Option<Command> {
         match input.event {
             Event::Key(key) if !self.is_typing(key) => {
-                self.keymap.command(self.scope(), key.into())
+                let is_in_plan = self.scope() == Scope::List && self.focus == Pane::Plan;
+                self.keymap.command(if is_in_plan { Scope::Plan } else { self.scope() }, key.into())
             }
             _ => None,
         }
@@ -116,6 +118,8 @@ impl App {
             Command::OpenWindow => self.open_window(),
             Command::Park => self.ask(Purpose::Park, ""),
             Command::Fork => self.ask_fork(),
+            Command::HandOff => self.hand_off(),
+            Command::Copy => self.copy(),
             Command::Read => self.read(),
             Command::Palette => self.open_palette(),
             Command::Expand => self.toggle_group(),
@@ -133,7 +137,12 @@ impl App {
             Command::MarkAll => self.mark_all(),
             Command::Clear => self.clear(),
             Command::Rename => self.ask_titles(),
-            Command::Archive => self.toggle(|s| s.archived, Action::Archive, Action::Unarchive),
+            Command::Archive => self.archive(),
+            Command::Tidy => self.tidy(),
+            Command::Stats => self.show_stats(),
+            Command::Swap => self.swap(),
+            Command::UnstageReason => self.unstage_reason(),
+            Command::ArchiveReason => self.archive_reason(),
             Command::Delete => self.stage_on(self.targets(), Action::Delete),
             Command::Pin => self.toggle(|s| s.pinned, Action::Pin, Action::Unpin),
             Command::Tag => self.ask_tag(),
@@ -181,6 +190,9 @@ impl App {
             (Some(Screen::Menu(menu)), _) => menu.cursor.go(motion, menu.entries().len()),
             (None, Pane::List) => self.list.cursor.go(motion, self.list.groups.lines.len()),
             (None, Pane::Plan) => self.plan.cursor.go(motion, self.plan.groups.lines.len()),
+            (None, Pane::Preview) if self.compared.is_some() => {
+                self.compared.iter_mut().flat_map(|it| &mut it.pager).for_each(|it| it.go(motion));
+            }
             (None, Pane::Preview) => self.preview.iter_mut().for_each(|p| p.go(motion)),
         }
     }

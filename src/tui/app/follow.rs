@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{App, List, Pane, Tone};
+use super::{App, Compared, List, Pane, Tone};
 use crate::library::{Library, Refresh};
 use crate::session::{Error, Key, Result};
 use crate::tui::events::Follower;
@@ -72,6 +72,7 @@ impl App {
         if changed {
             self.load_plan();
             self.outdate_reader();
+            self.compared.iter_mut().for_each(Compared::outdate);
             self.reload_menu();
         }
         if !self.about.is_checked {

@@ -110,9 +110,12 @@ fn rank(binding: &Binding, typed: &str) -> Option<u8> {
     let (name, typed) =
         (binding.name.replace('_', " "), typed.trim().to_lowercase().replace('_', " "));
     let all = format!("{name} {}", binding.description.to_lowercase());
-    let has_words = |text: &str| typed.split_whitespace().all(|word| text.contains(word));
+    let has_words = |text: &str| {
+        typed.split_whitespace().all(|start| text.split(' ').any(|word| word.starts_with(start)))
+    };
     let mut letters = name.chars();
-    let is_loose = typed.chars().all(|letter| letters.any(|own| own == letter));
+    let is_loose = name.chars().next() == typed.chars().next()
+        && typed.chars().all(|letter| letters.any(|own| own == letter));
     let tests =
         [name == typed, name.starts_with(&typed), has_words(&name), has_words(&all), is_loose];
     (0..).zip(tests).find_map(|(rank, holds)| holds.then_some(rank))
@@ -120,7 +123,8 @@ fn rank(binding: &Binding, typed: &str) -> Option<u8> {
 
 impl App {
     pub(super) fn open_palette(&mut self) {
-        self.open_menu(Kind::Palette(self.scope()), String::new());
+        let scope = if self.scope() == Scope::List { Scope::Plan } else { self.scope() };
+        self.open_menu(Kind::Palette(scope), String::new());
         self.ask(Purpose::Palette, "");
     }
 

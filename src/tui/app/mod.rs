@@ -6,6 +6,7 @@ mod dispatch;
 mod field;
 mod follow;
 mod groups;
+mod handoff;
 mod list;
 mod menu;
 mod pages;
@@ -17,6 +18,7 @@ mod resuming;
 mod review;
 mod staging;
 mod task;
+mod tidying;
 
 use std::collections::VecDeque;
 use std::mem;
@@ -37,6 +39,7 @@ pub use self::prompt::{Prompt, Purpose};
 pub use self::reader::Reader;
 pub use self::review::{Review, Subject};
 pub use self::staging::Marks;
+pub use self::tidying::{COMPARISON, Compared};
 use super::Preferences;
 use super::events::{Event, Follower, Input};
 use super::jobs::{Jobs, Lane};
@@ -54,6 +57,7 @@ pub struct App {
     pub list: List,
     pub marks: Marks,
     pub preview: Option<Preview>,
+    pub compared: Option<Compared>,
     pub plan: Plan,
     pub focus: Pane,
     /// Where the panes were last drawn.
@@ -77,6 +81,7 @@ pub struct App {
     follower: Option<Follower>,
     exit: Option<Exit>,
     farewell: Option<String>,
+    clipboard: Option<String>,
     wants_suspend: bool,
     wants_repaint: bool,
 }
@@ -140,6 +145,7 @@ impl App {
             list,
             marks: Marks::default(),
             preview: None,
+            compared: None,
             plan: Plan::default(),
             focus: Pane::List,
             areas: Areas::default(),
@@ -155,6 +161,7 @@ impl App {
             follower: None,
             exit: None,
             farewell: None,
+            clipboard: None,
             wants_suspend: false,
             wants_repaint: false,
         };
@@ -193,6 +200,7 @@ impl App {
     pub fn load_what_is_shown(&mut self) {
         if !self.is_winding_down() {
             self.load_preview();
+            self.load_comparison();
             self.load_snippets();
             self.follow_reader();
         }
@@ -200,7 +208,7 @@ impl App {
 
     /// Whether the next frame would soon be out of date.
     pub fn expects_reply(&self) -> bool {
-        [Lane::Search, Lane::Preview, Lane::Reader, Lane::Menu]
+        [Lane::Search, Lane::Preview, Lane::Compare, Lane::Reader, Lane::Menu]
             .iter()
             .any(|&lane| self.jobs.is_pending(lane))
     }

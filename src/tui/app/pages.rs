@@ -38,11 +38,17 @@ pub struct Page {
     pub title: String,
     pub scope: Scope,
     pub pager: Pager<Sheet>,
+    pub copyable: Option<String>,
 }
 
 impl Page {
     pub(super) fn new(title: &str, sheet: Sheet) -> Self {
-        Self { title: title.to_owned(), scope: Scope::Page, pager: Pager::new(sheet) }
+        Self {
+            title: title.to_owned(),
+            scope: Scope::Page,
+            pager: Pager::new(sheet),
+            copyable: None,
+        }
     }
 }
 
@@ -174,6 +180,14 @@ impl App {
             (Some(number), Some(undone)) => format!("Commit {number} · undid commit {undone}"),
         };
         Page { scope: Scope::Report, ..Page::new(&title, sheet) }
+    }
+
+    /// The result of a task, in place of a search that was begun meanwhile.
+    pub(super) fn show_page(&mut self, page: Page) {
+        if self.is_searching() {
+            self.prompt = None;
+        }
+        self.screens.push(Screen::Page(page));
     }
 
     pub(super) fn show_messages(&mut self) {

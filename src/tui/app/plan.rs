@@ -6,9 +6,11 @@ use std::sync::Arc;
 use super::cursor::Cursor;
 use super::groups::{self, Groups, Line};
 use super::{App, Pane};
+use crate::library::tidying::Kind;
 use crate::library::{Library, tally};
-use crate::session::{Action, Change, Key, Result, Session};
+use crate::session::{Action, Author, Change, Key, Result, Session};
 use crate::tui::jobs::Lane;
+use crate::tui::layout::Sheet;
 
 #[derive(Default)]
 pub struct Plan {
@@ -34,10 +36,10 @@ impl PlanRow {
         self.session.as_deref().map_or(&self.change.label, Session::label)
     }
 
-    /// A group is of one job and one action, so that its row says all that will happen.
+    /// A group is of one job, one action and one kind of reason, so that its row says all that will happen.
     fn group(&self) -> Option<String> {
         let job = groups::job_of(self.session.as_ref()?)?;
-        Some(format!("{job} {:?}", self.change.action))
+        Some(format!("{job} {:?} {:?}", self.change.action, Kind::of(&self.change)))
     }
 }
 
@@ -70,6 +72,22 @@ impl Plan {
     /// The row under the cursor, or all those of its group.
     pub(super) fn chosen(&self) -> impl Iterator<Item = &PlanRow> {
         self.line().into_iter().flat_map(Line::members).map(|&at| &self.rows[at])
+    }
+
+    /// Why a line's changes were staged and by whom, in words that are true of them all.
+    pub fn motive(&self, line: &Line) -> Option<String> {
+        let changes = || line.members().iter().map(|&at| &self.rows[at].change);
+        let first = changes().next()?;
+        let mut common = first.clone();
+        if changes().any(|change| change.reason != first.reason) {
+            let kind = Kind::of(first).map(|kind| format!("{}: ", kind.name())).unwrap_or_default();
+            common.reason = Some(format!("{kind}each run has its own reason"));
+        }
+        // A tidy's reasons speak for themselves, and the room is short.
+        if first.author == Author::Tidy {
+            common.author = Author::User;
+        }
+        Sheet::motive(&common)
     }
 
     pub fn actions_on(&self, key: &Key) -> impl Iterator<Item = &Action> {

@@ -24,7 +24,7 @@ pub struct Reader {
 impl App {
     /// Opens at the match of the list's search, whose words are then the ones to find.
     pub(super) fn read(&mut self) {
-        let Some(session) = self.current() else { return };
+        let Some(session) = self.current().filter(|_| !self.read_comparison()) else { return };
         let known = self.previewed_transcript(&session.key);
         let (query, typed) = (Arc::clone(&self.list.query), self.list.text.clone());
         let reader = Reader {

@@ -87,11 +87,12 @@ impl App {
         done: &'static str,
         make: impl FnOnce(&Library) -> Result<Made> + Send + 'static,
     ) {
-        self.edit_plan(make, move |app, Made { session, commit, notes, .. }| {
+        self.edit_plan(make, move |app, Made { session, commit, detail, notes }| {
             let (name, undo) = (text::quoted(session.label()), app.keymap.label(Command::Undo));
             let agent = session.key.store.agent();
+            let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
             let outcome = match commit {
-                Some(_) => format!("{done} {name} in {agent}; {undo} undoes it"),
+                Some(_) => format!("{done} {name} in {agent}{detail}; {undo} undoes it"),
                 None => format!("{name} is already in {agent}"),
             };
             app.prompt = None;

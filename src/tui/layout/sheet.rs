@@ -1,6 +1,7 @@
 //! A document of paragraphs and changes: a dry run, a report, the help.
 
-use super::{Document, Rich, TextRow};
+use super::chart::Chart;
+use super::{Document, Rich, TextRow, table};
 use crate::library::{Row, Status};
 use crate::session::{Author, Change, text};
 use crate::tui::theme::Theme;
@@ -8,14 +9,18 @@ use crate::tui::theme::Theme;
 /// Enough to know a session by, when all it has is its first prompt.
 const LABEL_WIDTH: usize = 100;
 
+#[derive(Clone)]
 pub struct Sheet {
     items: Vec<Item>,
     theme: Theme,
 }
 
+#[derive(Clone)]
 enum Item {
     Text { lead: Rich, text: Rich },
     Change(Box<Row>),
+    Table(Vec<Vec<Rich>>),
+    Chart(Chart),
 }
 
 impl Sheet {
@@ -41,6 +46,14 @@ impl Sheet {
     pub fn heading(&mut self, text: &str) {
         self.gap();
         self.paragraph(Rich::new(text, self.theme.heading));
+    }
+
+    pub fn table(&mut self, rows: Vec<Vec<Rich>>) {
+        self.items.push(Item::Table(rows));
+    }
+
+    pub fn chart(&mut self, chart: Chart) {
+        self.items.push(Item::Chart(chart));
     }
 
     pub fn changes<'a>(&mut self, rows: impl IntoIterator<Item = &'a Row>) {
@@ -109,9 +122,12 @@ impl Document for Sheet {
     }
 
     fn lay_out(&self, block: usize, width: usize) -> Vec<TextRow> {
+        let wrapped = |lines: Vec<Rich>| lines.iter().flat_map(|line| line.wrap(width)).collect();
         match &self.items[block] {
             Item::Text { lead, text } => text.hang(lead, width),
             Item::Change(row) => self.change(row, width),
+            Item::Table(rows) => wrapped(table::lines(rows, width, self.theme.dim)),
+            Item::Chart(chart) => wrapped(chart.lines(width, &self.theme)),
         }
     }
 }

@@ -6,6 +6,7 @@ mod odd_input;
 mod panics;
 mod screens;
 mod settings;
+mod tidying;
 mod working;
 
 use std::path::Path;
@@ -83,6 +84,25 @@ impl Scene {
                 .chat(&["Write the digest", &format!("There are {run} new issues.")])
                 .seconds_old(86_400 - run * 60);
         }
+        self
+    }
+
+    /// Adds two exact copies of the retro, and one conversation that is nearly another.
+    fn with_duplicates(self) -> Self {
+        for id in ["copy1", "copy2"] {
+            self.hermes.session(id).chat(&["How did the launch go?", "Churn fell."]).days_old(21);
+        }
+        let ask =
+            "Write the announcement of the new team plan for our newsletter, and keep it short";
+        let reply = |verb| {
+            format!(
+                "From Monday the team plan costs 24 a seat. It {verb} shared workspaces, single \
+                 sign-on and an audit log. Present customers keep their price for twelve months, and \
+                 nobody has to do anything. Write to support if you have a question about your bill."
+            )
+        };
+        self.hermes.session("near").chat(&[ask, &reply("brings")]).days_old(9);
+        self.hermes.session("final").title("Announcement").chat(&[ask, &reply("adds")]).days_old(8);
         self
     }
 

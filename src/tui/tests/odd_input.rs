@@ -40,7 +40,7 @@ const PIECES: [&str; 30] = [
 ];
 
 const KEYS: &str = "/ enter esc j k shift-g pagedown pageup tab backtab space * r a d p t x c y u v n \
-    shift-n m ? ! left : e . s f shift-a shift-l shift-d ctrl-r";
+    shift-n m ? ! left : e . s f shift-a shift-l shift-d ctrl-r shift-c shift-s shift-x w";
 
 fn odd_text() -> impl Strategy<Value = String> {
     let piece = prop_oneof![4 => select(&PIECES[..]).prop_map(str::to_owned), 1 => ".{0,30}"];

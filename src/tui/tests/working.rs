@@ -94,3 +94,12 @@ fn a_park_and_a_fork_are_made_shown_and_undone() {
     driver.press("u y u y");
     assert_eq!(scene.hermes.ids().len(), 6);
 }
+
+#[test]
+fn an_expiry_shows_in_the_list_and_the_preview() {
+    let scene = Scene::usual();
+    scene.hermes.session("ended").title("Soon gone").user("Hi").ended("cli_close").days_old(87);
+    scene.hermes.file("config.yaml", "sessions:\n  auto_prune: true\n  retention_days: 90\n");
+    let mut driver = scene.open(WIDE);
+    driver.search("gone").shows("Soon gone [expires 2d]").shows("Its agent may delete it from");
+}

@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 
 use super::{Canvas, PREVIEW_BESIDE, header, height, take_bottom};
-use crate::session::text;
+use crate::session::{Action, text};
 use crate::tui::app::{App, Field, Kind, Pane, Prompt, Purpose, Screen, Subject, Tone};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::{self, Command, Scope};
@@ -129,6 +129,9 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
         (Some(Screen::Page(page)), _) if page.scope == Scope::Report => {
             vec![(C::Back, "back", 1), (C::Undo, "undo", 2), (C::Down, "scroll", 3)]
         }
+        (Some(Screen::Page(page)), _) if page.copyable.is_some() => {
+            vec![(C::Copy, "copy the prompt", 1), (C::Back, "back", 2), (C::Down, "scroll", 3)]
+        }
         (Some(Screen::Page(_)), _) => vec![(C::Back, "back", 1), (C::Down, "scroll", 2)],
         (_, Some(Prompt { purpose, .. })) => match purpose {
             Purpose::Search => {
@@ -196,7 +199,23 @@ fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
     let stage = [(C::Rename, "rename", 6), (C::Archive, "archive", 4), (C::Delete, "delete", 5)];
     let mut hints = match app.focus {
         Pane::Plan => {
-            vec![(C::Unstage, "unstage", 2), (C::Read, "read", 4), (C::NextPane, "list", 3)]
+            let change = app.plan.current().map(|row| &row.change);
+            let mut hints = vec![(C::Unstage, "unstage", 2)];
+            hints.extend(
+                change
+                    .and_then(|it| it.reason.as_ref())
+                    .map(|_| (C::UnstageReason, "all like it", 6)),
+            );
+            hints.extend(
+                change.filter(|it| it.action == Action::Delete).map(|_| (C::Archive, "archive", 5)),
+            );
+            hints.extend(app.compared.as_ref().map(|_| (C::Swap, "swap", 3)));
+            hints.push(match app.current_group() {
+                Some(_) => (C::Expand, "runs", 3),
+                None => (C::Read, if app.compared.is_some() { "compare" } else { "read" }, 6),
+            });
+            hints.push((C::NextPane, "list", 4));
+            hints
         }
         Pane::Preview => {
             vec![(C::Read, "read", 2), (C::Resume, "resume", 4), (C::NextPane, "next pane", 3)]

@@ -42,6 +42,7 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
 fn status(app: &App, width: u16) -> Rich {
     let theme = &app.theme;
     let count = match (&app.list.totals, &app.list.error) {
+        (_, Some(_)) if app.is_within_filter() => None,
         (_, Some(_)) => Some(("search failed".to_owned(), theme.danger)),
         (Some(totals), _) if app.about.is_checked || totals.in_scope > 0 => {
             Some((format!("{} of {}", app.list.hits.len(), totals.in_scope), theme.plain))
@@ -56,7 +57,7 @@ fn status(app: &App, width: u16) -> Rich {
         count,
         activity.map(|activity| (activity, theme.warning)),
         out_of_view(app).filter(|_| width >= ROOMY).map(|counts| (counts, theme.plain)),
-        Some((text::excerpt(&app.about.label, 30), theme.dim)),
+        Some((text::excerpt(&app.about.label, usize::from(width / 4).max(30)), theme.dim)),
     ];
     let badge = match app.about.is_demo {
         true => Rich::new(" ", theme.plain).and(" DEMO ", theme.badge),

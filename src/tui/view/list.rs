@@ -262,7 +262,7 @@ pub fn badges(app: &App, session: &Session, now: Time) -> Vec<(String, Style)> {
 fn why_empty(app: &App) -> Rich {
     let (list, theme) = (&app.list, &app.theme);
     if let Some(error) = &list.error {
-        if app.is_searching() && !app.assistance.completions.is_empty() && app.is_within_filter() {
+        if app.is_within_filter() {
             let key = app.keymap.label(Command::Complete);
             return Rich::new(
                 &format!("Finish the filter, or press {key} to complete it."),

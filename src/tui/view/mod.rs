@@ -58,7 +58,7 @@ fn arrange(app: &App, mut body: Rect, screen_height: u16) -> Areas {
         Layout::horizontal([Constraint::Fill(11), Constraint::Fill(9)]).areas(body)
     } else if screen_height >= PREVIEW_BELOW {
         Layout::vertical([Constraint::Fill(1); 2]).areas(body)
-    } else if app.focus == Pane::Preview {
+    } else if app.focus == Pane::Preview || app.compared.is_some() {
         [Rect::ZERO, body]
     } else {
         [body, Rect::ZERO]

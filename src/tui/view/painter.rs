@@ -5,6 +5,7 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 use super::Canvas;
+use crate::session::text;
 use crate::tui::app::App;
 
 #[derive(Default)]
@@ -47,7 +48,7 @@ impl Painter {
 }
 
 /// Terminals disagree on the width of flags and joined emoji, and patching a row that holds one
-/// leaves pieces of it behind. Such a row is written afresh.
+/// leaves pieces of it behind, as can covering half a wide character. Such a row is written afresh.
 fn is_cluster(cell: &Cell) -> bool {
-    cell.symbol().chars().nth(1).is_some()
+    cell.symbol().chars().nth(1).is_some() || text::width(cell.symbol()) > 1
 }

@@ -3,7 +3,7 @@
 use super::{Border, Canvas, cursor_style};
 use crate::session::text;
 use crate::tui::app::{App, Line, Pane, job_name};
-use crate::tui::layout::{Rich, Sheet};
+use crate::tui::layout::Rich;
 
 /// The cursor and the longest verb.
 const LEAD: usize = 12;
@@ -39,7 +39,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
         let mut row = Rich::new(if is_current { "▸" } else { " " }, theme.accent);
         row.push(if app.marks.contains(&change.key) { "●" } else { " " }, theme.accent);
         row.push(&format!("{:10}", change.action.name()), theme.action(&change.action));
-        let notes = [(change.action.argument(), theme.strong), (Sheet::motive(change), theme.dim)];
+        let notes = [(change.action.argument(), theme.strong), (plan.motive(line), theme.dim)];
         let has_notes = notes.iter().any(|(note, _)| note.is_some());
         row.push(
             &text::cell(&label(line), if has_notes { label_width } else { room }),

@@ -1,8 +1,10 @@
 //! The preview: a session's link, goal and outcome, and its transcript.
 
+use ratatui::layout::Margin;
+
 use super::{Border, Canvas, height, list, take_top};
 use crate::session::{Session, format, text};
-use crate::tui::app::{App, Pane};
+use crate::tui::app::{App, COMPARISON, Pane};
 use crate::tui::keys::Command;
 use crate::tui::layout::{Document, Rich};
 
@@ -11,6 +13,21 @@ const TALL: u16 = 18;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas) {
     let theme = app.theme;
+    if let Some(compared) = &mut app.compared {
+        let area = app.areas.preview;
+        let room = area.inner(Margin::new(2, 1));
+        let window =
+            compared.pager.as_mut().map(|it| it.window(room.width.into(), room.height.into()));
+        let more = window.as_ref().filter(|window| window.more_below);
+        let note = more.map(|_| format!("{} shows all", app.keymap.label(Command::Read)));
+        let border =
+            Border { title: COMPARISON, note: &note.unwrap_or_default(), has_focus: false };
+        canvas.border(area, border, &theme);
+        return match window {
+            Some(window) => canvas.rows(room, &window.rows),
+            None => canvas.line(room, &Rich::new("Comparing…", theme.dim)),
+        };
+    }
     let session = app.preview.as_ref().and_then(|preview| preview.session.clone());
     let title = session.as_ref().map_or("Preview", |session| session.label());
     let border = Border { title, note: "", has_focus: app.focus == Pane::Preview };

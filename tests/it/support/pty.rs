@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use portable_pty::{Child, CommandBuilder, ExitStatus, PtyPair, PtySize, native_pty_system};
 use rustix::process::{Pid, Signal, kill_process};
 use vt100::{MouseProtocolMode, Parser};
@@ -21,6 +22,7 @@ pub struct Pty {
     keyboard: Box<dyn Write + Send>,
     output: Receiver<Vec<u8>>,
     parser: Parser,
+    written: Vec<u8>,
 }
 
 impl Pty {
@@ -50,6 +52,7 @@ impl Pty {
             child: pair.slave.spawn_command(builder).unwrap(),
             keyboard: pair.master.take_writer().unwrap(),
             parser: Parser::new(rows, columns, 0),
+            written: Vec::new(),
             output,
             pair,
         }
@@ -72,6 +75,13 @@ impl Pty {
 
     pub fn screen(&self) -> String {
         self.parser.screen().contents()
+    }
+
+    /// The text of the last OSC 52 sequence.
+    pub fn clipboard(&self) -> Option<String> {
+        let written = String::from_utf8_lossy(&self.written);
+        let encoded = written.rsplit_once("\x1b]52;c;")?.1.split_once('\x1b')?.0;
+        String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
     }
 
     #[track_caller]
@@ -114,6 +124,7 @@ impl Pty {
             assert!(start.elapsed() < PATIENCE, "waited for {what}, and saw\n{}", self.screen());
             if let Ok(bytes) = self.output.recv_timeout(GLANCE) {
                 self.parser.process(&bytes);
+                self.written.extend(bytes);
             }
         }
         self
