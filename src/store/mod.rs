@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+pub mod connecting;
 mod files;
 mod gemini;
 mod hermes;
@@ -39,6 +40,7 @@ pub struct Agent {
     pub find: fn(&Environment, Option<&str>) -> Result<Stores>,
     /// Its store in a home that the configuration adds.
     pub at: fn(&Environment, &Home) -> Result<Arc<dyn Store>>,
+    pub connector: connecting::Connector,
 }
 
 pub type Stores = Vec<Arc<dyn Store>>;

@@ -1,5 +1,6 @@
 //! Claude Code: one file of JSON lines for each session, in a folder for each project.
 
+mod connect;
 mod creation;
 mod facts;
 mod layout;
@@ -30,6 +31,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(Claude(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
     },
+    connector: connect::CONNECTOR,
 };
 
 const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";

@@ -3,6 +3,7 @@
 //! Changes are direct writes. Codex's own client follows a copied home's paths into the original,
 //! and makes a thread look freshly used when it unarchives it.
 
+mod connect;
 mod creation;
 mod edit;
 mod health;
@@ -40,6 +41,7 @@ pub const AGENT: Agent = Agent {
     usual_place: root,
     find,
     at: |environment, home| Ok(Arc::new(Codex::new(environment, home.path.clone(), Some(home)))),
+    connector: connect::CONNECTOR,
 };
 
 const SESSIONS: &str = "sessions";

@@ -1,5 +1,6 @@
 //! Gemini CLI: one log of JSON lines for each session, in a folder for each project.
 
+mod connect;
 mod facts;
 mod fork;
 mod layout;
@@ -36,6 +37,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(Gemini(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
     },
+    connector: connect::CONNECTOR,
 };
 
 /// It stands in for `HOME`, so the folder's own name cannot be chosen.

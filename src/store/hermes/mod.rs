@@ -1,6 +1,7 @@
 //! Hermes Agent: one SQLite file, `state.db`, for each profile.
 
 mod cells;
+mod connect;
 mod content;
 mod contents;
 mod creation;
@@ -44,6 +45,7 @@ pub const AGENT: Agent = Agent {
     usual_place: |environment| home::root(environment).join(DATABASE),
     find: home::find,
     at: home::added,
+    connector: connect::CONNECTOR,
 };
 
 const DATABASE: &str = "state.db";

@@ -1,6 +1,7 @@
 //! OpenCode: one SQLite file, `opencode.db`. It also holds the user's credentials, in tables that
 //! nothing here reads.
 
+mod connect;
 mod contents;
 mod fork;
 mod health;
@@ -30,6 +31,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(OpenCode::new(environment, &home.path, database_in(&home.path), Some(home))))
     },
+    connector: connect::CONNECTOR,
 };
 
 const DATABASE: &str = "opencode.db";

@@ -1,0 +1,24 @@
+//! Connecting Codex.
+
+use super::AGENT;
+use crate::session::{Environment, Result};
+use crate::store::connecting::{Connector, Setup, Syntax, words};
+
+pub const CONNECTOR: Connector =
+    Connector { variables: &["CODEX_HOME", "CODEX_SQLITE_HOME"], setup };
+
+fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
+    let root = (AGENT.usual_place)(environment);
+    Ok(Setup {
+        program: environment.command(AGENT.name),
+        profile: None,
+        files: vec![root.join("config.toml")],
+        syntax: Syntax::Toml,
+        table: "mcp_servers",
+        skills: root.join("skills"),
+        add: |server| server.added_with(&[]),
+        remove: Some(&["mcp", "remove"]),
+        open: |_, prompt| words(&["--", prompt]),
+        drops_comments: false,
+    })
+}

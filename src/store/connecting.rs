@@ -1,0 +1,172 @@
+//! Registering our MCP server with an agent. It needs no store, so it works before a first session.
+
+mod syntax;
+
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use serde_json::Value;
+
+pub use self::syntax::Syntax;
+use super::Launch;
+use crate::disk;
+use crate::session::{Environment, Error, Result, text};
+
+/// What the server and the skill are called in every agent.
+pub const NAME: &str = "librarian";
+
+pub struct Connector {
+    /// The variables that say where this agent's stores are.
+    pub variables: &'static [&'static str],
+    /// Given the profile that the user asked for.
+    pub setup: fn(&Environment, Option<&str>) -> Result<Setup>,
+}
+
+/// How one agent is configured on this machine.
+pub struct Setup {
+    /// The words that start the agent.
+    pub program: Vec<String>,
+    /// The profile that is being connected, if the agent has profiles.
+    pub profile: Option<String>,
+    /// The files that may list servers. A later one wins.
+    pub files: Vec<PathBuf>,
+    pub syntax: Syntax,
+    /// The key under which they list them.
+    pub table: &'static str,
+    pub skills: PathBuf,
+    /// The agent's arguments that add a server.
+    pub add: fn(&Server) -> Vec<String>,
+    /// Those that remove one, but for its name. Without them, we take it out of the file.
+    pub remove: Option<&'static [&'static str]>,
+    /// Those that open a conversation on a first prompt.
+    pub open: fn(&Environment, &str) -> Vec<String>,
+    /// Its commands write the file anew, without its comments.
+    pub drops_comments: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Server {
+    pub argv: Vec<String>,
+    /// Sorted by name.
+    pub env: Vec<(String, String)>,
+    pub disabled: bool,
+}
+
+impl Server {
+    /// Each variable after `flag`, as `NAME=value`.
+    pub fn variables(&self, flag: Option<&str>) -> Vec<String> {
+        let one = |(name, value): &(_, _)| {
+            flag.map(Into::into).into_iter().chain([format!("{name}={value}")])
+        };
+        self.env.iter().flat_map(one).collect()
+    }
+
+    /// The arguments of the common form: `mcp add NAME OPTIONS --env A=b -- PROGRAM ARGUMENTS`.
+    pub fn added_with(&self, options: &[&str]) -> Vec<String> {
+        let start = words(&[&["mcp", "add", NAME], options].concat());
+        [start, self.variables(Some("--env")), words(&["--"]), self.argv.clone()].concat()
+    }
+
+    fn read(entry: &Value) -> Self {
+        let words = [&entry["command"], &entry["args"]].into_iter().flat_map(text::strings_in);
+        let env = entry["env"].as_object().or(entry["environment"].as_object());
+        let pair = |(name, value): (&String, &Value)| {
+            (name.clone(), value.as_str().unwrap_or_default().into())
+        };
+        let mut env: Vec<_> = env.into_iter().flatten().map(pair).collect();
+        env.sort();
+        Self { argv: words.map(Into::into).collect(), env, disabled: entry["enabled"] == false }
+    }
+}
+
+pub fn words(words: &[&str]) -> Vec<String> {
+    words.iter().map(ToString::to_string).collect()
+}
+
+impl Setup {
+    /// The file to name to the user.
+    pub fn file(&self) -> PathBuf {
+        self.files
+            .iter()
+            .find(|file| file.exists())
+            .or(self.files.first())
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// The server that has our name. It fails if a file cannot be parsed.
+    pub fn registered(&self) -> Result<Option<Server>> {
+        let mut found = None;
+        for file in &self.files {
+            let settings = self.syntax.read(file)?;
+            let servers = &settings[self.table];
+            if !(servers.is_object() || servers.is_null()) {
+                return Err(syntax::unparsed(file, &format!("`{}` is not a table", self.table)));
+            }
+            found = servers.get(NAME).map(Server::read).or(found);
+        }
+        Ok(found)
+    }
+
+    pub fn command(&self, arguments: Vec<String>) -> Launch {
+        Launch { argv: [self.program.clone(), arguments].concat(), ..Launch::default() }
+    }
+
+    pub fn adding(&self, server: &Server) -> Launch {
+        self.command((self.add)(server))
+    }
+
+    pub fn removing(&self) -> Option<Launch> {
+        Some(self.command(words(&[self.remove?, &[NAME]].concat())))
+    }
+
+    /// Where the file is copied first, if the agent's command would lose some of it.
+    pub fn copy(&self) -> Option<PathBuf> {
+        let file = self.file();
+        let copy = file.with_added_extension("before-librarian");
+        let has_comments = || disk::read_text(&file).is_some_and(|source| source.contains('#'));
+        (self.drops_comments && !copy.exists() && has_comments()).then_some(copy)
+    }
+
+    /// Makes the configuration hold `wanted`, or no server of ours, and reads it back.
+    pub fn register(&self, wanted: Option<&Server>) -> Result<()> {
+        let file = self.file();
+        file.parent().map(disk::make_folder).transpose()?;
+        self.copy().map(|copy| disk::copy(&file, &copy, 0o600)).transpose()?;
+        // Not every agent replaces a server of the same name.
+        if self.registered()?.is_some() {
+            match self.removing() {
+                Some(removing) => self.bring_about(None, &removing)?,
+                None => {
+                    self.files.iter().try_for_each(|file| syntax::remove(file, self.table, NAME))?
+                }
+            }
+        }
+        let Some(server) = wanted else { return Ok(()) };
+        self.bring_about(wanted, &self.adding(server))
+    }
+
+    /// An agent may exit with 0 having done nothing, so its configuration is the judge.
+    fn bring_about(&self, wanted: Option<&Server>, launch: &Launch) -> Result<()> {
+        let mut command = launch.command()?;
+        let mut run = || {
+            // An empty line takes the default, should it ask something.
+            let (input, mut keys) = std::io::pipe()?;
+            std::io::Write::write_all(&mut keys, b"\n")?;
+            drop(keys);
+            command.stdin(Stdio::from(input)).output()
+        };
+        let output = run().map_err(|cause| launch.cannot_run(&cause))?;
+        if self.registered()?.as_ref() == wanted {
+            return Ok(());
+        }
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        Err(Error::failed(format!(
+            "{} did not change {} as it should; it said: {}",
+            launch.argv[0],
+            self.file().display(),
+            text::excerpt(&said, 600)
+        ))
+        .hint("check that the agent is recent, and was installed with its MCP support"))
+    }
+}
