@@ -1,13 +1,121 @@
 //! `mcp`, `connect` and `ask`.
 
-use clap::Subcommand;
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Subcommand};
+use serde_json::json;
 
-use super::{Context, Exit};
+use super::{Context, Exit, browse};
+use crate::assist;
+use crate::library::Library;
 use crate::session::Result;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Put a request in plain language to your connected agent, which proposes and never commits
+    Ask(Ask),
+    /// Give an agent the MCP server and the skill
+    Connect(Connect),
+    /// Serve the library to an agent over standard input and output
+    Mcp {
+        /// Mark the agent's changes with this name; else with the one that it gives
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
 
-pub fn run(_context: &Context, command: Command) -> Result<Exit> {
-    match command {}
+#[derive(Args)]
+pub struct Connect {
+    #[arg(value_parser = agents())]
+    agent: String,
+    /// Take both away again
+    #[arg(long)]
+    remove: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    /// Only show what would be done
+    #[arg(long, conflicts_with = "yes")]
+    dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Ask {
+    #[arg(required = true)]
+    request: Vec<String>,
+    /// The agent to ask; else the first that is connected
+    #[arg(long, value_name = "NAME", value_parser = agents())]
+    agent: Option<String>,
+    /// Inside tmux too, run the agent here, and not in a pane beside the screen
+    #[arg(long)]
+    here: bool,
+    /// Print the command, and do not run it
+    #[arg(long)]
+    print: bool,
+}
+
+fn agents() -> PossibleValuesParser {
+    PossibleValuesParser::new(Library::agents())
+}
+
+pub fn run(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Ask(arguments) => ask(context, &arguments),
+        Command::Connect(arguments) => connect(context, &arguments),
+        Command::Mcp { name } => assist::serve(context.library.reopened()?, name),
+    }
+    .map(|()| Exit::Done)
+}
+
+fn connect(context: &Context, Connect { agent, remove, yes, dry_run }: &Connect) -> Result<()> {
+    let Context { library, console } = context;
+    let connecting = library.connecting(agent, *remove)?;
+    let (title, steps) = (connecting.title, &connecting.steps);
+    connecting.notes.iter().for_each(|note| console.note(note));
+    let show = |line: String| if console.json { console.note(line) } else { console.line(line) };
+    if steps.is_empty() {
+        show(format!(
+            "{title} is {}.",
+            if *remove { "not connected" } else { "already connected" }
+        ));
+    } else {
+        show(format!("To {} {title}:", if *remove { "disconnect" } else { "connect" }));
+        steps.iter().for_each(|step| show(format!("  {step}")));
+    }
+    let applies = !steps.is_empty() && !dry_run;
+    if applies {
+        if !yes {
+            console.confirm("Go ahead?", "add --yes")?;
+        }
+        connecting.apply()?;
+        show(match remove {
+            true => format!("{title} is disconnected."),
+            false => format!(
+                "{title} is connected, from its next start. Try: librarian ask what did I work on last week"
+            ),
+        });
+    }
+    if console.json {
+        console.document(&json!({ "agent": agent, "steps": steps, "applied": applies }));
+    }
+    Ok(())
+}
+
+fn ask(context: &Context, Ask { request, agent, here, print }: &Ask) -> Result<()> {
+    let Context { library, console } = context;
+    let launch = library.ask(&request.join(" "), agent.as_deref())?;
+    if !print && !here && library.is_in_tmux() && super::console::is_interactive() {
+        launch.notes.iter().for_each(|note| console.note(note));
+        library.open_pane(&launch)?;
+        return browse::run(context, &[]).map(drop);
+    }
+    if !print {
+        return Err(browse::become_agent(context, &launch));
+    }
+    launch.notes.iter().for_each(|note| console.note(note));
+    if console.json {
+        console.document(&json!({ "argv": launch.argv }));
+    } else {
+        console.line(launch.line());
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Sessions written out: exports, and the three parts of a handoff.
 
+mod authored;
 mod bundle;
 mod export;
 mod files;
@@ -12,6 +13,7 @@ mod secrets;
 
 use std::path::{Path, PathBuf};
 
+pub use self::authored::Authored;
 pub use self::bundle::{Destination, Handoff, Part, hand_off};
 pub use self::export::{Export, Format, Shaping};
 pub use self::files::Folder;

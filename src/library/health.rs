@@ -10,7 +10,7 @@ use crate::session::{Action, Error, Result, format};
 pub use crate::store::Finding;
 use crate::store::{self, Standing, Store};
 
-const SECTIONS: &[fn(&Library) -> Vec<Section>] = &[stores, catalog, journal];
+const SECTIONS: &[fn(&Library) -> Vec<Section>] = &[stores, catalog, journal, connections];
 
 pub struct Health {
     pub sections: Vec<Section>,
@@ -58,6 +58,12 @@ fn problem(topic: &'static str, text: impl Into<String>, advice: impl Into<Strin
 /// `advice` is for an error that brings none.
 fn fault(topic: &'static str, error: Error, advice: &str) -> Finding {
     problem(topic, error.message, error.hint.unwrap_or_else(|| advice.into()))
+}
+
+fn connections(library: &Library) -> Vec<Section> {
+    let section =
+        || Section { name: "connected".into(), path: None, findings: library.connections() };
+    (!library.is_demo()).then(section).into_iter().collect()
 }
 
 fn stores(library: &Library) -> Vec<Section> {

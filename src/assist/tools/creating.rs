@@ -1,0 +1,118 @@
+//! `park`, `fork` and `split`.
+
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Call, Tool, changing};
+use crate::library::Library;
+use crate::library::creating::{self, Made};
+use crate::session::{Error, Result};
+
+/// Reserve an empty session with a title, to resume later. One that has the title is reused. No
+/// model is run. Answer the user with the `status` line alone, and start no work.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Park {
+    /// The title, exactly
+    title: String,
+    /// hermes, claude or codex; by default, the agent that is calling
+    agent: Option<String>,
+    /// The model to resume it on; else the agent's default
+    model: Option<String>,
+    /// The provider of that model, as the agent's configuration names it
+    provider: Option<String>,
+    /// Take the model on trust, without looking for it in the provider's list
+    #[serde(default)]
+    no_verify: bool,
+}
+
+impl Tool for Park {
+    const NAME: &str = "park";
+
+    fn run(self, call: &mut Call<'_>) -> Result<Value> {
+        let Self { title, agent, model, provider, no_verify: unverified } = self;
+        // Clients go by names such as "claude-code".
+        let client = call.author.to_string();
+        let caller = || Library::agents().find(|agent| client.starts_with(agent)).map(Into::into);
+        let agent = agent.or_else(caller);
+        let park = creating::Park { title, agent, model, provider, unverified, acknowledge: false };
+        let made =
+            call.library.park(&park, &call.author, &call.progress).map_err(|error| Error {
+                hint: error.hint.map(|hint| hint.replace("add --no-verify", "set `no_verify`")),
+                ..error
+            })?;
+        let (id, model) = (&made.session.id, made.session.model.as_deref().unwrap_or("default"));
+        let status = format!("SESSION_ID={id} MODEL={model} STATUS=parked");
+        let mut answer = report(call, made)?;
+        answer["status"] = status.into();
+        Ok(answer)
+    }
+}
+
+/// Make a follow-up session that carries another's history. The original is not touched. It is
+/// made at once and logged, and the user can undo it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Fork {
+    /// The original: its `ref`, id or exact title
+    r#ref: String,
+    /// The fork's title; else the original's, with "(fork)"
+    title: Option<String>,
+    /// The last message to carry, as `read` numbers them; else all
+    at: Option<usize>,
+    /// What the fork is for. It becomes the last message
+    focus: Option<String>,
+}
+
+impl Tool for Fork {
+    const NAME: &str = "fork";
+
+    fn run(self, call: &mut Call<'_>) -> Result<Value> {
+        let Self { r#ref, title, at, focus } = self;
+        let (original, fork) = (call.session(&r#ref)?, creating::Fork { title, at, focus });
+        let made = call.library.fork(&original, &fork, &call.author)?;
+        report(call, made)
+    }
+}
+
+/// Propose one fork of a session for each item, such as each ticket, for the user to resume later.
+/// It only adds rows to the plan, and runs none of them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Split {
+    /// The original: its `ref`, id or exact title
+    r#ref: String,
+    /// Each becomes a fork's title and brief
+    #[serde(default)]
+    items: Vec<String>,
+    /// Add an item for each ticket key, such as ENG-142, that the session mentions
+    #[serde(default)]
+    tickets: bool,
+    /// The last message to carry, as `read` numbers them; else all
+    at: Option<usize>,
+}
+
+impl Tool for Split {
+    const NAME: &str = "split";
+
+    fn run(mut self, call: &mut Call<'_>) -> Result<Value> {
+        let original = call.session(&self.r#ref)?;
+        if self.tickets {
+            self.items.extend(call.library.tickets(&original)?);
+        }
+        if self.items.is_empty() {
+            return Err(Error::usage("there is nothing to split it by").hint("name the `items`"));
+        }
+        changing::outcome(call, &call.library.split(&original, &self.items, self.at, &call.author)?)
+    }
+}
+
+fn report(call: &Call<'_>, made: Made) -> Result<Value> {
+    Ok(json!({
+        "session": call.form(made.session)?,
+        "reused": made.commit.is_none(),
+        "undo": made.commit.map(|number| format!("librarian undo {number}")),
+        "notes": made.notes,
+    }))
+}

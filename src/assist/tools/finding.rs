@@ -1,0 +1,210 @@
+//! `search` and `read`.
+
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Call, Tool, one_of};
+use crate::assist::reply::{self, ROOM};
+use crate::library::{OutOfView, Query, Sort, json};
+use crate::session::{Depth, Error, Message, Result, Transcript, format};
+
+const USUAL_HITS: usize = 10;
+const MOST_HITS: usize = 50;
+/// In bytes: of the message that matches, and of the one on either side.
+const WINDOW: usize = 500;
+const NEIGHBOUR: usize = 200;
+
+/// Search the user's past sessions, of all their agents, by content and metadata together. Each
+/// hit has its `ref` (the link to cite and to pass to other tools), goal, outcome and the messages
+/// round the match. Words match literally, so try several phrasings.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// Words (all must occur), "a phrase", a OR b, -word, and filters: agent: source: model: tag:
+    /// title: dir: file: older:60d newer:2w before:2026-06-01 after: messages:<3 cost:>1 profile:*
+    /// is:archived|pinned|parked|live|empty|untitled|any. in:all adds tool output and sub-agents.
+    /// Archived sessions are left out unless asked for. Empty lists the latest.
+    #[serde(default)]
+    query: String,
+    /// relevance (default), active, started, title, messages, size or cost
+    sort: Option<String>,
+    /// At most this many hits: 10 by default, 50 at most
+    limit: Option<usize>,
+    /// The `next_offset` of the page before
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Tool for Search {
+    const NAME: &str = "search";
+    const READS_ONLY: bool = true;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Value> {
+        let library = call.library.clone();
+        let query = Query::parse(&self.query, library.environment())?;
+        let sort = self.sort.map(|sort| one_of("sort", &sort, &Sort::ALL, Sort::name));
+        let sort = sort.transpose()?.unwrap_or_default();
+        let is_complete = !(query.needs_index() || sort.needs_index()) || call.try_index()?;
+        let results = library.search(&query, sort, &call.progress)?;
+        let query = results.corrected.as_ref().unwrap_or(&query);
+        let limit = self.limit.unwrap_or(USUAL_HITS).clamp(1, MOST_HITS);
+        let hits: Vec<_> = results.hits.iter().skip(self.offset).take(limit).collect();
+        let sessions: Vec<_> = hits.iter().map(|hit| hit.session.clone()).collect();
+        let described = library.describe(&sessions, &call.progress)?;
+        let mut forms: Vec<Value> = described
+            .iter()
+            .map(|one| json::session(&one.session, &one.summary, library.now()))
+            .collect();
+        if query.has_words() {
+            let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
+            let sessions: Vec<_> = sessions.iter().map(|session| &**session).collect();
+            library.each_transcript(&sessions, depth, |at, transcript| {
+                forms[at]["match"] = hits[at].matched.map(|matched| matched.name()).into();
+                match transcript {
+                    Ok(transcript) => {
+                        forms[at]["snippet"] = query.snippet(&transcript).into();
+                        forms[at]["window"] = window(query, &transcript).into();
+                    }
+                    Err(error) => call.warn([error.to_string()]),
+                }
+                Ok(())
+            })?;
+        }
+
+        let (shown, total) = (reply::page(forms, ROOM), results.hits.len());
+        let next = reply::next(self.offset, shown.len(), total);
+        let mut left_out = out_of_view(results.out_of_view);
+        left_out.extend(next.map(|next| format!("{} more: use offset {next}", total - next)));
+        if !is_complete {
+            left_out.push(format!(
+                "the text of {} is not indexed yet, so matches may be missing: search again shortly",
+                format::count(results.unindexed, "session")
+            ));
+        }
+        if total == 0 && query.has_words() && !query.is_deep() {
+            left_out.push("tool output and sub-agents' transcripts: add in:all".into());
+        }
+        call.warn(results.notes.iter().cloned());
+        Ok(json!({
+            "total": total,
+            "next_offset": next,
+            "complete": is_complete && !call.refresh.unreadable,
+            "corrected": results.corrected.as_ref().map(Query::words),
+            "left_out": left_out,
+            "sessions": shown,
+        }))
+    }
+}
+
+fn out_of_view(out: OutOfView) -> Vec<String> {
+    let places = [
+        (out.archived, "archived: add is:archived or is:any"),
+        (out.hidden, "hidden: add is:hidden or is:any"),
+        (out.other_profiles, "in other profiles: add profile:*"),
+        (out.trash, "in the trash, which the user sees with `librarian trash`"),
+    ];
+    let some = places.iter().filter(|(count, _)| *count > 0);
+    some.map(|(count, place)| format!("{count} {place}")).collect()
+}
+
+/// The best match, between the end of the message before it and the start of the one after.
+fn window(query: &Query, transcript: &Transcript) -> Vec<Value> {
+    let Some(best) = query.best_message(transcript) else { return Vec::new() };
+    let part = |(at, message): (usize, &Message)| {
+        let text = &message.text;
+        let (start, length) = match at.cmp(&best) {
+            std::cmp::Ordering::Less => (text.len().saturating_sub(NEIGHBOUR), NEIGHBOUR),
+            std::cmp::Ordering::Equal => {
+                let first = query.highlights(text).first().map_or(0, |found| found.start);
+                (first.saturating_sub(WINDOW / 3), WINDOW)
+            }
+            std::cmp::Ordering::Greater => (0, NEIGHBOUR),
+        };
+        let (start, end) =
+            (text.floor_char_boundary(start), text.ceil_char_boundary(start + length));
+        let mark = |is_cut| if is_cut { "…" } else { "" };
+        let text = format!("{}{}{}", mark(start > 0), &text[start..end], mark(end < text.len()));
+        json!({ "number": at + 1, "role": message.role.name(), "text": text })
+    };
+    let messages = transcript.messages.iter().enumerate();
+    messages.take(best + 2).skip(best.saturating_sub(1)).map(part).collect()
+}
+
+/// Read what was said in one session, word for word, a page at a time. Messages are numbered from
+/// 1. If more follows, `next` holds the arguments that fetch it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Read {
+    /// The session: its `ref`, id or exact title
+    r#ref: String,
+    /// The first message to read. A negative number counts from the end: -5 reads the last five
+    from: Option<i64>,
+    /// At most this many messages
+    limit: Option<usize>,
+    /// Characters to pass over in the first message, for going on with a very long one
+    #[serde(default)]
+    skip: usize,
+}
+
+impl Tool for Read {
+    const NAME: &str = "read";
+    const READS_ONLY: bool = true;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Value> {
+        let session = call.session(&self.r#ref)?;
+        let transcript = call.library.transcript(&session, Depth::Said)?;
+        let total = transcript.messages.len();
+        let from = self.from.unwrap_or(1);
+        let distance = usize::try_from(from.unsigned_abs()).unwrap_or(usize::MAX);
+        let first =
+            if from < 0 { total.saturating_sub(distance) } else { distance.saturating_sub(1) };
+        if first >= total.max(1) {
+            return Err(Error::usage(format!("there is no message {from}"))
+                .hint(format!("the session has {}", format::count(total, "message"))));
+        }
+        let end = first.saturating_add(self.limit.unwrap_or(total).max(1)).min(total);
+        let (mut shown, mut room, mut skip) = (Vec::new(), ROOM, self.skip);
+        let mut next = (end < total).then(|| json!({ "from": end + 1 }));
+        for (at, message) in transcript.messages.iter().enumerate().take(end).skip(first) {
+            let skip = std::mem::take(&mut skip);
+            let (text, is_cut) = fitting(message.text.chars().skip(skip), room);
+            if is_cut && !shown.is_empty() {
+                next = Some(json!({ "from": at + 1 }));
+                break;
+            }
+            let read = skip.saturating_add(text.chars().count());
+            let mut form = json::message(&Message { text, ..*message });
+            form["number"] = (at + 1).into();
+            room = room.saturating_sub(form.to_string().len());
+            shown.push(form);
+            if is_cut {
+                next = Some(json!({ "from": at + 1, "skip": read }));
+                break;
+            }
+        }
+        call.warn(transcript.warnings.iter().cloned());
+        Ok(json!({
+            "session": call.form(session)?,
+            "next": next,
+            "dropped": json::dropped(&transcript),
+            "messages": shown,
+        }))
+    }
+}
+
+/// As much as takes at most `room` bytes in JSON, and whether that is less than all.
+fn fitting(characters: impl Iterator<Item = char>, mut room: usize) -> (String, bool) {
+    let mut text = String::new();
+    for character in characters {
+        let size = match character {
+            '\n' | '\t' | '"' | '\\' => 2,
+            _ if character.is_control() => 6,
+            _ => character.len_utf8(),
+        };
+        let Some(rest) = room.checked_sub(size) else { return (text, true) };
+        room = rest;
+        text.push(character);
+    }
+    (text, false)
+}

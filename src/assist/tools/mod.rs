@@ -1,0 +1,142 @@
+//! The tools. Each is the type of its arguments, whose comments are what a model reads.
+
+mod changing;
+mod creating;
+mod finding;
+mod writing;
+
+use rmcp::model::{self, JsonObject, ToolAnnotations};
+use rmcp::schemars::JsonSchema;
+use rmcp::schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::desk::Call;
+use crate::session::{Error, Result, text};
+
+pub const TOOLS: &[Entry] = &[
+    entry::<finding::Search>(),
+    entry::<finding::Read>(),
+    entry::<changing::Stage>(),
+    entry::<changing::Unstage>(),
+    entry::<changing::Tidy>(),
+    entry::<changing::Plan>(),
+    entry::<changing::Log>(),
+    entry::<changing::Rename>(),
+    entry::<creating::Park>(),
+    entry::<creating::Fork>(),
+    entry::<creating::Split>(),
+    entry::<writing::Export>(),
+    entry::<writing::Handoff>(),
+];
+
+pub struct Entry {
+    pub name: &'static str,
+    pub describe: fn() -> model::Tool,
+    pub run: fn(&mut Call<'_>, JsonObject) -> Result<Value>,
+}
+
+trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const READS_ONLY: bool = false;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Value>;
+}
+
+const fn entry<T: Tool>() -> Entry {
+    Entry {
+        name: T::NAME,
+        describe: describe::<T>,
+        run: |call, given| parse::<T>(given)?.run(call),
+    }
+}
+
+/// In the plainest form of JSON Schema, as model providers refuse various parts of the rest.
+fn describe<T: Tool>() -> model::Tool {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let description = text::one_line(schema["description"].as_str().unwrap_or_default());
+    let mut plain = JsonObject::from_iter([("type".into(), "object".into())]);
+    let arguments = schema["properties"].as_object().into_iter().flatten();
+    plain.insert("properties".into(), arguments.map(|(name, one)| (name, simple(one))).collect());
+    plain.extend(schema.get("required").map(|required| ("required".into(), required.clone())));
+    let hints =
+        ToolAnnotations::new().read_only(T::READS_ONLY).destructive(false).open_world(false);
+    model::Tool::new(T::NAME, description, plain).annotate(hints)
+}
+
+fn simple(schema: &Value) -> Value {
+    let simplified = |(name, value): (&String, &Value)| {
+        let value = match (name.as_str(), value) {
+            ("type", Value::Array(types)) => types.iter().find(|kind| *kind != "null")?.clone(),
+            ("type", kind) => kind.clone(),
+            ("enum", Value::Array(all)) => {
+                all.iter().filter(|one| !one.is_null()).cloned().collect()
+            }
+            ("description", Value::String(about)) => text::one_line(about).into(),
+            ("items", items) => simple(items),
+            _ => return None,
+        };
+        Some((name.clone(), value))
+    };
+    schema.as_object().into_iter().flatten().filter_map(simplified).collect()
+}
+
+fn parse<T: Tool>(mut given: JsonObject) -> Result<T> {
+    // Models fill what they do not need with null or nothing.
+    given.retain(|name, value| !value.is_null() && (value != "" || name == "query"));
+    let attempt = |given: JsonObject| T::deserialize(given).map_err(|cause| cause.to_string());
+    attempt(given.clone()).map_err(|cause| {
+        let is_at_fault = |(name, value): &(&String, &Value)| {
+            let alone = JsonObject::from_iter([((*name).clone(), (*value).clone())]);
+            !cause.starts_with("missing") && attempt(alone).is_err_and(|own| own == cause)
+        };
+        let which = given.iter().find(is_at_fault).map(|(name, _)| text::quoted(name));
+        let schema = describe::<T>().input_schema;
+        let known = schema["properties"].as_object().into_iter().flatten();
+        let known: Vec<_> = known
+            .map(|(name, one)| format!("{name} ({})", one["type"].as_str().unwrap_or_default()))
+            .collect();
+        let which = which.map_or("arguments".into(), |name| format!("argument {name}"));
+        Error::usage(format!("bad {which}: {}", text::excerpt(&cause, 300))).hint(format!(
+            "{} takes {}",
+            T::NAME,
+            known.join(", ")
+        ))
+    })
+}
+
+/// The value that goes by this name.
+fn one_of<T: Copy>(
+    argument: &str,
+    given: &str,
+    all: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T> {
+    all.iter().copied().find(|&value| name(value) == given).ok_or_else(|| {
+        let names: Vec<_> = all.iter().copied().map(name).collect();
+        Error::usage(format!("{} is no value for `{argument}`", text::quoted(given)))
+            .hint(format!("use one of {}", names.join(", ")))
+    })
+}
+
+/// The sessions that a tool acts on, named one by one or chosen by a query.
+enum Chosen<'a> {
+    Named(&'a [String]),
+    Matching(&'a str),
+}
+
+impl<'a> Chosen<'a> {
+    const MOST_NAMED: usize = 1000;
+
+    fn of(references: &'a [String], query: Option<&'a str>) -> Result<Self> {
+        match (references.len(), query.filter(|query| !query.is_empty())) {
+            (0, Some(query)) => Ok(Self::Matching(query)),
+            (1..=Self::MOST_NAMED, None) => Ok(Self::Named(references)),
+            _ => Err(Error::usage(format!(
+                "give either `refs`, with 1 to {} sessions, or `query`",
+                Self::MOST_NAMED
+            ))),
+        }
+    }
+}

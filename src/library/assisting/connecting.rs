@@ -1,0 +1,223 @@
+//! Giving an agent the server and the skill, and taking them away.
+
+use std::path::{Path, PathBuf};
+
+use crate::disk;
+use crate::library::Library;
+use crate::session::{Error, Result, text};
+use crate::store::connecting::{NAME, Server, Setup};
+use crate::store::{AGENTS, Agent, Finding, Launch};
+
+const SKILL: &str = include_str!("../../../assets/skill/SKILL.md");
+const SEAL: &str = "\n<!-- Written by `librarian connect`, which leaves an edited copy alone. ";
+/// What finds our own folders. Agents start a server with few of their variables.
+const OWN_VARIABLES: [&str; 4] = ["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+
+/// What connecting or disconnecting would do.
+pub struct Connecting {
+    /// In words. With none, things are already as asked.
+    pub steps: Vec<String>,
+    pub notes: Vec<String>,
+    pub title: &'static str,
+    setup: Setup,
+    wanted: Option<Server>,
+    changes_server: bool,
+    changes_skill: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Skill {
+    Absent,
+    Current,
+    Outdated,
+    Edited,
+}
+
+fn sealed(body: &str) -> String {
+    format!("{body}{SEAL}{} -->\n", &blake3::hash(body.as_bytes()).to_hex()[..8])
+}
+
+fn skill_file(setup: &Setup) -> PathBuf {
+    setup.skills.join(NAME).join("SKILL.md")
+}
+
+impl Skill {
+    fn of(setup: &Setup) -> Self {
+        let Some(found) = disk::read_text(&skill_file(setup)) else { return Self::Absent };
+        match found.rsplit_once(SEAL).filter(|(body, _)| sealed(body) == found) {
+            Some((SKILL, _)) => Self::Current,
+            Some(_) => Self::Outdated,
+            None => Self::Edited,
+        }
+    }
+}
+
+/// Whether it is a librarian, and not some other server of the same name.
+pub(super) fn is_ours(server: &Server) -> bool {
+    let Some((program, arguments)) = server.argv.split_first() else { return false };
+    let name = Path::new(program).file_name();
+    let is_this = std::env::current_exe().is_ok_and(|this| this.file_name() == name);
+    (is_this || name.is_some_and(|name| name == NAME)) && arguments.iter().any(|word| word == "mcp")
+}
+
+pub(super) fn agent_named(name: &str) -> Result<&'static Agent> {
+    AGENTS.iter().find(|agent| agent.name == name).ok_or_else(|| {
+        Error::usage(format!("there is no agent {}", text::quoted(name)))
+            .hint(format!("use one of {}", Library::agents().collect::<Vec<_>>().join(", ")))
+    })
+}
+
+impl Library {
+    /// Looks at the agent's configuration, and changes nothing.
+    pub fn connecting(&self, agent: &str, remove: bool) -> Result<Connecting> {
+        let agent = agent_named(agent)?;
+        let setup = self.setup(agent)?;
+        let (found, file) = (setup.registered()?, self.environment.abbreviate(&setup.file()));
+        if found.as_ref().is_some_and(|found| !is_ours(found)) {
+            return Err(Error::refused(format!("{file} has some other server named {NAME}"))
+                .hint("rename or remove that one"));
+        }
+        let wanted = (!remove).then(|| self.server(agent, &setup)).transpose()?;
+        let (mut steps, mut notes) = (Vec::new(), Vec::new());
+        let changes_server = found != wanted;
+        if changes_server {
+            let copy = setup.copy().map(|copy| self.environment.abbreviate(&copy));
+            steps.extend(copy.map(|copy| {
+                format!("copy {file} to {copy}, as {} drops comments when it saves", agent.title)
+            }));
+            let removing = found.map(|_| ("remove the server from", setup.removing()));
+            let adding =
+                wanted.as_ref().map(|server| ("add the server to", Some(setup.adding(server))));
+            for (what, command) in removing.into_iter().chain(adding) {
+                command
+                    .as_ref()
+                    .map(|command| command.require_program(&self.environment))
+                    .transpose()?;
+                let how = command.map(|command| format!(", by running: {}", command.line()));
+                steps.push(format!("{what} {file}{}", how.unwrap_or_default()));
+            }
+        }
+        let skill = self.environment.abbreviate(&skill_file(&setup));
+        let verb = match (Skill::of(&setup), remove) {
+            (Skill::Edited, _) => {
+                notes.push(format!("{skill} has been edited, so it is left as it is"));
+                None
+            }
+            (Skill::Absent, true) | (Skill::Current, false) => None,
+            (_, true) => Some("remove"),
+            (Skill::Absent, false) => Some("write"),
+            (Skill::Outdated, false) => Some("update"),
+        };
+        steps.extend(verb.map(|verb| format!("{verb} the skill, {skill}")));
+        let (title, changes_skill) = (agent.title, verb.is_some());
+        Ok(Connecting { steps, notes, title, setup, wanted, changes_server, changes_skill })
+    }
+
+    /// For `doctor`: a line on each agent.
+    pub fn connections(&self) -> Vec<Finding> {
+        let finding = |agent: &Agent| {
+            let (text, advice) =
+                self.connection(agent).unwrap_or_else(|error| (error.message, error.hint));
+            Finding { topic: agent.name, text, advice }
+        };
+        AGENTS.iter().map(finding).collect()
+    }
+
+    fn connection(&self, agent: &Agent) -> Result<(String, Option<String>)> {
+        let setup = self.setup(agent)?;
+        let connect = format!("librarian connect {}", agent.name);
+        let Some(server) = setup.registered()?.filter(is_ours) else {
+            return Ok((format!("not connected (`{connect}`)"), None));
+        };
+        let program = Launch { argv: server.argv.clone(), ..Launch::default() };
+        let file = self.environment.abbreviate(&setup.file());
+        let fault = match Skill::of(&setup) {
+            _ if server.disabled => return Ok((format!("switched off in {file}"), None)),
+            _ if program.require_program(&self.environment).is_err() => {
+                format!("to {}, which is gone", server.argv[0])
+            }
+            _ if server.env != self.locating_variables() => "with other homes than these".into(),
+            Skill::Absent => "without the skill".into(),
+            Skill::Outdated => "with an older skill".into(),
+            Skill::Current => return Ok((format!("the server, in {file}, and the skill"), None)),
+            Skill::Edited => {
+                return Ok((format!("the server, in {file}, and an edited skill"), None));
+            }
+        };
+        Ok((format!("connected {fault}"), Some(format!("run `{connect}`"))))
+    }
+
+    pub(super) fn setup(&self, agent: &Agent) -> Result<Setup> {
+        if self.is_demo() {
+            return Err(Error::refused("no agent can be connected to the demo's made-up sessions")
+                .hint("use an agent once, and leave out --demo"));
+        }
+        (agent.connector.setup)(&self.environment, self.given.1.profile.as_deref())
+    }
+
+    /// The command that serves this library, whatever folder and variables it is started with.
+    pub(super) fn server(&self, agent: &Agent, setup: &Setup) -> Result<Server> {
+        let (environment, options) = (&self.environment, &self.given.1);
+        let as_text = |path: PathBuf| {
+            path.into_os_string().into_string().map_err(|path| {
+                Error::refused(format!(
+                    "{} is not UTF-8, so no agent can be told of it",
+                    path.display()
+                ))
+            })
+        };
+        let mut argv =
+            vec![as_text(self.program()?)?, "mcp".into(), format!("--name={}", agent.name)];
+        // With an equals sign, so that the agent does not take these for flags of its own.
+        let profile = setup.profile.as_ref().or(options.profile.as_ref());
+        argv.extend(profile.map(|profile| format!("--profile={profile}")));
+        if let Some(plan) = &options.plan {
+            argv.push(format!("--plan={}", as_text(environment.expand(plan))?));
+        }
+        Ok(Server { argv, env: self.locating_variables(), disabled: false })
+    }
+
+    /// The variables that are set and that say where the stores and our own files are.
+    pub(super) fn locating_variables(&self) -> Vec<(String, String)> {
+        let names = AGENTS.iter().flat_map(|agent| agent.connector.variables).chain(&OWN_VARIABLES);
+        let variable = |&name: &&str| {
+            let value = self.environment.var(name)?;
+            let is_relative = (name.ends_with("_HOME") || name.ends_with("_DIR"))
+                && !name.starts_with("XDG_")
+                && !value.starts_with(['/', '$']);
+            let whole = || self.environment.expand(value).display().to_string();
+            Some((name.to_owned(), if is_relative { whole() } else { value.into() }))
+        };
+        let mut variables: Vec<_> = names.filter_map(variable).collect();
+        variables.sort();
+        variables
+    }
+
+    /// This program. A link to it on the PATH is preferred, as that outlasts an upgrade.
+    fn program(&self) -> Result<PathBuf> {
+        let this = std::env::current_exe().and_then(|this| this.canonicalize());
+        let this =
+            this.map_err(|cause| Error::failed(format!("cannot find this program: {cause}")))?;
+        let folders = std::env::split_paths(self.environment.var("PATH").unwrap_or_default());
+        let mut links =
+            folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(NAME));
+        Ok(links.find(|link| link.canonicalize().is_ok_and(|real| real == this)).unwrap_or(this))
+    }
+}
+
+impl Connecting {
+    pub fn apply(&self) -> Result<()> {
+        if self.changes_server {
+            self.setup.register(self.wanted.as_ref())?;
+        }
+        let skill = skill_file(&self.setup);
+        match (self.changes_skill, &self.wanted) {
+            (false, _) => Ok(()),
+            (true, Some(_)) => disk::replace(&skill, sealed(SKILL).as_bytes()),
+            (true, None) => disk::remove(&skill).map(|()| {
+                // It stays if the user has put something else in it.
+                let _ = std::fs::remove_dir(self.setup.skills.join(NAME));
+            }),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The agents themselves connect, load the skill, search and stage. The replies are scripted.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use super::pricing;
+use crate::support::pty::Pty;
+use crate::support::{Hermes, Home, strings};
+
+const REQUEST: &str = "put away the pricing copy";
+
+struct World {
+    home: Home,
+    hermes: Hermes,
+    mock: Child,
+    url: String,
+}
+
+impl World {
+    /// `tool` gives the name, and any namespace, under which the agent offers one of our tools.
+    fn new(tool: impl Fn(&str) -> Value) -> Self {
+        let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}"));
+        let (mut home, hermes) = pricing();
+        home.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", variable("LIBRARIAN_AGENTS")));
+        // The server finds the plan only if `connect` passes this on.
+        home.set("XDG_DATA_HOME", home.join("data"));
+        let step = |name, arguments| {
+            let mut call = tool(name);
+            call["args"] = arguments;
+            json!({"tool": call})
+        };
+        let steps = [
+            step("search", json!({"query": "seat"})),
+            step("stage", json!({"action": "archive", "refs": ["b"], "reason": "a copy"})),
+            json!({"text": "Proposed."}),
+        ];
+        fs::write(home.join("script"), json!([{"match": REQUEST, "steps": steps}]).to_string())
+            .unwrap();
+        let mut mock = home.program(format!("{}/mock-providers", variable("LIBRARIAN_TOOLS")));
+        mock.args(["--port", "0", "--log", "log", "--script", "script"]);
+        let mut mock = mock.stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(mock.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let url = format!("http://127.0.0.1:{}", line.rsplit(' ').next().unwrap());
+        Self { home, hermes, mock, url }
+    }
+
+    fn write(&self, name: &str, content: impl ToString) {
+        fs::create_dir_all(self.home.join(name).parent().unwrap()).unwrap();
+        fs::write(self.home.join(name), content.to_string()).unwrap();
+    }
+
+    /// Connects, asks, commits on the screen, and disconnects.
+    fn check(&self, agent: &str, file: &str) {
+        let Self { home, hermes, .. } = self;
+        home.run(&["connect", agent, "--yes"]).exits(0).prints("is connected");
+        home.run(&["connect", agent]).exits(0).prints("already connected");
+        ask(home);
+        let log = fs::read_to_string(home.join("log")).unwrap();
+        assert!(log.contains("tidy, park, fork and hand off"), "the skill was not offered");
+        assert!(log.contains("It starts in July."), "the search did not reach the model");
+        assert_eq!(strings(&home.json(&["plan"])["changes"], "author"), [agent]);
+        let archived = || hermes.values::<String>("SELECT id FROM sessions WHERE archived");
+        let mut screen = Pty::run(&home.command(&[]), 160, 40);
+        screen.wait_for(&format!("by {agent}: a copy")).send("c").wait_for("commit 1 ");
+        assert!(archived().is_empty());
+        screen.send("y").wait_for("pplied");
+        assert_eq!(archived(), ["b"]);
+
+        home.ok(&["connect", agent, "--remove", "--yes"]);
+        let rest = fs::read_to_string(home.join(file)).unwrap();
+        assert!(rest.contains("made-up") && !rest.contains("--name="), "{rest}");
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        let _ = self.mock.kill();
+        let _ = self.mock.wait();
+    }
+}
+
+/// Through `ask`, and on to a second turn.
+fn ask(home: &Home) {
+    let mut agent = Pty::run(&home.command(&["ask", REQUEST]), 140, 50);
+    agent.wait_for("Proposed.").paste("and then").wait_for("and then");
+    agent.send("\r").wait_for("Noted");
+}
+
+#[test]
+#[ignore = "runs Hermes"]
+fn hermes() {
+    let world = World::new(|name| json!({"name": format!("mcp__librarian__{name}")}));
+    let configuration = json!({
+        "model": {"default": "mock-1", "provider": "custom", "base_url": format!("{}/v1", world.url),
+            "api_key": "made-up", "context_length": 128_000},
+        "model_catalog": {"enabled": false},
+        "curator": {"enabled": false},
+        "security": {"tirith_enabled": false, "allow_lazy_installs": false},
+    });
+    let original = format!("# mine\n{configuration}");
+    world.write(".hermes/config.yaml", &original);
+    world.check("hermes", ".hermes/config.yaml");
+    let copy = world.home.join(".hermes/config.yaml.before-librarian");
+    assert_eq!(fs::read_to_string(copy).unwrap(), original);
+}
+
+#[test]
+#[ignore = "runs Claude Code"]
+fn claude() {
+    let mut world = World::new(|name| json!({"name": format!("mcp__librarian__{name}")}));
+    world.home.set("ANTHROPIC_BASE_URL", &world.url);
+    world.home.set("ANTHROPIC_API_KEY", "made-up-key");
+    world.home.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    let settings = json!({"hasCompletedOnboarding": true, "theme": "dark",
+        "customApiKeyResponses": {"approved": ["made-up-key"], "rejected": []},
+        "projects": {world.home.path().to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
+    world.write(".claude.json", settings);
+    world.write(".claude/settings.json", json!({"permissions": {"allow": ["mcp__librarian"]}}));
+    world.check("claude", ".claude.json");
+}
+
+#[test]
+#[ignore = "runs Codex"]
+fn codex() {
+    let mut world = World::new(|name| json!({"name": name, "namespace": "mcp__librarian"}));
+    world.home.set("MOCK_API_KEY", "made-up-key");
+    let configuration = format!(
+        "model = 'made-up'\nmodel_provider = 'mock'\ncheck_for_update_on_startup = false\n\
+         analytics.enabled = false\n\
+         features = {{daemon_auto_start = false, daemon_updates = false, plugins = false, apps = false}}\n\
+         [model_providers.mock]\nname = 'mock'\nbase_url = '{}/v1'\nenv_key = 'MOCK_API_KEY'\n\
+         wire_api = 'responses'\n[projects.'{}']\ntrust_level = 'trusted'\n",
+        world.url,
+        world.home.path().display()
+    );
+    world.write(".codex/config.toml", configuration);
+    world.check("codex", ".codex/config.toml");
+}
+
+#[test]
+#[ignore = "runs OpenCode"]
+fn opencode() {
+    let mut world = World::new(|name| json!({"name": format!("librarian_{name}")}));
+    for feature in ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"] {
+        world.home.set(&format!("OPENCODE_DISABLE_{feature}"), "1");
+    }
+    let settings = json!({"share": "disabled", "model": "mock/m", "small_model": "mock/m",
+        "enabled_providers": ["mock"],
+        "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "models": {"m": {"name": "m"}},
+            "options": {"baseURL": format!("{}/v1", world.url), "apiKey": "made-up-key"}}}});
+    let file = ".config/opencode/opencode.json";
+    world.write(file, settings);
+    world.check("opencode", file);
+}
+
+#[test]
+#[ignore = "runs Gemini CLI"]
+fn gemini() {
+    let mut world = World::new(|name| json!({"name": format!("mcp_librarian_{name}")}));
+    world.home.set("GOOGLE_GEMINI_BASE_URL", &world.url);
+    world.home.set("GEMINI_API_KEY", "made-up-key");
+    world.home.set("GEMINI_MODEL", "gemini-2.5-flash");
+    let settings = json!({"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+        "privacy": {"usageStatisticsEnabled": false},
+        "tools": {"allowed": ["mcp_librarian_search", "mcp_librarian_stage"]},
+        "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}});
+    world.write(".gemini/settings.json", format!("// made-up\n{settings:#}"));
+    world.check("gemini", ".gemini/settings.json");
+}
