@@ -14,25 +14,26 @@ type Pieces = [(Side, String)];
 pub fn sheet(comparison: &Comparison, keeper: &Session, theme: Theme) -> Sheet {
     let mut sheet = Sheet::new(theme);
     let is_same = |pieces: &Pieces| pieces.iter().all(|(side, _)| *side == Side::Both);
-    let verdict = match comparison.messages.iter().filter(|(_, pieces)| !is_same(pieces)).count() {
-        0 => "Every message is the same".to_owned(),
-        count => format!("They differ in {}", format::count(count, "message")),
-    };
-    let tools = if comparison.tools_differ { "; their tool calls or results differ" } else { "" };
-    sheet.paragraph(Rich::new(&format!("{verdict}{tools}."), theme.strong));
+    let differing = comparison.messages.iter().filter(|(_, pieces)| !is_same(pieces)).count();
+    let is_identical = differing == 0;
+    let mut verdict = Rich::new("Every message is the same.", theme.strong);
+    if !is_identical {
+        let count = format::count(differing, "message");
+        verdict = Rich::new(&format!("They differ in {count}: "), theme.strong);
+        push(&mut verdict, Side::Session, "this one", &theme);
+        push(&mut verdict, Side::Keeper, "the keeper", &theme);
+    }
+    let tools = if comparison.tools_differ { " Their tool calls or results differ." } else { "" };
+    sheet.paragraph(verdict.and(tools, theme.strong));
     let about = Rich::new(&text::excerpt(keeper.label(), 60), theme.plain)
         .and(&format!(" {}", text::excerpt(keeper.id.as_str(), 40)), theme.dim);
     sheet.entry(Rich::new("Keeper ", theme.dim), about);
 
-    let is_identical = comparison.messages.iter().all(|(_, pieces)| is_same(pieces));
-    if !is_identical {
-        let mut legend = Rich::default();
-        push(&mut legend, Side::Session, "only in this one", &theme);
-        legend.push(" ", theme.plain);
-        push(&mut legend, Side::Keeper, "only in the keeper", &theme);
-        sheet.paragraph(legend);
-    }
-    for run in comparison.messages.chunk_by(|(_, a), (_, b)| is_same(a) && is_same(b)) {
+    // It opens at the first difference.
+    let first = comparison.messages.iter().position(|(_, pieces)| !is_same(pieces));
+    for run in comparison.messages[first.unwrap_or_default()..]
+        .chunk_by(|(_, a), (_, b)| is_same(a) && is_same(b))
+    {
         if is_same(&run[0].1) && !is_identical {
             let same = format!("      … {} the same", format::count(run.len(), "message"));
             sheet.paragraph(Rich::new(&same, theme.dim));
