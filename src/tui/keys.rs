@@ -78,6 +78,7 @@ commands! {
     Park "park" ["n"] in List: "Park a new session: reserve a title for later";
     Fork "fork" ["f"] in List: "Fork the session into a follow-up with its history";
     HandOff "handoff" ["shift-h"] in List: "Hand off: save its transcript and router, and show a restart prompt";
+    Ask "ask" ["@"] in List: "Ask your connected agent, in plain language";
     NextPane "next_pane" ["tab"] in List: "Next pane: list, preview, plan";
     PreviousPane "previous_pane" ["backtab"] in List: "Previous pane";
     SwitchProfile "switch_profile" ["shift-p"] in List: "Switch to the next profile";

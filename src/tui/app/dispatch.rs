@@ -120,6 +120,7 @@ impl App {
             Command::Fork => self.ask_fork(),
             Command::HandOff => self.hand_off(),
             Command::Copy => self.copy(),
+            Command::Ask => self.ask(Purpose::Request, ""),
             Command::Read => self.read(),
             Command::Palette => self.open_palette(),
             Command::Expand => self.toggle_group(),

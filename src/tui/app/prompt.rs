@@ -25,6 +25,7 @@ pub enum Purpose {
     Tag(Targets),
     Untag(Targets),
     Park,
+    Request,
     Fork(Arc<Session>),
 }
 
@@ -40,6 +41,7 @@ impl Purpose {
             Self::Find => "Find".into(),
             Self::Rename { sessions, .. } if sessions.len() == 1 => "Rename".into(),
             Self::Rename { sessions, at } => format!("Rename {} of {}", at + 1, sessions.len()),
+            Self::Request => "Ask".into(),
             Self::Park => "Title to park".into(),
             Self::Fork(_) => "Fork's title (optional)".into(),
             Self::Tag(targets) => several("Tag", targets),
@@ -132,6 +134,7 @@ impl App {
             Purpose::Untag(targets) if !text.is_empty() => {
                 (targets.clone(), Action::Untag { name: text })
             }
+            Purpose::Request if !text.is_empty() => return self.request(text),
             Purpose::Park if !text.is_empty() => return self.park(text),
             Purpose::Fork(original) => {
                 return self.fork(Arc::clone(original), (!text.is_empty()).then_some(text));

@@ -54,6 +54,22 @@ impl App {
         );
     }
 
+    /// Inside tmux the agent opens beside the screen; elsewhere it takes the terminal.
+    pub(super) fn request(&mut self, request: String) {
+        let work = move |library: &Library| {
+            let (launch, is_beside) = (library.ask(&request, None)?, library.is_in_tmux());
+            is_beside.then(|| library.open_pane(&launch)).transpose()?;
+            Ok((launch, is_beside))
+        };
+        self.edit_plan(work, |app, (launch, is_beside)| {
+            app.prompt = None;
+            if !is_beside {
+                return app.leave(Exit::Resume(launch));
+            }
+            app.say_with_notes("Asked. What it proposes appears in the plan".into(), &launch.notes);
+        });
+    }
+
     pub(super) fn find_own_session(&mut self) {
         self.jobs.run(
             Lane::Change,

@@ -103,3 +103,15 @@ fn an_expiry_shows_in_the_list_and_the_preview() {
     let mut driver = scene.open(WIDE);
     driver.search("gone").shows("Soon gone [expires 2d]").shows("Its agent may delete it from");
 }
+
+#[test]
+fn a_request_with_no_agent_connected_says_how_to_connect_and_is_kept() {
+    let scene = Scene::usual();
+    let mut driver = scene.open(WIDE);
+    driver
+        .press("@")
+        .paste("clean up")
+        .press("enter")
+        .shows("librarian connect")
+        .shows("Ask  clean up");
+}

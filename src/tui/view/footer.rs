@@ -151,6 +151,9 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
             Purpose::Park | Purpose::Fork(_) => {
                 vec![(C::Accept, "make it now", 1), (C::Cancel, "cancel", 2)]
             }
+            Purpose::Request => {
+                vec![(C::Accept, "send to your agent", 1), (C::Cancel, "cancel", 2)]
+            }
             _ => vec![(C::Accept, "stage", 1), (C::Cancel, "cancel", 2)],
         },
         (Some(Screen::Menu(menu)), _) if menu.kind == Kind::Log => {
