@@ -8,8 +8,8 @@ use std::collections::hash_map::Entry as Slot;
 use std::sync::Arc;
 
 use super::reading::unreadable;
-use super::{Library, Query, Selection, Staged};
-use crate::session::{Action, Change, Error, Progress, Result, Session};
+use super::{Library, Query, Selection, Staged, Status};
+use crate::session::{Action, Change, Error, Key, Progress, Result, Session, Time};
 pub use crate::tidy::stats::{Period, Stats, Totals};
 use crate::tidy::{self, Entry, Proposals, Surroundings};
 pub use crate::tidy::{Comparison, Find, Job, Kind, Rules, Side, group_runs};
@@ -88,6 +88,7 @@ impl Library {
         let around = Surroundings {
             library: &view.sessions,
             plan,
+            kept: &self.recent_keepers(rules),
             now: self.now(),
             read: &read,
             spare: &|session| self.planner().spare(session, &Change::new(session, Action::Archive)),
@@ -102,6 +103,20 @@ impl Library {
             proposals.warnings.push(format!("left alone, as not yet read: {unread}"));
         }
         Ok(proposals)
+    }
+
+    /// Being kept counts as activity, so it lasts until that is stale.
+    fn recent_keepers(&self, rules: &Rules) -> HashMap<Key, Time> {
+        // A damaged journal has been reported, and stops any commit.
+        let oldest_first = self.log().unwrap_or_default().into_iter().rev();
+        oldest_first
+            .filter(|commit| commit.undoes.is_none() && !commit.undone)
+            .filter(|commit| !rules.is_stale(commit.time, self.now()))
+            .flat_map(|commit| {
+                let applied = commit.rows.into_iter().filter(|row| row.status == Status::Applied);
+                applied.filter_map(move |row| Some((row.change.keeper?, commit.time)))
+            })
+            .collect()
     }
 
     /// Those sessions whose text the catalog holds as it now is.

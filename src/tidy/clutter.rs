@@ -1,7 +1,7 @@
 //! Sessions that go on their own account: empty, trivial and stale ones.
 
 use super::survey::{Survey, proposal};
-use super::{Entry, Kind, identical, vocabulary};
+use super::{Entry, Kind, Rules, identical, vocabulary};
 use crate::session::{Action, DAY, Depth, Result, Role, TitleOrigin, Transcript, format, text};
 
 /// Small talk is no longer than this, replies included.
@@ -53,12 +53,12 @@ fn small_talk(transcript: &Transcript) -> Option<&str> {
         .then(|| prompts.next())?
 }
 
-pub fn stale(survey: &mut Survey<'_>, days: u32) {
+pub fn stale(survey: &mut Survey<'_>, rules: &Rules) {
     let now = survey.around.now;
-    for at in survey.staying(|entry| now.since(entry.session.last_active) >= DAY * days) {
+    for at in survey.staying(|entry| rules.is_stale(entry.session.last_active, now)) {
         let session = survey.session(at);
         let idle = now.since(session.last_active).as_secs() / DAY.as_secs();
         let why = format!("no activity for {}", format::count(idle as usize, "day"));
-        survey.offer(at, proposal(session, Action::Archive, Kind::Stale, &why));
+        survey.offer_unless_kept(at, proposal(session, Action::Archive, Kind::Stale, &why), None);
     }
 }

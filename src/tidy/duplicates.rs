@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::identical::Fingerprint;
 use super::likeness::{Likeness, Wording};
 use super::survey::{Fate, Survey, proposal};
-use super::{Kind, candidates, group_runs};
+use super::{Find, Kind, Rules, candidates, group_runs};
 use crate::session::{
     Action, Change, Depth, Key, Result, Session, SessionId, StoreId, Transcript, format, text,
 };
@@ -18,6 +18,7 @@ const DEEPEST_FORK: usize = 1000;
 
 struct Search<'s, 'a> {
     survey: &'s mut Survey<'a>,
+    rules: &'s Rules,
     forks: Forks<'a>,
     wordings: HashMap<usize, Rc<Wording>>,
     held: usize,
@@ -29,7 +30,7 @@ struct Forks<'a> {
     forked: HashSet<(&'a StoreId, &'a SessionId)>,
 }
 
-pub(super) fn find(survey: &mut Survey<'_>) -> Result<()> {
+pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
     let entries = survey.entries;
     // Candidates do not depend on the plan, so that a second tidy finds no others than the first.
     let twins = group_runs(entries.iter().map(|entry| {
@@ -37,7 +38,7 @@ pub(super) fn find(survey: &mut Survey<'_>) -> Result<()> {
         (!session.is_empty()).then_some((&session.key.store, &session.job, entry.sketch.said))
     }));
     let forks = Forks::new(survey.around.library);
-    let mut search = Search { survey, forks, wordings: HashMap::new(), held: 0 };
+    let mut search = Search { survey, rules, forks, wordings: HashMap::new(), held: 0 };
     let mut done = 0;
     for group in &twins {
         if group.len() > 1 {
@@ -93,9 +94,19 @@ impl Search<'_, '_> {
             }
         }
         for &at in unmatched.iter().skip(1) {
-            self.near(at, unmatched[0]);
+            if !self.is_stale_run(at) {
+                self.near(at, unmatched[0]);
+            }
         }
         Ok(())
+    }
+
+    /// It goes with its job's other stale runs, so that none of them is left behind as a keeper.
+    fn is_stale_run(&self, at: usize) -> bool {
+        let session = self.survey.session(at);
+        session.job.is_some()
+            && self.rules.finds.contains(&Find::Stale)
+            && self.rules.is_stale(session.last_active, self.survey.around.now)
     }
 
     fn near(&mut self, at: usize, keeper: usize) -> bool {
@@ -130,7 +141,8 @@ impl Search<'_, '_> {
     }
 
     fn offer(&mut self, at: usize, keeper: usize, change: Change) {
-        if self.survey.offer(at, change) {
+        let keeper_active = self.survey.session(keeper).last_active;
+        if self.survey.offer_unless_kept(at, change, Some(keeper_active)) {
             self.survey.fates[keeper] = Fate::Kept;
         }
     }

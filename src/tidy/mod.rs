@@ -14,6 +14,7 @@ mod survey;
 mod titles;
 mod vocabulary;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use comparison::{Comparison, Side};
@@ -23,7 +24,7 @@ pub use runs::{Job, group_runs};
 use survey::Survey;
 
 use crate::catalog::Sketch;
-use crate::session::{Change, Depth, Progress, Result, Session, Time, Transcript};
+use crate::session::{Change, DAY, Depth, Key, Progress, Result, Session, Time, Transcript};
 
 /// What a tidy looks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,13 @@ pub struct Rules {
     pub keep_last: Option<usize>,
 }
 
+impl Rules {
+    /// Whether what last happened at this time is stale by now.
+    pub fn is_stale(&self, time: Time, now: Time) -> bool {
+        now.since(time) >= DAY * self.stale_days
+    }
+}
+
 /// A session with what the catalog knows of its text.
 pub struct Entry {
     pub session: Arc<Session>,
@@ -71,6 +79,8 @@ pub struct Surroundings<'a> {
     /// Every session, for titles that are taken and for who forked from whom.
     pub library: &'a [Arc<Session>],
     pub plan: &'a [Change],
+    /// The keepers of recent commits, and when each was last kept.
+    pub kept: &'a HashMap<Key, Time>,
     pub now: Time,
     pub read: &'a dyn Fn(&Session, Depth) -> Result<Transcript>,
     /// Why a bulk archive passes over a session, if it does.
@@ -101,10 +111,10 @@ pub fn propose(
     }
     clutter::empty_and_trivial(&mut survey, wants(Find::Empty), wants(Find::Trivial))?;
     if wants(Find::Duplicates) {
-        duplicates::find(&mut survey)?;
+        duplicates::find(&mut survey, rules)?;
     }
     if wants(Find::Stale) {
-        clutter::stale(&mut survey, rules.stale_days);
+        clutter::stale(&mut survey, rules);
     }
     if wants(Find::Titles) {
         titles::propose(&mut survey)?;

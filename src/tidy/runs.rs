@@ -40,7 +40,11 @@ pub fn group_runs<K: Eq + Hash>(keys: impl IntoIterator<Item = Option<K>>) -> Ve
 pub(super) fn keep_last(survey: &mut Survey<'_>, kept: usize) {
     let mut runs = survey.staying(|entry| entry.session.job.is_some() && !entry.session.archived);
     runs.sort_by_key(|&at| Reverse(survey.session(at).started_at));
-    let why = format!("not among its job's last {}", format::count(kept, "run"));
+    let why = match kept {
+        0 => "no run of its job is to be kept".into(),
+        1 => "not its job's last run".into(),
+        _ => format!("not among its job's last {}", format::count(kept, "run")),
+    };
     for job in group_runs(runs.iter().map(|&at| Job::of(survey.session(at)))) {
         for (age, at) in job.into_iter().map(|run| runs[run]).enumerate() {
             if age < kept {

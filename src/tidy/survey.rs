@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::titles::{self, Naming};
 use super::{Entry, Kind, Proposals, Surroundings};
-use crate::session::{Action, Author, Change, Depth, Error, Key, Result, Session, Transcript};
+use crate::session::{
+    Action, Author, Change, Depth, Error, Key, Result, Session, Time, Transcript, format,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
@@ -100,7 +102,7 @@ impl<'a> Survey<'a> {
             format!("the plan has a {} of it, staged by {}", row.action.name(), row.author)
         });
         if let Some(why) = (self.around.spare)(session).or(claimed) {
-            self.proposals.spared.extend(self.spared.insert(at).then_some((change, why)));
+            self.spare(at, change, why);
             return false;
         }
         if removes(&change) {
@@ -108,6 +110,30 @@ impl<'a> Survey<'a> {
         }
         self.proposals.changes.push(change);
         true
+    }
+
+    /// As `offer`, but a commit's keeper stays in the list, unless its own keeper has been active
+    /// since. Otherwise each tidy would put aside what the last one promised to keep.
+    pub fn offer_unless_kept(
+        &mut self,
+        at: usize,
+        change: Change,
+        keeper_active: Option<Time>,
+    ) -> bool {
+        let session = self.session(at);
+        let is_at_stake =
+            change.action == Action::Archive && self.fates[at] == Fate::Open && !session.archived;
+        let kept = self.around.kept.get(&session.key);
+        let Some(&kept) = kept.filter(|&&kept| is_at_stake && keeper_active < Some(kept)) else {
+            return self.offer(at, change);
+        };
+        let why = format!("it was a duplicate's keeper {}", format::ago(kept, self.around.now));
+        self.spare(at, change, why);
+        false
+    }
+
+    fn spare(&mut self, at: usize, change: Change, why: String) {
+        self.proposals.spared.extend(self.spared.insert(at).then_some((change, why)));
     }
 
     /// A session that cannot be read costs a warning, and nothing is proposed for it.

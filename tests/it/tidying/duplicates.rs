@@ -115,3 +115,43 @@ fn an_accepted_plan_can_be_undone_to_the_last_row() {
     home.undo();
     hermes.assert_unchanged(&before);
 }
+
+#[test]
+fn a_keeper_outlasts_the_next_tidy_until_a_newer_session_has_it_all() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").chat(&EMAIL).days_old(100);
+    hermes.session("b").chat(&EMAIL).days_old(90);
+    let long = hermes.session("long").title("Final").chat(&EMAIL);
+    long.chat(&["Shorter", "Prices rise."]).days_old(10);
+    assert_eq!(tidy(&home, &[]), ["delete a for b", "rename b"]);
+    home.commit();
+    assert_eq!(tidy(&home, &[]), NONE);
+    home.run(&["tidy", "--only", "stale"]).warns("(b): it was a duplicate's keeper just now");
+    hermes.edit("long").chat(&["Longer", "Prices rise soon."]).seconds_old(0);
+    hermes.sql("UPDATE messages SET timestamp = timestamp + 60 WHERE session_id = 'long'");
+    assert_eq!(tidy(&home, &[]), ["archive b for long"]);
+}
+
+#[test]
+fn a_keeper_of_an_undone_commit_is_like_any_other_session() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").chat(&EMAIL).days_old(100);
+    hermes.session("b").chat(&EMAIL).days_old(90);
+    tidy(&home, &ONLY);
+    home.commit();
+    home.undo();
+    assert_eq!(tidy(&home, &["--only", "stale"]), ["archive a", "archive b"]);
+}
+
+#[test]
+fn stale_runs_that_differ_in_tool_output_leave_no_keeper_behind() {
+    let (home, hermes) = Home::with_hermes();
+    let ids = ["cron_disk_20260101_070000", "cron_disk_20260102_070000"];
+    for (id, days) in ids.into_iter().zip([100, 99]) {
+        let run = hermes.session(id).source("cron").chat(&EMAIL);
+        run.tool("terminal", json!({"command": "df"}), &format!("{days}%")).days_old(days);
+    }
+    assert_eq!(tidy(&home, &[]), ids.map(|id| format!("archive {id}")));
+    home.ok(&["plan", "clear"]);
+    assert_eq!(tidy(&home, &ONLY), [format!("archive {} for {}", ids[0], ids[1])]);
+}
