@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::naming::{Reference, Way, ambiguous};
+use super::resuming::in_the_trash;
 use super::{CommitNumber, Library, Selection, Staged, Status};
 use crate::disk;
 use crate::resume::{acknowledgement, models, titles};
@@ -111,8 +112,35 @@ impl Library {
                 return Ok(Made::reused(session));
             }
         }
+        self.require_no_id(name)?;
         let action = Action::Park { model: None, provider: None, cwd: self.here() };
         self.reuse_or_make(store, &store.clean_title(name)?, &Author::User, |_| Ok(action))
+    }
+
+    /// Whoever names a session by its id wants its history, not an empty one with that for a title.
+    fn require_no_id(&self, name: &str) -> Result<()> {
+        let (view, reference) = (self.view()?, Reference::new(name));
+        let is_named = |session: &Session| {
+            reference.names(session, Way::Id) || reference.names(session, Way::SubAgent)
+        };
+        if let Some(session) = view.sessions.iter().find(|session| is_named(session)) {
+            return Err(Error::refused(format!(
+                "nothing was made, as that id belongs to {}",
+                session.key
+            ))
+            .hint("resume that session without --create-if-missing"));
+        }
+        if self.resolve_trashed(name).is_ok_and(|trashed| is_named(&trashed)) {
+            return Err(in_the_trash(name));
+        }
+        if name.starts_with("@session:") {
+            return Err(Error::not_found(format!(
+                "no session has the link {}",
+                text::quoted(name)
+            ))
+            .hint("give a title to make one"));
+        }
+        Ok(())
     }
 
     /// Makes a follow-up that carries the session's history. The original is not touched.
@@ -125,7 +153,7 @@ impl Library {
             Some(title) => store.clean_title(title)?,
             None => {
                 let opening = original.title.is_none().then_some(fork.focus.as_deref()).flatten();
-                let candidates = titles::for_fork(opening.unwrap_or(original.label()));
+                let candidates = titles::for_fork(opening.unwrap_or(titles::unnumbered(original)));
                 first_free(store, candidates, &self.titles_in(store)?)?
             }
         };
@@ -232,13 +260,28 @@ impl Library {
         }
         let mut notes = Vec::new();
         match self.make(creation(store, title.into(), action(&mut notes)?, author)?) {
-            Ok(made) => Ok(Made { notes: [notes, made.notes].concat(), ..made }),
+            Ok(made) => {
+                // Of an empty session, a dry run says only what is amiss with its title.
+                notes.extend(Some(made.detail.clone()).filter(|detail| !detail.is_empty()));
+                notes.extend(self.trashed_namesake(store, title));
+                Ok(Made { notes: [notes, made.notes].concat(), ..made })
+            }
             // The agent may have taken the title in the meantime.
             Err(error) => {
                 self.refresh()?;
                 self.held(store, title, Way::Title)?.map(Made::reused).ok_or(error)
             }
         }
+    }
+
+    fn trashed_namesake(&self, store: &dyn Store, title: &str) -> Option<String> {
+        let trashed = self.resolve_trashed(title).ok()?;
+        (trashed.key.store == *store.id() && trashed.titles().any(|own| own == title)).then(|| {
+            format!(
+                "this is a new session; the earlier one of that title, {}, is in the trash",
+                trashed.id
+            )
+        })
     }
 
     /// Commits one change round the plan, and confirms it by listing the store again.
@@ -367,6 +410,13 @@ fn verified_model(
         if name.trim().is_empty() || name.starts_with('-') || name.contains(char::is_control) {
             return Err(Error::usage(format!("{} names no model or provider", text::quoted(name))));
         }
+    }
+    // The check mends such a name. Unchecked, it would break the line that scripts read.
+    if let Some(name) =
+        park.model.as_deref().filter(|m| park.unverified && m.contains(char::is_whitespace))
+    {
+        return Err(Error::usage(format!("the model {} has a space in it", text::quoted(name)))
+            .hint("name it as the provider lists it"));
     }
     let wanted = park.model.clone().or_else(|| store.configured_model());
     let Some(name) = wanted.as_deref().filter(|_| !park.unverified) else { return Ok(wanted) };

@@ -51,8 +51,7 @@ impl Library {
             reference.names(&trashed, Way::Id) || reference.names(&trashed, Way::Title)
         });
         if is_trashed {
-            return Err(Error::not_found(format!("{} is in the trash", text::quoted(name)))
-                .hint("`librarian trash restore` brings it back"));
+            return Err(in_the_trash(name));
         }
         if here(Way::SubAgent).is_some() {
             self.resolve(name)?;
@@ -87,10 +86,15 @@ impl Library {
             scored.sort_by(|a, b| b.0.total_cmp(&a.0));
             nearest.extend(scored.into_iter().take(NEAREST_SHOWN).map(|(_, s)| s.clone()));
         }
+        nearest.truncate(NEAREST_SHOWN);
+        // Whoever takes the first should not land in another profile's session of the same title.
+        nearest.sort_by_key(|session| {
+            view.is_of_other_profile(session) && session.titles().all(|title| title != name)
+        });
         let mut message = format!("no session is named {}", text::quoted(name));
         if !nearest.is_empty() {
             message += "; the nearest titles are:";
-            message += &naming::listed(nearest.iter().take(NEAREST_SHOWN));
+            message += &naming::listed(nearest.iter());
         }
         Ok(Error::new(ErrorKind::NotFound, message)
             .hint("`librarian list WORDS` to search, or add --create-if-missing to start it"))
@@ -199,6 +203,11 @@ impl Library {
         }
         Ok(())
     }
+}
+
+pub(super) fn in_the_trash(name: &str) -> Error {
+    Error::not_found(format!("{} is in the trash", text::quoted(name)))
+        .hint("`librarian trash restore` brings it back")
 }
 
 fn lower(title: &str) -> String {

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::session::{Transcript, text};
+use crate::session::{Session, Transcript, text};
 
 /// Leaves room for a suffix within the shortest limit that an agent has.
 const STEM: usize = 80;
@@ -20,6 +20,15 @@ pub fn for_fork(original: &str) -> impl Iterator<Item = String> {
         1 => format!("{stem} (fork)"),
         _ => format!("{stem} (fork {number})"),
     })
+}
+
+/// A session's label, less the number of its segment: "Pricing" where "Pricing #3" continues that.
+pub fn unnumbered(session: &Session) -> &str {
+    let label = session.label();
+    let numbered = label.rsplit_once(" #").filter(|(stem, number)| {
+        number.parse::<u32>().is_ok() && session.titles().any(|title| title == *stem)
+    });
+    numbered.map_or(label, |(stem, _)| stem)
 }
 
 /// "ENG-7", then "ENG-7 (fork)" and so on.

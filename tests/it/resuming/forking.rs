@@ -102,7 +102,7 @@ fn a_fork_never_takes_its_originals_name() {
         .warns("instead of the original");
     home.run(&["fork", "id-q3", "--title", "Redis debug"]).exits(1).warns("is held by");
     (0..2).for_each(|_| drop(home.ok(&["fork", "tip"])));
-    assert_eq!(titles(&home, "title:fork"), ["Redis debug 2 (fork 2)", "Redis debug 2 (fork)"]);
+    assert_eq!(titles(&home, "title:fork"), ["Redis debug (fork 2)", "Redis debug (fork)"]);
     hermes.session("empty");
     home.run(&["fork", "empty"]).exits(1).warns("no history");
 }

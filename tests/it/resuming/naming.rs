@@ -102,3 +102,41 @@ fn nothing_is_created_while_the_store_cannot_be_read() {
     home.run(&["resume", "New"]).exits(3);
     home.run(&["park", "New"]).exits(3);
 }
+
+#[test]
+fn an_id_that_is_out_of_reach_does_not_become_a_title() {
+    let (home, hermes) = library();
+    hermes.profile("work").session("far").user("x");
+    hermes.edit("id-redis").delegate("child").user("x");
+    home.apply(&["delete", "id-q3"]);
+    let before = hermes.dump();
+    for (name, why) in [
+        ("far", "@session:work/far"),
+        ("child", "@session:default/id-redis"),
+        ("id-q3", "in the trash"),
+        ("@session:default/none", "no session has the link"),
+    ] {
+        home.run(&["resume", name, "--create-if-missing"]).exits(1).warns(why);
+    }
+    hermes.assert_unchanged(&before);
+    home.run(&["resume", "Q3 pricing", "--create-if-missing"])
+        .exits(0)
+        .warns("id-q3, is in the trash");
+}
+
+#[test]
+fn a_new_title_that_takes_over_a_name_in_hermes_gets_a_warning() {
+    let (home, _hermes) = library();
+    home.run(&["park", "Q3 pricing #2"]).exits(0).warns("instead of id-q3");
+    home.run(&["-c", "Redis debug #2", "--create-if-missing"])
+        .exits(0)
+        .warns("instead of id-redis");
+}
+
+#[test]
+fn a_miss_offers_this_profile_first() {
+    let (home, hermes) = library();
+    hermes.profile("work").session("far").title("Redis debug").user("x").seconds_old(5);
+    let said = home.run(&["resume", "redis"]).exits(1).warns("work/far").warns("id-redis").stderr;
+    assert!(said.find("id-redis") < said.find("work/far"), "{said}");
+}

@@ -122,3 +122,10 @@ fn a_failed_acknowledgement_is_reported_and_leaves_no_process() {
     assert_eq!(run.stdout, "");
     assert!(reader.wait().unwrap().success());
 }
+
+#[test]
+fn an_unchecked_model_cannot_break_the_line() {
+    let (home, _hermes) = library();
+    home.run(&["park", "Slot", "--model", "gpt 5", "--no-verify"]).exits(2).warns("has a space");
+    assert!(home.list("is:parked").is_empty());
+}
