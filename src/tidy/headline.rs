@@ -3,7 +3,8 @@
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::vocabulary::{
-    self, CLAUSES, CONCERNING, LEAD_INS, MAKING, PADDING, PREPOSITIONS, Phrases,
+    self, CLAUSES, CONCERNING, CONSTRAINTS, CREDENTIALS, LEAD_INS, MAKING, PADDING, PREPOSITIONS,
+    Phrases,
 };
 use crate::session::{text, words};
 
@@ -11,6 +12,7 @@ pub const COLUMNS: usize = 52;
 /// A longer word is a key, a hash or an address, and none belongs in a title.
 const LONGEST_WORD: usize = 30;
 const SENTENCES: usize = 6;
+const TRACEBACK: &str = "Traceback (most recent call last):";
 
 /// Whether a title may end between these two words.
 type IsEnd = fn(&Word, Option<&Word>) -> bool;
@@ -35,6 +37,10 @@ impl Word {
         };
         let core = core.trim_end_matches(|c| !is_unspaced && c != '#' && is_mark(c));
         let core = match core.trim_end_matches('/').rsplit_once('/') {
+            // The number at the end of an address says nothing alone: `pull/123`.
+            Some((path, number)) if path.contains("://") && number.parse::<u32>().is_ok() => {
+                &core[path.rfind('/').map_or(0, |at| at + 1)..]
+            }
             Some((_, name)) if !is_unspaced && (name.contains('.') || core.len() > 24) => name,
             _ => core,
         };
@@ -59,8 +65,20 @@ impl Word {
     }
 }
 
+/// Without what follows "password:" or "token=", as titles are shown far more widely than text.
 pub fn split(text: &str) -> Vec<Word> {
-    text.split_whitespace().filter_map(Word::new).collect()
+    let is_credential = |name: &str| {
+        words::fold(name).rsplit([' ', '_']).next().is_some_and(|last| CREDENTIALS.has(last))
+    };
+    let (mut kept, mut typed) = (Vec::new(), text.split_whitespace());
+    while let Some(word) = typed.next() {
+        let labelled = word.split_once([':', '=']).filter(|(name, _)| is_credential(name));
+        if labelled.is_some_and(|(_, value)| value.is_empty()) {
+            typed.next();
+        }
+        kept.extend(Word::new(labelled.map_or(word, |(name, _)| name)));
+    }
+    kept
 }
 
 fn starting(phrases: &Phrases, words: &[Word]) -> Option<usize> {
@@ -78,11 +96,22 @@ pub fn of_little(request: &str) -> Option<String> {
 }
 
 fn with_at_least(substance: usize, request: &str) -> Option<String> {
+    // Every Python traceback starts alike, and names its error on the next line that is not indented.
+    if let Some(frames) = request.trim_start().strip_prefix(TRACEBACK) {
+        let error = frames.lines().skip(1).find(|line| line.starts_with(char::is_alphabetic))?;
+        return of_sentence(split(error), substance);
+    }
     let outside_code: Vec<&str> = request.split("```").step_by(2).collect();
     let line = text::excerpt(&outside_code.join("\n").replace('\n', "\u{2063} "), 600);
     let sentences = line.split('\u{2063}').flat_map(UnicodeSegmentation::unicode_sentences);
     let sentences = sentences.map(str::trim).filter(|sentence| !sentence.is_empty());
-    sentences.take(SENTENCES).filter(|s| !is_preamble(s)).find_map(|sentence| {
+    let mut sentences: Vec<&str> = sentences.take(SENTENCES).filter(|s| !is_preamble(s)).collect();
+    if let [first, _, ..] = sentences[..]
+        && starting(&CONSTRAINTS, &split(first)).is_some()
+    {
+        sentences.rotate_left(1);
+    }
+    sentences.into_iter().find_map(|sentence| {
         let unspaced = sentence.chars().filter(|&c| words::is_unspaced(c)).count();
         let is_korean = sentence.contains(|c| ('가'..='힣').contains(&c));
         if unspaced >= 4 && !is_korean {
@@ -262,6 +291,19 @@ mod tests {
             ("Fix this.\n```\nx = 1\n```\nThe importer skips rows", "Importer skips rows"),
             ("Review PR #482 for races", "Review PR 482 for races"),
             ("Rotate key sk-4f9a8b7c6d5e4f3a2b1c0d9e today", "Rotate key today"),
+            ("password: hunter2 fails on the replica", "Password fails on the replica"),
+            ("Login with DB_PASSWORD=hunter2 fails", "Login with DB_PASSWORD fails"),
+            ("I don't want Docker. How do I deploy Flask?", "Deploy Flask"),
+            ("Don't retry failed payments. Thanks!", "Don't retry failed payments"),
+            ("Review https://example.com/a/b/pull/123 for races", "Review pull/123 for races"),
+            (
+                "Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'total'",
+                "KeyError: total",
+            ),
+            (
+                "Bonjour, peux-tu m'expliquer la différence entre TCP et UDP ?",
+                "Différence entre TCP et UDP",
+            ),
             ("你好，请问数据库迁移怎么避免锁表呢？", "数据库迁移怎么避免锁表"),
             ("京都でおすすめの宿を教えてください。", "京都でおすすめの宿"),
             ("Почему сервер падает ночью?", "Почему сервер падает ночью"),

@@ -115,8 +115,16 @@ pub static LEAD_INS: Phrases = phrases!(
     what is an, what's a, is there, is it, why is, why are, a, an, the, my, our, this, some,
     hallo, bitte, kannst du, könntest du, wie kann ich, wie sagt man, schreib, schreibe, mir, ein,
     eine, einen, der, die, das, bonjour, salut, peux-tu, pouvez-vous, s'il te plaît, hola, puedes,
-    por favor, ayúdame a, привет, пожалуйста, помоги, подскажи"
+    por favor, ayúdame a, ayudarme a, m'expliquer, m'expliquer la, m'expliquer le, m'aider à,
+    привет, пожалуйста, помоги, подскажи, 안녕하세요, مرحبا"
 );
+
+/// What starts a sentence that limits a request, and so is seldom its subject.
+pub static CONSTRAINTS: Phrases =
+    phrases!("do not, don't, please do not, please don't, i don't want, i do not want, never");
+/// Labels whose value is a secret.
+pub static CREDENTIALS: Phrases =
+    phrases!("password, passwd, passphrase, passwort, secret, token, apikey");
 
 /// The same, in scripts that are written without spaces. These are not folded.
 pub const UNSPACED_LEAD_INS: [&str; 17] = [
