@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::pricing;
+use crate::support::pty::Pty;
 use crate::support::{BINARY, Home};
 
 const SKILL: &str = ".codex/skills/librarian/SKILL.md";
@@ -110,4 +111,22 @@ fn a_request_reaches_the_connected_agent_as_one_argument() {
     home.ok(&["connect", "codex", "--yes"]);
     home.run(&["ask", "--", "-x", "$(id);"]).exits(0).prints("<--><Use the").prints(": -x $(id);>");
     home.run(&["ask", "--agent", "claude", "hi"]).exits(1).warns("Claude Code is not connected");
+}
+
+#[test]
+fn the_key_hands_over_the_terminal_or_opens_a_pane() {
+    let (mut home, _hermes) = pricing();
+    let mut screen = Pty::run(&home.command(&[]), 120, 30);
+    screen.wait_for("Redis").send("@it's $x\r").wait_for("no agent is connected");
+    write(&home, "bin/codex", CODEX);
+    home.ok(&["connect", "codex", "--yes"]);
+    screen.send("\r").wait_until_restored().wait_for("for this: it's $x>");
+
+    // This tmux runs what follows `split-window -h -t PANE`.
+    write(&home, "bin/tmux", "#!/bin/sh\nshift 4\nenv -i \"$@\" >\"$HOME/pane\"\nexit 0\n");
+    home.set("TMUX", "none,1,0");
+    home.set("TMUX_PANE", "%1");
+    let mut screen = Pty::run(&home.command(&[]), 120, 30);
+    screen.wait_for("Redis").send("@it's $x\r").wait_for("Asked");
+    assert!(fs::read_to_string(home.join("pane")).unwrap().contains("for this: it's $x>"));
 }
