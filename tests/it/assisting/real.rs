@@ -59,7 +59,9 @@ impl World {
         home.run(&["connect", agent]).exits(0).prints("already connected");
         ask(home);
         let log = fs::read_to_string(home.join("log")).unwrap();
-        assert!(log.contains("tidy, park, fork and hand off"), "the skill was not offered");
+        // Codex lists a skill by its file alone.
+        let signs = ["tidy, park, fork and hand off", "librarian/SKILL.md"];
+        assert!(signs.iter().any(|sign| log.contains(sign)), "the skill was not offered");
         assert!(log.contains("It starts in July."), "the search did not reach the model");
         assert_eq!(strings(&home.json(&["plan"])["changes"], "author"), [agent]);
         let archived = || hermes.values::<String>("SELECT id FROM sessions WHERE archived");
@@ -86,6 +88,8 @@ impl Drop for World {
 fn ask(home: &Home) {
     let mut agent = Pty::run(&home.command(&["ask", REQUEST]), 140, 50);
     agent.wait_for("Proposed.").paste("and then").wait_for("and then");
+    // An Enter that comes faster than a hand could type it counts as part of the paste.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     agent.send("\r").wait_for("Noted");
 }
 
