@@ -165,7 +165,7 @@ impl Setup {
             "{} did not change {} as it should; it said: {}",
             launch.argv[0],
             self.file().display(),
-            text::excerpt(&said, 600)
+            text::excerpt(&said, 300)
         ))
         .hint("check that the agent is recent, and was installed with its MCP support"))
     }
