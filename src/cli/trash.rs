@@ -84,6 +84,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
 
 fn empty(context: &Context, doomed: &[Trashed], keys: &[Key], asking: &Asking) -> Result<()> {
     let Context { library, console } = context;
+    library.require_unneeded(keys.iter())?;
     let spare = keys.len().saturating_sub(doomed.len());
     let mut what = format::count(doomed.len(), "session");
     if spare > 0 {

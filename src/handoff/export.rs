@@ -93,10 +93,11 @@ impl<'a> Export<'a> {
                 messages.push(Numbered { number, message, text, is_cut: end.is_some() });
             }
         }
-        use Dropped::{Blank, Injected, Replayed, Summary, Tool, Undone, Unreadable};
-        let mut dropped: Vec<_> = [Tool, Summary, Replayed, Undone, Injected, Blank, Unreadable]
-            .map(|kind| (kind.name(), transcript.dropped.get(&kind).copied().unwrap_or(0)))
-            .into();
+        use Dropped::{Attachment, Blank, Injected, Replayed, Summary, Tool, Undone, Unreadable};
+        let mut dropped: Vec<_> =
+            [Tool, Summary, Replayed, Undone, Injected, Blank, Attachment, Unreadable]
+                .map(|kind| (kind.name(), transcript.dropped.get(&kind).copied().unwrap_or(0)))
+                .into();
         dropped.push(("repeated", repeated));
         dropped.extend(shaping.active_only.then_some(("compacted", compacted)));
         let title = title.or_else(|| opening(transcript).map(|(_, said)| text::excerpt(&said, 80)));

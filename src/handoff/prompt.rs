@@ -18,7 +18,10 @@ pub fn render(router: &Router, workspace: Option<&Path>, reading: &[(&Path, &str
         router.title, router.reference
     );
     match workspace {
-        Some(folder) => prompt += &format!("Workspace: {}\n", shown(folder)),
+        Some(folder) => {
+            let state = if folder.is_dir() { "" } else { " (no such folder now)" };
+            prompt += &format!("Workspace: {}{state}\n", shown(folder));
+        }
         None => unknown.push("the workspace"),
     }
     match &router.task {

@@ -13,7 +13,7 @@ use crate::store::{Record, Saved};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommitNumber(pub i64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StepId(pub(super) i64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

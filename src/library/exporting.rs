@@ -37,8 +37,13 @@ impl Library {
             if options.only == Some(Part::Transcript) { Depth::Said } else { Depth::Everything };
         let transcript = self.transcript(session, depth)?;
         let export = Export::new(session, &transcript, options.shaping);
-        if export.messages.is_empty() {
-            let message = format!("{} has no messages to hand off", session.key);
+        if export.messages.is_empty() || transcript.is_acknowledgement() {
+            let lacks = if export.messages.is_empty() {
+                "has no messages"
+            } else {
+                "is parked, with no work"
+            };
+            let message = format!("{} {lacks} to hand off", session.key);
             return Err(Error::refused(message).hint("name another session"));
         }
         let chosen = options.out.as_ref().or(self.environment.settings.archive_root.as_ref());
@@ -92,7 +97,8 @@ impl Library {
                 .hint("run it once, or leave out --to and paste the prompt")
         })?;
         let launch = Launch { cwd: self.workspace(session).map(Into::into), ..store.start(prompt) };
-        launch.require_program(&self.environment)?;
+        let advice = "install it, or leave out --to and paste the prompt";
+        launch.require_program(&self.environment).map_err(|error| error.hint(advice))?;
         Ok(launch)
     }
 

@@ -168,7 +168,7 @@ impl Library {
     /// The command alone, with nothing written. `extra` goes to the agent after our own arguments.
     pub fn resume_command(&self, session: &Session, extra: &[String]) -> Result<Launch> {
         self.require_real()?;
-        let mut launch = self.store(&session.key.store)?.launch(session);
+        let mut launch = self.store(&session.key.store)?.launch(session)?;
         launch.argv.extend_from_slice(extra);
         if let Some(gone) = launch.cwd.take_if(|cwd| !cwd.is_dir()) {
             if launch.needs_cwd {

@@ -81,6 +81,7 @@ impl Library {
         self.refresh()?;
         let keys: HashSet<Key> = keys.iter().cloned().collect();
         self.require_as_listed(&keys, &listed)?;
+        self.require_unneeded(keys.iter())?;
         let trashed =
             self.trash(&Query::default())?.into_iter().map(|copy| copy.session.key.clone());
         let gone: HashSet<Key> = trashed.filter(|key| keys.contains(key)).collect();
@@ -105,6 +106,39 @@ impl Library {
         }
         self.mending(|| self.catalog.scrub(&gone))?;
         self.journal.empty(&keys, &gone)
+    }
+
+    /// Refuses to forget a session while a fork that cannot be restored without it stays in the trash.
+    pub fn require_unneeded<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<()> {
+        let (keys, copies): (HashSet<&Key>, _) = (keys.collect(), self.copies()?);
+        for store in self.current() {
+            let (going, staying): (Vec<_>, Vec<_>) = copies
+                .iter()
+                .filter(|copy| !copy.restored && copy.session.key.store == *store.id())
+                .partition(|copy| keys.contains(&copy.session.key));
+            let is_split = !going.is_empty() && !staying.is_empty();
+            let Some(Ok(writer)) = is_split.then(|| store.writer()) else { continue };
+            // A copy that cannot be understood must not keep the trash from being emptied.
+            let sharing = |copy: &journal::Trashed| -> Result<_> {
+                let saved = self.journal.saved(&copy.step, false)?;
+                Ok(saved.and_then(|saved| writer.sharing(&saved).ok()).unwrap_or_default())
+            };
+            let mut needed = HashMap::new();
+            for fork in staying {
+                needed.extend(sharing(fork)?.needs.into_iter().map(|piece| (piece, fork)));
+            }
+            for original in going.into_iter().filter(|_| !needed.is_empty()) {
+                if let Some(fork) = sharing(original)?.has.iter().find_map(|has| needed.get(has)) {
+                    let message = format!(
+                        "nothing was emptied, as the fork {} could not be restored without {}",
+                        fork.session.key, original.session.key
+                    );
+                    return Err(Error::refused(message)
+                        .hint("empty the fork with it or before it, or restore both"));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A yes to emptying is a yes to the copies that were listed, and not to later or pending ones.

@@ -1,5 +1,6 @@
 //! Applies what a dry run showed as ready. The journal is always written before the store.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::report::Report;
@@ -91,7 +92,7 @@ impl Run<'_> {
     fn change_store(&mut self, store: &dyn Store, positions: &[usize]) -> Result<()> {
         let mut writer = store.writer().map_err(|error| about(store, error))?;
         let total = self.work.rows.len();
-        let mut waiting = positions.iter().copied().peekable();
+        let mut waiting = self.forks_first_out(positions).into_iter().peekable();
         while let Some(&first) = waiting.peek().filter(|_| !self.progress.is_cancelled()) {
             self.progress.report("committing", self.recorded.len(), total);
             // A batch holds one kind of change, as the next kind is prepared from what it leaves.
@@ -119,6 +120,25 @@ impl Run<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A fork may need its original, and a store can order only one batch. So the youngest session
+    /// is deleted first, and the last that was deleted is restored first.
+    fn forks_first_out(&self, positions: &[usize]) -> Vec<usize> {
+        let (items, mut positions) = (&self.work.items, positions.to_vec());
+        let action = |at: usize| &items[at].staged.action;
+        for run in positions.chunk_by_mut(|&a, &b| action(a).order() == action(b).order()) {
+            match action(run[0]) {
+                Action::Delete => run.sort_by_key(|&at| {
+                    Reverse(items[at].session.as_ref().map(|session| session.started_at))
+                }),
+                Action::Restore { .. } => {
+                    run.sort_by_key(|&at| Reverse(items[at].reverses.as_ref().map(|step| step.id)))
+                }
+                _ => {}
+            }
+        }
+        positions
     }
 
     fn prepare(

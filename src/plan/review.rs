@@ -325,7 +325,7 @@ impl Planner<'_> {
                 Err(error) => dry_run.block(at, &error),
             }
         }
-        self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin))
+        self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin, None))
     }
 
     /// Applies the rules that hold for every agent. True if the store must check the change too.
@@ -408,7 +408,7 @@ impl Planner<'_> {
         if session.satisfies(action) && !reverts_record {
             item.means = Means::Nothing;
             add_note(row, &action.already());
-        } else if !visit.writer.holds(action)
+        } else if !visit.writer.holds(action, Some(&session))
             || (is_our_mark && !reverts_record)
             || item.reverses.as_ref().is_some_and(|step| step.means == Means::Mark)
         {

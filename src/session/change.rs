@@ -179,6 +179,11 @@ impl Action {
         }
     }
 
+    /// The prompt that ends a fork with this focus.
+    pub fn brief(focus: &str) -> String {
+        format!("From here on, focus on this: {focus}")
+    }
+
     /// Whether it makes a new session.
     pub fn creates(&self) -> bool {
         matches!(self, Self::Park { .. } | Self::Fork { .. })

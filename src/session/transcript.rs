@@ -71,12 +71,18 @@ pub enum Dropped {
     Undone,
     Injected,
     Blank,
+    /// An image or another file, in a message or a tool's output.
+    Attachment,
     Unreadable,
 }
 
 impl Transcript {
     pub fn count_dropped(&mut self, kind: Dropped) {
         *self.dropped.entry(kind).or_default() += 1;
+    }
+
+    pub fn count_attachments(&mut self, count: usize) {
+        (0..count).for_each(|_| self.count_dropped(Dropped::Attachment));
     }
 
     /// Whether this is one request for the word `PARKED`, and that reply.
@@ -149,6 +155,7 @@ impl Dropped {
             Self::Undone => "undone",
             Self::Injected => "injected",
             Self::Blank => "blank",
+            Self::Attachment => "attachment",
             Self::Unreadable => "unreadable",
         }
     }

@@ -1,5 +1,6 @@
 //! The agents' stores. Each agent has a folder here, and no other code knows it.
 
+mod attachments;
 mod claude;
 mod codex;
 pub mod connecting;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 
 pub use hermes::find_demo;
 pub use resuming::{Launch, Resuming};
-pub use writing::{Applied, Record, Request, Saved, Settled, Verdict, Writer};
+pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
 
 use crate::session::{
     Depth, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Transcript,

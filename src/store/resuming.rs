@@ -12,8 +12,9 @@ pub const BREADCRUMB_LIFE: Duration = Duration::from_secs(30 * 86_400);
 
 #[allow(dead_code)]
 pub trait Resuming {
-    /// The command that resumes the session. It begins with `Environment::command`.
-    fn launch(&self, session: &Session) -> Launch;
+    /// The command that resumes the session. It begins with `Environment::command`. It is refused
+    /// if the agent would work in another home than this.
+    fn launch(&self, session: &Session) -> Result<Launch>;
 
     /// The command that opens a new conversation on a first prompt.
     fn start(&self, prompt: &str) -> Launch;

@@ -7,8 +7,9 @@ use crate::session::{Action, Change, Error, Result, Session};
 
 /// An error of kind `Refused` blocks one change. Any other kind means that it failed.
 pub trait Writer {
-    /// Whether the agent has this notion. If it has not, the journal keeps the mark.
-    fn holds(&self, action: &Action) -> bool;
+    /// Whether the agent has this notion, and a place for it on the session if one is given. If it
+    /// has not, the journal keeps the mark.
+    fn holds(&self, action: &Action, session: Option<&Session>) -> bool;
 
     /// What each request would do if all were carried out in this order. It writes nothing, and
     /// the records that it is shown have no body.
@@ -29,6 +30,20 @@ pub trait Writer {
     fn forget(&mut self, _saved: &Saved) -> Result<()> {
         Ok(())
     }
+
+    /// How this delete's copy shares history with others.
+    fn sharing(&self, _saved: &Saved) -> Result<Sharing> {
+        Ok(Sharing::default())
+    }
+}
+
+/// Pieces of history, under names of the store's own choosing.
+#[derive(Default)]
+pub struct Sharing {
+    /// Those in the copy.
+    pub has: Vec<String>,
+    /// Those of other sessions, without which it cannot be restored.
+    pub needs: Vec<String>,
 }
 
 #[derive(Clone, Copy)]

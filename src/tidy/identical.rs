@@ -30,7 +30,7 @@ impl Fingerprint {
 
     /// For two sessions with one digest: what the first has of its own all the same.
     pub fn own(&self, session: &Session, theirs: &Self, keeper: &Session) -> Option<&'static str> {
-        // Attachments and reasoning are in no transcript, and show only in the size.
+        // Reasoning is in no transcript, and shows only in the size.
         let differs = self.bytes.abs_diff(theirs.bytes) > SLACK_BYTES * self.records;
         let own = [
             (differs, "their records differ in size"),
@@ -69,6 +69,8 @@ pub fn unseen(transcript: &Transcript) -> Option<&'static str> {
         Some("it holds undone turns")
     } else if has(Dropped::Summary) {
         Some("it holds a summary")
+    } else if has(Dropped::Attachment) {
+        Some("it holds images or other attachments")
     } else {
         transcript.sub_agents.iter().find_map(|sub_agent| unseen(&sub_agent.transcript))
     }

@@ -44,7 +44,7 @@ pub fn draft(root: &Root, change: &Change, source: Option<&Session>) -> Result<D
         }
         (Action::Fork { at, focus, .. }, Some(source)) => {
             let mut ending = ending(source.cwd.as_deref(), format!("Forked from {}", source.id));
-            let brief = |focus| json!({"type": "user", "message": {"role": "user", "content": Draft::brief(focus)}});
+            let brief = |focus| json!({"type": "user", "message": {"role": "user", "content": Action::brief(focus)}});
             ending.turns.extend(focus.as_deref().map(brief));
             fork(root, source, *at, ending)
         }

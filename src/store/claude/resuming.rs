@@ -14,7 +14,7 @@ impl Claude {
 }
 
 impl Resuming for Claude {
-    fn launch(&self, session: &Session) -> Launch {
+    fn launch(&self, session: &Session) -> Result<Launch> {
         let file = self.0.path.join(listing::file_of(session));
         let latest = || Some(PathBuf::from(Facts::of(&file).ok()?.last_cwd?));
         let present = session.cwd.clone().filter(|cwd| cwd.is_dir());
@@ -23,7 +23,7 @@ impl Resuming for Claude {
         let is_found_by_id = (present.as_ref().zip(listing::projects_of(session).next()))
             .is_some_and(|(cwd, project)| is_project_of(project, &cwd.to_string_lossy()));
         let name = if is_found_by_id { session.id.to_string() } else { file.display().to_string() };
-        Launch { cwd: present.or(session.cwd.clone()), ..self.command(&["--resume", &name]) }
+        Ok(Launch { cwd: present.or(session.cwd.clone()), ..self.command(&["--resume", &name]) })
     }
 
     fn start(&self, prompt: &str) -> Launch {
@@ -31,7 +31,7 @@ impl Resuming for Claude {
     }
 
     fn turn_without_tools(&self, session: &Session, prompt: &str) -> Result<Launch> {
-        let mut launch = self.launch(session);
+        let mut launch = self.launch(session)?;
         // The prompt comes first, since `--tools` takes every word that follows.
         launch.argv.extend(["-p", prompt, "--tools", "", "--strict-mcp-config"].map(Into::into));
         Ok(launch)

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use super::record::{self, Block, Blocks, Record, SYNTHETIC};
 use crate::session::{Depth, Dropped, Message, Result, Role, Stamp, ToolCall, Transcript};
+use crate::store::attachments;
 use crate::store::files::{self, Content, Keep};
 
 /// How text starts that Claude Code wrote in the user's name. People type other tags themselves.
@@ -126,16 +127,22 @@ impl Tree {
             {
                 (Role::User, queued.prompt.and_then(|raw| serde_json::from_str(raw.get()).ok()))
             }
+            (_, Some(other)) if attachments::is_kind(&other.kind) => {
+                return Err(Some(Dropped::Attachment));
+            }
             (_, Some(_)) => return Err(Some(Dropped::Injected)),
             _ => return Err(None),
         };
-        let (mut texts, mut otherwise) = (Vec::new(), Dropped::Blank);
+        let (mut texts, mut otherwise, mut has_attachment) = (Vec::new(), Dropped::Blank, false);
         match content.ok_or(Dropped::Unreadable)? {
             Content::Plain(text) => texts.push(text),
             Content::Parts(blocks) => {
                 for block in blocks {
                     if &*block.kind == "text" {
                         texts.extend(block.text);
+                    } else if attachments::is_kind(&block.kind) {
+                        self.transcript.count_dropped(Dropped::Attachment);
+                        has_attachment = true;
                     } else if self.note_tool(&block, calls, depth) {
                         otherwise = Dropped::Tool;
                     }
@@ -146,6 +153,9 @@ impl Tree {
         if role == Role::User && !texts.is_empty() {
             texts = texts.into_iter().filter_map(typed).collect();
             otherwise = Dropped::Injected;
+        }
+        if texts.is_empty() && has_attachment && otherwise == Dropped::Blank {
+            texts.push(attachments::PLACEHOLDER.into());
         }
         let text = texts.into_iter().reduce(|all, next| all + "\n" + &next).ok_or(otherwise)?;
         Ok(Message { role, text, time, active: true })
@@ -162,6 +172,8 @@ impl Tree {
             let id = Stamp::of(block.id.as_deref().unwrap_or_default());
             calls.push((id, files::tool_call(block.name.as_deref(), block.input, depth)));
         } else if let Some(id) = block.tool_use_id.as_deref() {
+            let attached = block.content.map_or(0, |content| attachments::count(content.get()));
+            self.transcript.count_attachments(attached);
             let content = block.content.filter(|_| depth == Depth::Everything);
             self.outputs.extend(content.and_then(output).map(|text| (Stamp::of(id), text)));
         } else {

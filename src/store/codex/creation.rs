@@ -187,7 +187,7 @@ impl Draft {
     /// A turn with no reply, which says what the fork is for: once for the model, once for the screen.
     fn brief(&self) -> Vec<(&'static str, Json)> {
         let Some(focus) = &self.focus else { return Vec::new() };
-        let text = format!("From here on, focus on this: {focus}");
+        let text = Action::brief(focus);
         let seen = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
         if self.form != Form::Paginated {
             return vec![

@@ -101,6 +101,16 @@ impl Codex {
             || self.home.canonicalize().is_ok_and(|home| path.starts_with(home))
     }
 
+    /// The file outside this home that Codex would open for the thread.
+    fn original_of(&self, thread: &SessionId) -> Option<PathBuf> {
+        // Not `Survey::row`, which hides the rows of a database that a copy shares with its original.
+        let cell = Survey::new(self).state().ok()??.cell(thread, "rollout_path").ok()??;
+        let path = Path::new(cell.as_str()?);
+        let is_ours = path.canonicalize().is_ok_and(|path| self.contains(&path));
+        let exists = path.exists() || path.with_added_extension("zst").exists();
+        (exists && !is_ours && !self.contains(path)).then(|| path.into())
+    }
+
     /// Takes the lock that Codex holds while it has a thread open, if there is such a file.
     fn lock(&self, thread: &SessionId) -> Result<Option<File>> {
         let path = self.home.join(LOCKS).join(format!("{thread}.lock"));
@@ -202,7 +212,15 @@ impl Store for Codex {
 }
 
 impl Resuming for Codex {
-    fn launch(&self, session: &Session) -> Launch {
+    fn launch(&self, session: &Session) -> Result<Launch> {
+        if let Some(original) = self.original_of(&session.id) {
+            let message = format!(
+                "this home is a copy, and Codex would add to the original, {}",
+                original.display()
+            );
+            return Err(Error::refused(message)
+                .hint("resume it in the original home, or carry it on with `librarian handoff`"));
+        }
         let mut notes = Vec::new();
         if Family::of(session)
             .is_some_and(|family| family.current().is_some_and(|file| file.is_bare()))
@@ -212,14 +230,8 @@ impl Resuming for Codex {
         if session.archived {
             notes.push("Codex resumes it only once it is unarchived".into());
         }
-        let row = Survey::new(self).row(&session.id).ok().flatten();
-        if let Some(row) = row.filter(|row| !self.contains(&row.path) && row.path.exists()) {
-            notes.push(format!(
-                "this home is a copy, and Codex will add to the original, {}",
-                row.path.display()
-            ));
-        }
-        Launch { cwd: session.cwd.clone(), notes, ..self.command(&["resume", session.id.as_str()]) }
+        let command = self.command(&["resume", session.id.as_str()]);
+        Ok(Launch { cwd: session.cwd.clone(), notes, ..command })
     }
 
     fn start(&self, prompt: &str) -> Launch {

@@ -51,9 +51,9 @@ impl State {
         let Some(path) = newest(&store.databases, STATE) else { return Ok(None) };
         let opened = open(&path)
             .and_then(|connection| Ok((rows::columns(&connection, THREADS)?, connection)));
-        let (columns, connection) = opened.map_err(|error| Error {
-            message: format!("{}: {}", path.display(), error.message),
-            ..error
+        let (columns, connection) = opened.map_err(|error| match path.display().to_string() {
+            name if error.message.contains(&name) => error,
+            name => Error { message: format!("{name}: {}", error.message), ..error },
         })?;
         Ok((!columns.is_empty()).then_some(Self { connection, path, columns }))
     }

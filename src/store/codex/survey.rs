@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs::File;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
+use rusqlite::Connection;
 
 use super::index::Index;
 use super::listing::{Family, Lookup};
@@ -17,6 +19,7 @@ use crate::store::{Reader, sqlite};
 
 pub struct Survey<'a> {
     pub store: &'a Codex,
+    open: fn(&Path) -> Result<Connection>,
     names: OnceCell<Result<Names>>,
     state: OnceCell<Result<Option<State>>>,
     index: OnceCell<Result<Index>>,
@@ -53,11 +56,16 @@ fn once<T>(cell: &OnceCell<Result<T>>, make: impl FnOnce() -> Result<T>) -> Resu
 
 impl<'a> Survey<'a> {
     pub fn new(store: &'a Codex) -> Self {
-        Self { store, names: OnceCell::new(), state: OnceCell::new(), index: OnceCell::new() }
+        let (names, state, index) = Default::default();
+        Self { store, open: sqlite::open_to_read, names, state, index }
+    }
+
+    pub fn for_writer(store: &'a Codex) -> Self {
+        Self { open: sqlite::open_for_writer, ..Self::new(store) }
     }
 
     pub fn state(&self) -> Result<Option<&State>> {
-        once(&self.state, || State::open(self.store, sqlite::open_to_read)).map(Option::as_ref)
+        once(&self.state, || State::open(self.store, self.open)).map(Option::as_ref)
     }
 
     pub fn index(&self) -> Result<&Index> {

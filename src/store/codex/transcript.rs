@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -14,6 +15,7 @@ use super::listing::Family;
 use super::rollout::{Form, Meta, Name};
 use crate::session::text::strings_in;
 use crate::session::{Depth, Dropped, Message, Result, Role, SubAgent, ToolCall, Transcript};
+use crate::store::attachments;
 use crate::store::files::{self, Text};
 
 /// How the blocks begin that Codex adds as if the user had said them.
@@ -65,6 +67,10 @@ struct Record<'a> {
     arguments: Option<&'a RawValue>,
     #[serde(borrow)]
     output: Option<&'a RawValue>,
+    #[serde(borrow)]
+    images: Option<&'a RawValue>,
+    #[serde(borrow)]
+    local_images: Option<&'a RawValue>,
     #[serde(default)]
     role: Value,
     #[serde(default)]
@@ -163,12 +169,19 @@ impl History {
 
     fn event(&mut self, event: &Record<'_>, line: &Line<'_>, form: Form) -> Option<()> {
         match (&*event.kind, form == Form::Paginated) {
-            ("user_message", false) => self.say(Role::User, parse(event.message)?, line),
+            ("user_message", false) => {
+                let lists = [event.images, event.local_images].map(parse::<Vec<IgnoredAny>>);
+                self.transcript.count_attachments(lists.iter().flatten().map(Vec::len).sum());
+                self.say(Role::User, parse(event.message)?, line);
+            }
             ("agent_message", false) => self.say(Role::Assistant, parse(event.message)?, line),
             ("item_completed", true) => {
                 let item: Record<'_> = parse(event.item)?;
                 match &*item.kind {
-                    "UserMessage" => self.say(Role::User, parts(item.content)?.join("\n"), line),
+                    "UserMessage" => {
+                        self.note_attachments(item.content);
+                        self.say(Role::User, parts(item.content)?.join("\n"), line);
+                    }
                     "AgentMessage" => {
                         self.say(Role::Assistant, parts(item.content)?.concat(), line)
                     }
@@ -189,6 +202,7 @@ impl History {
 
     fn bare_message(&mut self, item: &Record<'_>, line: &Line<'_>) -> Option<()> {
         let mut texts = parts(item.content)?;
+        self.note_attachments(item.content);
         let is_user = item.role == "user";
         texts.retain(|text| {
             !is_user || !INJECTED.iter().any(|start| text.trim_start().starts_with(start))
@@ -232,6 +246,7 @@ impl History {
             }
             "function_call_output" | "custom_tool_call_output" => {
                 self.transcript.count_dropped(Dropped::Tool);
+                self.note_attachments(item.output);
                 let at = item.call_id.as_str().and_then(|id| self.calls.remove(id));
                 if let Some(call) = at.and_then(|at| self.transcript.tool_calls.get_mut(at)) {
                     let whole = || strings_in(&parse(item.output).unwrap_or_default()).join("\n");
@@ -240,6 +255,10 @@ impl History {
             }
             _ => {}
         }
+    }
+
+    fn note_attachments(&mut self, parts: Option<&RawValue>) {
+        self.transcript.count_attachments(parts.map_or(0, |parts| attachments::count(parts.get())));
     }
 
     fn say(&mut self, role: Role, mut text: String, line: &Line<'_>) {
@@ -254,7 +273,7 @@ impl History {
             if role == Role::Assistant {
                 return self.transcript.count_dropped(Dropped::Blank);
             }
-            text = "[attachment]".into();
+            text = attachments::PLACEHOLDER.into();
         }
         self.transcript.messages.push(Message { role, text, time: line.time(), active: true });
         self.cuts.push(self.end);

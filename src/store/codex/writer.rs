@@ -17,7 +17,7 @@ use super::{Codex, index};
 use crate::session::{Action, Error, Result, Session, format, text};
 use crate::store::rows::{self, Table};
 use crate::store::sqlite::{self, Pacer};
-use crate::store::{Applied, Record, Request, Saved, Settled, Verdict, Writer};
+use crate::store::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
 
 const VERSION: u32 = 1;
 
@@ -51,13 +51,20 @@ impl Head {
 
 impl<'a> CodexWriter<'a> {
     pub fn new(store: &'a Codex) -> Self {
-        Self { survey: Survey::new(store) }
+        Self { survey: Survey::for_writer(store) }
+    }
+
+    fn holds_pin(&self, session: Option<&Session>) -> Result<bool> {
+        let Some(state) = self.survey.state()? else { return Ok(false) };
+        let row = session.map(|session| self.survey.row(&session.id)).transpose()?;
+        Ok((state.has_pins() || state.has("is_pinned")) && row.is_none_or(|row| row.is_some()))
     }
 
     fn check_one(&self, request: &Request<'_>) -> Result<Checked> {
         let (survey, change) = (&self.survey, request.change);
         let earlier = request.reverts.map(Head::of).transpose()?;
-        survey.state()?.map_or(Ok(()), |state| sqlite::require_writable(&state.path))?;
+        // Opening it is what refuses a database that cannot be written safely.
+        survey.state()?;
         match &change.action {
             Action::Park { .. } | Action::Fork { .. } => {
                 return Ok(Checked::New(Draft::new(survey, change)?));
@@ -232,11 +239,10 @@ impl<'a> CodexWriter<'a> {
 }
 
 impl Writer for CodexWriter<'_> {
-    fn holds(&self, action: &Action) -> bool {
+    fn holds(&self, action: &Action, session: Option<&Session>) -> bool {
         match action {
-            Action::Pin | Action::Unpin => self.survey.state().is_ok_and(|state| {
-                state.is_some_and(|state| state.has_pins() || state.has("is_pinned"))
-            }),
+            // A fault is no reason for a mark. The check will report it.
+            Action::Pin | Action::Unpin => self.holds_pin(session).unwrap_or(true),
             Action::Tag { .. } | Action::Untag { .. } => false,
             _ => true,
         }
@@ -291,9 +297,9 @@ impl Writer for CodexWriter<'_> {
     }
 
     fn apply(&mut self, batch: &[Saved]) -> Applied {
-        self.survey = Survey::new(self.survey.store);
+        self.survey = Survey::for_writer(self.survey.store);
         let outcome = self.apply_all(batch);
-        self.survey = Survey::new(self.survey.store);
+        self.survey = Survey::for_writer(self.survey.store);
         match outcome {
             Ok(errors) => Applied { errors, failure: None },
             Err(error) => Applied { failure: Some(error), ..Applied::default() },
@@ -339,6 +345,11 @@ impl Writer for CodexWriter<'_> {
             Head::Remove(manifest) => manifest.forget(&self.survey),
             _ => Ok(()),
         }
+    }
+
+    fn sharing(&self, saved: &Saved) -> Result<Sharing> {
+        let Head::Remove(manifest) = Head::of(saved)? else { return Ok(Sharing::default()) };
+        Ok(Sharing { has: manifest.rollouts().map(Into::into).collect(), needs: manifest.bases })
     }
 }
 

@@ -248,7 +248,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
 }
 
 impl<'a, L: Layout + 'a> Writer for FileWriter<'a, L> {
-    fn holds(&self, action: &Action) -> bool {
+    fn holds(&self, action: &Action, _session: Option<&Session>) -> bool {
         match action {
             Action::Archive | Action::Unarchive => self.layout.archive_note().is_some(),
             Action::Pin | Action::Unpin | Action::Tag { .. } | Action::Untag { .. } => false,
@@ -309,11 +309,6 @@ impl<'a, L: Layout + 'a> Writer for FileWriter<'a, L> {
 }
 
 impl Draft {
-    /// The prompt that ends a fork with this focus.
-    pub fn brief(focus: &str) -> String {
-        format!("From here on, focus on this: {focus}")
-    }
-
     /// How many of a transcript's messages a fork at `at` carries.
     pub fn carried(at: Option<usize>, messages: usize) -> Result<usize> {
         match at.unwrap_or(messages) {

@@ -8,7 +8,7 @@ use super::facts::{Facts, IMPORTED};
 use super::listing;
 use super::steps::{self, Step};
 use super::transcript::Replay;
-use crate::session::{Change, Depth, Result, Session, format};
+use crate::session::{Action, Change, Depth, Result, Session, format};
 use crate::store::files::{Draft, Keep, Root};
 
 pub fn draft(
@@ -33,7 +33,7 @@ pub fn draft(
     let touch = json!({"$set": {"lastUpdated": now}});
     let message = |kind: &str, content| json!({"id": uuid::Uuid::new_v4().to_string(), "timestamp": now, "type": kind, "content": content});
     let notice = message("info", json!(format!("{IMPORTED}{}", original.display())));
-    let brief = focus.map(|focus| message("user", json!([{"text": Draft::brief(focus)}])));
+    let brief = focus.map(|focus| message("user", json!([{"text": Action::brief(focus)}])));
     let fill = move |out: &mut dyn Write| {
         let (mut written, mut count) = (writeln!(out, "{header}\n{notice}"), 0);
         steps::read(&original, Keep::All, |step, json| {

@@ -1,7 +1,7 @@
 //! Starting Gemini CLI.
 
 use super::{AGENT, FOLDER, Gemini, HOME_VARIABLE, layout};
-use crate::session::{Action, Result, Session, SessionId};
+use crate::session::{Action, Error, Result, Session, SessionId};
 use crate::store::{Launch, Resuming};
 
 impl Gemini {
@@ -20,13 +20,17 @@ impl Gemini {
 }
 
 impl Resuming for Gemini {
-    fn launch(&self, session: &Session) -> Launch {
+    fn launch(&self, session: &Session) -> Result<Launch> {
+        if !self.0.path.ends_with(FOLDER) {
+            let message = format!("Gemini CLI would not look in {}", self.0.path.display());
+            return Err(Error::refused(message).hint(format!("rename that folder to {FOLDER}")));
+        }
         let mut launch = self.command(&["--resume", session.id.as_str()]);
         if session.cwd.is_none() {
             let note = "its folder was not recorded, and Gemini CLI finds it only from there";
             launch.notes.push(note.into());
         }
-        Launch { cwd: session.cwd.clone(), needs_cwd: true, ..launch }
+        Ok(Launch { cwd: session.cwd.clone(), needs_cwd: true, ..launch })
     }
 
     fn start(&self, prompt: &str) -> Launch {

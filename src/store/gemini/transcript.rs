@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::steps::{self, Call, Record, Step};
 use crate::session::text::strings_in;
 use crate::session::{Depth, Dropped, Message, Result, Role, ToolCall, Transcript};
+use crate::store::attachments;
 use crate::store::files::{self, Content, Keep};
 
 /// How text starts that Gemini CLI wrote in the user's name.
@@ -38,6 +39,7 @@ struct Entry {
     step: usize,
     said: Result<Message, Dropped>,
     calls: Vec<ToolCall>,
+    attachments: usize,
     /// The entry that a compaction copied this one from.
     original: Option<usize>,
     in_context: bool,
@@ -82,10 +84,14 @@ impl Replay {
         let calls =
             message.tool_calls.iter().flatten().map(|call| tool_call(call, depth)).collect();
         let mut said = said(message);
+        // A record that is no message repeats what its call's result has.
+        let results = message.tool_calls.iter().flatten().filter_map(|call| call.result);
+        let holders = results.chain(message.content.filter(|_| said.is_ok()));
+        let attachments = holders.map(|json| attachments::count(json.get())).sum();
         let known = self.positions.get(id).copied();
         if let Some(entry) = known.map(|at| &mut self.entries[at]) {
             if !matches!(entry.said, Err(Dropped::Summary | Dropped::Replayed)) {
-                (entry.said, entry.calls) = (said, calls);
+                (entry.said, entry.calls, entry.attachments) = (said, calls, attachments);
             }
             return;
         }
@@ -101,6 +107,7 @@ impl Replay {
             step,
             said,
             calls,
+            attachments,
             original: None,
             in_context: true,
         });
@@ -155,6 +162,9 @@ impl Replay {
         let mut transcript = self.transcript;
         for (at, entry) in self.entries.into_iter().enumerate() {
             let active = entry.in_context || copied.contains(&at);
+            if entry.said != Err(Dropped::Replayed) {
+                transcript.count_attachments(entry.attachments);
+            }
             match entry.said {
                 Ok(message) => transcript.messages.push(Message { active, ..message }),
                 Err(kind) => transcript.count_dropped(kind),
@@ -189,7 +199,11 @@ pub fn said(record: &Record<'_>) -> Result<Message, Dropped> {
         }
     }
     if text.trim().is_empty() {
-        return Err(otherwise);
+        let is_attachment = |content: &RawValue| attachments::count(content.get()) > 0;
+        if otherwise != Dropped::Blank || !record.content.is_some_and(is_attachment) {
+            return Err(otherwise);
+        }
+        text = attachments::PLACEHOLDER.into();
     }
     Ok(Message { role, text, time: steps::time(record.timestamp.as_ref()), active: true })
 }

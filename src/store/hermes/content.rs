@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::store::attachments;
+
 const SUMMARIES: [&str; 2] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:"];
 const SUMMARY_END: &str =
     "--- END OF CONTEXT SUMMARY — respond to the message below, not the summary above ---";
@@ -28,18 +30,23 @@ const TASK_LIST: &str = "[Your active task list was preserved";
 pub const OUT_OF_BAND: &str = "[OUT-OF-BAND USER MESSAGE";
 const OUT_OF_BAND_END: &str = "[/OUT-OF-BAND USER MESSAGE]";
 
+const STRUCTURED: &str = "\0json:";
 /// Stands for a message that is a picture and nothing else.
 const IMAGE: &str = "[image]";
 
 /// The text of structured content, which is a NUL, `json:` and JSON. Other content is itself.
 pub fn decode(content: &str) -> Cow<'_, str> {
     let Some(value) =
-        content.strip_prefix("\0json:").and_then(|json| serde_json::from_str(json).ok())
+        content.strip_prefix(STRUCTURED).and_then(|json| serde_json::from_str(json).ok())
     else {
         return Cow::Borrowed(content);
     };
     let text = texts(&value).join("\n");
     if text.is_empty() && content.contains("image") { IMAGE.into() } else { text.into() }
+}
+
+pub fn count_attachments(content: &str) -> usize {
+    content.strip_prefix(STRUCTURED).map_or(0, attachments::count)
 }
 
 /// A reply that exists only in the provider's replay data.

@@ -78,13 +78,13 @@ impl Hermes {
 }
 
 impl Resuming for Hermes {
-    fn launch(&self, session: &Session) -> Launch {
+    fn launch(&self, session: &Session) -> Result<Launch> {
         let mut launch = self.command(&["chat", "--resume", session.id.as_str()]);
         match self.model_arguments(session) {
             Ok(arguments) => launch.argv.extend(arguments),
             Err(error) => launch.notes.push(format!("its model could not be looked up: {error}")),
         }
-        Launch { cwd: session.cwd.clone(), ..launch }
+        Ok(Launch { cwd: session.cwd.clone(), ..launch })
     }
 
     fn start(&self, prompt: &str) -> Launch {
@@ -110,7 +110,7 @@ impl Resuming for Hermes {
                 "this Hermes would keep the session without tools for good",
             ));
         }
-        let mut launch = self.launch(session);
+        let mut launch = self.launch(session)?;
         launch.argv.extend(["-t", NO_TOOLS, "-Q", "-q", prompt].map(String::from));
         Ok(launch)
     }

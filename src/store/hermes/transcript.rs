@@ -86,6 +86,7 @@ pub fn read_segments<'a>(
         items: Vec::new(),
         rows: Vec::new(),
         calls: HashMap::new(),
+        attached: HashMap::new(),
         transcript: Transcript::default(),
     };
     for (segment, id) in ids.enumerate() {
@@ -112,6 +113,8 @@ struct Reading {
     rows: Vec<i64>,
     /// By call id, the place in the transcript's tool calls. Their positions count items so far.
     calls: HashMap<String, usize>,
+    /// By item, how many attachments it has. Those of a copy do not count.
+    attached: HashMap<usize, usize>,
     transcript: Transcript,
 }
 
@@ -136,11 +139,13 @@ impl Reading {
         let time = number(row, 5).and_then(Time::from_seconds);
         let segment = self.segment;
         let item = |said| Item { said, time, segment, state };
+        let mut attached = content::count_attachments(&stored);
         let role = match text(row, 1).as_deref() {
             Some("user") => Role::User,
             Some("assistant") => Role::Assistant,
             Some("tool") => {
                 self.add_result(text(row, 4).as_deref(), &stored, item);
+                self.transcript.count_attachments(attached);
                 return self.transcript.count_dropped(Dropped::Tool);
             }
             Some("system" | "session_meta" | "developer") => {
@@ -184,10 +189,16 @@ impl Reading {
                 Role::Assistant => Some(content::without_memory(said).into_owned()),
             };
             match said.filter(|said| !said.is_empty()) {
-                Some(said) => self.items.push(item(Some((role, said)))),
+                Some(said) => {
+                    if attached > 0 {
+                        self.attached.insert(self.items.len(), std::mem::take(&mut attached));
+                    }
+                    self.items.push(item(Some((role, said))));
+                }
                 None => self.transcript.count_dropped(Dropped::Injected),
             }
         }
+        self.transcript.count_attachments(attached);
         if !calls.is_empty() && !self.in_review && state != State::Retired {
             match serde_json::from_str::<Option<Vec<Value>>>(&calls) {
                 Ok(calls) => self.add_calls(calls.unwrap_or_default(), state),
@@ -256,7 +267,7 @@ impl Reading {
 
     /// Each message stands where its first copy does, and shares the fate of its last.
     fn finish(self) -> (Transcript, Vec<i64>) {
-        let Self { items, mut rows, mut transcript, segment: tip, .. } = self;
+        let Self { items, mut rows, mut transcript, segment: tip, attached, .. } = self;
         let origins = replay::origins(&items);
         let mut fates: Vec<_> = items.iter().map(|item| (item.state, item.segment)).collect();
         for (copy, &origin) in origins.iter().enumerate() {
@@ -274,6 +285,7 @@ impl Reading {
                 fate => {
                     let active = fate == (State::Active, tip);
                     transcript.messages.push(Message { role, text, time: item.time, active });
+                    transcript.count_attachments(attached.get(&at).copied().unwrap_or(0));
                     sources.push(rows[at]);
                 }
             }

@@ -268,7 +268,7 @@ impl<'a> HermesWriter<'a> {
 }
 
 impl Writer for HermesWriter<'_> {
-    fn holds(&self, action: &Action) -> bool {
+    fn holds(&self, action: &Action, _session: Option<&Session>) -> bool {
         match action {
             Action::Archive | Action::Unarchive => self.database.schema.sessions.has("archived"),
             Action::Pin | Action::Unpin => self.database.schema.sessions.has("pinned"),

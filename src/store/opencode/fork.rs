@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::contents::{self, Contents, Tally, set};
 use super::{Database, listing, transcript};
-use crate::session::{Change, Depth, Error, Key, Result, SessionId, Time};
+use crate::session::{Action, Change, Depth, Error, Key, Result, SessionId, Time};
 use crate::store::files::Draft;
 use crate::store::rows::{SavedRow, Table, Value};
 
@@ -166,7 +166,7 @@ fn add_brief(
     })?;
     let (message, millis) = (new_id("msg", ticks(now)), now.0 / 1000);
     let info = json!({"role": "user", "time": {"created": millis}, "agent": prompt["agent"], "model": prompt["model"]});
-    let text = json!({"type": "text", "text": format!("From here on, focus on this: {focus}")});
+    let text = json!({"type": "text", "text": Action::brief(focus)});
     for (table, id, data) in
         [(messages, message.clone(), info), (parts, new_id("prt", ticks(now)), text)]
     {

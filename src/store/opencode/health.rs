@@ -33,14 +33,7 @@ fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
         let text = format!("{} in a newer form, not readable", format::count(unread, "session"));
         findings.push(finding("format", &text, Some("upgrade librarian")));
     }
-    findings.push(match sqlite::require_writable(&store.database) {
-        Ok(()) => finding(
-            "changes",
-            "rename, archive, delete and fork; OpenCode's own picker shows archived sessions too",
-            None,
-        ),
-        Err(error) => finding("changes", &error.message, error.hint.as_deref()),
-    });
+    findings.push(finding("archive", "OpenCode's own picker shows archived sessions too", None));
     if let shared @ 1.. = count("session_share", "1")? {
         let text = format!("{} cannot be deleted while shared", format::count(shared, "session"));
         findings.push(finding("changes", &text, None));

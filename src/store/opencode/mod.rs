@@ -202,8 +202,7 @@ impl Store for OpenCode {
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
-        sqlite::require_writable(&self.database)?;
-        Ok(Box::new(writer::OpenCodeWriter::new(self.open(sqlite::open_to_read)?)?))
+        Ok(Box::new(writer::OpenCodeWriter::new(self.open(sqlite::open_for_writer)?)?))
     }
 }
 
@@ -218,13 +217,13 @@ impl Reader for Database<'_> {
 }
 
 impl Resuming for OpenCode {
-    fn launch(&self, session: &Session) -> Launch {
-        Launch {
+    fn launch(&self, session: &Session) -> Result<Launch> {
+        Ok(Launch {
             cwd: session.cwd.clone(),
             // From another project's folder, OpenCode takes a prompt and never answers.
             needs_cwd: true,
             ..self.command(["--session".into(), session.id.to_string()])
-        }
+        })
     }
 
     fn start(&self, prompt: &str) -> Launch {

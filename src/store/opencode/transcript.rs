@@ -9,7 +9,7 @@ use crate::session::{
     Depth, Dropped, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,
     Transcript, format,
 };
-use crate::store::sqlite;
+use crate::store::{attachments, sqlite};
 
 /// One session row's transcript, and where its messages are stored.
 #[derive(Default)]
@@ -64,6 +64,8 @@ struct State<'a> {
     output: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
+    #[serde(borrow)]
+    attachments: Option<&'a RawValue>,
 }
 
 /// What one stored message's parts add up to.
@@ -176,12 +178,16 @@ impl Reading {
                     Some(text) => parts.texts.push(text),
                     None => transcript.count_dropped(Dropped::Unreadable),
                 },
-                "file" => parts
-                    .attachments
-                    .push(format!("[{}]", part.filename.as_deref().unwrap_or("file"))),
+                "file" => {
+                    transcript.count_dropped(Dropped::Attachment);
+                    let name = part.filename.as_deref().unwrap_or("file");
+                    parts.attachments.push(format!("[{name}]"));
+                }
                 "compaction" => parts.tail_start = part.tail_start_id,
                 "tool" => {
                     transcript.count_dropped(Dropped::Tool);
+                    let files = part.state.as_ref().and_then(|state| state.attachments);
+                    transcript.count_attachments(files.map_or(0, |f| attachments::count(f.get())));
                     // Its position counts the text before it in this message.
                     let position = transcript.messages.len() + usize::from(!parts.texts.is_empty());
                     parts.calls.push(tool_call(&part, position, depth));

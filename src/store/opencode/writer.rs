@@ -194,7 +194,7 @@ impl<'a> OpenCodeWriter<'a> {
 }
 
 impl Writer for OpenCodeWriter<'_> {
-    fn holds(&self, action: &Action) -> bool {
+    fn holds(&self, action: &Action, _session: Option<&Session>) -> bool {
         match action {
             Action::Archive | Action::Unarchive => self.database.has_column("time_archived"),
             Action::Pin | Action::Unpin | Action::Tag { .. } | Action::Untag { .. } => false,

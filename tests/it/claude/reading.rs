@@ -197,3 +197,15 @@ fn an_odd_count_costs_no_message_and_an_odd_message_is_reported() {
         .record(json!({"type": "assistant", "message": {"content": "kept", "usage": usage}}));
     home.run(&["show", &chat.id]).prints("kept").warns("1 line could not be read");
 }
+
+#[test]
+fn images_and_files_are_counted_and_one_alone_is_a_prompt() {
+    let home = Home::new();
+    let mut chat = Chat::new(&home, 1);
+    let image = json!({"type": "image", "source": {"data": "QUJD"}});
+    chat.user(json!([image])).record(json!({"type": "attachment", "attachment": {"type": "file"}}));
+    chat.user(json!([{"type": "tool_result", "tool_use_id": "a", "content": [image]}]));
+    chat.assistant(r#"It has "type":"image" in it."#);
+    assert_eq!(home.said(&chat.id)[0], "[attachment]");
+    assert_eq!(home.json(&["show", &chat.id])["dropped"], json!({"tool": 1, "attachment": 3}));
+}

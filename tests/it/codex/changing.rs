@@ -158,3 +158,33 @@ fn a_crash_leaves_each_change_done_or_not_done() {
         assert_eq!(codex.snapshot(), before, "{change} {point}");
     }
 }
+
+#[test]
+fn a_copy_is_not_resumed_while_its_rows_lead_to_the_original() {
+    for shares_the_database in [false, true] {
+        let (mut home, codex) = family();
+        let copy = home.join("copy");
+        Run::of(home.program("cp").arg("-R").args([&codex.home, &copy])).exits(0);
+        if shares_the_database {
+            fs::write(copy.join("config.toml"), format!("sqlite_home = {:?}", codex.home)).unwrap();
+        }
+        home.ok(&["resume", A, "--print"]);
+        home.set("CODEX_HOME", &copy);
+        let run = home.run(&["resume", A, "--print"]).exits(1);
+        run.warns("is a copy").warns(codex.path(A).to_str().unwrap());
+        fs::remove_file(codex.path(A)).unwrap();
+        home.ok(&["resume", A, "--print"]);
+    }
+}
+
+#[test]
+fn a_thread_with_no_row_is_pinned_by_a_mark() {
+    let (home, codex) = family();
+    codex.rollout(C, Value::Null, &turns(&["No row", "None."]));
+    let before = codex.snapshot();
+    home.run(&["pin", C, "--now"]).exits(0).mentions("librarian's alone");
+    assert_eq!(home.find("is:pinned"), [C]);
+    assert_eq!(codex.snapshot(), before);
+    home.undo();
+    assert_eq!(home.find("is:pinned"), NONE);
+}

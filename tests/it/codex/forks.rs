@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::fixture::{A, B, Codex, append, based_on, home, turns};
+use super::fixture::{A, B, C, Codex, append, based_on, home, turns};
 use crate::support::{Home, files_under};
 
 fn forked() -> (Home, Codex) {
@@ -64,4 +64,39 @@ fn a_thread_is_parked_with_or_without_a_database() {
     assert_eq!(early.find("is:parked title:later").len(), 1);
     early.undo();
     assert!(files_under(&early.join(".codex/sessions")).is_empty());
+}
+
+#[test]
+fn an_original_and_its_fork_go_and_return_across_batches() {
+    let (home, codex) = home();
+    let original = codex.thread(A, None, Value::Null, &["Plan it", "Planned."]);
+    let mut later = based_on(A, &original);
+    later["timestamp"] = json!("2025-06-15T12:00:00Z");
+    codex.thread(B, None, later, &["By bicycle", "One day."]);
+    let others: Vec<_> = (0..200).map(|n| format!("{}1{n:03}", &A[..32])).collect();
+    for id in &others {
+        codex.rollout(id, json!({"timestamp": "2025-06-15T11:00:00Z"}), &turns(&["Hi", "Hello."]));
+    }
+    let others: Vec<_> = others.iter().map(String::as_str).collect();
+    let before = codex.snapshot();
+    home.apply(&[&["delete", A], &others[..], &[B]].concat());
+    assert!(files_under(&codex.home.join("sessions")).is_empty());
+    home.apply(&[&["trash", "restore", B], &others[..], &[A]].concat());
+    assert_eq!(codex.snapshot(), before);
+}
+
+#[test]
+fn an_original_is_not_forgotten_while_its_fork_stays_in_the_trash() {
+    let (home, codex) = forked();
+    codex.thread(C, Some("Other"), Value::Null, &["Hi", "Hello."]);
+    home.apply(&["delete", A, B, C]);
+    let empty = |query, answer| home.run(&["trash", "empty", "--where", query, answer]);
+    for answer in ["--dry-run", "--yes"] {
+        empty("title:walk", answer).exits(1).warns(&format!("the fork codex:{B}"));
+    }
+    for query in ["title:other", "title:cycle", "title:walk"] {
+        empty(query, "--dry-run").exits(0);
+        empty(query, "--yes").exits(0);
+    }
+    assert_eq!(home.json(&["trash"])["total"], 0);
 }

@@ -132,3 +132,21 @@ fn resuming_points_codex_at_the_home() {
     assert_eq!(launch["argv"], json!(["codex", "resume", A]));
     assert_eq!(launch["env"], json!({"CODEX_HOME": home.join("other")}));
 }
+
+#[test]
+fn images_are_counted_in_prompts_of_either_form_and_in_output() {
+    let (home, codex) = home();
+    let image = json!({"type": "input_image", "image_url": "data:image/png;base64,QUJD"});
+    let content =
+        json!([{"type": "text", "text": "Look"}, {"type": "local_image", "path": "a.png"}]);
+    let prompt =
+        json!({"type": "item_completed", "item": {"type": "UserMessage", "content": content}});
+    let output = json!({"type": "function_call_output", "output": [image]});
+    codex.rollout(A, Value::Null, &[line("event_msg", prompt), line("response_item", output)]);
+    let prompt =
+        json!({"type": "user_message", "message": "", "images": ["a"], "local_images": ["b"]});
+    codex.rollout(B, json!({"history_mode": "legacy"}), &[line("event_msg", prompt)]);
+    for id in [A, B] {
+        assert_eq!(home.json(&["show", id])["dropped"]["attachment"], 2, "{id}");
+    }
+}

@@ -164,3 +164,19 @@ fn a_write_that_fails_leaves_no_file() {
     Run::of(home.program("sh").args(["-c", script, BINARY])).exits(1).warns("cannot write in");
     assert_eq!(fs::read_dir(home.join("small")).unwrap().count(), 0);
 }
+
+#[test]
+fn an_image_is_told_of_and_keeps_a_twin_from_being_deleted() {
+    let (home, hermes) = Home::with_hermes();
+    for (id, data) in [("a", "QUJD"), ("b", "REVG")] {
+        let parts = json!([
+            {"type": "text", "text": "What is wrong with the plant in this photograph of my balcony?"},
+            {"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{data}")}},
+        ]);
+        let session = hermes.session(id).user(&format!("\0json:{parts}"));
+        session.assistant("It has had too much water, so let the soil dry out for a week.");
+    }
+    home.run(&["export", "a"]).prints("1 attachment");
+    home.run(&["tidy", "--only", "duplicates"]).exits(0).prints("images");
+    assert_eq!(home.plan(), ["archive a"]);
+}

@@ -288,3 +288,17 @@ fn to_starts_the_agent_in_the_workspace_on_the_prompt() {
     assert!(started.starts_with(home.join("work").to_str().unwrap()) && started.ends_with(&prompt));
     assert!(prompt.contains("Task:"));
 }
+
+#[test]
+fn a_successor_is_not_sent_to_a_missing_folder_or_a_parked_session_unawares() {
+    let (mut home, hermes, session) = begin();
+    session.chat(&TALK);
+    let prompt = || home.ok(&["handoff", "a", "--only", "prompt"]);
+    assert!(!prompt().contains("no such folder"));
+    fs::remove_dir(home.join("work")).unwrap();
+    assert!(prompt().contains("work (no such folder now)"));
+    hermes.session("b").title("Later").chat(&["Reply with exactly PARKED.", "PARKED"]);
+    home.run(&["handoff", "b"]).exits(1).warns("is parked");
+    home.set("PATH", home.join("nothing"));
+    home.run(&["handoff", "a", "--to", "hermes"]).exits(1).warns("leave out --to");
+}

@@ -181,3 +181,15 @@ fn an_archive_mark_is_ours_and_parking_is_refused() {
     home.run(&["park", "--agent", "gemini", "Later"]).exits(1).warns("no messages");
     assert_eq!(snapshot(&home.join(".gemini")), before);
 }
+
+#[test]
+fn an_image_is_counted_once_and_alone_is_a_prompt() {
+    let home = Home::new();
+    let chat = Chat::begun(&home, 1, 2);
+    let mut prompt = chat.message("3", "user", "");
+    prompt["content"] = json!([{"inlineData": {"mimeType": "image/png", "data": "QUJD"}}]);
+    chat.log.add(&prompt);
+    chat.log.add(&prompt);
+    assert_eq!(home.said(&chat.id)[2], "[attachment]");
+    assert_eq!(home.json(&["show", &chat.id])["dropped"]["attachment"], 1);
+}

@@ -88,3 +88,14 @@ fn the_store_is_found_as_opencode_finds_it() {
     home.set("OPENCODE_DB", home.join("other/opencode.db"));
     assert_eq!(home.find(""), ["ses_b"]);
 }
+
+#[test]
+fn files_are_counted_in_prompts_and_in_output() {
+    let (home, store) = home();
+    let file = json!({"type": "file", "url": "data:image/png;base64,QUJD"});
+    let call = json!({"type": "tool", "tool": "read", "state": {"attachments": [file]}});
+    store.session("ses_a", "Photos", &[]);
+    store.message("ses_a", json!({"role": "user"}), &[text("Look"), file]);
+    store.message("ses_a", json!({"role": "assistant"}), &[call]);
+    assert_eq!(home.json(&["show", "ses_a"])["dropped"]["attachment"], 2);
+}

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use crate::session::{Depth, Error, Message, Result, Role, Session, SessionId, format};
+use crate::session::{Action, Depth, Error, Message, Result, Role, Session, SessionId, format};
 use crate::store::hermes::{Database, content, nul, transcript};
 use crate::store::rows::{self, SavedRow, Table, Value};
 
@@ -84,7 +84,7 @@ impl History {
     /// present time, by which Hermes sorts and ages sessions.
     pub fn close(&mut self, focus: Option<&str>) {
         if let Some(focus) = focus {
-            let text = format!("From here on, focus on this: {focus}");
+            let text = Action::brief(focus);
             self.say(&Message { role: Role::User, text, time: None, active: true }, true);
         }
         if let Some((at, last)) =
