@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Planner;
 use super::review::{DryRun, add_note};
-use crate::journal::Status;
+use crate::journal::{Marks, Status};
 use crate::session::{Action, Result};
 use crate::store;
 
@@ -15,6 +15,7 @@ impl Planner<'_> {
         dry_run: &mut DryRun,
         positions: &[usize],
         holds_pins: bool,
+        marks: &Marks,
     ) -> Result<()> {
         let is_restore =
             |&at: &usize| matches!(dry_run.rows[at].change.action, Action::Restore { .. });
@@ -38,7 +39,9 @@ impl Planner<'_> {
                 true => format!("from {}", expiry.local().format("%Y-%m-%d")),
                 false => "at its next start".into(),
             };
+            let is_pinned = marks.get(&row.change.key.id).is_some_and(|mark| mark.pinned);
             let remedy = match row.change.action {
+                _ if is_pinned => "it is pinned, so librarian keeps a safety copy",
                 _ if holds_pins => "only a pin will keep it",
                 Action::Pin => "this pin will not stop that, so librarian keeps a safety copy",
                 _ => "only a pin will keep it, as a safety copy in librarian",

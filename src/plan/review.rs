@@ -325,7 +325,7 @@ impl Planner<'_> {
                 Err(error) => dry_run.block(at, &error),
             }
         }
-        self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin, None))
+        self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin, None), &visit.marks)
     }
 
     /// Applies the rules that hold for every agent. True if the store must check the change too.

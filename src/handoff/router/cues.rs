@@ -216,6 +216,10 @@ impl Cues {
         let mut cues = Self::default();
         let Some((matcher, phrases)) = &*MATCHER else { return cues };
         let text = text.to_ascii_lowercase().replace('’', "'");
+        // Quoted words, such as an error's, are not the speaker's own.
+        let pieces: Vec<_> = text.split('"').collect();
+        let own = || pieces.iter().step_by(2).copied().collect::<Vec<_>>().join("\"\"");
+        let text = if pieces.len() > 1 && pieces.len() % 2 == 1 { own() } else { text };
         let is_letter = |at: usize| {
             text.as_bytes()
                 .get(at)

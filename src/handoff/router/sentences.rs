@@ -34,7 +34,15 @@ pub struct Sentence {
 impl Sentence {
     pub fn is_question(&self) -> bool {
         let bare = self.text.trim_end_matches(['。', '.', '!', '！', ')', '"']);
-        bare.ends_with(['?', '？', '吗', '呢'])
+        // People often leave the mark out, and then they put no other.
+        let asks = ["which ", "what ", "how ", "why ", "where ", "who ", "suppose "];
+        let is_unmarked = self.role == Role::User
+            && bare.ends_with(char::is_alphanumeric)
+            && bare.len() == self.text.len()
+            && asks
+                .iter()
+                .any(|ask| bare.get(..ask.len()).is_some_and(|s| s.eq_ignore_ascii_case(ask)));
+        is_unmarked || bare.ends_with(['?', '？', '吗', '呢'])
     }
 }
 

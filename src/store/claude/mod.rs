@@ -100,8 +100,7 @@ impl Store for Claude {
     }
 
     fn examine(&self) -> Vec<Finding> {
-        let changes = "rename, archive, delete, park and fork; pins and tags are librarian's alone";
-        vec![self.0.examine_access(PROJECTS, changes), Sweep::of(&self.0).finding()]
+        self.0.examine_access(PROJECTS).into_iter().chain([Sweep::of(&self.0).finding()]).collect()
     }
 
     fn needs_safety_copy(&self, session: &Session) -> bool {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::state::State;
 use super::{Codex, SESSIONS, rollout};
 use crate::session::{Error, Result, format};
-use crate::store::{Finding, files, sqlite};
+use crate::store::{Finding, Standing, files, sqlite};
 
 pub fn examine(store: &Codex) -> Vec<Finding> {
     let failed = |error: Error| {
@@ -13,8 +13,9 @@ pub fn examine(store: &Codex) -> Vec<Finding> {
         vec![Finding { topic: "format", text: error.message, advice: Some(advice) }]
     };
     let mut findings = format_findings(store).unwrap_or_else(failed);
-    let changes = "rename, archive, pin, delete, park and fork";
-    findings.push(files::examine_access(&store.home.join(SESSIONS), changes));
+    if store.standing != Standing::ReadOnly {
+        findings.extend(files::examine_access(&store.home.join(SESSIONS)));
+    }
     findings
 }
 

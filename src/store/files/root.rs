@@ -76,23 +76,19 @@ impl Root {
         Session { expires_at, ..Session::default() }.is_expiring(self.environment.now())
     }
 
-    /// For `doctor`: the `changes` that can be made to what is below `sessions`.
-    pub fn examine_access(&self, sessions: &str, changes: &str) -> Finding {
-        let is_read_only = self.standing == Standing::ReadOnly;
-        let changes = if is_read_only { "none, as the configuration says" } else { changes };
-        let finding = examine_access(&self.path.join(sessions), changes);
-        Finding { advice: finding.advice.filter(|_| !is_read_only), ..finding }
+    /// For `doctor`: what keeps the sessions below `sessions` from being changed.
+    pub fn examine_access(&self, sessions: &str) -> Option<Finding> {
+        examine_access(&self.path.join(sessions)).filter(|_| self.standing != Standing::ReadOnly)
     }
 }
 
-/// For `doctor`: whether the sessions in this folder can be changed.
-pub fn examine_access(folder: &Path, changes: &str) -> Finding {
-    let (text, advice) = if !folder.exists() || disk::is_writable(folder) {
-        (changes.to_owned(), None)
-    } else {
-        (format!("{} is read-only", folder.display()), Some("check its permissions".into()))
-    };
-    Finding { topic: "changes", text, advice }
+/// For `doctor`: a fault, if the sessions in this folder cannot be changed.
+pub fn examine_access(folder: &Path) -> Option<Finding> {
+    (folder.exists() && !disk::is_writable(folder)).then(|| Finding {
+        topic: "changes",
+        text: format!("{} is read-only", folder.display()),
+        advice: Some("check its permissions".into()),
+    })
 }
 
 pub fn is_json(path: &Path) -> bool {

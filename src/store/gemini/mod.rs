@@ -91,9 +91,8 @@ impl Store for Gemini {
     }
 
     fn examine(&self) -> Vec<Finding> {
-        let changes = "rename, delete and fork; archive marks, pins and tags are librarian's alone";
-        let mut findings =
-            vec![self.0.examine_access(PROJECTS, changes), Sweep::of(&self.0, None).finding()];
+        let mut findings = Vec::from_iter(self.0.examine_access(PROJECTS));
+        findings.push(Sweep::of(&self.0, None).finding());
         findings.extend(listing::examine(&self.0));
         findings
     }

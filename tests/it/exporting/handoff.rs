@@ -302,3 +302,13 @@ fn a_successor_is_not_sent_to_a_missing_folder_or_a_parked_session_unawares() {
     home.set("PATH", home.join("nothing"));
     home.run(&["handoff", "a", "--to", "hermes"]).exits(1).warns("leave out --to");
 }
+
+#[test]
+fn neither_a_quoted_error_nor_an_unmarked_question_is_a_rule() {
+    let (home, _hermes, session) = begin();
+    session
+        .chat(&[r#"Checkout fails with "command not allowed" from redis."#, "It is full."])
+        .chat(&["Which eviction policy must we use", "That depends.", "Never flush the carts."]);
+    let router = read(&home.json(&["handoff", "a"]), "router");
+    assert_eq!(under(&router, "Rules"), ["Never flush the carts. [#5]"]);
+}

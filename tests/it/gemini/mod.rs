@@ -193,3 +193,32 @@ fn an_image_is_counted_once_and_alone_is_a_prompt() {
     assert_eq!(home.said(&chat.id)[2], "[attachment]");
     assert_eq!(home.json(&["show", &chat.id])["dropped"]["attachment"], 1);
 }
+
+#[test]
+fn a_home_that_gemini_would_not_find_is_not_resumed() {
+    let home = Home::new();
+    let chat = Chat::begun(&home, 1, 2);
+    fs::rename(home.join(".gemini"), home.join("old")).unwrap();
+    write(
+        &home.join(".config/librarian/config.toml"),
+        "[[homes]]\nagent = 'gemini'\npath = '~/old'",
+    );
+    home.run(&["resume", &chat.id, "--print"]).exits(1).warns("would not look in");
+}
+
+#[test]
+fn doctor_says_once_what_can_be_changed() {
+    let home = Home::new();
+    Chat::begun(&home, 1, 2);
+    assert_eq!(home.ok(&["doctor"]).matches("  changes ").count(), 1);
+}
+
+#[test]
+fn the_restore_of_a_swept_session_does_not_ask_for_the_pin_that_it_has() {
+    let home = Home::new();
+    let chat = Chat::begun(&home, 1, 2);
+    home.ok(&["pin", &chat.id, "--now"]);
+    home.list("");
+    fs::remove_file(&chat.log.path).unwrap();
+    home.run(&["trash", "restore", &chat.id, "--now"]).exits(0).prints("it is pinned, so");
+}
