@@ -1,4 +1,5 @@
 use std::fs::{self, File};
+use std::path::PathBuf;
 
 use rusqlite::Connection;
 use serde_json::Value;
@@ -12,6 +13,15 @@ fn family() -> (Home, Codex) {
     codex.sub_agent(B, A, &["Harbour route", "Done."]);
     codex.sql(&format!("INSERT INTO thread_dynamic_tools VALUES ('{A}', 'ruler')"));
     (home, codex)
+}
+
+fn copy_of(home: &Home, codex: &Codex, shares_the_database: bool) -> PathBuf {
+    let copy = home.join("copy");
+    Run::of(home.program("cp").arg("-R").args([&codex.home, &copy])).exits(0);
+    if shares_the_database {
+        fs::write(copy.join("config.toml"), format!("sqlite_home = {:?}", codex.home)).unwrap();
+    }
+    copy
 }
 
 #[test]
@@ -109,11 +119,7 @@ fn a_sub_agents_new_message_stops_a_delete() {
 fn changes_to_a_copy_leave_the_original_alone() {
     for shares_the_database in [false, true] {
         let (mut home, codex) = family();
-        let copy = home.join("copy");
-        Run::of(home.program("cp").arg("-R").args([&codex.home, &copy])).exits(0);
-        if shares_the_database {
-            fs::write(copy.join("config.toml"), format!("sqlite_home = {:?}", codex.home)).unwrap();
-        }
+        let copy = copy_of(&home, &codex, shares_the_database);
         home.set("CODEX_HOME", &copy);
         let before = codex.snapshot();
         home.ok(&["rename", A, "Boats"]);
@@ -163,11 +169,7 @@ fn a_crash_leaves_each_change_done_or_not_done() {
 fn a_copy_is_not_resumed_while_its_rows_lead_to_the_original() {
     for shares_the_database in [false, true] {
         let (mut home, codex) = family();
-        let copy = home.join("copy");
-        Run::of(home.program("cp").arg("-R").args([&codex.home, &copy])).exits(0);
-        if shares_the_database {
-            fs::write(copy.join("config.toml"), format!("sqlite_home = {:?}", codex.home)).unwrap();
-        }
+        let copy = copy_of(&home, &codex, shares_the_database);
         home.ok(&["resume", A, "--print"]);
         home.set("CODEX_HOME", &copy);
         let run = home.run(&["resume", A, "--print"]).exits(1);
