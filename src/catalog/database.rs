@@ -9,7 +9,7 @@ use crate::disk;
 use crate::session::{Error, ErrorKind, Result, words};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 2;
+const VERSION: i64 = 3;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn open(path: &Path) -> Result<Connection> {
@@ -40,7 +40,7 @@ pub fn open(path: &Path) -> Result<Connection> {
 /// starts at a random number, which tells a rebuilt catalog from the old one.
 fn create(connection: &Connection) -> Result<()> {
     connection.execute_batch(&format!(
-        "PRAGMA journal_mode = WAL;
+        "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
          BEGIN IMMEDIATE;
          CREATE TABLE stores (
              number INTEGER PRIMARY KEY,
@@ -55,18 +55,20 @@ fn create(connection: &Connection) -> Result<()> {
              store INTEGER NOT NULL,
              generation INTEGER NOT NULL,
              id TEXT NOT NULL,
+             last_active INTEGER NOT NULL,
              listing BLOB NOT NULL,
              measure BLOB
          );
+         CREATE INDEX newest_sessions ON sessions (store, last_active);
          CREATE TABLE summaries (
              number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
          );
          CREATE TABLE chunks (number INTEGER PRIMARY KEY, stamps BLOB NOT NULL);
          CREATE VIRTUAL TABLE text USING fts5 (
-             opening, said, commands, files,
+             body, opening, files,
              content = '', contentless_delete = 1, tokenize = \"ascii tokenchars '{signs}'\"
          );
-         INSERT INTO text (text, rank) VALUES ('hashsize', 8388608);
+         INSERT INTO text (text, rank) VALUES ('hashsize', 16777216), ('pgsz', 8100), ('automerge', 16), ('crisismerge', 32);
          PRAGMA user_version = {VERSION};
          COMMIT",
         signs = words::SIGNS,

@@ -60,6 +60,16 @@ impl Catalog {
                 done += batch.len();
                 progress.report("indexing", done, total);
             }
+            if total >= BATCH_SESSIONS {
+                // Merging the index leaves free pages, and the log has grown to hold a batch.
+                self.write(|connection| {
+                    connection
+                        .prepare("PRAGMA incremental_vacuum")?
+                        .query_map([], |_| Ok(()))?
+                        .count();
+                    Ok(crate::disk::empty_log(connection).is_ok())
+                })?;
+            }
             Ok(reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     }

@@ -37,6 +37,17 @@ impl Catalog {
         self.read(|connection| self.load(connection, store))
     }
 
+    /// Only the most recently active sessions, which takes no longer however many there are.
+    pub fn newest(&self, store: &StoreId, count: u32) -> Result<Shelf> {
+        self.read(|connection| {
+            let sql = "SELECT number, id, listing, measure FROM sessions
+                       WHERE store = (SELECT number FROM stores WHERE store = ?) ORDER BY last_active DESC LIMIT ?";
+            let mut shelf = Shelf::default();
+            shelf.fill(connection.prepare(sql)?.query((store.token(), count))?, store)?;
+            Ok(shelf)
+        })
+    }
+
     /// Asks the store what changed. The inner result is the store's: its warnings, or why it
     /// could not be read, in which case the listing stays as it was.
     pub fn refresh(&self, store: &dyn Store) -> Result<Result<Vec<String>>> {
@@ -97,13 +108,10 @@ impl Catalog {
             }
             _ => Shelf::default(),
         };
-        let sql = "SELECT number, id, listing, measure FROM sessions WHERE store = ? AND generation > ? ORDER BY number";
+        let sql = "SELECT number, id, listing, measure FROM sessions NOT INDEXED WHERE store = ? AND generation > ? ORDER BY number";
         let mut statement = connection.prepare_cached(sql)?;
-        let mut rows = statement.query((state.number, shelf.state.generation))?;
-        while let Some(row) = rows.next()? {
-            let session = decode(row, store)
-                .ok_or_else(|| Error::new(ErrorKind::Damaged, "a row cannot be decoded"))?;
-            shelf.put(Number(row.get(0)?), session);
+        if state.number != 0 {
+            shelf.fill(statement.query((state.number, shelf.state.generation))?, store)?;
         }
         shelf.state = state;
         let shelf = Arc::new(shelf);
@@ -113,6 +121,15 @@ impl Catalog {
 }
 
 impl Shelf {
+    fn fill(&mut self, mut rows: rusqlite::Rows<'_>, store: &StoreId) -> Result<()> {
+        while let Some(row) = rows.next()? {
+            let session = decode(row, store)
+                .ok_or_else(|| Error::new(ErrorKind::Damaged, "a row cannot be decoded"))?;
+            self.put(Number(row.get(0)?), session);
+        }
+        Ok(())
+    }
+
     fn put(&mut self, number: Number, session: Session) {
         let is_last = self.numbers.last().is_none_or(|&last| last < number);
         match if is_last { Err(self.numbers.len()) } else { self.numbers.binary_search(&number) } {
@@ -207,16 +224,23 @@ impl<'a> Edits<'a> {
         }
         let generation = store.generation + 1;
         let mut insert = connection
-            .prepare("INSERT INTO sessions (store, generation, id, listing) VALUES (?, ?, ?, ?)")?;
-        let mut update = connection
-            .prepare("UPDATE sessions SET generation = ?, listing = ? WHERE number = ?")?;
+            .prepare("INSERT INTO sessions (store, generation, id, last_active, listing) VALUES (?, ?, ?, ?, ?)")?;
+        let mut update = connection.prepare(
+            "UPDATE sessions SET generation = ?, last_active = ?, listing = ? WHERE number = ?",
+        )?;
         for (number, session) in self.changed {
             match number {
-                Some(number) => update.execute((generation, encode(session)?, number.0))?,
+                Some(number) => update.execute((
+                    generation,
+                    session.last_active.0,
+                    encode(session)?,
+                    number.0,
+                ))?,
                 None => insert.execute((
                     store.number,
                     generation,
                     session.key.id.as_str(),
+                    session.last_active.0,
                     encode(session)?,
                 ))?,
             };

@@ -12,9 +12,14 @@ const CHUNK_BYTES: usize = 128 * 1024;
 const LATER_CHUNKS: i64 = 1 << 48;
 const CHUNK_BITS: u32 = 16;
 
-/// Folded text for the columns `opening`, `said`, `commands` and `files`.
+// A word in any column but the first costs two more bytes, so the bulk goes there.
+const BODY: usize = 0;
+const OPENING: usize = 1;
+const FILES: usize = 2;
+
+/// Folded text for each column.
 #[derive(Default, Hash)]
-pub struct Chunk([String; 4]);
+pub struct Chunk([String; 3]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Field {
@@ -60,11 +65,11 @@ pub fn chunks(transcript: &Transcript, mut each: impl FnMut(Role, &str)) -> Vec<
         while let Some(call) =
             calls.next_if(|call| call.position <= at || at == transcript.messages.len())
         {
-            call.command.iter().for_each(|command| _ = chunk.add(2, command));
-            call.paths.iter().for_each(|path| _ = chunk.add(3, path));
+            call.command.iter().for_each(|command| _ = chunk.add(BODY, command));
+            call.paths.iter().for_each(|path| _ = chunk.add(FILES, path));
         }
         if let Some(message) = transcript.messages.get(at) {
-            each(message.role, chunk.add(usize::from(at > 0), &message.text));
+            each(message.role, chunk.add(if at == 0 { OPENING } else { BODY }, &message.text));
         }
     }
     chunks.extend((chunk.bytes() > 0).then_some(chunk));
@@ -107,15 +112,14 @@ pub fn replace<'a>(
     // FTS5 writes out what it holds whenever a rowid falls.
     edits.sort_by_key(|&(rowid, ..)| rowid);
     let mut delete = connection.prepare_cached("DELETE FROM text WHERE rowid = ?")?;
-    let mut insert = connection.prepare_cached(
-        "INSERT INTO text (rowid, opening, said, commands, files) VALUES (?, ?, ?, ?, ?)",
-    )?;
+    let mut insert = connection
+        .prepare_cached("INSERT INTO text (rowid, body, opening, files) VALUES (?, ?, ?, ?)")?;
     for (rowid, existed, chunk) in edits {
         if existed {
             delete.execute([rowid])?;
         }
-        if let Some(Chunk([opening, said, commands, files])) = chunk {
-            insert.execute((rowid, opening, said, commands, files))?;
+        if let Some(Chunk([body, opening, files])) = chunk {
+            insert.execute((rowid, body, opening, files))?;
         }
     }
     Ok(())

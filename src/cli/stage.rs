@@ -65,6 +65,21 @@ pub struct Rename {
 }
 
 impl Chosen {
+    /// Spares a change that is committed at once the look at every session.
+    fn sessions_for(
+        &self,
+        context: &Context,
+        manner: &Manner,
+        adjust: impl Fn(Query) -> Query,
+    ) -> Result<(Vec<Arc<Session>>, Selection)> {
+        if let ([reference], true) = (&self.references[..], manner.now)
+            && let Some(session) = context.library.listed_under_id(reference)
+        {
+            return Ok((vec![session], Selection::Named));
+        }
+        self.sessions(context, adjust)
+    }
+
     /// Each session once. `adjust` may widen a query's scope.
     pub fn sessions(
         &self,
@@ -111,7 +126,7 @@ pub fn run(context: &Context, targets: &Targets, action: &Action) -> Result<Exit
     let adjust = |query: Query| {
         if *action == Action::Unarchive { query.including_archived() } else { query }
     };
-    let (sessions, selection) = targets.chosen.sessions(context, adjust)?;
+    let (sessions, selection) = targets.chosen.sessions_for(context, &targets.manner, adjust)?;
     let changes = sessions
         .iter()
         .map(|session| Change { force: targets.force, ..Change::new(session, action.clone()) });
@@ -128,7 +143,8 @@ pub fn rename(context: &Context, Rename { mut words, query, manner }: Rename) ->
         return Err(Error::usage("a rename needs a session and a title")
             .hint("librarian rename REF \"New title\""));
     }
-    let (sessions, _) = Chosen { references: words, query }.sessions(context, |query| query)?;
+    let (sessions, _) =
+        Chosen { references: words, query }.sessions_for(context, &manner, |query| query)?;
     let [session] = &sessions[..] else {
         let matched = format::count(sessions.len(), "session");
         return Err(Error::refused(format!("the query matches {matched}, and a title is for one"))

@@ -35,6 +35,17 @@ impl Library {
         self.name(reference)?.session()
     }
 
+    /// The session that the catalog lists under this full id, without a look at any store. An id
+    /// never passes to another session, so a commit, which reads the store itself, can rely on it.
+    pub fn listed_under_id(&self, reference: &str) -> Option<Arc<Session>> {
+        let (view, reference) = (self.view().ok()?, Reference::new(reference));
+        let mut found = view.sessions.iter().filter(|session| reference.names(session, Way::Id));
+        found
+            .next()
+            .filter(|session| found.next().is_none() && !view.is_of_other_profile(session))
+            .cloned()
+    }
+
     pub fn resolve_trashed(&self, reference: &str) -> Result<Arc<Session>> {
         let trashed = self.trash(&super::Query::default())?;
         let mut seen = std::collections::HashSet::new();

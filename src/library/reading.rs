@@ -4,13 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use super::{Library, locked};
+use crate::catalog::Shelf;
 use crate::journal::Marks;
-use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
+use crate::search::{Hit, Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
     Transcript, format,
 };
 use crate::store::{self, Standing, Store};
+
+/// Sessions of each store that a glance reads: more than the tallest terminal shows.
+const GLANCED: u32 = 200;
 
 /// What the last look found, beside the catalog.
 #[derive(Default)]
@@ -153,11 +157,18 @@ impl Library {
                 .map(|store| self.catalog.shelf(store.id()))
                 .collect::<Result<Vec<_>>>()
         })?;
+        let layers = self.layers(shelves);
+        let mut seen = locked(&self.seen);
+        let view = seen.view.take().filter(|view| view.is_of(&layers));
+        Ok(seen.view.insert(view.unwrap_or_else(|| Arc::new(View::new(layers)))).clone())
+    }
+
+    /// The shelves are in step with the stores.
+    fn layers(&self, shelves: Vec<Arc<Shelf>>) -> Vec<Layer> {
         // A damaged journal is reported by `refresh`, and must not hide the sessions.
         let generation = self.journal.generation().unwrap_or_default();
         let mut seen = locked(&self.seen);
-        let mut layers = Vec::new();
-        for (store, shelf) in self.stores.iter().zip(shelves) {
+        let layer = |(store, shelf): (&Arc<dyn Store>, _)| {
             let id = store.id();
             let marks = seen.marks.entry(id.clone()).or_default();
             if marks.0 != generation {
@@ -165,16 +176,41 @@ impl Library {
             }
             let marks = marks.1.clone();
             let signs = seen.signs.get(id).cloned().unwrap_or_default();
-            layers.push(Layer {
-                store: id.clone(),
-                standing: store.standing(),
-                shelf,
-                marks,
-                signs,
-            });
+            Layer { store: id.clone(), standing: store.standing(), shelf, marks, signs }
+        };
+        self.stores.iter().zip(shelves).map(layer).collect()
+    }
+
+    /// The top of the plain list, for a first screen that does not wait for the rest. It is empty
+    /// for a query or an order that needs more than that.
+    pub fn glance(&self, query: &Query, sort: Sort) -> Result<Vec<Hit>> {
+        if query.has_words()
+            || query.needs_index()
+            || !matches!(sort, Sort::Relevance | Sort::Active)
+        {
+            return Ok(Vec::new());
         }
-        let view = seen.view.take().filter(|view| view.is_of(&layers));
-        Ok(seen.view.insert(view.unwrap_or_else(|| Arc::new(View::new(layers)))).clone())
+        let newest =
+            |store: &Arc<dyn Store>| self.catalog.newest(store.id(), GLANCED).map(Arc::new);
+        let shelves = self.stores.iter().map(newest).collect::<Result<Vec<_>>>()?;
+        // Below the last row of a shelf that was cut short, sessions may be missing.
+        let cut_short = shelves.iter().filter(|shelf| shelf.sessions.len() == GLANCED as usize);
+        let floor = cut_short
+            .filter_map(|shelf| shelf.sessions.iter().map(|session| session.last_active).min())
+            .max();
+        let view = View::new(self.layers(shelves));
+        let mut hits = self.searching(&view).run(query, sort, &Progress::default())?.hits;
+        hits.retain(|hit| Some(hit.session.last_active) > floor);
+        Ok(hits)
+    }
+
+    fn searching<'a>(&'a self, view: &'a View) -> Search<'a> {
+        Search {
+            view,
+            catalog: &self.catalog,
+            stores: &self.stores,
+            environment: &self.environment,
+        }
     }
 
     /// Fills the text index, newest first. If it is cancelled, the next call carries on.
@@ -224,12 +260,7 @@ impl Library {
 
     fn run(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
         let view = self.view()?;
-        let search = Search {
-            view: &view,
-            catalog: &self.catalog,
-            stores: &self.stores,
-            environment: &self.environment,
-        };
+        let search = self.searching(&view);
         let mut results = search.run(query, sort, progress)?;
         if results.hits.is_empty() && query.has_words() {
             results.out_of_view.trash = self.trash(query).map_or(0, |trashed| trashed.len());
