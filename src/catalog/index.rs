@@ -51,7 +51,7 @@ impl Catalog {
             return Ok(Vec::new());
         }
         std::thread::scope(|scope| {
-            let (sender, batches) = sync_channel(1);
+            let (sender, batches) = sync_channel(0);
             let reading = scope.spawn(move || read_all(&pending, &sender, progress));
             let mut done = 0;
             progress.report("indexing", done, total);

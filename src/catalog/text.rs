@@ -73,6 +73,7 @@ pub fn chunks(transcript: &Transcript, mut each: impl FnMut(Role, &str)) -> Vec<
         }
     }
     chunks.extend((chunk.bytes() > 0).then_some(chunk));
+    chunks.iter_mut().flat_map(|chunk| &mut chunk.0).for_each(String::shrink_to_fit);
     chunks
 }
 

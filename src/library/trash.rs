@@ -105,6 +105,10 @@ impl Library {
             }
         }
         self.mending(|| self.catalog.scrub(&gone))?;
+        if !gone.is_empty() {
+            // Past searches may hold their words too.
+            disk::remove(&self.history_path())?;
+        }
         self.journal.empty(&keys, &gone)
     }
 

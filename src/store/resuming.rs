@@ -10,7 +10,6 @@ use crate::session::{Action, Error, Result, Session, SessionId, Time};
 /// An older breadcrumb is ignored, and removed.
 pub const BREADCRUMB_LIFE: Duration = Duration::from_secs(30 * 86_400);
 
-#[allow(dead_code)]
 pub trait Resuming {
     /// The command that resumes the session. It begins with `Environment::command`. It is refused
     /// if the agent would work in another home than this.

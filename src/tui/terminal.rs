@@ -33,12 +33,12 @@ impl Terminal {
         let output = BufWriter::with_capacity(FRAME_BYTES, Output);
         let screen = CrosstermBackend::new(output);
         let mut entered = Self { screen, keyboard: None };
+        terminal::enable_raw_mode()?;
         // Standard output is left alone, for a caller that captures it.
         *tty() = Some(match File::options().write(true).open("/dev/tty") {
             Ok(file) => Box::new(file),
             Err(_) => Box::new(io::stderr()),
         });
-        terminal::enable_raw_mode()?;
         execute!(entered.screen, EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
         entered.keyboard = Some(Keyboard::listen(events.clone())?);
         Ok(entered)

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::cli::Context;
 use crate::library::Library;
 use crate::session::{Error, Result};
+use crate::tui::Preferences;
 
 pub fn print(context: &Context) -> Result<()> {
     let Context { library, console } = context;
@@ -14,12 +15,21 @@ pub fn print(context: &Context) -> Result<()> {
     let commands: Map<_, _> = Library::agents()
         .map(|agent| (agent.to_owned(), environment.command(agent).into()))
         .collect();
+    let Preferences { keymap, theme, sort } = Preferences::of(environment)?;
+    let keys: Map<_, _> = keymap
+        .bindings
+        .iter()
+        .map(|binding| (binding.name.to_owned(), json!(binding.labels())))
+        .collect();
     let mut in_force = json!({
         "query": settings.query,
+        "sort": sort.name(),
+        "theme": theme,
         "stale_days": settings.stale_days,
         "archive_root": settings.archive_root.as_ref().map(|root| root.to_string_lossy()),
         "homes": settings.homes.iter().map(|added| home(&added.value)).collect::<Value>(),
         "commands": commands,
+        "keys": keys,
     });
     if console.json {
         console.document(&json!({

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{App, Compared, List, Pane, Tone};
-use crate::library::{Library, Refresh};
+use crate::library::{Library, Query, Refresh};
 use crate::session::{Error, Key, Result};
 use crate::tui::events::Follower;
 use crate::tui::jobs::Lane;
@@ -41,6 +41,24 @@ impl About {
 impl App {
     /// The first screen comes from the catalog; the stores are asked behind it.
     pub(super) fn open_library(&mut self) {
+        let (text, sort) = (self.list.text.clone(), self.list.sort);
+        let glance = move |library: &Library, _: &_| {
+            library.glance(&Query::parse(&text, library.environment())?, sort)
+        };
+        self.list.await_rows();
+        self.jobs.run(Lane::Change, glance, |app, hits| {
+            // Whatever went wrong, the whole search will meet it too, and say so.
+            if let Some(hits) = hits.ok().filter(|_| app.list.totals.is_none()) {
+                app.list.hits = hits;
+                app.list.fold();
+            }
+            if app.exit.is_none() {
+                app.load_the_rest();
+            }
+        });
+    }
+
+    fn load_the_rest(&mut self) {
         self.search();
         self.load_plan();
         self.load_history();

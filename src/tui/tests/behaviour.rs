@@ -188,10 +188,10 @@ fn the_first_screen_comes_from_the_catalog_and_says_so() {
     let scene = Scene::usual();
     drop(scene.open(WIDE));
     let mut driver = Driver::start(scene.library(), WIDE);
-    // Only the search is answered; the stores' replies are left unheard.
+    // The stores' replies are left unheard.
     while driver.app.list.totals.is_none() {
-        match driver.events.recv().unwrap() {
-            super::Event::Done(done) if done.lane != crate::tui::jobs::Lane::Search => {}
+        match driver.events.recv_timeout(std::time::Duration::from_secs(60)).unwrap() {
+            super::Event::Done(done) if done.lane == crate::tui::jobs::Lane::Refresh => {}
             event => driver.app.handle(event),
         }
     }

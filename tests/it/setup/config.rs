@@ -52,6 +52,12 @@ fn a_mistake_names_its_line_and_what_was_meant() {
 }
 
 #[test]
+fn two_actions_on_one_key_are_both_named() {
+    let home = configured("[keys]\n\narchive = \"d\"");
+    home.run(&["config"]).exits(2).warns("line 3").warns("archive").warns("delete");
+}
+
+#[test]
 fn an_added_home_is_listed_and_can_be_read_only() {
     let home = configured(
         "[[homes]]\nagent = \"hermes\"\nname = \"laptop\"\npath = \"~/copy\"\nread_only = true",
