@@ -127,8 +127,11 @@ fn print(context: &Context, trashed: &[Trashed]) {
     if console.json {
         let session = |copy: &Trashed| {
             let mut value = json::session(&copy.session, &Summary::default(), now);
-            (value["live"], value["deleted_at"], value["commit"]) =
-                (false.into(), copy.deleted_at.rfc3339().into(), copy.commit.0.into());
+            (value["live"], value["deleted_at"], value["commit"]) = (
+                false.into(),
+                copy.deleted_at.rfc3339().into(),
+                copy.commit.map(|number| number.0).into(),
+            );
             value
         };
         let sessions: Value = trashed.iter().map(session).collect();
@@ -148,8 +151,8 @@ fn print(context: &Context, trashed: &[Trashed]) {
             [
                 list::title(session),
                 messages,
-                format::ago(*deleted_at, now),
-                commit.to_string(),
+                commit.map_or("swept by its agent".into(), |_| format::ago(*deleted_at, now)),
+                commit.map(|number| number.to_string()).unwrap_or_default(),
                 session.id.to_string(),
             ],
             None,

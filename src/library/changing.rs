@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Commit, CommitNumber, DryRun, Library, Report, Selection, Staged};
 use crate::handoff;
-use crate::session::{Action, Change, Depth, Key, Progress, Result};
+use crate::session::{Action, Change, Depth, Error, Key, Progress, Result};
 
 impl Library {
     /// Settles a commit that was interrupted, and returns what the user should be told of it.
@@ -77,6 +77,9 @@ impl Library {
             let doomed: Vec<_> = shown.doomed_sessions().collect();
             let backed_up = self.each_transcript(&doomed, Depth::Said, |at, transcript| {
                 progress.report("exporting", exported.len(), doomed.len());
+                if progress.is_cancelled() {
+                    return Err(Error::refused("it was cancelled"));
+                }
                 exported.push(handoff::back_up(doomed[at], &transcript?, &folder)?);
                 Ok(())
             });

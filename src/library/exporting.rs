@@ -86,17 +86,14 @@ impl Library {
 
     /// The command that starts `agent` on a prompt, in the session's workspace.
     pub fn successor(&self, agent: &str, session: &Session, prompt: &str) -> Result<Launch> {
-        let names = || AGENTS.iter().map(|agent| agent.name);
-        if !names().any(|name| name == agent) {
-            return Err(Error::usage(format!("there is no agent {}", text::quoted(agent)))
-                .hint(format!("one of {}", names().collect::<Vec<_>>().join(", "))));
-        }
-        self.require_real()?;
-        let store = self.current().find(|store| store.id().agent() == agent).ok_or_else(|| {
-            Error::not_found(format!("no home of {agent} was found"))
-                .hint("run it once, or leave out --to and paste the prompt")
+        let agent = AGENTS.iter().find(|known| known.name == agent).ok_or_else(|| {
+            Error::usage(format!("there is no agent {}", text::quoted(agent)))
+                .hint(format!("one of {}", Self::agents().collect::<Vec<_>>().join(", ")))
         })?;
-        let launch = Launch { cwd: self.workspace(session).map(Into::into), ..store.start(prompt) };
+        self.require_real()?;
+        let setup = self.setup(agent)?;
+        let mut launch = setup.command((setup.open)(&self.environment, prompt));
+        launch.cwd = self.workspace(session).map(Into::into);
         let advice = "install it, or leave out --to and paste the prompt";
         launch.require_program(&self.environment).map_err(|error| error.hint(advice))?;
         Ok(launch)

@@ -117,9 +117,12 @@ impl<'a> Reference<'a> {
     fn id_for(&self, session: &Session) -> Option<&'a str> {
         let (typed, store) = (self.typed, &session.key.store);
         let id = match self.is_link {
-            true => typed
-                .strip_prefix(&store.link_prefix())
-                .or_else(|| typed.strip_prefix(store.agent())?.strip_prefix(':')),
+            true => typed.strip_prefix(&store.link_prefix()).or_else(|| {
+                typed
+                    .strip_prefix(store.agent())?
+                    .strip_prefix(':')
+                    .filter(|_| store.alias().is_none())
+            }),
             false => Some(typed),
         };
         id.filter(|id| !id.is_empty())

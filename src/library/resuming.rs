@@ -74,6 +74,9 @@ impl Library {
     }
 
     fn miss(&self, name: &str) -> Result<Error> {
+        if let (Ok(_), Err(in_the_trash)) = (self.resolve_trashed(name), self.name(name)) {
+            return Ok(in_the_trash);
+        }
         let view = self.view()?;
         let mut nearest = view.titled_like(name, |_| true);
         if nearest.is_empty() {

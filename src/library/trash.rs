@@ -15,7 +15,8 @@ const CACHED_BYTES: usize = 16 * 1024 * 1024;
 pub struct Trashed {
     pub session: Arc<Session>,
     pub deleted_at: Time,
-    pub commit: CommitNumber,
+    /// Absent if its agent swept it away, in which case `deleted_at` is its last activity.
+    pub commit: Option<CommitNumber>,
 }
 
 #[derive(Default)]
@@ -53,7 +54,8 @@ impl Library {
             .map(|copy| Trashed {
                 session: copy.session.clone(),
                 deleted_at: copy.deleted_at,
-                commit: copy.step.commit,
+                commit: Some(copy.step.commit)
+                    .filter(|&number| number != CommitNumber::SAFETY_COPIES),
             })
             .collect())
     }

@@ -42,7 +42,7 @@ impl Planner<'_> {
         let mut warnings = self.recover_alone()?;
         let mut work = shown.clone();
         self.block_withdrawn(&mut work)?;
-        self.review(&mut work, Detail::Verdicts)?;
+        self.review(&mut work, Detail::Verdicts, progress)?;
 
         let mut run = Run { planner: self, work, number: None, recorded: HashSet::new(), progress };
         for (id, positions) in run.work.ready_by_store() {

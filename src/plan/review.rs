@@ -7,7 +7,8 @@ use super::report::{Commit, Row};
 use super::{Planner, about};
 use crate::journal::{Marks, Means, Status, Step, Trashed};
 use crate::session::{
-    Action, Change, Depth, Error, Key, Liveness, Result, Session, SessionId, Stamp, StoreId, format,
+    Action, Change, Depth, Error, Key, Liveness, Progress, Result, Session, SessionId, Stamp,
+    StoreId, format,
 };
 use crate::store::{self, Reader, Request, Store, Writer};
 
@@ -222,13 +223,18 @@ impl Planner<'_> {
             Item::new(change, reverses)
         };
         let mut dry_run = DryRun::new(changes.into_iter().map(item).collect(), from_plan);
-        self.review(&mut dry_run, detail)?;
+        self.review(&mut dry_run, detail, &Progress::default())?;
         Ok(dry_run)
     }
 
     /// Looks at the stores as they are now, and blocks each ready row that cannot go ahead. A row
     /// that already has a state is blocked unless its session is still in that state.
-    pub(super) fn review(&self, dry_run: &mut DryRun, detail: Detail) -> Result<()> {
+    pub(super) fn review(
+        &self,
+        dry_run: &mut DryRun,
+        detail: Detail,
+        progress: &Progress,
+    ) -> Result<()> {
         let unsettled = self.journal.unsettled()?;
         for row in dry_run.rows.iter_mut().filter(|row| row.status == Status::Ready) {
             if let Some(commit) = unsettled.get(&row.change.key) {
@@ -239,7 +245,7 @@ impl Planner<'_> {
         for (id, positions) in dry_run.ready_by_store() {
             let marks = self.journal.marks(&id)?;
             let reviewed = self.changeable(&id).and_then(|store| {
-                self.review_store(store, marks, dry_run, &positions, detail)
+                self.review_store(store, marks, dry_run, &positions, detail, progress)
                     .map_err(|error| about(store, error))
             });
             if let Err(error) = reviewed {
@@ -282,6 +288,7 @@ impl Planner<'_> {
         dry_run: &mut DryRun,
         positions: &[usize],
         detail: Detail,
+        progress: &Progress,
     ) -> Result<()> {
         let (unpinned, restored) = Default::default();
         let mut visit = Visit {
@@ -293,7 +300,11 @@ impl Planner<'_> {
             restored,
         };
         let mut for_store = Vec::new();
-        for &at in positions {
+        for (done, &at) in positions.iter().enumerate() {
+            progress.report("checking", done, positions.len());
+            if progress.is_cancelled() {
+                return Err(Error::refused("the commit was cancelled before it"));
+            }
             match self.review_one(&mut visit, &mut dry_run.items[at], &mut dry_run.rows[at], detail)
             {
                 Ok(true) => {

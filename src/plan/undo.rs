@@ -6,7 +6,7 @@ use super::Planner;
 use super::report::{Commit, Row};
 use super::review::{Detail, DryRun, Item};
 use crate::journal::{CommitNumber, Entry, Means, Status, Step, StepId};
-use crate::session::{Error, Key, Result};
+use crate::session::{Error, Key, Progress, Result};
 
 pub(super) struct History {
     entries: Vec<Entry>,
@@ -119,7 +119,7 @@ impl Planner<'_> {
                 row.stop(&Error::refused("its copy went when the trash was emptied"));
             }
         }
-        self.review(&mut dry_run, Detail::Full)?;
+        self.review(&mut dry_run, Detail::Full, &Progress::default())?;
         Ok(dry_run)
     }
 }

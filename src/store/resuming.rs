@@ -15,9 +15,6 @@ pub trait Resuming {
     /// if the agent would work in another home than this.
     fn launch(&self, session: &Session) -> Result<Launch>;
 
-    /// The command that opens a new conversation on a first prompt.
-    fn start(&self, prompt: &str) -> Launch;
-
     /// An unused id, in the agent's own shape, for the session that a park or a fork will make.
     fn new_id(&self, action: &Action) -> Result<SessionId> {
         Err(Error::refused(format!("this agent's sessions cannot be {}", action.past())))

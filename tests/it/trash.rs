@@ -98,6 +98,14 @@ fn our_files_are_private() {
 }
 
 #[test]
+fn resuming_a_deleted_session_points_to_the_trash() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").title("Alpha").user("one");
+    home.apply(&["delete", "a"]);
+    home.run(&["resume", "Alpha", "--print"]).exits(1).warns("in the trash");
+}
+
+#[test]
 fn a_yes_after_a_dry_run_is_a_yes_to_that_alone() {
     let (home, hermes) = Home::with_hermes();
     hermes.session("a").title("Alpha").user("one");

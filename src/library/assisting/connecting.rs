@@ -147,7 +147,7 @@ impl Library {
         Ok((format!("connected {fault}"), Some(format!("run `{connect}`"))))
     }
 
-    pub(super) fn setup(&self, agent: &Agent) -> Result<Setup> {
+    pub(in crate::library) fn setup(&self, agent: &Agent) -> Result<Setup> {
         if self.is_demo() {
             return Err(Error::refused("no agent can be connected to the demo's made-up sessions")
                 .hint("use an agent once, and leave out --demo"));

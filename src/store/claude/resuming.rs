@@ -26,10 +26,6 @@ impl Resuming for Claude {
         Ok(Launch { cwd: present.or(session.cwd.clone()), ..self.command(&["--resume", &name]) })
     }
 
-    fn start(&self, prompt: &str) -> Launch {
-        self.command(&["--", prompt])
-    }
-
     fn turn_without_tools(&self, session: &Session, prompt: &str) -> Result<Launch> {
         let mut launch = self.launch(session)?;
         // The prompt comes first, since `--tools` takes every word that follows.

@@ -234,10 +234,6 @@ impl Resuming for Codex {
         Ok(Launch { cwd: session.cwd.clone(), notes, ..command })
     }
 
-    fn start(&self, prompt: &str) -> Launch {
-        self.command(&["--", prompt])
-    }
-
     fn new_id(&self, _action: &Action) -> Result<SessionId> {
         Ok(uuid::Uuid::now_v7().to_string().into())
     }

@@ -33,10 +33,6 @@ impl Resuming for Gemini {
         Ok(Launch { cwd: session.cwd.clone(), needs_cwd: true, ..launch })
     }
 
-    fn start(&self, prompt: &str) -> Launch {
-        self.command(&[&format!("--prompt-interactive={prompt}")])
-    }
-
     fn new_id(&self, action: &Action) -> Result<SessionId> {
         match action {
             Action::Park { .. } => Err(layout::no_parking()),

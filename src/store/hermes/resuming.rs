@@ -87,10 +87,6 @@ impl Resuming for Hermes {
         Ok(Launch { cwd: session.cwd.clone(), ..launch })
     }
 
-    fn start(&self, prompt: &str) -> Launch {
-        self.command(&["chat", "-q", prompt])
-    }
-
     fn new_id(&self, _action: &Action) -> Result<SessionId> {
         let time = self.environment.now().local().format("%Y%m%d_%H%M%S");
         Ok(format!("{time}_{}", &uuid::Uuid::new_v4().to_string()[..6]).into())

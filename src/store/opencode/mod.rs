@@ -226,10 +226,6 @@ impl Resuming for OpenCode {
         })
     }
 
-    fn start(&self, prompt: &str) -> Launch {
-        self.command([format!("--prompt={prompt}")])
-    }
-
     fn new_id(&self, action: &Action) -> Result<SessionId> {
         match action {
             Action::Fork { .. } => Ok(fork::session_id(self.environment.now())),

@@ -6,7 +6,7 @@ const FILE: &str = if cfg!(target_os = "macos") {
     ".config/librarian/config.toml"
 };
 
-fn configured(text: impl AsRef<[u8]>) -> Home {
+pub fn configured(text: impl AsRef<[u8]>) -> Home {
     let (home, _) = Home::with_hermes();
     std::fs::create_dir_all(home.join(FILE).parent().unwrap()).unwrap();
     std::fs::write(home.join(FILE), text).unwrap();
@@ -66,6 +66,8 @@ fn an_added_home_is_listed_and_can_be_read_only() {
     copy.session("a").title("From the laptop").user("walrus");
     let before = copy.dump();
     assert_eq!(home.json(&["list", "walrus"])["sessions"][0]["ref"], "hermes@laptop:a");
+    crate::support::Hermes::open(&home.join(".hermes")).session("a").title("The original");
+    assert_eq!(home.session("hermes:a")["title"], "The original");
     home.run(&["rename", "hermes@laptop:a", "New", "--now"]).exits(1).warns("read-only");
     copy.assert_unchanged(&before);
 }

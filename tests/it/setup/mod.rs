@@ -1,4 +1,5 @@
 //! The configuration, completions and the commands in the docs.
 
 mod config;
+mod docs;
 mod shells;
