@@ -215,7 +215,7 @@ pub fn print_rows(console: &Console, rows: &[Row]) {
         ("Status", Fit::Whole),
         ("Change", Fit::Whole),
         ("Session", Fit::Elastic),
-        ("", Fit::Elastic),
+        ("", Fit::Below),
         ("ID", Fit::Whole),
         ("By", Fit::Whole),
     ]);

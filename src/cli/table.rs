@@ -6,6 +6,7 @@ use super::console::Console;
 use crate::session::text;
 
 const GAP: &str = "  ";
+const INDENT: &str = "    ";
 /// In a pipe, where there is no width to fit.
 const WIDEST_UNBOUNDED: usize = 100;
 const NARROWEST: usize = 16;
@@ -18,6 +19,8 @@ pub enum Fit {
     Number,
     /// Cut where the terminal is too narrow.
     Elastic,
+    /// Under the row, so that one long cell does not widen every row.
+    Below,
 }
 
 pub struct Table {
@@ -59,13 +62,19 @@ impl Table {
         )]);
         for (cells, note) in &self.rows {
             console.line(line(cells.iter().map(String::as_str).collect()));
-            if let Some(note) = note {
-                console
-                    .spans(&[(format!("    {}", text::one_line(note)), ContentStyle::new().dim())]);
+            let below = cells.iter().zip(&widths).filter(|(_, width)| **width == 0);
+            let below = below.map(|(cell, _)| (cell, ContentStyle::new()));
+            for (words, style) in below.chain(note.iter().map(|it| (it, ContentStyle::new().dim())))
+            {
+                let room = console.columns.map(|columns| columns.saturating_sub(INDENT.len()));
+                for part in folded(&text::one_line(words), room.unwrap_or(usize::MAX)) {
+                    console.spans(&[(format!("{INDENT}{part}"), style)]);
+                }
             }
         }
     }
 
+    /// A column of no width has its cells under the row.
     fn widths(&self, available: Option<usize>) -> Vec<usize> {
         let natural = |(at, (name, fit)): (usize, &(&str, Fit))| {
             let widest = self
@@ -76,13 +85,30 @@ impl Table {
                 .max();
             let widest =
                 widest.filter(|&widest| widest > 0).map_or(0, |widest| widest.max(name.len()));
-            if *fit == Fit::Elastic { widest.min(WIDEST_UNBOUNDED) } else { widest }
+            match fit {
+                Fit::Below => 0,
+                Fit::Elastic => widest.min(WIDEST_UNBOUNDED),
+                Fit::Whole | Fit::Number => widest,
+            }
         };
         let mut widths: Vec<usize> = self.columns.iter().enumerate().map(natural).collect();
-        let total = |widths: &[usize]| {
-            widths.iter().filter(|&&width| width > 0).map(|width| width + GAP.len()).sum::<usize>()
+        let Some(available) = available else { return widths };
+        let overflows = |widths: &[usize], cut_to: usize| {
+            let cut = widths.iter().zip(&self.columns).map(|(&width, (_, fit))| match fit {
+                Fit::Elastic => width.min(cut_to),
+                _ => width,
+            });
+            let total: usize = cut.filter(|&width| width > 0).map(|width| width + GAP.len()).sum();
+            total > available + GAP.len()
         };
-        while available.is_some_and(|available| total(&widths) > available + GAP.len()) {
+        // What cannot be cut, as a rule the id, makes way rather than wrap every row.
+        if overflows(&widths, NARROWEST) {
+            let whole = (0..widths.len()).filter(|&at| self.columns[at].1 == Fit::Whole);
+            if let Some(widest) = whole.max_by_key(|&at| widths[at]) {
+                widths[widest] = 0;
+            }
+        }
+        while overflows(&widths, usize::MAX) {
             let elastic = (0..widths.len())
                 .filter(|&at| self.columns[at].1 == Fit::Elastic && widths[at] > NARROWEST);
             let Some(widest) = elastic.max_by_key(|&at| widths[at]) else { break };
@@ -90,4 +116,16 @@ impl Table {
         }
         widths
     }
+}
+
+/// Broken between words only, so that an id or a path can still be copied.
+fn folded(words: &str, room: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if text::width(line) + text::width(word) < room => line.extend([" ", word]),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
 }

@@ -130,3 +130,30 @@ fn the_session_last_resumed_in_this_terminal_is_marked() {
     let mut terminal = Pty::run(home.program("/bin/sh").args(["-c", &script]), 120, 30);
     terminal.wait_for("Q3 pricing [this pane]").send("q").wait_for_exit();
 }
+
+#[test]
+fn a_long_rename_neither_widens_the_plan_nor_wraps_it() {
+    let (home, hermes) = Home::with_hermes();
+    let id = "3f2b8c1e-7695-4da0-a41a-9b071a2d7164";
+    hermes.session(id).title("Plan a three-day walk along the canal").chat(&["Go", "Yes"]);
+    let title = "Suppose we cycle along the canal instead, and come home by the evening train";
+    home.ok(&["rename", id, title]);
+    let piped = home.ok(&["plan"]);
+    assert!(
+        piped.contains(title) && piped.lines().all(|line| line.chars().count() < 100),
+        "{piped}"
+    );
+
+    let mut narrow = Pty::run(&home.command(&["plan"]), 60, 15);
+    let screen = narrow.wait_for("1 ready").screen();
+    let rows: Vec<_> = screen.lines().map(str::trim_end).skip(1).take(4).collect();
+    assert_eq!(
+        rows,
+        [
+            "ready   rename  Plan a three-day walk along the canal",
+            "    → Suppose we cycle along the canal instead, and come",
+            "    home by the evening train",
+            &format!("    {id}"),
+        ]
+    );
+}
