@@ -11,6 +11,13 @@ use crate::session::{Error, Result};
 const AFTER_HELP: &str = "\
 With no command, librarian opens its screen.
 
+To begin:
+  librarian list redis timeout    find by what was said
+  librarian resume pricing        go back in, by title
+  librarian tidy                  stage a cleanup
+  librarian commit                see it, then say yes
+  librarian undo                  take it back
+
 A REF is a session's id, a unique start of it, its exact title, or its link.
 Changes are staged in a plan; nothing reaches a store until you commit, and every commit can be undone.";
 
@@ -48,7 +55,7 @@ pub enum Command {
     /// Open the screen, on a query if one is given
     Browse { query: Vec<String> },
     /// List sessions, or search them
-    #[command(visible_alias = "search")]
+    #[command(visible_alias = "search", alias = "find")]
     List(list::Arguments),
     /// Print a session's summary and transcript
     Show {
@@ -106,7 +113,8 @@ pub enum Command {
 /// The arguments, with a query's `-word` and `-source:cron` kept from being read as flags. They
 /// get a leading space, which a query ignores.
 pub fn guard_negations(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    const TAKE_QUERIES: [&str; 7] = ["list", "search", "browse", "trash", "tidy", "pick", "stats"];
+    const TAKE_QUERIES: [&str; 8] =
+        ["list", "search", "find", "browse", "trash", "tidy", "pick", "stats"];
     let (mut command, mut in_query): (Option<String>, _) = (None, false);
     let mut follows_flag = false;
     let guard = |(at, argument): (usize, OsString)| {

@@ -143,6 +143,9 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
         let count = count_line(&results, runs.iter().sum());
         if arguments.summary { console.note(count) } else { console.line(count) }
     }
+    if let Some(advice) = query.advice().filter(|_| total == 0) {
+        console.note(advice);
+    }
     if (total == 0 || results.corrected.is_some()) && query.has_words() && !query.is_deep() {
         console.note("add in:all to look in tool output and sub-agents' transcripts too");
     }

@@ -17,7 +17,8 @@ const NEIGHBOUR: usize = 200;
 
 /// Search the user's past sessions, of all their agents, by content and metadata together. Each
 /// hit has its `ref` (the link to cite and to pass to other tools), goal, outcome and the messages
-/// round the match. Words match literally, so try several phrasings.
+/// round the match. Words match literally: give two or three telling ones, not a question, and
+/// try several phrasings.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
@@ -86,6 +87,7 @@ impl Tool for Search {
             left_out.push("tool output and sub-agents' transcripts: add in:all".into());
         }
         call.warn(results.notes.iter().cloned());
+        call.warn(query.advice().filter(|_| total == 0).map(String::from));
         Ok(json!({
             "total": total,
             "next_offset": next,

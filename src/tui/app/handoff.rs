@@ -13,19 +13,24 @@ impl App {
     pub(super) fn hand_off(&mut self) {
         let Some(session) = self.single() else { return };
         let title = format!("Handoff · {}", session.label());
+        let demo = if self.about.is_demo { "--demo " } else { "" };
+        let command = format!("librarian {demo}handoff {} --to AGENT", session.key);
         self.start_task(
             "Handing off",
             move |library, _| library.hand_off(&session, &HandoffOptions::default()),
-            move |app, handoff| app.show_handoff(&title, handoff),
+            move |app, handoff| app.show_handoff(&title, &command, handoff),
         );
     }
 
-    fn show_handoff(&mut self, title: &str, handoff: Handoff) {
+    fn show_handoff(&mut self, title: &str, command: &str, handoff: Handoff) {
         let (theme, mut sheet) = (self.theme, Sheet::new(self.theme));
         let prompt = handoff.prompt.map(|prompt| text::inert(&prompt).into_owned());
         for note in &handoff.notes {
             sheet.paragraph(Rich::new(&format!("Note: {note}"), theme.warning));
         }
+        let lead =
+            Rich::new("Paste the prompt into a new session, or start one with ", theme.plain);
+        sheet.paragraph(lead.and(command, theme.accent));
         sheet.heading("Restart prompt");
         for line in prompt.iter().flat_map(|prompt| prompt.lines()) {
             sheet.paragraph(Rich::new(line, theme.plain));

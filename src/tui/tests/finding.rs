@@ -92,3 +92,10 @@ fn the_palette_runs_an_action_on_the_rows_of_the_search() {
     assert_eq!(driver.plan(), ["archive retro"]);
     driver.press(": z z z enter").shows("No action matches").press("esc").shows("Sessions");
 }
+
+#[test]
+fn a_search_for_too_many_words_says_so() {
+    let scene = Scene::empty();
+    scene.hermes.session("a").title("Retries").chat(&["How often?", "Eight times."]);
+    scene.open(NARROW).search("what did we decide on retries").shows("Every word must occur");
+}

@@ -197,7 +197,7 @@ fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
     use Command as C;
     let has_plan = !app.plan.rows.is_empty();
     let words = if is_narrow { "review" } else { "review and commit" };
-    let review = (C::Review, words, if has_plan { 1 } else { 8 });
+    let next_step = if has_plan { (C::Review, words, 1) } else { (C::Tidy, "clean up", 7) };
     let read = (C::Read, "read", if is_narrow { 6 } else { 10 });
     let stage = [(C::Rename, "rename", 6), (C::Archive, "archive", 4), (C::Delete, "delete", 5)];
     let mut hints = match app.focus {
@@ -234,7 +234,7 @@ fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
     };
     hints.extend((has_plan && app.focus == Pane::List).then_some((C::Unstage, "unstage", 7)));
     hints.extend([
-        review,
+        next_step,
         (C::Undo, "undo", 9),
         (C::Palette, "more", 7),
         help,

@@ -300,7 +300,8 @@ fn why_empty(app: &App) -> Rich {
         (!list.text.is_empty(), format!("Press {key} to clear the search.")),
     ];
     let advice = advice.into_iter().filter(|(applies, _)| *applies).map(|(_, advice)| advice);
-    for line in totals.notes.iter().cloned().chain(advice) {
+    let fewer = list.query.advice().map(String::from);
+    for line in totals.notes.iter().cloned().chain(fewer).chain(advice) {
         why.push(&format!("\n{line}"), theme.plain);
     }
     why
