@@ -98,11 +98,9 @@ fn parse<T: Tool>(mut given: JsonObject) -> Result<T> {
             .map(|(name, one)| format!("{name} ({})", one["type"].as_str().unwrap_or_default()))
             .collect();
         let which = which.map_or("arguments".into(), |name| format!("argument {name}"));
-        Error::usage(format!("bad {which}: {}", text::excerpt(&cause, 300))).hint(format!(
-            "{} takes {}",
-            T::NAME,
-            known.join(", ")
-        ))
+        let or_empty = if cause.starts_with("missing") { ", or it is empty" } else { "" };
+        Error::usage(format!("bad {which}: {}{or_empty}", text::excerpt(&cause, 300)))
+            .hint(format!("{} takes {}", T::NAME, known.join(", ")))
     })
 }
 

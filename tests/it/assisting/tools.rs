@@ -130,3 +130,25 @@ fn a_rename_a_park_and_a_fork_are_logged_as_the_agents_and_can_be_undone() {
     }
     hermes.assert_same_rows(&before);
 }
+
+#[test]
+fn the_users_rows_are_not_said_to_be_the_models() {
+    let (home, _hermes) = pricing();
+    home.apply(&["rename", "a", "you"]);
+    home.ok(&["archive", "a"]);
+    let mut client = Client::of(&home);
+    let row = &client.call("plan", json!({}))["changes"][0];
+    assert_eq!((&row["author"], &row["title"]), (&json!("the user"), &json!("you")));
+    assert_eq!(client.call("log", json!({}))["commits"][0]["authors"], json!(["the user"]));
+}
+
+#[test]
+fn a_whole_question_and_an_empty_argument_are_explained() {
+    let (home, _hermes) = pricing();
+    let mut client = Client::of(&home);
+    let question = "which pricing did we finally choose";
+    assert!(client.text("search", json!({"query": question}), false).contains("try fewer"));
+    assert!(!client.text("search", json!({"query": "Q3 pricing"}), false).contains("try fewer"));
+    home.run(&["find", question]).exits(0).warns("try fewer");
+    client.refuses("rename", json!({"ref": "a", "title": ""}), "`title`, or it is empty");
+}
