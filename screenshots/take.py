@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """take.py LIBRARIAN: drives that binary on the demo, and writes the pictures beside this file.
 
-It needs tmux, rsvg-convert, the DejaVu and Noto fonts, and the Python package rich.
+It needs tmux, chromium, the DejaVu and Noto fonts, and the Python package rich.
 """
 
+import os
 import shlex
 import subprocess
 import sys
@@ -34,7 +35,8 @@ SCENES: list[tuple[str, int, int, list[tuple[list[str], str]]]] = [
 
 def draw(capture: str, columns: int, rows: int) -> str:
     """An SVG with every character in its own cell, whatever its font's width."""
-    console, shapes = Console(), []
+    console = Console()
+    shapes: list[str] = []
     paper = THEME.background_color.hex
     for row, line in enumerate(Text.from_ansi(capture).split("\n")):
         x, y = MARGIN, MARGIN + row * LINE
@@ -90,10 +92,33 @@ def take(program: Path, columns: int, rows: int, steps: list[tuple[list[str], st
             tmux("kill-server")
 
 
+def photograph(picture: str, columns: int, rows: int, target: Path) -> None:
+    with tempfile.TemporaryDirectory() as home:
+        page = Path(home, "page.html")
+        page.write_text(f'<meta charset="utf-8"><body style="margin:0;overflow:hidden">{picture}')
+        flags = [
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+        ]
+        flags += ["--disable-background-networking", "--disable-component-update"]
+        flags += ["--no-sandbox"] * (os.geteuid() == 0)
+        flags += [f"--window-size={columns * CELL + 2 * MARGIN},{rows * LINE + 2 * MARGIN}"]
+        command = [
+            "chromium",
+            *flags,
+            f"--user-data-dir={home}",
+            f"--screenshot={target}",
+            str(page),
+        ]
+        subprocess.run(command, env=os.environ | {"HOME": home}, check=True, capture_output=True)
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         raise SystemExit(__doc__)
     for name, columns, rows, steps in SCENES:
         picture = draw(take(Path(sys.argv[1]).resolve(), columns, rows, steps), columns, rows)
-        target = Path(__file__).with_name(f"{name}.png")
-        subprocess.run(["rsvg-convert", "-o", target], input=picture.encode(), check=True)
+        photograph(picture, columns, rows, Path(__file__).resolve().with_name(f"{name}.png"))

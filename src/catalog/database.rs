@@ -9,7 +9,7 @@ use crate::disk;
 use crate::session::{Error, ErrorKind, Result, words};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 3;
+const VERSION: i64 = 4;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn open(path: &Path) -> Result<Connection> {
@@ -56,10 +56,13 @@ fn create(connection: &Connection) -> Result<()> {
              generation INTEGER NOT NULL,
              id TEXT NOT NULL,
              last_active INTEGER NOT NULL,
+             archived INTEGER NOT NULL,
+             hidden INTEGER NOT NULL,
              listing BLOB NOT NULL,
              measure BLOB
          );
          CREATE INDEX newest_sessions ON sessions (store, last_active);
+         CREATE INDEX unlisted_sessions ON sessions (store, archived) WHERE archived OR hidden;
          CREATE TABLE summaries (
              number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
          );
@@ -68,7 +71,7 @@ fn create(connection: &Connection) -> Result<()> {
              body, opening, files,
              content = '', contentless_delete = 1, tokenize = \"ascii tokenchars '{signs}'\"
          );
-         INSERT INTO text (text, rank) VALUES ('hashsize', 16777216), ('pgsz', 8100), ('automerge', 16), ('crisismerge', 32);
+         INSERT INTO text (text, rank) VALUES ('hashsize', 8388608), ('pgsz', 8100), ('automerge', 16), ('crisismerge', 32);
          PRAGMA user_version = {VERSION};
          COMMIT",
         signs = words::SIGNS,

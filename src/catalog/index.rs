@@ -13,7 +13,7 @@ use crate::store::Store;
 
 /// Folded text in one transaction. The first are small, so that the top of the list fills at once.
 const FIRST_BATCH_BYTES: usize = 128 * 1024;
-const BATCH_BYTES: usize = 4 * 1024 * 1024;
+const BATCH_BYTES: usize = 3 * 1024 * 1024;
 const BATCH_SESSIONS: usize = 2000;
 
 struct Document {

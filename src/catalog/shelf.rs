@@ -21,6 +21,13 @@ pub struct Shelf {
     state: State,
 }
 
+/// A session that is both archived and hidden counts as archived.
+pub struct Counts {
+    pub listed: usize,
+    pub archived: usize,
+    pub hidden: usize,
+}
+
 /// The store's row.
 #[derive(Clone, Default, PartialEq)]
 struct State {
@@ -48,15 +55,26 @@ impl Catalog {
         })
     }
 
+    pub fn counts(&self, store: &StoreId) -> Result<Counts> {
+        self.read(|connection| {
+            let sql = "SELECT (SELECT count(*) FROM sessions WHERE store = ?1), count(*), count(*) FILTER (WHERE archived)
+                       FROM sessions WHERE store = ?1 AND (archived OR hidden)";
+            let (all, unlisted, archived): (u32, u32, u32) = connection.query_row(sql, [State::read(connection, store)?.number], |row| row.try_into())?;
+            let [listed, archived, hidden] = [all.saturating_sub(unlisted), archived, unlisted - archived].map(|count| count as usize);
+            Ok(Counts { listed, archived, hidden })
+        })
+    }
+
     /// Asks the store what changed. The inner result is the store's: its warnings, or why it
     /// could not be read, in which case the listing stays as it was.
     pub fn refresh(&self, store: &dyn Store) -> Result<Result<Vec<String>>> {
         // Taken first, so that a write during the scan is noticed next time.
         let stamp = store.stamp();
-        let known = self.shelf(store.id())?;
-        if stamp.is_some() && stamp == known.state.stamp {
-            return Ok(Ok(serde_json::from_str(&known.state.warnings).unwrap_or_default()));
+        let state = self.read(|connection| State::read(connection, store.id()))?;
+        if stamp.is_some() && stamp == state.stamp {
+            return Ok(Ok(serde_json::from_str(&state.warnings).unwrap_or_default()));
         }
+        let known = self.shelf(store.id())?;
         let mut scan = match store.scan(&known.sessions) {
             Ok(scan) => scan,
             Err(error) => return Ok(Err(error)),
@@ -89,14 +107,7 @@ impl Catalog {
     }
 
     fn load(&self, connection: &Connection, store: &StoreId) -> Result<Arc<Shelf>> {
-        let sql =
-            "SELECT number, stamp, warnings, generation, removals FROM stores WHERE store = ?";
-        let state = connection.prepare_cached(sql)?.query_row([store.token()], |row| {
-            let (number, stamp, warnings, generation, removals): (_, Option<i64>, _, _, _) =
-                row.try_into()?;
-            Ok(State { number, stamp: stamp.map(Stamp), warnings, generation, removals })
-        });
-        let state = state.optional()?.unwrap_or_default();
+        let state = State::read(connection, store)?;
         let held = locked(&self.shelves).get(store).cloned();
         let mut shelf = match held {
             Some(held) if held.state == state => return Ok(held),
@@ -117,6 +128,19 @@ impl Catalog {
         let shelf = Arc::new(shelf);
         locked(&self.shelves).insert(store.clone(), shelf.clone());
         Ok(shelf)
+    }
+}
+
+impl State {
+    fn read(connection: &Connection, store: &StoreId) -> Result<Self> {
+        let sql =
+            "SELECT number, stamp, warnings, generation, removals FROM stores WHERE store = ?";
+        let state = connection.prepare_cached(sql)?.query_row([store.token()], |row| {
+            let (number, stamp, warnings, generation, removals): (_, Option<i64>, _, _, _) =
+                row.try_into()?;
+            Ok(Self { number, stamp: stamp.map(Stamp), warnings, generation, removals })
+        });
+        Ok(state.optional()?.unwrap_or_default())
     }
 }
 
@@ -223,16 +247,21 @@ impl<'a> Edits<'a> {
             return Ok(());
         }
         let generation = store.generation + 1;
-        let mut insert = connection
-            .prepare("INSERT INTO sessions (store, generation, id, last_active, listing) VALUES (?, ?, ?, ?, ?)")?;
+        let mut insert = connection.prepare(
+            "INSERT INTO sessions (store, generation, id, last_active, archived, hidden, listing)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+        )?;
         let mut update = connection.prepare(
-            "UPDATE sessions SET generation = ?, last_active = ?, listing = ? WHERE number = ?",
+            "UPDATE sessions SET generation = ?, last_active = ?, archived = ?, hidden = ?, listing = ?
+             WHERE number = ?",
         )?;
         for (number, session) in self.changed {
             match number {
                 Some(number) => update.execute((
                     generation,
                     session.last_active.0,
+                    session.archived,
+                    session.hidden,
                     encode(session)?,
                     number.0,
                 ))?,
@@ -241,6 +270,8 @@ impl<'a> Edits<'a> {
                     generation,
                     session.key.id.as_str(),
                     session.last_active.0,
+                    session.archived,
+                    session.hidden,
                     encode(session)?,
                 ))?,
             };

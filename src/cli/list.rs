@@ -7,7 +7,7 @@ use serde_json::json;
 use super::table::{Fit, Table};
 use super::{Context, Exit};
 use crate::library::tidying::{Job, group_runs};
-use crate::library::{Described, Match, Query, Results, Sort, json};
+use crate::library::{Described, Match, OutOfView, Query, Results, Sort, json};
 use crate::session::{Environment, Error, Result, Session, Time, format};
 
 #[derive(Args)]
@@ -81,21 +81,48 @@ impl Arguments {
     }
 }
 
+/// The rows to print, and what is said of the rest.
+struct Page {
+    shown: Vec<Described>,
+    matches: Vec<Option<Match>>,
+    /// How many sessions each row stands for.
+    runs: Vec<usize>,
+    total: usize,
+    /// Without its hits, if only the top was read.
+    results: Results,
+}
+
+fn page(context: &Context, arguments: &Arguments, query: &Query) -> Result<Page> {
+    let Context { library, console } = context;
+    // Grouping a job's runs takes all of them.
+    let top =
+        (!arguments.all).then(|| library.top(query, arguments.sort, arguments.limit)).flatten();
+    if let Some(top) =
+        top.filter(|top| console.json || top.rows.iter().all(|row| row.session.job.is_none()))
+    {
+        let (matches, runs) = (vec![None; top.rows.len()], vec![1; top.rows.len()]);
+        let results = Results { out_of_view: top.out_of_view, ..Results::default() };
+        return Ok(Page { shown: top.rows, matches, runs, total: top.total, results });
+    }
+    let results = library.find(query, arguments.sort, &console.progress())?;
+    let rows = arguments.rows(&results, console.json);
+    let hits = || rows.iter().map(|row| &results.hits[row[0]]);
+    let sessions: Vec<_> = hits().map(|hit| hit.session.clone()).collect();
+    Ok(Page {
+        shown: library.describe(&sessions, &console.progress())?,
+        matches: hits().map(|hit| hit.matched).collect(),
+        runs: rows.iter().map(Vec::len).collect(),
+        total: results.hits.len(),
+        results,
+    })
+}
+
 pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let Context { library, console } = context;
     let query = arguments.query(library.environment())?;
     let refresh = context.refresh()?;
-    let results = library.find(&query, arguments.sort, &console.progress())?;
+    let Page { shown, matches, runs, total, results } = page(context, arguments, &query)?;
     let query = results.corrected.clone().unwrap_or(query);
-    let total = results.hits.len();
-    let rows = arguments.rows(&results, console.json);
-    let hits: Vec<_> = rows.iter().map(|row| &results.hits[row[0]]).collect();
-    let runs: Vec<usize> = rows.iter().map(Vec::len).collect();
-    let shown = library.describe(
-        &hits.iter().map(|hit| hit.session.clone()).collect::<Vec<_>>(),
-        &console.progress(),
-    )?;
-    let matches: Vec<Option<Match>> = hits.iter().map(|hit| hit.matched).collect();
     let mut snippets = vec![None; shown.len()];
     if query.has_words() && (console.json || !arguments.summary) {
         let wanted: Vec<usize> = (0..shown.len())
@@ -140,7 +167,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     }
     if !console.json {
         // Under a table the count is part of the result; beside summaries it would be a stray line.
-        let count = count_line(&results, runs.iter().sum());
+        let count = count_line(runs.iter().sum(), total, results.out_of_view);
         if arguments.summary { console.note(count) } else { console.line(count) }
     }
     if let Some(advice) = query.advice().filter(|_| total == 0) {
@@ -221,14 +248,13 @@ pub fn states(session: &Session, now: Time) -> Vec<String> {
     states.chain(session.tags.iter().map(|tag| format!("#{tag}"))).collect()
 }
 
-fn count_line(results: &Results, shown: usize) -> String {
-    let total = format::count(results.hits.len(), "session");
-    let mut parts = vec![if shown < results.hits.len() {
+fn count_line(shown: usize, matched: usize, out: OutOfView) -> String {
+    let total = format::count(matched, "session");
+    let mut parts = vec![if shown < matched {
         format!("{shown} of {total} (--all shows the rest)")
     } else {
         total
     }];
-    let out = results.out_of_view;
     let elsewhere = [
         (out.archived, "archived (is:archived)"),
         (out.hidden, "hidden (is:hidden)"),

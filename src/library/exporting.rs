@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
 
 use super::{Launch, Library, Query, Sort};
 use crate::handoff::{self, Destination, Export, Folder, Page};
@@ -30,6 +33,8 @@ pub struct HandoffOptions {
     pub out: Option<PathBuf>,
     pub shaping: Shaping,
 }
+
+const FEWEST_FOR_A_THREAD: usize = 100;
 
 impl Library {
     pub fn hand_off(&self, session: &Session, options: &HandoffOptions) -> Result<Handoff> {
@@ -140,14 +145,34 @@ impl Library {
             }
             return Ok(Exported { files, ..exported });
         }
-        let exported = self.each_export(sessions, shaping, progress, |export| {
-            files.push(folder.save(export, format)?);
-            Ok(())
-        });
-        match exported {
-            Ok(exported) => Ok(Exported { files, ..exported }),
-            Err(error) if files.is_empty() => Err(error),
-            Err(error) => {
+        let done = AtomicUsize::new(0);
+        let save_part = |part: &[&Session]| {
+            let mut files = Vec::new();
+            let exported = self.each_export(part, shaping, &progress.unheard(), |export| {
+                progress.report("exporting", done.fetch_add(1, Ordering::Relaxed), sessions.len());
+                files.push(folder.save(export, format)?);
+                Ok(())
+            });
+            (files, exported)
+        };
+        let share = sessions.len().div_ceil(rayon::current_num_threads()).max(FEWEST_FOR_A_THREAD);
+        let (mut all, mut failure) = (Exported::default(), None);
+        for (saved, exported) in sessions.par_chunks(share).map(save_part).collect::<Vec<_>>() {
+            files.extend(saved);
+            match exported {
+                Ok(part) => {
+                    all.sessions += part.sessions;
+                    all.messages += part.messages;
+                    all.warnings.extend(part.warnings);
+                    all.failures.extend(part.failures);
+                }
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        match failure {
+            None => Ok(Exported { files, ..all }),
+            Some(error) if files.is_empty() => Err(error),
+            Some(error) => {
                 let whole = format::count(files.len(), "whole file");
                 Err(Error { message: format!("{} (after {whole})", error.message), ..error })
             }

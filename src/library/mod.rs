@@ -12,6 +12,7 @@ mod naming;
 mod reading;
 pub mod resuming;
 pub mod tidying;
+mod top;
 mod trash;
 mod watch;
 

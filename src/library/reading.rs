@@ -6,15 +6,12 @@ use std::sync::{Arc, Weak};
 use super::{Library, locked};
 use crate::catalog::Shelf;
 use crate::journal::Marks;
-use crate::search::{Hit, Layer, OutOfView, Query, Results, Search, Sort, View};
+use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
     Transcript, format,
 };
 use crate::store::{self, Standing, Store};
-
-/// Sessions of each store that a glance reads: more than the tallest terminal shows.
-const GLANCED: u32 = 200;
 
 /// What the last look found, beside the catalog.
 #[derive(Default)]
@@ -70,14 +67,24 @@ impl Library {
         }?;
         refresh.warnings.extend(self.journal.generation().err().map(|error| error.to_string()));
         refresh.warnings.extend(self.keep_pinned()?);
-        let view = Arc::downgrade(&self.view()?);
-        refresh.changed =
-            !std::mem::replace(&mut locked(&self.seen).refreshed, view.clone()).ptr_eq(&view);
+        // A command that has not needed the whole listing is not made to load it for this.
+        let is_loaded = locked(&self.seen).view.is_some();
+        refresh.changed = !is_loaded || {
+            let view = Arc::downgrade(&self.view()?);
+            !std::mem::replace(&mut locked(&self.seen).refreshed, view.clone()).ptr_eq(&view)
+        };
         Ok(refresh)
     }
 
     /// Brings safety copies up to date, and returns a warning for each that could not be.
     fn keep_pinned(&self) -> Result<Vec<String>> {
+        // An agent's own pin holds off its sweep, so only ours need copies.
+        let has_our_pin = |store: &dyn Store| {
+            self.journal.marks(store.id()).is_ok_and(|marks| marks.values().any(|mark| mark.pinned))
+        };
+        if !self.current().any(has_our_pin) {
+            return Ok(Vec::new());
+        }
         let view = self.view()?;
         let is_at_risk = |session: &&Arc<Session>| {
             session.pinned
@@ -164,7 +171,7 @@ impl Library {
     }
 
     /// The shelves are in step with the stores.
-    fn layers(&self, shelves: Vec<Arc<Shelf>>) -> Vec<Layer> {
+    pub(super) fn layers(&self, shelves: Vec<Arc<Shelf>>) -> Vec<Layer> {
         // A damaged journal is reported by `refresh`, and must not hide the sessions.
         let generation = self.journal.generation().unwrap_or_default();
         let mut seen = locked(&self.seen);
@@ -181,30 +188,7 @@ impl Library {
         self.stores.iter().zip(shelves).map(layer).collect()
     }
 
-    /// The top of the plain list, for a first screen that does not wait for the rest. It is empty
-    /// for a query or an order that needs more than that.
-    pub fn glance(&self, query: &Query, sort: Sort) -> Result<Vec<Hit>> {
-        if query.has_words()
-            || query.needs_index()
-            || !matches!(sort, Sort::Relevance | Sort::Active)
-        {
-            return Ok(Vec::new());
-        }
-        let newest =
-            |store: &Arc<dyn Store>| self.catalog.newest(store.id(), GLANCED).map(Arc::new);
-        let shelves = self.stores.iter().map(newest).collect::<Result<Vec<_>>>()?;
-        // Below the last row of a shelf that was cut short, sessions may be missing.
-        let cut_short = shelves.iter().filter(|shelf| shelf.sessions.len() == GLANCED as usize);
-        let floor = cut_short
-            .filter_map(|shelf| shelf.sessions.iter().map(|session| session.last_active).min())
-            .max();
-        let view = View::new(self.layers(shelves));
-        let mut hits = self.searching(&view).run(query, sort, &Progress::default())?.hits;
-        hits.retain(|hit| Some(hit.session.last_active) > floor);
-        Ok(hits)
-    }
-
-    fn searching<'a>(&'a self, view: &'a View) -> Search<'a> {
+    pub(super) fn searching<'a>(&'a self, view: &'a View) -> Search<'a> {
         Search {
             view,
             catalog: &self.catalog,
@@ -316,20 +300,26 @@ impl Library {
             if !lacking.is_empty() {
                 self.index_where(|session| lacking.contains(&session.key), progress)?;
             }
-            let view = self.view()?;
-            let listed: Vec<_> = sessions.iter().map(|session| view.get(&session.key)).collect();
-            let summaries = self.catalog.summaries(
-                &listed.iter().map(|found| found.map(|(_, number)| number)).collect::<Vec<_>>(),
-            )?;
-            let current = sessions
-                .iter()
-                .zip(listed)
-                .map(|(session, found)| found.map_or(session, |(now, _)| now).clone());
-            Ok(current
-                .zip(summaries)
-                .map(|(session, summary)| Described { session, summary })
-                .collect())
+            self.described_in(&*self.view()?, sessions)
         })
+    }
+
+    pub(super) fn described_in(
+        &self,
+        view: &View,
+        sessions: &[Arc<Session>],
+    ) -> Result<Vec<Described>> {
+        let listed: Vec<_> = sessions.iter().map(|session| view.get(&session.key)).collect();
+        let numbers: Vec<_> = listed.iter().map(|found| found.map(|(_, number)| number)).collect();
+        let current = sessions
+            .iter()
+            .zip(listed)
+            .map(|(session, found)| found.map_or(session, |(now, _)| now).clone());
+        let summaries = self.catalog.summaries(&numbers)?;
+        Ok(current
+            .zip(summaries)
+            .map(|(session, summary)| Described { session, summary })
+            .collect())
     }
 
     /// From the store, never from the catalog.

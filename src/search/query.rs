@@ -196,6 +196,11 @@ impl Query {
         Self { with_archived: true, ..self }
     }
 
+    /// Whether it asks for the usual list and nothing else.
+    pub fn is_plain(&self) -> bool {
+        self.groups.is_empty() && !self.with_archived
+    }
+
     pub fn is_deep(&self) -> bool {
         self.deep
     }

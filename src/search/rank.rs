@@ -48,6 +48,11 @@ impl Sort {
         }
     }
 
+    /// Whether, with no words to rank by, the most recently active comes first.
+    pub fn is_by_activity(self) -> bool {
+        matches!(self, Self::Relevance | Self::Active)
+    }
+
     pub fn needs_index(self) -> bool {
         matches!(self, Self::Title | Self::Messages | Self::Size)
     }

@@ -18,6 +18,11 @@ impl Progress {
         Self { listener: Some(Arc::new(listener)), cancelled: Arc::default() }
     }
 
+    /// For a part of the work that is cancelled with the whole, and counted by the caller.
+    pub fn unheard(&self) -> Self {
+        Self { listener: None, cancelled: self.cancelled.clone() }
+    }
+
     pub fn report(&self, doing: &str, done: usize, total: usize) {
         if let Some(listener) = &self.listener {
             listener(doing, done, total);

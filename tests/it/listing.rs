@@ -203,3 +203,22 @@ fn reading_leaves_the_stores_bytes_alone() {
     home.said("a");
     assert!(std::fs::read(hermes.path()).unwrap() == before);
 }
+
+#[test]
+fn the_top_of_the_list_is_the_same_whether_or_not_the_rest_is_read() {
+    let (home, hermes) = Home::with_hermes();
+    for day in 1..=12 {
+        let session = hermes.session(&format!("s{day}")).user("words").days_old(day);
+        match day % 4 {
+            1 => drop(session.archived()),
+            2 => drop(session.source("tool")),
+            _ => {}
+        }
+    }
+    hermes.profile("work").session("w").user("words");
+    home.ok(&["list", "words"]);
+    for limit in ["0", "1", "3", "20"] {
+        // A filter that every session passes makes it read them all.
+        assert_eq!(home.ok(&["list", "-n", limit]), home.ok(&["list", "-n", limit, "cost:0"]));
+    }
+}

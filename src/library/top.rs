@@ -1,0 +1,73 @@
+//! The top of the list, read without the rest, which takes no longer however long the list is.
+
+use std::sync::Arc;
+
+use super::{Described, Hit, Library, OutOfView, Query, Sort};
+use crate::search::View;
+use crate::session::{Progress, Result};
+use crate::store::{Standing, Store};
+
+/// Sessions of each store that a glance reads: more than the tallest terminal shows.
+const GLANCED: u32 = 200;
+
+/// The first rows of the plain list, and its counts.
+pub struct Top {
+    pub rows: Vec<Described>,
+    pub total: usize,
+    pub out_of_view: OutOfView,
+}
+
+impl Library {
+    /// For a first screen. It is empty for a query or an order that needs more than the top.
+    pub fn glance(&self, query: &Query, sort: Sort) -> Result<Vec<Hit>> {
+        if query.has_words() || query.needs_index() || !sort.is_by_activity() {
+            return Ok(Vec::new());
+        }
+        Ok(self.newest(query, GLANCED)?.1)
+    }
+
+    /// The first `limit` rows of the plain list, if they and its counts can be had without reading
+    /// the whole listing. Whatever stands in the way, a full search will deal with it.
+    pub fn top(&self, query: &Query, sort: Sort, limit: usize) -> Option<Top> {
+        let glanced = u32::try_from(limit).ok().filter(|&limit| limit <= GLANCED)? * 2;
+        if !query.is_plain() || !sort.is_by_activity() {
+            return None;
+        }
+        let (mut total, mut out_of_view) = (0, OutOfView::default());
+        for store in &self.stores {
+            // The catalog's counts know nothing of our own marks.
+            if self.journal.marks(store.id()).ok()?.values().any(|mark| mark.archived) {
+                return None;
+            }
+            let counts = self.catalog.counts(store.id()).ok()?;
+            if store.standing() == Standing::OtherProfile {
+                out_of_view.other_profiles += counts.listed + counts.archived + counts.hidden;
+            } else {
+                total += counts.listed;
+                out_of_view.archived += counts.archived;
+                out_of_view.hidden += counts.hidden;
+            }
+        }
+        let (view, mut hits) = self.newest(query, glanced).ok()?;
+        hits.truncate(limit);
+        if hits.len() != total.min(limit) || !hits.iter().all(|hit| hit.session.is_indexed()) {
+            return None;
+        }
+        let sessions: Vec<_> = hits.into_iter().map(|hit| hit.session).collect();
+        Some(Top { rows: self.described_in(&view, &sessions).ok()?, total, out_of_view })
+    }
+
+    /// A view of each store's newest sessions, and the hits in it that no other could precede.
+    fn newest(&self, query: &Query, count: u32) -> Result<(View, Vec<Hit>)> {
+        let newest = |store: &Arc<dyn Store>| self.catalog.newest(store.id(), count).map(Arc::new);
+        let shelves = self.stores.iter().map(newest).collect::<Result<Vec<_>>>()?;
+        let cut_short = shelves.iter().filter(|shelf| shelf.sessions.len() == count as usize);
+        let floor = cut_short
+            .filter_map(|shelf| shelf.sessions.iter().map(|session| session.last_active).min())
+            .max();
+        let view = View::new(self.layers(shelves));
+        let mut hits = self.searching(&view).run(query, Sort::Active, &Progress::default())?.hits;
+        hits.retain(|hit| Some(hit.session.last_active) > floor);
+        Ok((view, hits))
+    }
+}
