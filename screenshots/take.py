@@ -29,7 +29,7 @@ SCENES: list[tuple[str, int, int, list[tuple[list[str], str]]]] = [
     ("tidy", 130, 36, [(["/", "pricing", "Enter"], "Nonprofit"), (["C"], "duplicate of")]),
     ("dry-run", 130, 30, [(["/", "pricing", "Enter", "C"], "duplicate of"), (["c"], "Dry run")]),
     ("reader", 100, 32, [(["/", "idempotency", "Enter", "v"], " find")]),
-    ("narrow", 60, 15, [(["/", "postgres queue", "Enter"], "RabbitMQ")]),
+    ("narrow", 60, 15, [(["/", "postgres", "Enter"], "RabbitMQ")]),
 ]
 
 

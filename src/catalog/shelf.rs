@@ -55,6 +55,16 @@ impl Catalog {
         })
     }
 
+    /// The session whose key has this id.
+    pub fn listed(&self, store: &StoreId, id: &SessionId) -> Result<Option<Arc<Session>>> {
+        self.read(|connection| {
+            let sql = "SELECT number, id, listing, measure FROM sessions NOT INDEXED WHERE id = ? AND store = ? LIMIT 1";
+            let (mut shelf, number) = (Shelf::default(), State::read(connection, store)?.number);
+            shelf.fill(connection.prepare_cached(sql)?.query((id.as_str(), number))?, store)?;
+            Ok(shelf.sessions.pop())
+        })
+    }
+
     pub fn counts(&self, store: &StoreId) -> Result<Counts> {
         self.read(|connection| {
             let sql = "SELECT (SELECT count(*) FROM sessions WHERE store = ?1), count(*), count(*) FILTER (WHERE archived)

@@ -102,11 +102,11 @@ impl Table {
             total > available + GAP.len()
         };
         // What cannot be cut, as a rule the id, makes way rather than wrap every row.
-        if overflows(&widths, NARROWEST) {
-            let whole = (0..widths.len()).filter(|&at| self.columns[at].1 == Fit::Whole);
-            if let Some(widest) = whole.max_by_key(|&at| widths[at]) {
-                widths[widest] = 0;
-            }
+        while overflows(&widths, NARROWEST) {
+            let whole =
+                (0..widths.len()).filter(|&at| self.columns[at].1 == Fit::Whole && widths[at] > 0);
+            let Some(widest) = whole.max_by_key(|&at| widths[at]) else { break };
+            widths[widest] = 0;
         }
         while overflows(&widths, usize::MAX) {
             let elastic = (0..widths.len())

@@ -35,15 +35,14 @@ impl Library {
         self.name(reference)?.session()
     }
 
-    /// The session that the catalog lists under this full id, without a look at any store. An id
+    /// The session that the catalog lists under this first id, without a look at any store. An id
     /// never passes to another session, so a commit, which reads the store itself, can rely on it.
     pub fn listed_under_id(&self, reference: &str) -> Option<Arc<Session>> {
-        let (view, reference) = (self.view().ok()?, Reference::new(reference));
-        let mut found = view.sessions.iter().filter(|session| reference.names(session, Way::Id));
-        found
-            .next()
-            .filter(|session| found.next().is_none() && !view.is_of_other_profile(session))
-            .cloned()
+        let id = reference.rsplit(['/', ':']).next()?.into();
+        let listed = self.current().map(|store| self.catalog.listed(store.id(), &id));
+        let listed = listed.collect::<Result<Vec<_>>>().ok()?.into_iter().flatten();
+        let mut found = listed.filter(|session| Reference::new(reference).names(session, Way::Id));
+        found.next().filter(|_| found.next().is_none())
     }
 
     pub fn resolve_trashed(&self, reference: &str) -> Result<Arc<Session>> {

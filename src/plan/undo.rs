@@ -1,6 +1,6 @@
 //! The log as a history, and the commit that takes an earlier one back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Planner;
 use super::report::{Commit, Row};
@@ -12,6 +12,8 @@ pub(super) struct History {
     entries: Vec<Entry>,
     /// By chain, the commit and the position of its last applied step.
     latest: HashMap<StepId, (usize, usize)>,
+    /// By commit and chain, the steps that an undo took back which has not itself been undone.
+    undone: HashSet<(CommitNumber, StepId)>,
 }
 
 impl History {
@@ -28,9 +30,13 @@ impl History {
         })
     }
 
-    /// Those of them that have not been taken back.
+    /// Those of them that have not been taken back. A delete and a later restore share a chain, so
+    /// undoing one must not make the other, once undone, count again.
     fn standing<'a>(&'a self, entry: &'a Entry) -> impl DoubleEndedIterator<Item = &'a Step> {
-        Self::effective(entry).filter(|step| self.latest(step).forward == step.forward)
+        Self::effective(entry).filter(|step| {
+            self.latest(step).forward == step.forward
+                && !self.undone.contains(&(step.commit, step.chain))
+        })
     }
 
     fn describe(&self, entry: &Entry) -> Commit {
@@ -66,7 +72,15 @@ impl Planner<'_> {
                 entry.steps.iter().enumerate().filter(|(_, step)| step.status == Status::Applied);
             latest.extend(applied.map(|(at, step)| (step.chain, (number, at))));
         }
-        Ok(History { entries, latest })
+        let mut undone = HashSet::new();
+        for entry in entries.iter().rev() {
+            for step in History::effective(entry) {
+                if !undone.contains(&(entry.number, step.chain)) {
+                    undone.extend(entry.undoes.map(|target| (target, step.chain)));
+                }
+            }
+        }
+        Ok(History { entries, latest, undone })
     }
 
     /// Newest first.

@@ -19,7 +19,7 @@ const SETTLING: Duration = Duration::from_secs(1);
 /// Work done under one hold of the write lock. The last piece and the commit come on top.
 const HOLD: Duration = Duration::from_millis(70);
 /// Long enough for a writer that waits in SQLite's busy handler to get in.
-const PAUSE: Duration = Duration::from_millis(50);
+const PAUSE: Duration = Duration::from_millis(30);
 
 pub fn open_to_read(path: &Path) -> Result<Connection> {
     require_file(path)?;

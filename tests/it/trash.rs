@@ -118,3 +118,17 @@ fn a_yes_after_a_dry_run_is_a_yes_to_that_alone() {
     home.run(&["undo", "--yes"]).exits(1).warns("--dry-run");
     assert_eq!(home.json(&["trash"])["total"], 2);
 }
+
+#[test]
+fn undo_walks_back_past_a_restore_and_then_stops() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").title("Alpha").user("one");
+    let before = hermes.dump();
+    home.apply(&["delete", "a"]);
+    home.apply(&["trash", "restore", "a"]);
+    home.undo();
+    assert!(hermes.ids().is_empty());
+    home.undo();
+    hermes.assert_unchanged(&before);
+    home.run(&["undo", "--yes"]).exits(1).warns("nothing to undo");
+}

@@ -92,8 +92,28 @@ pub fn count_unreadable(transcript: &mut Transcript, lines: usize) {
     }
 }
 
+/// These agents set no limit, but no picker could show more.
+const LONGEST_TITLE: usize = 200;
+
 /// A title on one line, for an agent that takes any.
 pub fn clean_title(title: &str) -> Result<String> {
     let title = text::one_line(&title.replace(|c: char| c.is_control() && !c.is_whitespace(), ""));
-    if title.is_empty() { Err(Error::refused("a title cannot be empty")) } else { Ok(title) }
+    match title.chars().count() {
+        0 => Err(Error::refused("a title cannot be empty")),
+        1..=LONGEST_TITLE => Ok(title),
+        length => Err(Error::refused(format!(
+            "that title has {length} characters, and the most is {LONGEST_TITLE}"
+        ))
+        .hint("shorten it")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_title_is_one_line_of_a_length_that_can_be_shown() {
+        assert_eq!(super::clean_title(" a\x1b\n b ").unwrap(), "a b");
+        assert!(super::clean_title(&"界".repeat(200)).is_ok());
+        assert!(super::clean_title(&"a".repeat(201)).is_err());
+    }
 }

@@ -12,6 +12,8 @@ use crate::store::rows::{self, Reference, SavedRow, Table, Value};
 const SLICE_BYTES: usize = 128 * 1024;
 /// What a row costs whatever its size.
 const ROW_BYTES: usize = 200;
+/// Checking and deleting a session's own row costs about as much as this many messages.
+const SESSION_ROWS: usize = 10;
 
 /// Part of Hermes's undo records: never reorder its fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -104,6 +106,12 @@ impl Contents {
             active: messages.iter().filter(is_active).count() as i64,
             highest_id: messages.iter().filter_map(|row| row.rowid).max().unwrap_or_default(),
         }
+    }
+
+    /// Roughly what removing it costs, in bytes of text.
+    pub fn weight(&self) -> usize {
+        let rows = self.messages.rows.len() + self.sessions.rows.len() * SESSION_ROWS;
+        self.messages.rows.iter().map(SavedRow::bytes).sum::<usize>() + rows * ROW_BYTES
     }
 
     /// The messages in pieces that each fit one hold of the lock. There is always at least one.

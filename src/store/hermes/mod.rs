@@ -1,5 +1,6 @@
 //! Hermes Agent: one SQLite file, `state.db`, for each profile.
 
+mod batch;
 mod cells;
 mod connect;
 mod content;

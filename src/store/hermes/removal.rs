@@ -53,23 +53,41 @@ pub fn require_ids_free(database: &Database<'_>, rows: &[RowName]) -> Result<()>
     Ok(())
 }
 
+/// Removes several small sessions or none. Hermes's indexes write a segment for every statement,
+/// and merging those is most of what a delete costs.
+pub fn remove_together(sessions: &[Rows<'_>], references: &[Reference]) -> Result<()> {
+    let whole: Vec<_> =
+        sessions.iter().map(|rows| (rows, &rows.contents.messages.rows[..])).collect();
+    whole.iter().try_for_each(|(rows, all)| rows.require_removable(references, all, all))?;
+    delete_messages(&whole)?;
+    sessions.iter().try_for_each(Rows::delete_sessions)
+}
+
+fn delete_messages(parts: &[(&Rows<'_>, &[SavedRow])]) -> Result<()> {
+    let Some((Rows { database, .. }, _)) = parts.first() else { return Ok(()) };
+    let mut cut = parts.iter().flat_map(|(rows, messages)| rows.cut_among(messages));
+    cut.try_for_each(|id| nul::before_delete(database, id))?;
+    let ids = parts.iter().flat_map(|(_, messages)| messages.iter().filter_map(|row| row.rowid));
+    let sql = "DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))";
+    database
+        .connection
+        .prepare_cached(sql)?
+        .execute([serde_json::Value::from_iter(ids).to_string()])?;
+    Ok(())
+}
+
 impl Rows<'_> {
     /// The outer error is the pacer's.
     pub fn remove(&self, pacer: &mut Pacer<'_>, references: &[Reference]) -> Result<Result<()>> {
-        let ids: Vec<SessionId> = self.manifest.rows.iter().map(|row| row.id.clone()).collect();
         let slices = self.contents.slices();
         let mut left = &self.contents.messages.rows[..];
         for (at, slice) in slices.iter().enumerate() {
             let done = pacer.piece(|| {
-                self.require_idle(&ids)?;
-                guards::require_outside_runtime(self.database, &ids)?;
-                if !self.is_as_saved(references, &ids, slice, left)? {
-                    return Err(Error::refused("it has changed since the dry run"));
-                }
+                self.require_removable(references, slice, left)?;
                 if at == 0 && self.manifest.sliced {
                     self.begin_slices()?;
                 }
-                self.delete_messages(slice)?;
+                delete_messages(&[(self, slice)])?;
                 if at + 1 == slices.len() { self.delete_sessions() } else { Ok(()) }
             })?;
             if done.is_err() {
@@ -79,6 +97,21 @@ impl Rows<'_> {
             self.between_slices(pacer, at)?;
         }
         Ok(Ok(()))
+    }
+
+    fn require_removable(
+        &self,
+        references: &[Reference],
+        slice: &[SavedRow],
+        left: &[SavedRow],
+    ) -> Result<()> {
+        let ids: Vec<SessionId> = self.manifest.rows.iter().map(|row| row.id.clone()).collect();
+        self.require_idle(&ids)?;
+        guards::require_outside_runtime(self.database, &ids)?;
+        if !self.is_as_saved(references, &ids, slice, left)? {
+            return Err(Error::refused("it has changed since the dry run"));
+        }
+        Ok(())
     }
 
     /// Compares one slice at a time, as comparing them all would hold the lock for too long.
@@ -237,14 +270,6 @@ impl Rows<'_> {
 
     fn cut_among<'r>(&'r self, rows: &'r [SavedRow]) -> impl Iterator<Item = i64> + 'r {
         rows.iter().filter_map(|row| row.rowid).filter(|id| self.contents.cut_at_nul.contains(id))
-    }
-
-    fn delete_messages(&self, rows: &[SavedRow]) -> Result<()> {
-        self.cut_among(rows).try_for_each(|id| nul::before_delete(self.database, id))?;
-        let ids = serde_json::Value::from_iter(rows.iter().filter_map(|row| row.rowid)).to_string();
-        let sql = "DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))";
-        self.database.connection.prepare_cached(sql)?.execute([ids])?;
-        Ok(())
     }
 
     fn delete_sessions(&self) -> Result<()> {

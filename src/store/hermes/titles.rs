@@ -86,6 +86,24 @@ impl<'a> Ledger<'a> {
         Ok(ledger)
     }
 
+    /// Only the titles that could clash with this one, capture it, or be captured by it.
+    pub fn around(database: &'a Database<'a>, title: Option<&str>) -> Result<Self> {
+        let mut ledger = Self { database, holders: HashMap::new(), numbered: HashMap::new() };
+        let Some(stem) = title.and_then(|title| title.split(" #").next()) else {
+            return Ok(ledger);
+        };
+        let mut statement = database.connection.prepare(
+            "SELECT title, id FROM sessions WHERE rowid IN (SELECT rowid FROM sessions
+             WHERE title IS NOT NULL AND substr(title, 1, length(?1)) = ?1 COLLATE NOCASE)",
+        )?;
+        let mut rows = statement.query([stem])?;
+        while let Some(row) = rows.next()? {
+            let [title, id] = [0, 1].map(|column| sqlite::text(row, column).unwrap_or_default());
+            ledger.claim(&title, &id.into());
+        }
+        Ok(ledger)
+    }
+
     pub fn claim(&mut self, title: &str, row: &SessionId) {
         for (at, _) in title.match_indices(" #") {
             self.numbered.entry(title[..at].to_ascii_lowercase()).or_default().push(title.into());

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::batch;
 use super::cells::{self, Cell};
 use super::contents::{self, Contents};
 use super::record::{Head, Manifest};
@@ -222,35 +223,7 @@ impl<'a> HermesWriter<'a> {
             batch.iter().map(|saved| Head::of(&saved.record)).collect::<Result<Vec<_>>>()?;
         self.make_writable()?;
         self.load_references(heads.iter().any(|head| matches!(head, Head::Remove(_))))?;
-        let database = &self.database;
-        let mut pacer = Pacer::new(&database.connection);
-        for group in groups(&heads) {
-            let outcome = match &heads[group[0]] {
-                Head::Cells(_) => {
-                    let cells: Vec<&Cell> =
-                        group.iter().flat_map(|&at| cells_of(&heads[at])).collect();
-                    pacer.piece(|| cells::apply(database, &cells))?
-                }
-                head @ (Head::Remove(manifest) | Head::Insert(manifest)) => {
-                    let Saved { record, folder } = &batch[group[0]];
-                    let contents = &rows::unpack(&record.body)?;
-                    let rows = Rows { database, manifest, contents, folder };
-                    let outcome = match head {
-                        Head::Remove(_) => rows.remove(&mut pacer, self.references())?,
-                        _ => rows.insert(&mut pacer)?,
-                    };
-                    if manifest.sliced && outcome.is_ok() {
-                        pacer.finish()?;
-                        disk::remove(&folder.join(UNDER_WAY))?;
-                    }
-                    outcome
-                }
-            };
-            if let Err(error) = outcome {
-                errors.extend(group.iter().map(|&at| (at, error.clone())));
-            }
-        }
-        pacer.finish()
+        batch::apply(&self.database, self.references(), (batch, &heads), errors)
     }
 
     /// Makes a session whole if it was left half moved.
@@ -291,7 +264,16 @@ impl Writer for HermesWriter<'_> {
             .flat_map(|manifest| manifest.rows)
             .map(|row| row.id)
             .collect();
-        let mut ledger = Ledger::read(&self.database)?;
+        let mut ledger = match requests {
+            // One small change need not wait for every title to be read.
+            [Request { change, .. }]
+                if !matches!(change.action, Action::Delete | Action::Restore { .. })
+                    && !change.action.creates() =>
+            {
+                Ledger::around(&self.database, change.action.new_title())?
+            }
+            _ => Ledger::read(&self.database)?,
+        };
         let mut verdicts = Vec::new();
         for run in requests.chunk_by(|a, b| is_rename(a) && is_rename(b)) {
             match run[0].change.action {
@@ -420,39 +402,4 @@ fn extent(manifest: &Manifest) -> Vec<String> {
         .filter(|(count, least, _)| count >= least)
         .map(|(count, _, noun)| format::count(count, noun))
         .collect()
-}
-
-fn cells_of(head: &Head) -> &[Cell] {
-    match head {
-        Head::Cells(cells) => cells,
-        _ => &[],
-    }
-}
-
-/// The batch in order, with renames that pass titles among themselves in one group.
-fn groups(heads: &[Head]) -> Vec<Vec<usize>> {
-    let titles = |at: usize| {
-        cells_of(&heads[at])
-            .iter()
-            .filter(|cell| cell.is_title())
-            .flat_map(|cell| [&cell.before, &cell.after])
-            .filter_map(Value::as_str)
-    };
-    let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
-    for at in 0..heads.len() {
-        titles(at).for_each(|title| users.entry(title).or_default().push(at));
-    }
-    let mut grouped = vec![false; heads.len()];
-    let mut groups = Vec::new();
-    for first in 0..heads.len() {
-        let (mut group, mut waiting) = (Vec::new(), vec![first]);
-        while let Some(at) = waiting.pop() {
-            if !std::mem::replace(&mut grouped[at], true) {
-                group.push(at);
-                waiting.extend(titles(at).flat_map(|title| &users[title]));
-            }
-        }
-        groups.extend((!group.is_empty()).then_some(group));
-    }
-    groups
 }

@@ -1,0 +1,132 @@
+//! Applies a batch of records, in pieces that each succeed or fail as one.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Database;
+use super::cells::{self, Cell};
+use super::contents::Contents;
+use super::record::Head;
+use super::removal::{self, Rows, UNDER_WAY};
+use crate::disk;
+use crate::session::{Error, Result};
+use crate::store::Saved;
+use crate::store::rows::{self, Reference, Value};
+use crate::store::sqlite::Pacer;
+
+/// Small sessions are removed together until their messages weigh this much.
+const TOGETHER_BYTES: usize = 320 * 1024;
+
+/// The records, and their heads in step with them.
+type Batch<'a> = (&'a [Saved], &'a [Head]);
+
+pub fn apply(
+    database: &Database<'_>,
+    references: &[Reference],
+    (batch, heads): Batch<'_>,
+    errors: &mut HashMap<usize, Error>,
+) -> Result<()> {
+    let mut pacer = Pacer::new(&database.connection);
+    let removed = remove_small(database, references, (batch, heads), &mut pacer)?;
+    for group in groups(heads).into_iter().filter(|group| !removed.contains(&group[0])) {
+        let outcome = match &heads[group[0]] {
+            Head::Cells(_) => {
+                let cells: Vec<&Cell> = group.iter().flat_map(|&at| cells_of(&heads[at])).collect();
+                pacer.piece(|| cells::apply(database, &cells))?
+            }
+            head @ (Head::Remove(manifest) | Head::Insert(manifest)) => {
+                let Saved { record, folder } = &batch[group[0]];
+                let contents = &rows::unpack(&record.body)?;
+                let rows = Rows { database, manifest, contents, folder };
+                let outcome = match head {
+                    Head::Remove(_) => rows.remove(&mut pacer, references)?,
+                    _ => rows.insert(&mut pacer)?,
+                };
+                if manifest.sliced && outcome.is_ok() {
+                    pacer.finish()?;
+                    disk::remove(&folder.join(UNDER_WAY))?;
+                }
+                outcome
+            }
+        };
+        if let Err(error) = outcome {
+            errors.extend(group.iter().map(|&at| (at, error.clone())));
+        }
+    }
+    pacer.finish()
+}
+
+/// Returns the positions of those that went. The rest are tried singly, which tells what is wrong.
+fn remove_small(
+    database: &Database<'_>,
+    references: &[Reference],
+    (batch, heads): Batch<'_>,
+    pacer: &mut Pacer<'_>,
+) -> Result<HashSet<usize>> {
+    let mut small = heads.iter().enumerate().filter_map(|(at, head)| match head {
+        Head::Remove(manifest) if !manifest.sliced => Some((at, manifest)),
+        _ => None,
+    });
+    let mut removed = HashSet::new();
+    loop {
+        let (mut together, mut bytes) = (Vec::new(), 0);
+        while bytes < TOGETHER_BYTES
+            && let Some((at, manifest)) = small.next()
+        {
+            let contents: Contents = rows::unpack(&batch[at].record.body)?;
+            bytes += contents.weight();
+            together.push((at, manifest, contents));
+        }
+        if together.len() < 2 {
+            return Ok(removed);
+        }
+        let sessions: Vec<_> = together
+            .iter()
+            .map(|(at, manifest, contents)| Rows {
+                database,
+                manifest,
+                contents,
+                folder: &batch[*at].folder,
+            })
+            .collect();
+        if pacer.piece(|| removal::remove_together(&sessions, references))?.is_ok() {
+            removed.extend(together.iter().map(|(at, ..)| *at));
+        }
+        // A second piece of this size would hold the lock for too long.
+        pacer.finish()?;
+    }
+}
+
+fn cells_of(head: &Head) -> &[Cell] {
+    match head {
+        Head::Cells(cells) => cells,
+        _ => &[],
+    }
+}
+
+/// The batch in order, with renames that pass titles among themselves in one group.
+fn groups(heads: &[Head]) -> Vec<Vec<usize>> {
+    let titles = |at: usize| {
+        cells_of(&heads[at])
+            .iter()
+            .filter(|cell| cell.is_title())
+            .flat_map(|cell| [&cell.before, &cell.after])
+            .filter_map(Value::as_str)
+    };
+    let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
+    for at in 0..heads.len() {
+        titles(at).for_each(|title| users.entry(title).or_default().push(at));
+    }
+    let mut grouped = vec![false; heads.len()];
+    let mut groups = Vec::new();
+    for first in 0..heads.len() {
+        let (mut group, mut waiting) = (Vec::new(), vec![first]);
+        while let Some(at) = waiting.pop() {
+            if !std::mem::replace(&mut grouped[at], true) {
+                group.push(at);
+                waiting.extend(titles(at).flat_map(|title| &users[title]));
+            }
+        }
+        groups.extend((!group.is_empty()).then_some(group));
+    }
+    groups
+}
