@@ -78,7 +78,7 @@ impl Planner<'_> {
             } else if history
                 .as_ref()
                 .zip(item.reverses.as_ref())
-                .is_some_and(|(history, step)| history.latest(step).id != step.id)
+                .is_some_and(|(history, step)| history.latest(step).forward != step.forward)
             {
                 row.stop(&Error::refused("it has been undone since the dry run"));
             }

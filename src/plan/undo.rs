@@ -6,7 +6,7 @@ use super::Planner;
 use super::report::{Commit, Row};
 use super::review::{Detail, DryRun, Item};
 use crate::journal::{CommitNumber, Entry, Means, Status, Step, StepId};
-use crate::session::{Error, Key, Progress, Result};
+use crate::session::{Action, Error, Key, Progress, Result};
 
 pub(super) struct History {
     entries: Vec<Entry>,
@@ -14,12 +14,22 @@ pub(super) struct History {
     latest: HashMap<StepId, (usize, usize)>,
     /// By commit and chain, the steps that an undo took back which has not itself been undone.
     undone: HashSet<(CommitNumber, StepId)>,
+    /// By chain, the last commit that restored its session under another title.
+    retitled: HashMap<StepId, CommitNumber>,
 }
 
 impl History {
     /// The last applied step of the chain that this step is in.
     pub fn latest<'a>(&'a self, step: &'a Step) -> &'a Step {
         self.latest.get(&step.chain).map_or(step, |&(entry, at)| &self.entries[entry].steps[at])
+    }
+
+    /// The step whose record takes this one back: the last of its chain, which has the newest
+    /// copy, unless that copy has a title which a restore gave it and which went with that restore.
+    fn to_revert<'a>(&'a self, step: &'a Step) -> &'a Step {
+        let was_retitled =
+            self.retitled.get(&step.chain).is_some_and(|&commit| commit > step.commit);
+        if was_retitled && step.change.action == Action::Delete { step } else { self.latest(step) }
     }
 
     /// The steps of a commit that changed something.
@@ -80,7 +90,11 @@ impl Planner<'_> {
                 }
             }
         }
-        Ok(History { entries, latest, undone })
+        let retitled = (entries.iter().flat_map(History::effective))
+            .filter(|step| matches!(step.change.action, Action::Restore { new_title: Some(_) }))
+            .map(|step| (step.chain, step.commit))
+            .collect();
+        Ok(History { entries, latest, undone, retitled })
     }
 
     /// Newest first.
@@ -114,7 +128,7 @@ impl Planner<'_> {
             })?;
         // Last first, so that each step finds things as it left them.
         let undoing =
-            history.standing(entry).filter(is_wanted).rev().map(|step| history.latest(step));
+            history.standing(entry).filter(is_wanted).rev().map(|step| history.to_revert(step));
         let items: Vec<Item> =
             undoing.map(|step| Item::new(step.change.reversed(), Some(step.clone()))).collect();
         let commit = history.describe(entry);

@@ -125,7 +125,7 @@ fn undo_walks_back_past_a_restore_and_then_stops() {
     hermes.session("a").title("Alpha").user("one");
     let before = hermes.dump();
     home.apply(&["delete", "a"]);
-    home.apply(&["trash", "restore", "a"]);
+    home.apply(&["trash", "restore", "a", "--title", "Beta"]);
     home.undo();
     assert!(hermes.ids().is_empty());
     home.undo();
