@@ -59,10 +59,13 @@ pub fn browse(library: Library, query: &str) -> Result<Option<Launch>> {
 fn run(app: &mut App, sender: &Sender<Event>, events: &Receiver<Event>) -> Result<Exit> {
     let mut terminal = Terminal::enter(sender).map_err(unusable)?;
     let mut painter = Painter::default();
+    let mut has_shown_rows = false;
     loop {
         let deadline = Instant::now() + FRAME_PATIENCE;
         while let Some(patience) = deadline.checked_duration_since(Instant::now()) {
-            let patience = if app.expects_reply() { patience } else { Duration::ZERO };
+            // The first rows are drawn at once, without waiting for the rest of the list.
+            let is_first = !has_shown_rows && !app.list.hits.is_empty();
+            let patience = if app.expects_reply() && !is_first { patience } else { Duration::ZERO };
             let Ok(event) = events.recv_timeout(patience) else { break };
             app.handle(event);
         }
@@ -86,6 +89,7 @@ fn run(app: &mut App, sender: &Sender<Event>, events: &Receiver<Event>) -> Resul
         if let Err(cause) = painter.paint(&mut terminal.screen, app) {
             app.leave(Exit::Failed(unusable(cause)));
         }
+        has_shown_rows |= !app.list.hits.is_empty();
         if let Some(exit) = app.take_exit() {
             return Ok(exit);
         }
