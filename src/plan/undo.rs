@@ -14,8 +14,8 @@ pub(super) struct History {
     latest: HashMap<StepId, (usize, usize)>,
     /// By commit and chain, the steps that an undo took back which has not itself been undone.
     undone: HashSet<(CommitNumber, StepId)>,
-    /// By chain, the last commit that restored its session under another title.
-    retitled: HashMap<StepId, CommitNumber>,
+    /// By chain, the last commit other than an undo that restored its session.
+    restored: HashMap<StepId, CommitNumber>,
 }
 
 impl History {
@@ -25,11 +25,11 @@ impl History {
     }
 
     /// The step whose record takes this one back: the last of its chain, which has the newest
-    /// copy, unless that copy has a title which a restore gave it and which went with that restore.
+    /// copy, unless a restore from the trash came between and may have altered its title or parent.
     fn to_revert<'a>(&'a self, step: &'a Step) -> &'a Step {
-        let was_retitled =
-            self.retitled.get(&step.chain).is_some_and(|&commit| commit > step.commit);
-        if was_retitled && step.change.action == Action::Delete { step } else { self.latest(step) }
+        let was_restored =
+            self.restored.get(&step.chain).is_some_and(|&commit| commit > step.commit);
+        if was_restored && step.change.action == Action::Delete { step } else { self.latest(step) }
     }
 
     /// The steps of a commit that changed something.
@@ -90,11 +90,12 @@ impl Planner<'_> {
                 }
             }
         }
-        let retitled = (entries.iter().flat_map(History::effective))
-            .filter(|step| matches!(step.change.action, Action::Restore { new_title: Some(_) }))
-            .map(|step| (step.chain, step.commit))
-            .collect();
-        Ok(History { entries, latest, undone, retitled })
+        let restored =
+            (entries.iter().filter(|entry| entry.undoes.is_none()).flat_map(History::effective))
+                .filter(|step| matches!(step.change.action, Action::Restore { .. }))
+                .map(|step| (step.chain, step.commit))
+                .collect();
+        Ok(History { entries, latest, undone, restored })
     }
 
     /// Newest first.

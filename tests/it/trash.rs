@@ -132,3 +132,16 @@ fn undo_walks_back_past_a_restore_and_then_stops() {
     hermes.assert_unchanged(&before);
     home.run(&["undo", "--yes"]).exits(1).warns("nothing to undo");
 }
+
+#[test]
+fn a_branch_that_was_once_restored_without_its_parent_gets_the_link_back() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("trunk").user("one").branch("twig");
+    let before = hermes.dump();
+    home.apply(&["delete", "twig"]);
+    home.ok(&["delete", "trunk"]);
+    home.apply(&["trash", "restore", "twig"]);
+    home.undo();
+    home.undo();
+    hermes.assert_unchanged(&before);
+}
