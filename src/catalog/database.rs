@@ -71,7 +71,7 @@ fn create(connection: &Connection) -> Result<()> {
              body, opening, files,
              content = '', contentless_delete = 1, tokenize = \"ascii tokenchars '{signs}'\"
          );
-         INSERT INTO text (text, rank) VALUES ('hashsize', 8388608), ('pgsz', 8100), ('automerge', 16), ('crisismerge', 32);
+         INSERT INTO text (text, rank) VALUES ('hashsize', 67108864), ('pgsz', 8100), ('automerge', 16), ('crisismerge', 32);
          PRAGMA user_version = {VERSION};
          COMMIT",
         signs = words::SIGNS,

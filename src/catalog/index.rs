@@ -13,8 +13,25 @@ use crate::store::Store;
 
 /// Folded text in one transaction. The first are small, so that the top of the list fills at once.
 const FIRST_BATCH_BYTES: usize = 128 * 1024;
-const BATCH_BYTES: usize = 3 * 1024 * 1024;
 const BATCH_SESSIONS: usize = 2000;
+
+/// Larger transactions leave less to merge, and take more memory.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Behind a screen or a server that stays open.
+    Background,
+    /// An answer is waiting for it.
+    Urgent,
+}
+
+impl Pace {
+    fn batch_bytes(self) -> usize {
+        match self {
+            Self::Background => 3 << 20,
+            Self::Urgent => 14 << 20,
+        }
+    }
+}
 
 struct Document {
     number: Number,
@@ -33,6 +50,7 @@ impl Catalog {
         &self,
         stores: &[&dyn Store],
         wanted: impl Fn(&Session) -> bool,
+        pace: Pace,
         progress: &Progress,
     ) -> Result<Vec<String>> {
         let mut pending: Vec<Pending<'_>> = Vec::new();
@@ -52,7 +70,7 @@ impl Catalog {
         }
         std::thread::scope(|scope| {
             let (sender, batches) = sync_channel(0);
-            let reading = scope.spawn(move || read_all(&pending, &sender, progress));
+            let reading = scope.spawn(move || read_all(&pending, pace, &sender, progress));
             let mut done = 0;
             progress.report("indexing", done, total);
             for batch in batches {
@@ -111,6 +129,7 @@ impl Catalog {
 
 fn read_all(
     pending: &[Pending<'_>],
+    pace: Pace,
     sender: &SyncSender<Vec<Document>>,
     progress: &Progress,
 ) -> Vec<String> {
@@ -150,7 +169,7 @@ fn read_all(
                 if sender.send(std::mem::take(&mut batch)).is_err() {
                     return warnings;
                 }
-                (bytes, limit) = (0, BATCH_BYTES.min(limit * 4));
+                (bytes, limit) = (0, pace.batch_bytes().min(limit * 4));
             }
         }
     }

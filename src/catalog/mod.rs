@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::Connection;
 
+pub use index::Pace;
 pub use shelf::{Number, Shelf};
 pub use sketch::{Feature, Sample, Sketch};
 pub use text::{Field, Phrase};

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use super::{Library, locked};
-use crate::catalog::Shelf;
+use crate::catalog::{Pace, Shelf};
 use crate::journal::Marks;
 use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
@@ -199,7 +199,11 @@ impl Library {
 
     /// Fills the text index, newest first. If it is cancelled, the next call carries on.
     pub fn index(&self, progress: &Progress) -> Result<()> {
-        let unindexed = self.index_where(|_| true, progress)?;
+        self.index_all(Pace::Background, progress)
+    }
+
+    fn index_all(&self, pace: Pace, progress: &Progress) -> Result<()> {
+        let unindexed = self.index_where(|_| true, pace, progress)?;
         locked(&self.seen).unindexed = unindexed;
         Ok(())
     }
@@ -207,6 +211,7 @@ impl Library {
     fn index_where(
         &self,
         wanted: impl Fn(&Session) -> bool,
+        pace: Pace,
         progress: &Progress,
     ) -> Result<Vec<String>> {
         let others = self
@@ -215,7 +220,7 @@ impl Library {
             .map(|store| &**store)
             .filter(|store| store.standing() == Standing::OtherProfile);
         let stores: Vec<&dyn Store> = self.current().chain(others).collect();
-        self.mending(|| self.catalog.index(&stores, &wanted, progress))
+        self.mending(|| self.catalog.index(&stores, &wanted, pace, progress))
     }
 
     /// Answers from the catalog as it is, however much of the index there is.
@@ -232,7 +237,7 @@ impl Library {
         let needs_index = query.needs_index() || sort.needs_index();
         let mut results = self.mending(|| {
             if needs_index {
-                self.index(progress)?;
+                self.index_all(Pace::Urgent, progress)?;
             }
             self.run(query, sort, progress)
         })?;
@@ -262,7 +267,7 @@ impl Library {
     /// The sessions that a bulk change acts on: whole words, nothing fuzzy, and a complete index.
     pub fn select(&self, query: &Query, progress: &Progress) -> Result<Vec<Arc<Session>>> {
         // Whether a session is parked, and so spared, depends on its transcript too.
-        self.index(progress)?;
+        self.index_all(Pace::Urgent, progress)?;
         let results = self.find(&query.whole_words(), Sort::Active, progress)?;
         if progress.is_cancelled() {
             return Err(Error::refused("cancelled before the index was complete"));
@@ -298,7 +303,7 @@ impl Library {
                 .filter(|session| view.get(&session.key).is_some_and(|(now, _)| !now.is_indexed()));
             let lacking: HashSet<&Key> = lacking.map(|session| &session.key).collect();
             if !lacking.is_empty() {
-                self.index_where(|session| lacking.contains(&session.key), progress)?;
+                self.index_where(|session| lacking.contains(&session.key), Pace::Urgent, progress)?;
             }
             self.described_in(&*self.view()?, sessions)
         })

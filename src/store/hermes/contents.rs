@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Manifest, RowName, Tally};
 use super::side_files::SideFile;
-use super::{Database, nul};
+use super::{Database, nul_bytes};
 use crate::session::{Error, Result, SessionId};
 use crate::store::rows::{self, Reference, SavedRow, Table, Value};
 
@@ -74,7 +74,7 @@ impl Contents {
         children.retain(|child| !ids.contains(&child.id));
         // They stay in the store, so their words have no place in the trash.
         children.iter_mut().for_each(|child| child.title = None);
-        let cut_at_nul = nul::find_cut(database, &messages)?;
+        let cut_at_nul = nul_bytes::find_cut(database, &messages)?;
         Ok(Self { prompts, sessions, messages, dependents, children, cut_at_nul })
     }
 

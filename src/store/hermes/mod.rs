@@ -14,7 +14,7 @@ mod home;
 mod lineage;
 mod listing;
 mod live;
-mod nul;
+mod nul_bytes;
 mod receipts;
 mod record;
 mod removal;

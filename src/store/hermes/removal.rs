@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::contents::{self, Contents};
 use super::record::{Manifest, RowName};
-use super::{Database, cells, guards, live, nul, renumber, titles};
+use super::{Database, cells, guards, live, nul_bytes, renumber, titles};
 use crate::disk;
 use crate::session::{Error, Result, SessionId, format};
 use crate::store::rows::{Clash, Reference, SavedRow, Table, Value};
@@ -66,7 +66,7 @@ pub fn remove_together(sessions: &[Rows<'_>], references: &[Reference]) -> Resul
 fn delete_messages(parts: &[(&Rows<'_>, &[SavedRow])]) -> Result<()> {
     let Some((Rows { database, .. }, _)) = parts.first() else { return Ok(()) };
     let mut cut = parts.iter().flat_map(|(rows, messages)| rows.cut_among(messages));
-    cut.try_for_each(|id| nul::before_delete(database, id))?;
+    cut.try_for_each(|id| nul_bytes::before_delete(database, id))?;
     let ids = parts.iter().flat_map(|(_, messages)| messages.iter().filter_map(|row| row.rowid));
     let sql = "DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))";
     database
@@ -317,9 +317,9 @@ impl Rows<'_> {
         let messages = &self.contents.messages;
         messages.insert(&self.database.connection, rows, Clash::Fail)?;
         if self.contents.is_new() {
-            return nul::after_copying(self.database, self.contents, rows);
+            return nul_bytes::after_copying(self.database, self.contents, rows);
         }
-        self.cut_among(rows).try_for_each(|id| nul::after_insert(self.database, id))
+        self.cut_among(rows).try_for_each(|id| nul_bytes::after_insert(self.database, id))
     }
 
     fn undo_filling_in(&self, rows: &[SavedRow]) -> Result<()> {

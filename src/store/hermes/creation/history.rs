@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use crate::session::{Action, Depth, Error, Message, Result, Role, Session, SessionId, format};
-use crate::store::hermes::{Database, content, nul, transcript};
+use crate::store::hermes::{Database, content, nul_bytes, transcript};
 use crate::store::rows::{self, SavedRow, Table, Value};
 
 /// Hermes fills these in, or they tie a row to its own session or platform.
@@ -55,7 +55,7 @@ impl History {
             return Ok(());
         }
         let mut context = context(database, &original.id, at.map(|at| sources[at - 1]))?;
-        self.cut_at_nul = nul::find_cut(database, &context)?;
+        self.cut_at_nul = nul_bytes::find_cut(database, &context)?;
         let numbers: HashMap<i64, usize> = sources.into_iter().zip(0..).collect();
         if !database.schema.messages.has("active") {
             drop_undone(&mut context, &numbers);
