@@ -6,10 +6,10 @@ use std::time::Duration;
 use rusqlite::Connection;
 
 use crate::disk;
-use crate::session::{Error, ErrorKind, Result, words};
+use crate::session::{Error, ErrorKind, Result};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 4;
+const VERSION: i64 = 5;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn open(path: &Path) -> Result<Connection> {
@@ -66,17 +66,26 @@ fn create(connection: &Connection) -> Result<()> {
          CREATE TABLE summaries (
              number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
          );
-         CREATE TABLE chunks (number INTEGER PRIMARY KEY, stamps BLOB NOT NULL);
-         CREATE VIRTUAL TABLE text USING fts5 (
-             body, opening, files,
-             content = '', contentless_delete = 1, tokenize = \"ascii tokenchars '{signs}'\"
+         CREATE TABLE chunks (
+             session INTEGER, chunk INTEGER, stamp INTEGER NOT NULL, volume INTEGER NOT NULL,
+             PRIMARY KEY (session, chunk)
+         ) WITHOUT ROWID;
+         CREATE TABLE volumes (
+             number INTEGER PRIMARY KEY AUTOINCREMENT,
+             length INTEGER NOT NULL,
+             owned INTEGER NOT NULL,
+             spans BLOB NOT NULL
          );
-         INSERT INTO text (text, rank) VALUES ('hashsize', 67108864), ('pgsz', 8100), ('automerge', 16), ('crisismerge', 32);
+         CREATE TABLE pages (volume INTEGER NOT NULL, last BLOB NOT NULL, body BLOB NOT NULL);
+         CREATE INDEX pages_by_word ON pages (volume, last);
          PRAGMA user_version = {VERSION};
-         COMMIT",
-        signs = words::SIGNS,
+         COMMIT"
     ))?;
     Ok(())
+}
+
+pub fn encode(value: &impl serde::Serialize) -> Result<Vec<u8>> {
+    postcard::to_stdvec(value).map_err(|cause| Error::failed(cause.to_string()))
 }
 
 pub fn remove(path: &Path) -> Result<()> {

@@ -1,34 +1,45 @@
-//! Fills the text index: one thread reads transcripts while another writes them.
+//! Fills the index. Each thread reads transcripts into a batch of its own, and saves it in turn.
 
-use std::sync::Arc;
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::collections::HashSet;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rusqlite::{OptionalExtension, TransactionBehavior};
 
-use super::shelf::encode;
-use super::text::{self, Chunk};
-use super::{Catalog, Number, Sketch};
-use crate::session::{Depth, ErrorKind, Measure, Progress, Result, Session, Summary};
+use super::database::encode;
+use super::text::{self, Intake};
+use super::{Catalog, Number, Sketch, locked};
+use crate::session::{Depth, ErrorKind, Measure, Progress, Result, Session, Summary, Transcript};
 use crate::store::Store;
 
-/// Folded text in one transaction. The first are small, so that the top of the list fills at once.
-const FIRST_BATCH_BYTES: usize = 128 * 1024;
-const BATCH_SESSIONS: usize = 2000;
+const BATCH_SESSIONS: usize = 4000;
+/// Fewer sessions than this do not earn a thread of their own.
+const THREAD_SESSIONS: usize = 64;
 
-/// Larger transactions leave less to merge, and take more memory.
 #[derive(Clone, Copy)]
 pub enum Pace {
-    /// Behind a screen or a server that stays open.
+    /// Behind a screen or a server that stays open, and should stay small.
     Background,
     /// An answer is waiting for it.
     Urgent,
 }
 
 impl Pace {
-    fn batch_bytes(self) -> usize {
+    /// Each holds a batch in memory.
+    fn threads(self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         match self {
-            Self::Background => 3 << 20,
-            Self::Urgent => 14 << 20,
+            Self::Background => cores.min(2),
+            Self::Urgent => cores,
+        }
+    }
+
+    /// The weight of the first batch, and of the largest. On a screen the top should fill at once.
+    fn batches(self) -> (usize, usize) {
+        match self {
+            Self::Background => (text::FULL / 128, text::FULL / 2),
+            Self::Urgent => (text::FULL, text::FULL),
         }
     }
 }
@@ -38,10 +49,30 @@ struct Document {
     measure: Measure,
     summary: Summary,
     sketch: Sketch,
-    chunks: Vec<Chunk>,
 }
 
-type Pending<'a> = (&'a dyn Store, Vec<(Number, Arc<Session>)>);
+#[derive(Default)]
+struct Batch {
+    documents: Vec<Document>,
+    intake: Intake,
+}
+
+/// What the threads share.
+struct Work<'a> {
+    catalog: &'a Catalog,
+    queues: Vec<Queue<'a>>,
+    pace: Pace,
+    progress: &'a Progress,
+    done: Mutex<usize>,
+    total: usize,
+}
+
+/// One store's sessions, newest first.
+struct Queue<'a> {
+    store: &'a dyn Store,
+    sessions: Vec<(Number, Arc<Session>)>,
+    next: AtomicUsize,
+}
 
 impl Catalog {
     /// Indexes those `wanted` sessions whose transcripts have changed. It stops early if it is
@@ -53,43 +84,53 @@ impl Catalog {
         pace: Pace,
         progress: &Progress,
     ) -> Result<Vec<String>> {
-        let mut pending: Vec<Pending<'_>> = Vec::new();
-        for &store in stores {
-            let shelf = self.shelf(store.id())?;
+        let shelves = stores.iter().map(|store| self.shelf(store.id()));
+        let shelves = shelves.collect::<Result<Vec<_>>>()?;
+        self.index_shelves(stores.iter().copied().zip(&shelves), wanted, pace, progress)
+    }
+
+    /// The same, within parts of the stores' listings.
+    pub fn index_shelves<'a>(
+        &self,
+        shelves: impl Iterator<Item = (&'a dyn Store, &'a Arc<super::Shelf>)>,
+        wanted: impl Fn(&Session) -> bool,
+        pace: Pace,
+        progress: &Progress,
+    ) -> Result<Vec<String>> {
+        let mut queues = Vec::new();
+        for (store, shelf) in shelves {
             let all = shelf.numbers.iter().zip(&shelf.sessions);
-            let mut stale: Vec<_> = all
-                .filter(|(_, s)| !s.is_indexed() && wanted(s))
-                .map(|(&n, s)| (n, s.clone()))
-                .collect();
-            stale.sort_by_key(|(_, session)| std::cmp::Reverse(session.last_active));
-            pending.extend((!stale.is_empty()).then_some((store, stale)));
+            let stale = all.filter(|(_, session)| !session.is_indexed() && wanted(session));
+            let mut sessions: Vec<_> = stale.map(|(&at, session)| (at, session.clone())).collect();
+            sessions.sort_by_key(|(_, session)| std::cmp::Reverse(session.last_active));
+            queues.push(Queue { store, sessions, next: AtomicUsize::new(0) });
         }
-        let total: usize = pending.iter().map(|(_, sessions)| sessions.len()).sum();
+        let total = queues.iter().map(|queue| queue.sessions.len()).sum();
         if total == 0 {
             return Ok(Vec::new());
         }
-        std::thread::scope(|scope| {
-            let (sender, batches) = sync_channel(0);
-            let reading = scope.spawn(move || read_all(&pending, pace, &sender, progress));
-            let mut done = 0;
-            progress.report("indexing", done, total);
-            for batch in batches {
-                self.save(&batch)?;
-                done += batch.len();
-                progress.report("indexing", done, total);
-            }
-            if total >= BATCH_SESSIONS {
-                // Merging the index leaves free pages, and the log has grown to hold a batch.
-                self.write(|connection| {
-                    connection
-                        .prepare("PRAGMA incremental_vacuum")?
-                        .query_map([], |_| Ok(()))?
-                        .count();
-                    Ok(crate::disk::empty_log(connection).is_ok())
-                })?;
-            }
-            Ok(reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+        progress.report("indexing", 0, total);
+        let work = Work { catalog: self, queues, pace, progress, done: Mutex::new(0), total };
+        let threads = (total / THREAD_SESSIONS).max(1);
+        let threads = if threads > 1 { threads.min(pace.threads()) } else { 1 };
+        let outcomes: Vec<_> = std::thread::scope(|scope| {
+            let others: Vec<_> = (1..threads).map(|_| scope.spawn(|| work.run())).collect();
+            let joined = others.into_iter().map(|thread| {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            [work.run()].into_iter().chain(joined).collect()
+        });
+        let mut warnings = outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        warnings.sort();
+        warnings.dedup();
+        if total >= BATCH_SESSIONS {
+            // Merging leaves free pages, and the log has grown to hold a batch.
+            self.write(|connection| {
+                connection.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.count();
+                Ok(crate::disk::empty_log(connection).is_ok())
+            })?;
+        }
+        Ok(warnings)
     }
 
     /// Empty until the session has been indexed.
@@ -107,71 +148,86 @@ impl Catalog {
         })
     }
 
-    fn save(&self, batch: &[Document]) -> Result<()> {
+    fn save(&self, Batch { documents, intake }: Batch) -> Result<()> {
+        let text = intake.finish();
         self.write(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let mut listed = Vec::new();
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let mut listed = HashSet::new();
             transaction.execute("UPDATE stores SET generation = generation + 1", [])?;
-            for document in batch {
-                let sql = "UPDATE sessions SET measure = ?, generation = (SELECT generation FROM stores WHERE stores.number = sessions.store) WHERE number = ?";
+            for Document { number, measure, summary, sketch } in &documents {
+                let sql = "UPDATE sessions SET measure = ?, generation =
+                               (SELECT generation FROM stores WHERE stores.number = sessions.store)
+                           WHERE number = ?";
                 // It may have left the catalog while it was being read.
-                if transaction.prepare_cached(sql)?.execute((encode(&document.measure)?, document.number.0))? == 1 {
-                    let Summary { goal, outcome } = &document.summary;
-                    transaction.prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?, ?)")?.execute((document.number.0, goal, outcome, encode(&document.sketch)?))?;
-                    listed.push((document.number, &document.chunks[..]));
+                if transaction.prepare_cached(sql)?.execute((encode(measure)?, number.0))? == 1 {
+                    transaction
+                        .prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?, ?)")?
+                        .execute((number.0, &summary.goal, &summary.outcome, encode(sketch)?))?;
+                    listed.insert(*number);
                 }
             }
-            text::replace(&transaction, listed.into_iter())?;
+            text.save(&transaction, &listed)?;
             Ok(transaction.commit()?)
         })
     }
 }
 
-fn read_all(
-    pending: &[Pending<'_>],
-    pace: Pace,
-    sender: &SyncSender<Vec<Document>>,
-    progress: &Progress,
-) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let mut limit = FIRST_BATCH_BYTES;
-    for (store, sessions) in pending {
-        let mut reader = match store.reader() {
-            Ok(reader) => reader,
-            Err(error) => {
-                warnings.push(format!("cannot read {}: {error}", store.path().display()));
-                continue;
-            }
-        };
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        for (at, (number, session)) in sessions.iter().enumerate() {
-            match reader.transcript(session, Depth::Said) {
-                Ok(transcript) => {
-                    let mut sketch = Sketch::default();
-                    let chunks = text::chunks(&transcript, |role, folded| sketch.add(role, folded));
-                    sketch.add_tool_calls(&transcript);
-                    bytes += chunks.iter().map(Chunk::bytes).sum::<usize>();
-                    batch.push(Document {
-                        number: *number,
-                        measure: Measure::of(session, &transcript),
-                        summary: Summary::of(&transcript),
-                        sketch,
-                        chunks,
-                    });
-                }
-                Err(error) if error.kind == ErrorKind::NotFound => {}
-                Err(error) => warnings.push(format!("cannot read {}: {error}", session.key)),
-            }
-            if progress.is_cancelled() {
-                return warnings;
-            }
-            if bytes >= limit || batch.len() >= BATCH_SESSIONS || at + 1 == sessions.len() {
-                if sender.send(std::mem::take(&mut batch)).is_err() {
-                    return warnings;
-                }
-                (bytes, limit) = (0, pace.batch_bytes().min(limit * 4));
-            }
+impl Batch {
+    fn add(&mut self, number: Number, session: &Session, transcript: Transcript) {
+        let mut sketch = Sketch::default();
+        let chunks = text::chunks(&transcript, |role, folded| sketch.add(role, folded));
+        sketch.add_tool_calls(&transcript);
+        let (measure, summary) = (Measure::of(session, &transcript), Summary::of(&transcript));
+        self.documents.push(Document { number, measure, summary, sketch });
+        drop(transcript);
+        match session.measure {
+            None => self.intake.add_new(number, chunks),
+            Some(_) => self.intake.add_changed(number, chunks),
         }
     }
-    warnings
+}
+
+impl Work<'_> {
+    /// One thread's share. It returns its warnings.
+    fn run(&self) -> Result<Vec<String>> {
+        let (mut batch, mut warnings) = (Batch::default(), Vec::new());
+        let (mut limit, largest) = self.pace.batches();
+        for Queue { store, sessions, next } in &self.queues {
+            let mut opened = None;
+            while let Some((number, session)) = sessions.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let read = match opened.get_or_insert_with(|| store.reader()) {
+                    Ok(reader) => reader.transcript(session, Depth::Said),
+                    Err(error) => {
+                        warnings.push(format!("cannot read {}: {error}", store.path().display()));
+                        break;
+                    }
+                };
+                match read {
+                    Ok(transcript) => batch.add(*number, session, transcript),
+                    Err(error) if error.kind == ErrorKind::NotFound => {}
+                    Err(error) => warnings.push(format!("cannot read {}: {error}", session.key)),
+                }
+                if self.progress.is_cancelled() {
+                    return Ok(warnings);
+                }
+                if batch.intake.weight() >= limit || batch.documents.len() >= BATCH_SESSIONS {
+                    self.save(std::mem::take(&mut batch))?;
+                    limit = largest.min(limit * 8);
+                }
+            }
+        }
+        self.save(batch).map(|()| warnings)
+    }
+
+    fn save(&self, batch: Batch) -> Result<()> {
+        let count = batch.documents.len();
+        if count > 0 {
+            self.catalog.save(batch)?;
+            let mut done = locked(&self.done);
+            *done += count;
+            self.progress.report("indexing", *done, self.total);
+        }
+        Ok(())
+    }
 }

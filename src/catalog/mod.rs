@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionBehavior};
 
 pub use index::Pace;
 pub use shelf::{Number, Shelf};
@@ -56,7 +56,11 @@ impl Catalog {
     pub fn scrub(&self, gone: &HashSet<Key>) -> Result<()> {
         self.write(|connection| {
             shelf::forget(connection, gone)?;
-            connection.execute_batch("INSERT INTO text (text) VALUES ('optimize'); VACUUM")?;
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            text::purge(&transaction)?;
+            transaction.commit()?;
+            connection.execute_batch("VACUUM")?;
             crate::disk::empty_log(connection)
         })
     }

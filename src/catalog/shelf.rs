@@ -4,13 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use serde::{Deserialize, Serialize};
 
+use super::database::encode;
 use super::{Catalog, locked, text};
 use crate::session::{Error, ErrorKind, Key, Result, Session, SessionId, Stamp, StoreId};
 use crate::store::{Scan, Store};
 
 /// A session's row in the catalog. It is never used again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Number(pub i64);
 
 #[derive(Clone, Default)]
@@ -212,10 +214,6 @@ fn decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Option<Session> {
     Some(session)
 }
 
-pub(super) fn encode(value: &impl serde::Serialize) -> Result<Vec<u8>> {
-    postcard::to_stdvec(value).map_err(|cause| Error::failed(cause.to_string()))
-}
-
 /// What makes a shelf agree with a scan.
 struct Edits<'a> {
     changed: Vec<(Option<Number>, &'a Session)>,
@@ -243,7 +241,7 @@ impl<'a> Edits<'a> {
                 changed.push((at.map(|at| shelf.numbers[at]), session));
             }
         }
-        // The index is filled newest first, and FTS5 is fastest when numbers rise.
+        // The newest get the lowest numbers, so that the top of the list lies together in the file.
         changed.sort_by_key(|(_, session)| std::cmp::Reverse(session.last_active));
         Self { changed, removed: left.values().map(|&at| shelf.numbers[at]).collect() }
     }

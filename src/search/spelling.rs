@@ -40,7 +40,7 @@ impl Search<'_> {
                 }
             }
             let titles = self.view.titles();
-            let in_index = self.catalog.has_words(&others)?;
+            let in_index = self.catalog.may_have_words(&others)?;
             let known = others
                 .into_iter()
                 .zip(in_index)

@@ -6,9 +6,6 @@ use std::ops::{ControlFlow, Range};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// Signs that change a word's meaning (`#123`, `50%`, `c++`). Each is a word of its own.
-pub const SIGNS: &str = "#%+$@";
-
 /// Calls `each` with every folded word and the bytes that it came from. Case, accents and Unicode
 /// form are folded away; in scripts written without spaces, every character is a word.
 pub fn split(text: &str, mut each: impl FnMut(&str, Range<usize>) -> ControlFlow<()>) {
@@ -56,6 +53,7 @@ fn try_split(
     if word.is_empty() { ControlFlow::Continue(()) } else { each(&word, start..at) }
 }
 
+/// Signs that change a word's meaning (`#123`, `50%`, `c++`). Each is a word of its own.
 fn is_attached_sign(text: &str, at: usize) -> bool {
     let before = || text[..at].chars().rev().take(2);
     match text.as_bytes()[at] {
@@ -121,15 +119,74 @@ pub fn is_unspaced(c: char) -> bool {
 
 /// Appends each word of `text`, folded, with a space after it.
 pub fn fold_into(text: &str, folded: &mut String) {
-    split(text, |word, _| {
-        folded.push_str(word);
-        folded.push(' ');
-        ControlFlow::Continue(())
-    });
+    let mut rest = text;
+    while !rest.is_empty() {
+        rest = &rest[fold_plain(rest.as_bytes(), folded)..];
+        // What `split` makes of a piece never depends on anything beyond a space.
+        let end = rest.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(rest.len());
+        split(&rest[..end], |word, _| {
+            folded.push_str(word);
+            folded.push(' ');
+            ControlFlow::Continue(())
+        });
+        rest = &rest[end..];
+    }
+}
+
+/// For each byte its folded self, a space, or zero if it needs `split`.
+const PLAIN: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0_u8);
+    while byte < 0x80 {
+        table[byte as usize] = match byte {
+            b'#' | b'%' | b'+' | b'$' | b'@' => 0,
+            _ if byte.is_ascii_alphanumeric() => byte.to_ascii_lowercase(),
+            _ => b' ',
+        };
+        byte += 1;
+    }
+    table
+};
+
+/// Folds the text up to the first piece between spaces that is more than plain ASCII, and says
+/// where that is. Most text is plain, and this has no branch that depends on where words end.
+fn fold_plain(text: &[u8], folded: &mut String) -> usize {
+    let end = match text.iter().position(|&byte| PLAIN[usize::from(byte)] == 0) {
+        Some(odd) => text[..odd].iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1),
+        None => text.len(),
+    };
+    let (mut buffer, mut in_word) = ([0; 256], false);
+    for block in text[..end].chunks(buffer.len() - 1) {
+        let mut length = 0_u8;
+        for &byte in block {
+            let plain = PLAIN[usize::from(byte)];
+            buffer[usize::from(length)] = plain;
+            length += u8::from(in_word | (plain != b' '));
+            in_word = plain != b' ';
+        }
+        folded.push_str(str::from_utf8(&buffer[..usize::from(length)]).unwrap_or_default());
+    }
+    folded.extend(in_word.then_some(' '));
+    end
+}
+
+/// Calls `each` with every word of what `fold_into` wrote.
+pub fn each_folded<'a>(folded: &'a str, mut each: impl FnMut(&'a str)) {
+    // The spaces of 64 bytes are found at once, which spares a wrong guess at every word's end.
+    let mut start = 0;
+    for (block, offset) in folded.as_bytes().chunks(64).zip((0..).step_by(64)) {
+        let is_space = block.iter().map(|&byte| u64::from(byte == b' '));
+        let mut spaces = is_space.zip(0..).fold(0, |all, (is_space, bit)| all | is_space << bit);
+        while spaces != 0 {
+            let end = offset + spaces.trailing_zeros() as usize;
+            each(&folded[start..end]);
+            (start, spaces) = (end + 1, spaces & (spaces - 1));
+        }
+    }
 }
 
 /// Stands between folded texts, so that no phrase runs from one into the next. It is never a word.
 pub const BREAK: &str = "\u{ffff} ";
+pub const BREAK_MARK: &str = BREAK.trim_ascii_end();
 
 /// Several texts, folded, with a space before and after every word.
 pub fn fold_all<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
@@ -174,6 +231,17 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn folding_agrees_with_splitting(text in "([aZ9 \n.#%+$@é桂\u{301}\u{ad}]|[a-z ]{200}|.){0,30}") {
+            let (mut expected, mut folded, mut found) = (Vec::new(), String::new(), Vec::new());
+            split(&text, |word, _| {
+                expected.push(word.to_owned());
+                ControlFlow::Continue(())
+            });
+            fold_into(&text, &mut folded);
+            each_folded(&folded, |word| found.push(word));
+            prop_assert_eq!(found, expected);
+        }
         #[test]
         fn words_point_at_whole_characters(text in any::<String>()) {
             split(&text, |word, range| {

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::ReentrantMutex;
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ffi};
@@ -157,8 +158,14 @@ pub fn stamp(path: &Path) -> Option<Stamp> {
 
 /// Runs `read` on one snapshot of the database.
 pub fn snapshot<T>(connection: &Connection, read: impl FnOnce() -> Result<T>) -> Result<T> {
-    let _transaction =
-        connection.is_autocommit().then(|| connection.unchecked_transaction()).transpose()?;
+    // Reads that overlap within a process never let go of the lock, which without a write-ahead
+    // log would keep the agent from committing.
+    static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
+    if !connection.is_autocommit() {
+        return read();
+    }
+    let _turn = (!has_write_ahead_log(connection)?).then(|| TURN.lock());
+    let _transaction = connection.unchecked_transaction()?;
     read()
 }
 

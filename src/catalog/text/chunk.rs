@@ -1,0 +1,58 @@
+//! A transcript is folded and cut into chunks, so that a new message in a long session costs one.
+
+use crate::session::{Role, Stamp, Transcript, words};
+
+const CHUNK_BYTES: usize = 128 * 1024;
+
+pub const OPENING: usize = 0;
+pub const BODY: usize = 1;
+pub const FILES: usize = 2;
+pub const PARTS: usize = 3;
+
+/// Folded text for each part.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Chunk(pub(super) [String; PARTS]);
+
+impl Chunk {
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(String::len).sum()
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        Stamp::of(self)
+    }
+
+    /// Returns the text, folded.
+    pub(super) fn add(&mut self, part: usize, text: &str) -> &str {
+        let folded = &mut self.0[part];
+        if !folded.is_empty() {
+            folded.push_str(words::BREAK);
+        }
+        let start = folded.len();
+        words::fold_into(text, folded);
+        &folded[start..]
+    }
+}
+
+/// `each` hears every message, folded.
+pub fn chunks(transcript: &Transcript, mut each: impl FnMut(Role, &str)) -> Vec<Chunk> {
+    let (mut chunks, mut chunk) = (Vec::new(), Chunk::default());
+    let mut calls = transcript.tool_calls.iter().peekable();
+    for at in 0..=transcript.messages.len() {
+        if chunk.bytes() >= CHUNK_BYTES {
+            chunk.0.iter_mut().for_each(String::shrink_to_fit);
+            chunks.push(std::mem::take(&mut chunk));
+        }
+        while let Some(call) =
+            calls.next_if(|call| call.position <= at || at == transcript.messages.len())
+        {
+            call.command.iter().for_each(|command| _ = chunk.add(BODY, command));
+            call.paths.iter().for_each(|path| _ = chunk.add(FILES, path));
+        }
+        if let Some(message) = transcript.messages.get(at) {
+            each(message.role, chunk.add(if at == 0 { OPENING } else { BODY }, &message.text));
+        }
+    }
+    chunks.extend((chunk.bytes() > 0).then_some(chunk));
+    chunks
+}
