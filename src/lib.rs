@@ -15,6 +15,7 @@ mod resume;
 mod search;
 mod session;
 mod store;
+mod threads;
 mod tidy;
 mod tui;
 

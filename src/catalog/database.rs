@@ -9,7 +9,8 @@ use crate::disk;
 use crate::session::{Error, ErrorKind, Result};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 5;
+const VERSION: i64 = 6;
+const LONG_LOG_BYTES: u64 = 512 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn open(path: &Path) -> Result<Connection> {
@@ -46,9 +47,11 @@ fn create(connection: &Connection) -> Result<()> {
              number INTEGER PRIMARY KEY,
              store TEXT NOT NULL UNIQUE,
              stamp INTEGER,
+             memo BLOB NOT NULL DEFAULT x'',
              warnings TEXT NOT NULL DEFAULT '[]',
              generation INTEGER NOT NULL DEFAULT 0,
-             removals INTEGER NOT NULL DEFAULT (random() / 2)
+             removals INTEGER NOT NULL DEFAULT (random() / 2),
+             scans INTEGER NOT NULL DEFAULT 0
          );
          CREATE TABLE sessions (
              number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -58,10 +61,11 @@ fn create(connection: &Connection) -> Result<()> {
              last_active INTEGER NOT NULL,
              archived INTEGER NOT NULL,
              hidden INTEGER NOT NULL,
+             digest INTEGER NOT NULL,
              listing BLOB NOT NULL,
              measure BLOB
          );
-         CREATE INDEX newest_sessions ON sessions (store, last_active);
+         CREATE INDEX newest_sessions ON sessions (store, last_active, digest);
          CREATE INDEX unlisted_sessions ON sessions (store, archived) WHERE archived OR hidden;
          CREATE TABLE summaries (
              number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
@@ -81,6 +85,17 @@ fn create(connection: &Connection) -> Result<()> {
          PRAGMA user_version = {VERSION};
          COMMIT"
     ))?;
+    Ok(())
+}
+
+/// Every start reads the whole log, so a long one is emptied, unless that would mean waiting.
+pub fn trim_log(connection: &Connection) -> Result<()> {
+    let log = connection.path().map(|path| std::fs::metadata(format!("{path}-wal")));
+    if log.is_some_and(|log| log.is_ok_and(|log| log.len() > LONG_LOG_BYTES)) {
+        connection.busy_timeout(Duration::ZERO)?;
+        let _ = disk::empty_log(connection);
+        connection.busy_timeout(PATIENCE)?;
+    }
     Ok(())
 }
 

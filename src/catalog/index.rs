@@ -1,17 +1,17 @@
 //! Fills the index. Each thread reads transcripts into a batch of its own, and saves it in turn.
 
 use std::collections::HashSet;
-use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rusqlite::{OptionalExtension, TransactionBehavior};
 
-use super::database::encode;
+use super::database::{self, encode};
 use super::text::{self, Intake};
 use super::{Catalog, Number, Sketch, locked};
 use crate::session::{Depth, ErrorKind, Measure, Progress, Result, Session, Summary, Transcript};
 use crate::store::Store;
+use crate::threads;
 
 const BATCH_SESSIONS: usize = 4000;
 /// Fewer sessions than this do not earn a thread of their own.
@@ -28,10 +28,9 @@ pub enum Pace {
 impl Pace {
     /// Each holds a batch in memory.
     fn threads(self) -> usize {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         match self {
-            Self::Background => cores.min(2),
-            Self::Urgent => cores,
+            Self::Background => 2,
+            Self::Urgent => usize::MAX,
         }
     }
 
@@ -111,25 +110,17 @@ impl Catalog {
         }
         progress.report("indexing", 0, total);
         let work = Work { catalog: self, queues, pace, progress, done: Mutex::new(0), total };
-        let threads = (total / THREAD_SESSIONS).max(1);
-        let threads = if threads > 1 { threads.min(pace.threads()) } else { 1 };
-        let outcomes: Vec<_> = std::thread::scope(|scope| {
-            let others: Vec<_> = (1..threads).map(|_| scope.spawn(|| work.run())).collect();
-            let joined = others.into_iter().map(|thread| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            });
-            [work.run()].into_iter().chain(joined).collect()
-        });
+        let outcomes = threads::up_to((total / THREAD_SESSIONS).min(pace.threads()), || work.run());
         let mut warnings = outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat();
         warnings.sort();
         warnings.dedup();
-        if total >= BATCH_SESSIONS {
-            // Merging leaves free pages, and the log has grown to hold a batch.
-            self.write(|connection| {
+        self.write(|connection| {
+            if total >= BATCH_SESSIONS {
+                // Merging leaves free pages.
                 connection.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.count();
-                Ok(crate::disk::empty_log(connection).is_ok())
-            })?;
-        }
+            }
+            database::trim_log(connection)
+        })?;
         Ok(warnings)
     }
 

@@ -2,6 +2,7 @@
 
 mod database;
 mod index;
+mod refresh;
 mod shelf;
 mod sketch;
 mod text;
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use index::Pace;
+pub use refresh::Extent;
 pub use shelf::{Number, Shelf};
 pub use sketch::{Feature, Sample, Sketch};
 pub use text::{Field, Phrase};

@@ -1,15 +1,13 @@
-//! One store's listing: loading it, and bringing it up to date.
+//! One store's listing, as the catalog has it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 
-use super::database::encode;
 use super::{Catalog, locked, text};
 use crate::session::{Error, ErrorKind, Key, Result, Session, SessionId, Stamp, StoreId};
-use crate::store::{Scan, Store};
 
 /// A session's row in the catalog. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,13 +29,16 @@ pub struct Counts {
 }
 
 /// The store's row.
-#[derive(Clone, Default, PartialEq)]
-struct State {
-    number: i64,
-    stamp: Option<Stamp>,
-    warnings: String,
-    generation: i64,
+#[derive(Clone, Default)]
+pub(super) struct State {
+    pub number: i64,
+    pub stamp: Option<Stamp>,
+    pub memo: Vec<u8>,
+    pub warnings: String,
+    pub generation: i64,
     removals: i64,
+    /// How many scans have been saved.
+    scans: i64,
 }
 
 impl Catalog {
@@ -49,7 +50,7 @@ impl Catalog {
     /// Only the most recently active sessions, which takes no longer however many there are.
     pub fn newest(&self, store: &StoreId, count: u32) -> Result<Shelf> {
         self.read(|connection| {
-            let sql = "SELECT number, id, listing, measure FROM sessions
+            let sql = "SELECT number, id, listing, measure, digest FROM sessions
                        WHERE store = (SELECT number FROM stores WHERE store = ?) ORDER BY last_active DESC LIMIT ?";
             let mut shelf = Shelf::default();
             shelf.fill(connection.prepare(sql)?.query((store.token(), count))?, store)?;
@@ -60,7 +61,7 @@ impl Catalog {
     /// The session whose key has this id.
     pub fn listed(&self, store: &StoreId, id: &SessionId) -> Result<Option<Arc<Session>>> {
         self.read(|connection| {
-            let sql = "SELECT number, id, listing, measure FROM sessions NOT INDEXED WHERE id = ? AND store = ? LIMIT 1";
+            let sql = "SELECT number, id, listing, measure, digest FROM sessions NOT INDEXED WHERE id = ? AND store = ? LIMIT 1";
             let (mut shelf, number) = (Shelf::default(), State::read(connection, store)?.number);
             shelf.fill(connection.prepare_cached(sql)?.query((id.as_str(), number))?, store)?;
             Ok(shelf.sessions.pop())
@@ -77,52 +78,16 @@ impl Catalog {
         })
     }
 
-    /// Asks the store what changed. The inner result is the store's: its warnings, or why it
-    /// could not be read, in which case the listing stays as it was.
-    pub fn refresh(&self, store: &dyn Store) -> Result<Result<Vec<String>>> {
-        // Taken first, so that a write during the scan is noticed next time.
-        let stamp = store.stamp();
-        let state = self.read(|connection| State::read(connection, store.id()))?;
-        if stamp.is_some() && stamp == state.stamp {
-            return Ok(Ok(serde_json::from_str(&state.warnings).unwrap_or_default()));
-        }
-        let known = self.shelf(store.id())?;
-        let mut scan = match store.scan(&known.sessions) {
-            Ok(scan) => scan,
-            Err(error) => return Ok(Err(error)),
-        };
-        let warnings = std::mem::take(&mut scan.warnings);
-        let encoded = serde_json::Value::from(warnings.clone()).to_string();
-        let edits = Edits::between(&known, &known, &scan);
-        if edits.is_empty() && (stamp, &encoded) == (known.state.stamp, &known.state.warnings) {
-            return Ok(Ok(warnings));
-        }
-        self.write(|connection| {
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            transaction
-                .execute("INSERT OR IGNORE INTO stores (store) VALUES (?)", [store.id().token()])?;
-            // Another librarian may have written meanwhile.
-            let current = self.load(&transaction, store.id())?;
-            let edits = if Arc::ptr_eq(&current, &known) {
-                edits
-            } else {
-                Edits::between(&current, &known, &scan)
-            };
-            edits.save(&transaction, &current.state)?;
-            let sql = "UPDATE stores SET stamp = ?, warnings = ? WHERE number = ?";
-            transaction
-                .execute(sql, (stamp.map(|stamp| stamp.0), &encoded, current.state.number))?;
-            Ok(transaction.commit()?)
-        })?;
-        Ok(Ok(warnings))
-    }
-
     fn load(&self, connection: &Connection, store: &StoreId) -> Result<Arc<Shelf>> {
         let state = State::read(connection, store)?;
         let held = locked(&self.shelves).get(store).cloned();
         let mut shelf = match held {
-            Some(held) if held.state == state => return Ok(held),
+            Some(held)
+                if (held.state.removals, held.state.generation)
+                    == (state.removals, state.generation) =>
+            {
+                return Ok(held);
+            }
             Some(held)
                 if held.state.removals == state.removals
                     && held.state.generation <= state.generation =>
@@ -131,7 +96,7 @@ impl Catalog {
             }
             _ => Shelf::default(),
         };
-        let sql = "SELECT number, id, listing, measure FROM sessions NOT INDEXED WHERE store = ? AND generation > ? ORDER BY number";
+        let sql = "SELECT number, id, listing, measure, digest FROM sessions NOT INDEXED WHERE store = ? AND generation > ? ORDER BY number";
         let mut statement = connection.prepare_cached(sql)?;
         if state.number != 0 {
             shelf.fill(statement.query((state.number, shelf.state.generation))?, store)?;
@@ -144,13 +109,31 @@ impl Catalog {
 }
 
 impl State {
-    fn read(connection: &Connection, store: &StoreId) -> Result<Self> {
-        let sql =
-            "SELECT number, stamp, warnings, generation, removals FROM stores WHERE store = ?";
+    pub fn has_scans_since(&self, earlier: &Self) -> bool {
+        self.scans != earlier.scans || (earlier.scans > 0 && self.removals != earlier.removals)
+    }
+
+    pub fn read(connection: &Connection, store: &StoreId) -> Result<Self> {
+        let sql = "SELECT number, stamp, memo, warnings, generation, removals, scans FROM stores WHERE store = ?";
         let state = connection.prepare_cached(sql)?.query_row([store.token()], |row| {
-            let (number, stamp, warnings, generation, removals): (_, Option<i64>, _, _, _) =
-                row.try_into()?;
-            Ok(Self { number, stamp: stamp.map(Stamp), warnings, generation, removals })
+            let (number, stamp, memo, warnings, generation, removals, scans): (
+                _,
+                Option<i64>,
+                _,
+                _,
+                _,
+                _,
+                _,
+            ) = row.try_into()?;
+            Ok(Self {
+                number,
+                stamp: stamp.map(Stamp),
+                memo,
+                warnings,
+                generation,
+                removals,
+                scans,
+            })
         });
         Ok(state.optional()?.unwrap_or_default())
     }
@@ -191,12 +174,15 @@ pub(super) fn forget(connection: &mut Connection, keys: &HashSet<Key>) -> Result
     }
     if !numbers.is_empty() {
         remove(&transaction, &mut numbers)?;
-        transaction.execute("UPDATE stores SET stamp = NULL, removals = removals + 1", [])?;
+        transaction.execute(
+            "UPDATE stores SET stamp = NULL, removals = removals + 1, scans = scans + 1",
+            [],
+        )?;
     }
     Ok(transaction.commit()?)
 }
 
-fn remove(connection: &Connection, numbers: &mut [Number]) -> Result<()> {
+pub(super) fn remove(connection: &Connection, numbers: &mut [Number]) -> Result<()> {
     numbers.sort();
     for number in &*numbers {
         connection.prepare_cached("DELETE FROM sessions WHERE number = ?")?.execute([number.0])?;
@@ -208,85 +194,9 @@ fn remove(connection: &Connection, numbers: &mut [Number]) -> Result<()> {
 fn decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Option<Session> {
     let mut session: Session = postcard::from_bytes(row.get_ref(2).ok()?.as_blob().ok()?).ok()?;
     session.key = Key { store: store.clone(), id: row.get_ref(1).ok()?.as_str().ok()?.into() };
+    session.digest = Stamp(row.get(4).ok()?);
     if let Some(measure) = row.get_ref(3).ok()?.as_blob_or_null().ok()? {
         session.measure = Some(postcard::from_bytes(measure).ok()?);
     }
     Some(session)
-}
-
-/// What makes a shelf agree with a scan.
-struct Edits<'a> {
-    changed: Vec<(Option<Number>, &'a Session)>,
-    removed: Vec<Number>,
-}
-
-impl<'a> Edits<'a> {
-    /// The scan's unchanged sessions are positions in `known`.
-    fn between(shelf: &Shelf, known: &Shelf, scan: &'a Scan) -> Self {
-        if scan.sessions.is_empty()
-            && scan.unchanged.len() == shelf.sessions.len()
-            && std::ptr::eq(shelf, known)
-        {
-            return Self { changed: Vec::new(), removed: Vec::new() };
-        }
-        let mut left: HashMap<&SessionId, usize> =
-            shelf.sessions.iter().enumerate().map(|(at, s)| (&s.key.id, at)).collect();
-        for session in scan.unchanged.iter().filter_map(|&at| known.sessions.get(at)) {
-            left.remove(&session.key.id);
-        }
-        let mut changed = Vec::new();
-        for session in &scan.sessions {
-            let at = left.remove(&session.key.id);
-            if at.is_none_or(|at| encode(&*shelf.sessions[at]) != encode(session)) {
-                changed.push((at.map(|at| shelf.numbers[at]), session));
-            }
-        }
-        // The newest get the lowest numbers, so that the top of the list lies together in the file.
-        changed.sort_by_key(|(_, session)| std::cmp::Reverse(session.last_active));
-        Self { changed, removed: left.values().map(|&at| shelf.numbers[at]).collect() }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.changed.is_empty() && self.removed.is_empty()
-    }
-
-    fn save(mut self, connection: &Connection, store: &State) -> Result<()> {
-        if self.is_empty() {
-            return Ok(());
-        }
-        let generation = store.generation + 1;
-        let mut insert = connection.prepare(
-            "INSERT INTO sessions (store, generation, id, last_active, archived, hidden, listing)
-             VALUES (?, ?, ?, ?, ?, ?, ?)",
-        )?;
-        let mut update = connection.prepare(
-            "UPDATE sessions SET generation = ?, last_active = ?, archived = ?, hidden = ?, listing = ?
-             WHERE number = ?",
-        )?;
-        for (number, session) in self.changed {
-            match number {
-                Some(number) => update.execute((
-                    generation,
-                    session.last_active.0,
-                    session.archived,
-                    session.hidden,
-                    encode(session)?,
-                    number.0,
-                ))?,
-                None => insert.execute((
-                    store.number,
-                    generation,
-                    session.key.id.as_str(),
-                    session.last_active.0,
-                    session.archived,
-                    session.hidden,
-                    encode(session)?,
-                ))?,
-            };
-        }
-        remove(connection, &mut self.removed)?;
-        let sql = "UPDATE stores SET generation = ?, removals = removals + ? WHERE number = ?";
-        connection.execute(sql, (generation, !self.removed.is_empty(), store.number))?;
-        Ok(())
-    }
 }

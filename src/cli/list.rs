@@ -120,7 +120,9 @@ fn page(context: &Context, arguments: &Arguments, query: &Query) -> Result<Page>
 pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let Context { library, console } = context;
     let query = arguments.query(library.environment())?;
-    let refresh = context.refresh()?;
+    let is_plain = query.is_plain() && !arguments.all;
+    let refresh = if is_plain { library.refresh_top() } else { library.refresh() }?;
+    context.pass_on(&refresh);
     let Page { shown, matches, runs, total, results } = page(context, arguments, &query)?;
     let query = results.corrected.clone().unwrap_or(query);
     let mut snippets = vec![None; shown.len()];

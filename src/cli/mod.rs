@@ -124,9 +124,11 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
 impl Context {
     /// Brings the listing up to date, and passes on its warnings.
     fn refresh(&self) -> Result<Refresh> {
-        let refresh = self.library.refresh()?;
+        self.library.refresh().inspect(|refresh| self.pass_on(refresh))
+    }
+
+    fn pass_on(&self, refresh: &Refresh) {
         refresh.warnings.iter().for_each(|warning| self.console.warn(warning));
-        Ok(refresh)
     }
 }
 

@@ -1,12 +1,14 @@
 //! What `doctor` reports. To add a section, write a function and name it in [`SECTIONS`].
 
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::{Library, Query, tally};
-use crate::session::{Action, Error, Result, format};
+use crate::session::{Action, Error, Result, Session, Stamp, format};
 pub use crate::store::Finding;
 use crate::store::{self, Standing, Store};
 
@@ -95,12 +97,29 @@ fn stores(library: &Library) -> Vec<Section> {
     sections
 }
 
+struct Listed<'a> {
+    sessions: &'a [Arc<Session>],
+    by_digest: HashMap<Stamp, &'a Session>,
+}
+
+impl store::Known for Listed<'_> {
+    fn has(&self, digest: Stamp) -> bool {
+        self.by_digest.contains_key(&digest)
+    }
+
+    fn sessions(&self) -> &[Arc<Session>] {
+        self.sessions
+    }
+}
+
 /// What can be said of any agent's store. It is read past the catalog, which may be at fault.
 fn listing(library: &Library, store: &dyn Store) -> Result<Vec<Finding>> {
-    let known = library.catalog.shelf(store.id()).unwrap_or_default();
-    let scan = store.scan(&known.sessions)?;
-    let unchanged = scan.unchanged.iter().filter_map(|&at| known.sessions.get(at));
-    let sessions: Vec<_> = unchanged.map(|session| &**session).chain(&scan.sessions).collect();
+    let shelf = library.catalog.shelf(store.id()).unwrap_or_default();
+    let by_digest = shelf.sessions.iter().map(|session| (session.digest, &**session)).collect();
+    let known = Listed { sessions: &shelf.sessions, by_digest };
+    let scan = store.scan(&known)?;
+    let unchanged = scan.unchanged.iter().filter_map(|digest| known.by_digest.get(digest).copied());
+    let sessions: Vec<_> = unchanged.chain(&scan.sessions).collect();
     let mut findings = vec![fact("sessions", sessions.len().to_string()), changes(store)];
     if let Some(first) = scan.warnings.first() {
         let text = format!(

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use super::{Library, locked};
-use crate::catalog::{Pace, Shelf};
+use crate::catalog::{Extent, Pace, Shelf};
 use crate::journal::Marks;
 use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
@@ -59,9 +59,18 @@ pub(super) fn unreadable(store: &dyn Store, cause: Error) -> Error {
 impl Library {
     /// Asks each store what changed, and brings the listing up to date.
     pub fn refresh(&self) -> Result<Refresh> {
-        let mut refresh = match self.look() {
+        self.refresh_for(Extent::Whole)
+    }
+
+    /// The same, when only the top of the list is likely to be read.
+    pub fn refresh_top(&self) -> Result<Refresh> {
+        self.refresh_for(Extent::Top)
+    }
+
+    fn refresh_for(&self, extent: Extent) -> Result<Refresh> {
+        let mut refresh = match self.look(extent) {
             Err(error) if error.kind == ErrorKind::Damaged => {
-                self.catalog.discard().and_then(|()| self.look())
+                self.catalog.discard().and_then(|()| self.look(extent))
             }
             looked => looked,
         }?;
@@ -99,7 +108,7 @@ impl Library {
         Ok(self.planner().keep(&at_risk).unwrap_or_else(|error| vec![error.to_string()]))
     }
 
-    fn look(&self) -> Result<Refresh> {
+    fn look(&self, extent: Extent) -> Result<Refresh> {
         let mut refresh = Refresh::default();
         if self.stores.is_empty() {
             let places: Vec<_> = store::AGENTS
@@ -115,7 +124,7 @@ impl Library {
         for store in &self.stores {
             match self
                 .catalog
-                .refresh(&**store)?
+                .refresh(&**store, extent)?
                 .and_then(|warnings| Ok((warnings, store.live_signs()?)))
             {
                 Ok((warnings, signs)) => {
@@ -149,7 +158,7 @@ impl Library {
         match work() {
             Err(error) if error.kind == ErrorKind::Damaged => {
                 self.catalog.discard()?;
-                self.look()?;
+                self.look(Extent::Whole)?;
                 work()
             }
             done => done,
@@ -298,10 +307,9 @@ impl Library {
     ) -> Result<Vec<Described>> {
         self.mending(|| {
             let view = self.view()?;
-            let lacking = sessions
-                .iter()
-                .filter(|session| view.get(&session.key).is_some_and(|(now, _)| !now.is_indexed()));
-            let lacking: HashSet<&Key> = lacking.map(|session| &session.key).collect();
+            let listed = view.get_all(sessions).into_iter().flatten();
+            let lacking: HashSet<&Key> =
+                listed.filter(|(now, _)| !now.is_indexed()).map(|(now, _)| &now.key).collect();
             if !lacking.is_empty() {
                 self.index_where(|session| lacking.contains(&session.key), Pace::Urgent, progress)?;
             }
@@ -314,7 +322,7 @@ impl Library {
         view: &View,
         sessions: &[Arc<Session>],
     ) -> Result<Vec<Described>> {
-        let listed: Vec<_> = sessions.iter().map(|session| view.get(&session.key)).collect();
+        let listed = view.get_all(sessions);
         let numbers: Vec<_> = listed.iter().map(|found| found.map(|(_, number)| number)).collect();
         let current = sessions
             .iter()

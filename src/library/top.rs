@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{Described, Hit, Library, OutOfView, Query, Sort};
+use crate::catalog::{Pace, Shelf};
 use crate::search::View;
-use crate::session::{Progress, Result};
-use crate::store::{Standing, Store};
+use crate::session::{Progress, Result, Session};
+use crate::store::Standing;
 
 /// Sessions of each store that a glance reads: more than the tallest terminal shows.
 const GLANCED: u32 = 200;
@@ -23,7 +24,7 @@ impl Library {
         if query.has_words() || query.needs_index() || !sort.is_by_activity() {
             return Ok(Vec::new());
         }
-        Ok(self.newest(query, GLANCED)?.1)
+        Ok(self.leading(query, &self.newest(GLANCED)?, GLANCED)?.1)
     }
 
     /// The first `limit` rows of the plain list, if they and its counts can be had without reading
@@ -48,24 +49,46 @@ impl Library {
                 out_of_view.hidden += counts.hidden;
             }
         }
-        let (view, mut hits) = self.newest(query, glanced).ok()?;
-        hits.truncate(limit);
-        if hits.len() != total.min(limit) || !hits.iter().all(|hit| hit.session.is_indexed()) {
-            return None;
+        let read = || {
+            let shelves = self.newest(glanced).ok()?;
+            let (view, mut hits) = self.leading(query, &shelves, glanced).ok()?;
+            hits.truncate(limit);
+            (hits.len() == total.min(limit)).then_some((shelves, view, hits))
+        };
+        let (shelves, mut view, mut hits) = read()?;
+        if !hits.iter().all(|hit| hit.session.is_indexed()) {
+            let stores = self.stores.iter().map(|store| &**store).zip(&shelves);
+            let is_shown =
+                |session: &Session| hits.iter().any(|hit| hit.session.key == session.key);
+            self.catalog
+                .index_shelves(stores, is_shown, Pace::Urgent, &Progress::default())
+                .ok()?;
+            (_, view, hits) = read()?;
+            hits.iter().all(|hit| hit.session.is_indexed()).then_some(())?;
         }
         let sessions: Vec<_> = hits.into_iter().map(|hit| hit.session).collect();
         Some(Top { rows: self.described_in(&view, &sessions).ok()?, total, out_of_view })
     }
 
-    /// A view of each store's newest sessions, and the hits in it that no other could precede.
-    fn newest(&self, query: &Query, count: u32) -> Result<(View, Vec<Hit>)> {
-        let newest = |store: &Arc<dyn Store>| self.catalog.newest(store.id(), count).map(Arc::new);
-        let shelves = self.stores.iter().map(newest).collect::<Result<Vec<_>>>()?;
+    fn newest(&self, count: u32) -> Result<Vec<Arc<Shelf>>> {
+        self.stores
+            .iter()
+            .map(|store| self.catalog.newest(store.id(), count).map(Arc::new))
+            .collect()
+    }
+
+    /// A view of each store's `count` newest sessions, and the hits in it that no other could precede.
+    fn leading(
+        &self,
+        query: &Query,
+        shelves: &[Arc<Shelf>],
+        count: u32,
+    ) -> Result<(View, Vec<Hit>)> {
         let cut_short = shelves.iter().filter(|shelf| shelf.sessions.len() == count as usize);
         let floor = cut_short
             .filter_map(|shelf| shelf.sessions.iter().map(|session| session.last_active).min())
             .max();
-        let view = View::new(self.layers(shelves));
+        let view = View::new(self.layers(shelves.to_vec()));
         let mut hits = self.searching(&view).run(query, Sort::Active, &Progress::default())?.hits;
         hits.retain(|hit| Some(hit.session.last_active) > floor);
         Ok((view, hits))

@@ -94,6 +94,11 @@ impl Query {
                     .map(|(at, sign)| (which, at..at + sign.len())),
             );
         }
+        // Most texts have none of the words, and folding tells that far sooner than splitting.
+        let folded = words::fold(text);
+        if !followers.iter().any(|(follower, _)| folded.contains(follower.words[0])) {
+            return found;
+        }
         words::split(text, |word, range| {
             for (which, (follower, prefix)) in
                 followers.iter_mut().enumerate().filter(|(_, (f, _))| !f.text.words.is_empty())

@@ -1,7 +1,8 @@
 //! The whole library at one moment: the catalog's listing with marks and signs of use laid over it.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::{HashMap, HashSet};
 
 use crate::catalog::{Catalog, Field, Number, Phrase, Shelf};
 use crate::journal::Marks;
@@ -17,7 +18,7 @@ pub struct Layer {
     pub standing: Standing,
     pub shelf: Arc<Shelf>,
     pub marks: Arc<Marks>,
-    pub signs: Arc<HashMap<SessionId, String>>,
+    pub signs: Arc<std::collections::HashMap<SessionId, String>>,
 }
 
 /// For each session of a view, whether something is true of it.
@@ -56,7 +57,9 @@ impl Layer {
         if let Some(mark) = self.marks.get(&session.key.id) {
             mark.lay_over(Arc::make_mut(&mut session));
         }
-        if let Some(sign) = session.sign_among(&self.signs) {
+        if !self.signs.is_empty()
+            && let Some(sign) = session.sign_among(&self.signs)
+        {
             Arc::make_mut(&mut session).live_sign = Some(sign);
         }
         session
@@ -122,6 +125,15 @@ impl View {
             .position(|session| session.key.id == key.id && session.key == *key);
         let at = near_top.or_else(|| self.by_key.get_or_init(keyed).get(key).copied())?;
         Some((&self.sessions[at], self.numbers[at]))
+    }
+
+    /// As `get` for each. Hits are mostly this view's own, and their addresses spare the map.
+    pub fn get_all(&self, sessions: &[Arc<Session>]) -> Vec<Option<(&Arc<Session>, Number)>> {
+        let mut own: HashMap<_, _> = sessions.iter().map(|it| (Arc::as_ptr(it), None)).collect();
+        for (session, &number) in self.sessions.iter().zip(&self.numbers) {
+            own.entry(Arc::as_ptr(session)).and_modify(|found| *found = Some((session, number)));
+        }
+        sessions.iter().map(|it| own[&Arc::as_ptr(it)].or_else(|| self.get(&it.key))).collect()
     }
 
     pub(super) fn titles(&self) -> &Titles {

@@ -1,7 +1,7 @@
 //! Identities: of a store, of a session, and of a state of either.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use compact_str::CompactString;
@@ -135,9 +135,7 @@ pub struct Stamp(pub i64);
 
 impl Stamp {
     pub fn of(state: &(impl Hash + ?Sized)) -> Self {
-        // A new compiler may change this hasher. That costs one rereading, or one more dry run.
-        let mut hasher = std::hash::DefaultHasher::new();
-        state.hash(&mut hasher);
-        Self(hasher.finish().cast_signed())
+        // A new release of this hasher may differ. That costs one rereading, or one more dry run.
+        Self(foldhash::quality::FixedState::default().hash_one(state).cast_signed())
     }
 }

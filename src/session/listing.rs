@@ -52,6 +52,11 @@ pub struct Session {
     /// The store's own note of where the session lies.
     pub locator: String,
 
+    /// Of its id and what it was listed from, so that a scan can say that it has not changed
+    /// without building it. If the store sets none, the catalog does.
+    #[serde(skip)]
+    pub digest: Stamp,
+
     // The rest is laid over what the store said.
     /// Absent until the transcript has been read.
     #[serde(skip)]
@@ -69,7 +74,7 @@ pub struct Segment {
     pub title: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TitleOrigin {
     User,
     Automatic,

@@ -94,8 +94,7 @@ pub trait Store: Resuming + Send + Sync {
     /// A stamp of the whole store from file metadata, if that can be trusted to change with it.
     fn stamp(&self) -> Option<Stamp>;
 
-    /// Lists the sessions. `known` is the last listing, so that what has not changed is not read.
-    fn scan(&self, known: &[Arc<Session>]) -> Result<Scan>;
+    fn scan(&self, known: &dyn Known) -> Result<Scan>;
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>>;
 
@@ -140,14 +139,30 @@ pub struct Watched {
     pub matters: fn(&Path) -> bool,
 }
 
+/// The last listing, so that a scan need not read what has not changed.
+pub trait Known: Sync {
+    /// Whether it has a session with this digest.
+    fn has(&self, digest: Stamp) -> bool;
+
+    /// What the last scan left in [`Scan::memo`], or nothing if that cannot be relied on.
+    fn memo(&self) -> &[u8] {
+        &[]
+    }
+
+    /// The first call may have to load them.
+    fn sessions(&self) -> &[Arc<Session>];
+}
+
 /// A known session that is in neither list is gone.
 #[derive(Default)]
 pub struct Scan {
     pub sessions: Vec<Session>,
-    /// Positions in `known` of sessions that have not changed.
-    pub unchanged: Vec<usize>,
+    /// The digests of known sessions that have not changed.
+    pub unchanged: Vec<Stamp>,
     /// One for each record that could not be read.
     pub warnings: Vec<String>,
+    /// A note for the next scan.
+    pub memo: Vec<u8>,
 }
 
 /// One line of `doctor`'s report.

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension};
 
 use super::chunk::{FILES, OPENING};
-use super::page;
+use super::page::{self, Entries};
 use super::volume::{NEAR, Span};
 use super::volumes::{self, VolumeId};
 use crate::catalog::{Catalog, Number};
@@ -56,7 +56,10 @@ impl Catalog {
                         let Some(page) = page.optional()? else { break };
                         (last, body) = page;
                     }
-                    found[at] = page::entries(&body).flatten().any(|(own, _)| own == word);
+                    let mut entries = Entries::of(&body);
+                    while let Some((own, _)) = entries.advance()?.filter(|(own, _)| *own <= word) {
+                        found[at] = own == word;
+                    }
                 }
             }
             Ok(found)
@@ -119,8 +122,8 @@ impl Open<'_> {
         let mut select = self.connection.prepare_cached(sql)?;
         let (mut pages, mut positions) = (select.query((self.volume.0, wanted))?, Vec::new());
         while let Some(row) = pages.next()? {
-            for entry in page::entries(row.get_ref(0)?.as_blob().map_err(|_| page::damaged())?) {
-                let (word, list) = entry?;
+            let mut entries = Entries::of(row.get_ref(0)?.as_blob().map_err(|_| page::damaged())?);
+            while let Some((word, list)) = entries.advance()? {
                 if word == wanted || (prefix && word.starts_with(wanted)) {
                     page::read_list(list, &mut positions)?;
                 } else if word > wanted {

@@ -1,12 +1,15 @@
 //! The bytes of a page: words in order, each with the positions at which it stands.
 //!
-//! An entry is the word and then its list, each after its length. A list holds the distance of
-//! each position from the one before. Numbers take seven bits a byte, the lowest first.
+//! An entry is the word and then its list, each after its length. The word leaves out what it
+//! shares with the one before, and the count of that is in the low bits of its length. A list holds
+//! the distance of each position from the one before. Numbers take seven bits a byte, lowest first.
 
 use crate::session::{Error, ErrorKind, Result};
 
 /// Two of these fill one of SQLite's pages. A longer entry stands alone.
 const PAGE_BYTES: usize = 4060;
+const SHARED_BITS: u32 = 3;
+const MOST_SHARED: usize = (1 << SHARED_BITS) - 1;
 
 #[derive(Default)]
 pub struct Page {
@@ -19,13 +22,15 @@ pub struct Page {
 pub fn paginate<'a>(entries: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Vec<Page> {
     let mut pages: Vec<Page> = Vec::new();
     for (word, list) in entries {
-        let bytes = [word, list].iter().map(|part| width(part.len() as u32) + part.len()).sum();
+        let bytes = word.len() + list.len() + 2 * width(u32::MAX);
         if pages.last().is_none_or(|page| page.body.len() + bytes > PAGE_BYTES) {
             pages.push(Page { last: Vec::new(), body: Vec::with_capacity(PAGE_BYTES.max(bytes)) });
         }
         let Some(Page { last, body }) = pages.last_mut() else { continue };
-        for part in [word, list] {
-            put(part.len() as u32, |byte| body.push(byte));
+        let shared = last.iter().zip(word).take(MOST_SHARED).take_while(|(a, b)| a == b).count();
+        let rest = &word[shared..];
+        for (length, part) in [(rest.len() << SHARED_BITS | shared, rest), (list.len(), list)] {
+            put(length as u32, |byte| body.push(byte));
             body.extend_from_slice(part);
         }
         word.clone_into(last);
@@ -62,13 +67,32 @@ pub fn damaged() -> Error {
     Error::new(ErrorKind::Damaged, "its text index cannot be decoded")
 }
 
-/// Each word of a page, with its list.
-pub fn entries(mut body: &[u8]) -> impl Iterator<Item = Result<(&[u8], &[u8])>> {
-    std::iter::from_fn(move || {
-        let is_over = body.is_empty();
-        let mut part = || take(&mut body).and_then(|length| body.split_off(..length as usize));
-        (!is_over).then(|| part().zip(part()).ok_or_else(damaged))
-    })
+/// Reads the entries of a page in turn.
+pub struct Entries<'a> {
+    rest: &'a [u8],
+    word: Vec<u8>,
+}
+
+impl<'a> Entries<'a> {
+    pub fn of(body: &'a [u8]) -> Self {
+        Self { rest: body, word: Vec::new() }
+    }
+
+    /// The next word, with its list.
+    pub fn advance(&mut self) -> Result<Option<(&[u8], &'a [u8])>> {
+        if self.rest.is_empty() {
+            return Ok(None);
+        }
+        let Self { rest, word } = self;
+        let mut read = || {
+            let length = take(rest)? as usize;
+            word.truncate(length & MOST_SHARED);
+            word.extend_from_slice(rest.split_off(..length >> SHARED_BITS)?);
+            take(rest).and_then(|length| rest.split_off(..length as usize))
+        };
+        let list = read().ok_or_else(damaged)?;
+        Ok(Some((word, list)))
+    }
 }
 
 /// Adds a list's positions, which rise.

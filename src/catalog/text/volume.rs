@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::chunk::{Chunk, PARTS};
-use super::page::{self, Page};
+use super::page::{self, Entries, Page};
 use crate::catalog::Number;
 use crate::session::{Result, words};
 
@@ -92,12 +92,13 @@ impl Draft {
             return Err(page::damaged());
         }
         let (mut run, mut positions) = (vec![BLANK; length], Vec::new());
-        for entry in volume.pages.iter().flat_map(|page| page::entries(&page.body)) {
-            let (word, list) = entry?;
-            let code = self.code(str::from_utf8(word).map_err(|_| page::damaged())?);
-            page::read_list(list, &mut positions)?;
-            for position in positions.drain(..) {
-                *run.get_mut(position as usize).ok_or_else(page::damaged)? = code;
+        for mut entries in volume.pages.iter().map(|page| Entries::of(&page.body)) {
+            while let Some((word, list)) = entries.advance()? {
+                let code = self.code(str::from_utf8(word).map_err(|_| page::damaged())?);
+                page::read_list(list, &mut positions)?;
+                for position in positions.drain(..) {
+                    *run.get_mut(position as usize).ok_or_else(page::damaged)? = code;
+                }
             }
         }
         for (span, covered) in placed(&volume.spans).filter(|(span, _)| span.owner.is_some()) {

@@ -1,12 +1,12 @@
 //! Finds the sessions' files, and reads those that have changed.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Deserialize;
 
@@ -15,10 +15,10 @@ use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
 use super::sweep::Sweep;
 use super::transcript::Tree;
 use crate::session::{
-    Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
+    Depth, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
 use crate::store::files::{self, FileState, Keep, Progress, Root, SubAgentFile};
-use crate::store::{Reader, Scan};
+use crate::store::{Known, Reader, Scan};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
@@ -54,6 +54,9 @@ struct Place {
 /// The places of each session. A project that was moved by copying leaves two.
 type Places = HashMap<SessionId, Vec<Place>>;
 
+/// The session that a sub-agent was last listed with.
+type OwnerOf<'a> = dyn Fn(&SessionId) -> Option<SessionId> + Sync + 'a;
+
 /// What a look at the names and times in the project folders found.
 #[derive(Default)]
 struct Survey {
@@ -63,17 +66,16 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(root: &Root, known: &[Arc<Session>]) -> Result<Self> {
+    fn of(root: &Root, owner_of: &OwnerOf<'_>) -> Result<Self> {
         let folder = root.path.join(PROJECTS);
-        let owners: HashMap<&SessionId, &SessionId> =
-            known.iter().flat_map(|s| s.sub_agents.iter().map(|sub| (sub, &s.id))).collect();
         let look = |name: String| {
             let mut warnings = Vec::new();
-            let found = look_in(&folder, &name, &owners, &mut warnings);
+            let found = look_in(&folder, &name, owner_of, &mut warnings);
             (name, found, warnings)
         };
         let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
-        let mut survey = Self { places: Places::with_capacity(known.len()), ..Self::default() };
+        let mut survey = Self::default();
+        survey.places.reserve(looks.iter().flat_map(|look| &look.1).map(HashMap::len).sum());
         for (name, found, warnings) in looks {
             survey.warnings.extend(warnings);
             match found {
@@ -93,7 +95,7 @@ impl Survey {
 fn look_in(
     projects: &Path,
     project: &str,
-    owners: &HashMap<&SessionId, &SessionId>,
+    owner_of: &OwnerOf<'_>,
     warnings: &mut Vec<String>,
 ) -> io::Result<HashMap<SessionId, Place>> {
     let entries = files::entries(&projects.join(project))?;
@@ -103,7 +105,8 @@ fn look_in(
         .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
         .map(|(id, entry)| (id, entry, FileState::of_entry(entry)))
         .collect();
-    let (mut places, project) = (HashMap::with_capacity(states.len()), Arc::<str>::from(project));
+    let (mut places, project) = (HashMap::default(), Arc::<str>::from(project));
+    places.reserve(states.len());
     for (id, entry, state) in states {
         match state {
             Ok(state) => places.extend(state.map(|state| {
@@ -115,7 +118,7 @@ fn look_in(
     }
     for (name, entry) in &entries {
         if let Some(sub) = sub_agent_id(name) {
-            let owner = owners.get(&sub).map(|&id| id.clone()).or_else(|| owner(&entry.path()));
+            let owner = owner_of(&sub).or_else(|| owner(&entry.path()));
             if let Some(place) = owner.and_then(|owner| places.get_mut(&owner)) {
                 place.neighbours.push(sub);
             }
@@ -158,98 +161,135 @@ fn sub_agents(file: &Path, neighbours: &[SessionId]) -> Vec<SubAgentFile> {
     SubAgentFile::among(inside.map(walkdir::DirEntry::into_path).chain(beside))
 }
 
-/// The session as it now is, or `None` if that is how `known` has it.
-fn describe(
-    root: &Root,
-    sweep: &Sweep,
-    (id, places): (&SessionId, &mut [Place]),
-    known: Option<&Session>,
-) -> Result<Option<Session>> {
-    places.sort_by_key(|place| std::cmp::Reverse((place.state.modified, place.state.bytes)));
-    let Some(place) = places.first() else { return Err(Error::not_found("its file is gone")) };
-    let file = || root.path.join(file_in(&place.project, id));
-    let side = place.has_side_folder.then(|| file().with_extension(""));
-    let has_more = side.is_some() || !place.neighbours.is_empty();
-    let subs = if has_more { sub_agents(&file(), &place.neighbours) } else { Vec::new() };
-    let marks = [TITLE_FILE, ARCHIVE_FILE]
-        .map(|name| FileState::at(&side.as_ref()?.join(name)).ok().flatten());
-    let states = places.iter().map(|place| place.state).chain(subs.iter().map(|sub| sub.state));
-    let stamp = Stamp::of(&(states.collect::<Vec<_>>(), marks));
-    let projects = || places.iter().map(|place| &*place.project);
-    let known = known.filter(|known| projects_of(known).eq(projects()));
-    if known.is_some_and(|known| {
-        (known.stamp, known.expires_at)
-            == (stamp, sweep.expiry(place.state.modified, &known.source))
-    }) {
-        return Ok(None);
-    }
-
-    let earlier = known.and_then(|s| serde_json::from_str(s.locator.split_once('\0')?.1).ok());
-    let progress: Progress<Facts> = Facts::read(&file(), earlier.unwrap_or_default())?;
-    let mut locator: String = projects().flat_map(|project| [project, "/"]).collect();
-    if place.state.bytes >= READ_ON_BYTES {
-        locator = format!("{locator}\0{}", serde_json::to_string(&progress).unwrap_or_default());
-    }
-    let facts = progress.facts;
-    let (title, title_origin) = match (facts.given_title(side.as_deref()), facts.automatic_title())
-    {
-        (Some(title), _) => (Some(title), TitleOrigin::User),
-        (None, Some(title)) => (Some(title), TitleOrigin::Automatic),
-        (None, None) => (None, TitleOrigin::Unknown),
-    };
-    let source = facts.source.clone().unwrap_or("cli".into());
-    let last_active = facts.last_active.or(facts.started_at).unwrap_or(place.state.modified);
-    Ok(Some(Session {
-        key: Key { store: root.id.clone(), id: id.clone() },
-        id: id.clone(),
-        title,
-        title_origin,
-        sub_agents: subs.into_iter().map(|sub| sub.id).collect(),
-        expires_at: sweep.expiry(place.state.modified, &source),
-        source,
-        cwd: facts.cwd().map(Into::into),
-        started_at: facts.started_at.unwrap_or(last_active),
-        last_active,
-        archived: side.is_some_and(|side| facts.is_archived(&side)),
-        hidden: !facts.has_conversation,
-        tokens: facts.tokens.total(),
-        cost: facts.cost,
-        model: facts.model,
-        parent: facts.parent,
-        stamp,
-        locator,
-        ..Session::default()
-    }))
+/// What the names and times of a session's files tell.
+struct Found<'a> {
+    root: &'a Root,
+    sweep: &'a Sweep,
+    id: &'a SessionId,
+    /// The newest first, and at least one.
+    places: &'a [Place],
+    subs: Vec<SubAgentFile>,
+    stamp: Stamp,
 }
 
-pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
-    let Survey { mut places, warnings, unreadable_projects } = Survey::of(root, known)?;
-    let positions: HashMap<&SessionId, usize> =
-        known.iter().enumerate().map(|(at, session)| (&session.id, at)).collect();
+impl<'a> Found<'a> {
+    fn at(
+        root: &'a Root,
+        sweep: &'a Sweep,
+        id: &'a SessionId,
+        places: &'a mut [Place],
+    ) -> Option<Self> {
+        places.sort_by_key(|place| std::cmp::Reverse((place.state.modified, place.state.bytes)));
+        let place = places.first()?;
+        let file = || root.path.join(file_in(&place.project, id));
+        let side = place.has_side_folder.then(|| file().with_extension(""));
+        let has_more = side.is_some() || !place.neighbours.is_empty();
+        let subs = if has_more { sub_agents(&file(), &place.neighbours) } else { Vec::new() };
+        let marks = [TITLE_FILE, ARCHIVE_FILE]
+            .map(|name| FileState::at(&side.as_ref()?.join(name)).ok().flatten());
+        let states = places.iter().map(|place| place.state).chain(subs.iter().map(|sub| sub.state));
+        let stamp = states.fold(Stamp::of(&marks), |stamp, state| Stamp::of(&(stamp, state)));
+        Some(Self { root, sweep, id, places, subs, stamp })
+    }
+
+    fn digest(&self) -> Stamp {
+        let own = Stamp::of(&(self.id, self.stamp, self.sweep));
+        self.places.iter().fold(own, |digest, place| Stamp::of(&(digest, &place.project)))
+    }
+
+    /// Reads on from where `known` stopped, if it can.
+    fn read(self, known: Option<&Session>) -> Result<Session> {
+        let (digest, Self { root, sweep, id, places, subs, stamp }) = (self.digest(), self);
+        let place = &places[0];
+        let file = root.path.join(file_in(&place.project, id));
+        let side = place.has_side_folder.then(|| file.with_extension(""));
+        let projects = || places.iter().map(|place| &*place.project);
+        let known = known.filter(|known| projects_of(known).eq(projects()));
+        let earlier = known.and_then(|s| serde_json::from_str(s.locator.split_once('\0')?.1).ok());
+        let progress: Progress<Facts> = Facts::read(&file, earlier.unwrap_or_default())?;
+        let mut locator: String = projects().flat_map(|project| [project, "/"]).collect();
+        if place.state.bytes >= READ_ON_BYTES {
+            locator =
+                format!("{locator}\0{}", serde_json::to_string(&progress).unwrap_or_default());
+        }
+        let facts = progress.facts;
+        let (title, title_origin) =
+            match (facts.given_title(side.as_deref()), facts.automatic_title()) {
+                (Some(title), _) => (Some(title), TitleOrigin::User),
+                (None, Some(title)) => (Some(title), TitleOrigin::Automatic),
+                (None, None) => (None, TitleOrigin::Unknown),
+            };
+        let source = facts.source.clone().unwrap_or("cli".into());
+        let last_active = facts.last_active.or(facts.started_at).unwrap_or(place.state.modified);
+        Ok(Session {
+            key: Key { store: root.id.clone(), id: id.clone() },
+            id: id.clone(),
+            title,
+            title_origin,
+            sub_agents: subs.into_iter().map(|sub| sub.id).collect(),
+            expires_at: sweep.expiry(place.state.modified, &source),
+            source,
+            cwd: facts.cwd().map(Into::into),
+            started_at: facts.started_at.unwrap_or(last_active),
+            last_active,
+            archived: side.is_some_and(|side| facts.is_archived(&side)),
+            hidden: !facts.has_conversation,
+            tokens: facts.tokens.total(),
+            cost: facts.cost,
+            model: facts.model,
+            parent: facts.parent,
+            stamp,
+            locator,
+            digest,
+            ..Session::default()
+        })
+    }
+}
+
+pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
+    // These need the last listing itself, which a scan that finds no change does without.
+    let owners = LazyLock::new(|| {
+        let subs =
+            known.sessions().iter().flat_map(|s| s.sub_agents.iter().map(|sub| (sub, &s.id)));
+        subs.collect::<HashMap<_, _>>()
+    });
+    let by_id = LazyLock::new(|| {
+        known.sessions().iter().map(|session| (&session.id, &**session)).collect::<HashMap<_, _>>()
+    });
+    let Survey { mut places, warnings, unreadable_projects } =
+        Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()))?;
     let sweep = Sweep::of(root);
-    // A session is large, and most have not changed.
-    let look = |(id, places): (&SessionId, &mut Vec<Place>)| {
-        let at = positions.get(id).copied();
-        let now = describe(root, &sweep, (id, places), at.map(|at| &*known[at]));
-        (at, now.map(|now| now.map(Box::new)))
-    };
-    let mut scan = Scan { warnings, ..Scan::default() };
-    for (at, found) in places.par_iter_mut().map(look).collect::<Vec<_>>() {
-        match found {
-            Ok(Some(session)) => scan.sessions.push(*session),
+    let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
+        let Some(found) = Found::at(root, &sweep, id, places) else { return scan };
+        if known.has(found.digest()) {
+            scan.unchanged.push(found.digest());
+            return scan;
+        }
+        let last = || by_id.get(id).copied();
+        let is_long = found.places[0].state.bytes >= READ_ON_BYTES;
+        match found.read(is_long.then(last).flatten()) {
+            Ok(session) => scan.sessions.push(session),
             Err(error) if error.kind == ErrorKind::NotFound => {}
             // What cannot be read just now has not gone.
-            other => {
-                scan.unchanged.extend(at);
-                scan.warnings.extend(other.err().map(|error| error.to_string()));
+            Err(error) => {
+                scan.unchanged.extend(last().map(|session| session.digest));
+                scan.warnings.push(error.to_string());
             }
         }
+        scan
+    };
+    let mut scan = Scan { warnings, ..Scan::default() };
+    let all: Vec<_> = places.iter_mut().collect();
+    for part in all.into_par_iter().fold(Scan::default, look).collect::<Vec<_>>() {
+        scan.sessions.extend(part.sessions);
+        scan.unchanged.extend(part.unchanged);
+        scan.warnings.extend(part.warnings);
     }
     for project in &unreadable_projects {
-        let is_there = |session: &Session| {
+        let is_there = |session: &&Arc<Session>| {
             projects_of(session).next() == Some(project) && !places.contains_key(&session.id)
         };
-        scan.unchanged.extend((0..known.len()).filter(|&at| is_there(&known[at])));
+        scan.unchanged.extend(known.sessions().iter().filter(is_there).map(|it| it.digest));
     }
     scan.warnings.sort();
     Ok(scan)
@@ -282,11 +322,12 @@ impl Reader for Visit<'_> {
             .flat_map(|s| projects_of(s).filter_map(|at| self.revisit(id, at, &s.sub_agents)))
             .collect();
         if places.is_empty() {
-            let all = self.places.get_or_init(|| Ok(Survey::of(self.root, &[])?.places));
+            let all = self.places.get_or_init(|| Ok(Survey::of(self.root, &|_| None)?.places));
             let surveyed = all.as_ref().map_err(Clone::clone)?.get(id).into_iter().flatten();
             places.extend(surveyed.filter_map(|p| self.revisit(id, &p.project, &p.neighbours)));
         }
-        match describe(self.root, &self.sweep, (id, &mut places), None) {
+        match Found::at(self.root, &self.sweep, id, &mut places).map(|it| it.read(None)).transpose()
+        {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
             described => described,
         }

@@ -9,6 +9,7 @@ use crate::store::{Finding, Standing};
 const DEFAULT_DAYS: u32 = 30;
 
 /// How many days a session's file may lie untouched.
+#[derive(Hash)]
 pub struct Sweep {
     days: Option<u32>,
     desktop_days: Option<u32>,

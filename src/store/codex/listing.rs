@@ -176,7 +176,7 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
     let session =
         |id: &SessionId| Family::gather(&all, id).ok()?.session(store, rows.get(id), &index);
     let sessions = roots.par_iter().with_min_len(256).filter_map(session).collect();
-    Ok(Scan { sessions, unchanged: Vec::new(), warnings })
+    Ok(Scan { sessions, warnings, ..Scan::default() })
 }
 
 /// Opens only the files that have changed since `known` was listed.

@@ -27,8 +27,8 @@ use self::listing::Family;
 use self::survey::Survey;
 use super::files::{self, FileState};
 use super::{
-    Agent, Finding, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched, Writer,
-    identify, sqlite,
+    Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
+    Writer, identify, sqlite,
 };
 use crate::disk;
 use crate::session::{
@@ -181,8 +181,8 @@ impl Store for Codex {
         Some(Stamp::of(&(state, index, walk.names, walk.warnings, states)))
     }
 
-    fn scan(&self, known: &[Arc<Session>]) -> Result<Scan> {
-        listing::scan(self, known)
+    fn scan(&self, known: &dyn Known) -> Result<Scan> {
+        listing::scan(self, known.sessions())
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

@@ -137,7 +137,9 @@ pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
     for session in describe(root, chats) {
         let state = |s: &Session| (s.stamp, s.expires_at, s.cwd.clone(), s.parent.clone());
         match positions.get(&session.id) {
-            Some(&at) if state(&known[at]) == state(&session) => scan.unchanged.push(at),
+            Some(&at) if state(&known[at]) == state(&session) => {
+                scan.unchanged.push(known[at].digest)
+            }
             _ => scan.sessions.push(session),
         }
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
-use super::{Agent, Finding, Reader, Scan, Standing, Store, Watched, Writer};
+use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer};
 use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId};
 
 pub const AGENT: Agent = Agent {
@@ -73,8 +73,8 @@ impl Store for Gemini {
         None
     }
 
-    fn scan(&self, known: &[Arc<Session>]) -> Result<Scan> {
-        listing::scan(&self.0, known)
+    fn scan(&self, known: &dyn Known) -> Result<Scan> {
+        listing::scan(&self.0, known.sessions())
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

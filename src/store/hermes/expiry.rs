@@ -14,7 +14,7 @@ const USUAL_DAYS: u32 = 90;
 /// Longer than this is a way of saying never.
 const MOST_DAYS: f64 = 36_500.0;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Sweep {
     pub days: u32,
     /// Versions with pins sweep by default, and go by last activity. Older ones go by the start.

@@ -1,9 +1,10 @@
 //! Groups rows of `sessions` into sessions: chains of segments, with their delegates.
 
-use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 
 use compact_str::CompactString;
+use foldhash::HashMap;
 
 use crate::session::{SessionId, Stamp, Time, TitleOrigin};
 
@@ -11,7 +12,7 @@ const RESETS: [&str; 6] =
     ["session_reset", "session_switch", "idle", "daily", "suspended", "resume_pending_expired"];
 
 /// One row of `sessions`, with what its messages add.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Row {
     pub id: SessionId,
     pub parent: Option<SessionId>,
@@ -31,13 +32,22 @@ pub struct Row {
     pub pinned: bool,
     pub hidden: bool,
     pub tokens: u64,
-    pub cost: f64,
+    pub cost: Cost,
     pub last_activity: Option<Time>,
     /// Changes with the row's messages.
     pub stamp: Stamp,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
+pub struct Cost(pub f64);
+
+impl Hash for Cost {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.to_bits().hash(state);
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Markers {
     pub branch: bool,
     pub reset: bool,
@@ -121,17 +131,21 @@ impl Row {
 
 impl Forest {
     pub fn new(rows: Vec<Row>) -> Self {
-        let positions: HashMap<&SessionId, usize> =
-            rows.iter().enumerate().map(|(at, row)| (&row.id, at)).collect();
+        // Most rows are nobody's parent.
+        let mut positions: HashMap<&SessionId, Option<usize>> =
+            rows.iter().filter_map(|row| Some((row.parent.as_ref()?, None))).collect();
+        for (at, row) in rows.iter().enumerate() {
+            positions.entry(&row.id).and_modify(|position| *position = Some(at));
+        }
         let mut parents: Vec<_> =
-            rows.iter().map(|row| positions.get(row.parent.as_ref()?).copied()).collect();
+            rows.iter().map(|row| *positions.get(row.parent.as_ref()?)?).collect();
         break_cycles(&rows, &mut parents);
         let kinds = rows
             .iter()
             .zip(&parents)
             .map(|(row, parent)| row.kind(parent.map(|at| &rows[at])))
             .collect();
-        let mut children: HashMap<usize, Vec<usize>> = HashMap::new();
+        let mut children: HashMap<usize, Vec<usize>> = HashMap::default();
         for (child, parent) in parents.iter().enumerate() {
             if let Some(parent) = parent {
                 children.entry(*parent).or_default().push(child);
@@ -159,6 +173,13 @@ impl Forest {
             next += 1;
         }
         Some(Lineage { owned: family.split_off(segments.len()), segments, listed })
+    }
+
+    /// Of all that the forest says of a session.
+    pub fn digest(&self, Lineage { segments, owned, listed }: &Lineage) -> Stamp {
+        let origin = self.origin(segments[0]).map(|row| &row.id);
+        let shape = Stamp::of(&(segments.len(), listed, origin));
+        segments.iter().chain(owned).fold(shape, |digest, &at| Stamp::of(&(digest, &self.rows[at])))
     }
 
     /// The first row of the session that this root was branched from.

@@ -1,17 +1,16 @@
 //! Reads rows of `sessions` and lists them as Hermes does.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use compact_str::CompactString;
+use foldhash::HashMap;
 use rusqlite::Params;
 
-use super::lineage::{Forest, Lineage, Markers, Row};
+use super::Database;
+use super::lineage::{Cost, Forest, Lineage, Markers, Row};
 use super::receipts::Receipts;
-use super::{Database, Hermes};
 use crate::session::{Key, Result, Segment, Session, SessionId, Stamp, Time, TitleOrigin};
-use crate::store::Scan;
-use crate::store::rows::Value;
-use crate::store::sqlite::{self, flag, number, text};
+use crate::store::sqlite::{flag, number, text};
 
 const COLUMNS: [&str; 24] = [
     "id",
@@ -40,8 +39,6 @@ const COLUMNS: [&str; 24] = [
     "transcript_revision",
 ];
 
-const PAGE_ROWS: usize = 250;
-
 /// One session with the ids of all its rows, parents first.
 pub struct Family {
     pub session: Session,
@@ -49,55 +46,7 @@ pub struct Family {
 }
 
 /// The newest message's time, and a stamp of all messages of one row.
-type Activity = HashMap<SessionId, (Option<Time>, Stamp)>;
-
-pub fn scan(store: &Hermes) -> Result<Scan> {
-    // The reads need not see one snapshot: a write between them also changes the store's stamp.
-    let mut warnings = Vec::new();
-    let database = store.open(sqlite::open_to_read)?;
-    let (mut rows, activity) = match sqlite::has_write_ahead_log(&database.connection)? {
-        true => read_at_once(&database, &mut warnings)?,
-        false => read_in_pages(&database, &mut warnings)?,
-    };
-    rows.iter_mut().for_each(|row| add_activity(row, &activity));
-    let forest = Forest::new(rows);
-    let lineages = (0..forest.rows.len()).filter_map(|root| forest.lineage(root));
-    let sessions = lineages.map(|lineage| session(&database, &forest, &lineage)).collect();
-    Ok(Scan { sessions, unchanged: Vec::new(), warnings })
-}
-
-fn read_at_once(
-    database: &Database<'_>,
-    warnings: &mut Vec<String>,
-) -> Result<(Vec<Row>, Activity)> {
-    let store = database.store;
-    std::thread::scope(|scope| {
-        let activity = scope.spawn(|| read_activity(&store.open(sqlite::open_to_read)?, "", []));
-        let rows = read_rows(database, "", [], warnings)?;
-        Ok((rows, activity.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
-    })
-}
-
-/// With a rollback journal Hermes cannot commit while we read, so each read is short. They are on
-/// one thread, since reads that overlap within a process never let go of the lock.
-fn read_in_pages(
-    database: &Database<'_>,
-    warnings: &mut Vec<String>,
-) -> Result<(Vec<Row>, Activity)> {
-    let mut statement = database.connection.prepare("SELECT id FROM sessions ORDER BY id")?;
-    let ids: Vec<Value> = statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    let (mut rows, mut activity) = (Vec::new(), Activity::new());
-    let unnamed = ids.partition_point(|id| *id == Value::Null);
-    if unnamed > 0 {
-        read_rows(database, "WHERE id IS NULL", [], warnings)?;
-    }
-    for page in ids[unnamed..].chunks(PAGE_ROWS) {
-        let span = (&page[0], &page[page.len() - 1]);
-        rows.extend(read_rows(database, "WHERE id BETWEEN ? AND ?", span, warnings)?);
-        activity.extend(read_activity(database, "WHERE session_id BETWEEN ? AND ?", span)?);
-    }
-    Ok((rows, activity))
-}
+pub type Activity = HashMap<SessionId, (Option<Time>, Stamp)>;
 
 /// The session that starts at the row `id`, reading only its relatives.
 pub fn family(database: &Database<'_>, id: &SessionId) -> Result<Option<Family>> {
@@ -131,7 +80,7 @@ pub fn family(database: &Database<'_>, id: &SessionId) -> Result<Option<Family>>
     }))
 }
 
-fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> Session {
+pub fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> Session {
     let segments: Vec<&Row> = lineage.segments.iter().map(|&at| &forest.rows[at]).collect();
     let owned = || lineage.owned.iter().map(|&at| &forest.rows[at]);
     let (root, tip) = (segments[0], segments[segments.len() - 1]);
@@ -167,7 +116,7 @@ fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> Sessi
         hidden: is_unlisted || root.source == "tool",
         hidden_by_source: root.source == "tool" && !is_unlisted,
         tokens: segments.iter().fold(0, |sum, row| row.tokens.saturating_add(sum)),
-        cost: segments.iter().map(|row| row.cost).sum(),
+        cost: segments.iter().map(|row| row.cost.0).sum(),
         expires_at: database.sweep().and_then(|sweep| sweep.takes(&segments)),
         stamp: Stamp::of(&stamps),
         ..Session::default()
@@ -179,7 +128,7 @@ fn job(root: &Row) -> Option<CompactString> {
     root.id.as_str().strip_prefix("cron_")?.rsplitn(3, '_').nth(2).map(Into::into)
 }
 
-fn read_rows(
+pub fn read_rows(
     database: &Database<'_>,
     filter: &str,
     values: impl Params,
@@ -238,7 +187,7 @@ fn parse_row(
         pinned: flag(row, 14),
         hidden: flag(row, 15),
         tokens: count(16).saturating_add(count(17)),
-        cost: number(row, 18).or_else(|| number(row, 19)).unwrap_or_default(),
+        cost: Cost(number(row, 18).or_else(|| number(row, 19)).unwrap_or_default()),
         last_activity: time(20),
         stamp: Stamp::of(&(started_at, count(21), count(22), count(23))),
     })
@@ -256,7 +205,11 @@ fn markers(config: &str) -> Markers {
 }
 
 /// Answered from an index alone. An undo changes `active` on old rows, so ids would not be enough.
-fn read_activity(database: &Database<'_>, filter: &str, values: impl Params) -> Result<Activity> {
+pub fn read_activity(
+    database: &Database<'_>,
+    filter: &str,
+    values: impl Params,
+) -> Result<Activity> {
     let sql = format!(
         "SELECT session_id, max(timestamp) FILTER (WHERE timestamp BETWEEN 0 AND 4200000000),
                 count(*), max(id), total(id * {})
@@ -274,7 +227,7 @@ fn read_activity(database: &Database<'_>, filter: &str, values: impl Params) -> 
     Ok(found.collect::<Result<_, _>>()?)
 }
 
-fn add_activity(row: &mut Row, activity: &Activity) {
+pub fn add_activity(row: &mut Row, activity: &Activity) {
     if let Some(&(newest, stamp)) = activity.get(&row.id) {
         row.last_activity = row.last_activity.max(newest);
         row.stamp = Stamp::of(&(row.stamp, stamp));

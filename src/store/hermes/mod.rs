@@ -2,6 +2,7 @@
 
 mod batch;
 mod cells;
+mod checksum;
 mod connect;
 mod content;
 mod contents;
@@ -21,6 +22,7 @@ mod removal;
 mod renumber;
 mod replay;
 mod resuming;
+mod scan;
 mod schema;
 mod side_files;
 mod snapshot;
@@ -31,13 +33,12 @@ mod writer;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rusqlite::Connection;
 
 pub use self::home::find_demo;
 use self::schema::Schema;
-use super::{Agent, Finding, Reader, Scan, Standing, Store, Watched, Writer, sqlite};
+use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, sqlite};
 use crate::session::{Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript};
 
 pub const AGENT: Agent = Agent {
@@ -122,8 +123,8 @@ impl Store for Hermes {
         Some(Stamp::of(&(sqlite::stamp(&self.database)?, configured.ok())))
     }
 
-    fn scan(&self, _known: &[Arc<Session>]) -> Result<Scan> {
-        listing::scan(self)
+    fn scan(&self, known: &dyn Known) -> Result<Scan> {
+        scan::scan(self, known)
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

@@ -48,7 +48,7 @@ pub fn scan(database: &Database<'_>) -> Result<Scan> {
     for session in &mut sessions {
         adopt(session, |id| Ok(children.remove(id).unwrap_or_default()))?;
     }
-    Ok(Scan { sessions, unchanged: Vec::new(), warnings: vec![warning; nameless] })
+    Ok(Scan { sessions, warnings: vec![warning; nameless], ..Scan::default() })
 }
 
 pub fn session(database: &Database<'_>, id: &SessionId) -> Result<Option<Session>> {

@@ -16,8 +16,8 @@ use std::sync::Arc;
 use rusqlite::Connection;
 
 use super::{
-    Agent, Finding, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched, Writer,
-    files, identify, rows, sqlite,
+    Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
+    Writer, files, identify, rows, sqlite,
 };
 use crate::session::{
     Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId, Transcript,
@@ -170,7 +170,7 @@ impl Store for OpenCode {
         sqlite::stamp(&self.database)
     }
 
-    fn scan(&self, _known: &[Arc<Session>]) -> Result<Scan> {
+    fn scan(&self, _known: &dyn Known) -> Result<Scan> {
         if has_old_layout(&self.folder, &self.database) {
             let warning = format!("{}: {OLD_LAYOUT}", self.folder.display());
             return Ok(Scan { warnings: vec![warning], ..Scan::default() });
