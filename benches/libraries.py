@@ -99,6 +99,11 @@ def build_hermes(home: Path, count: int) -> None:
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000;"
         "CREATE TEMP TABLE queued (session, role, content, calls, call, time)"
     )
+    if count > 10_000:
+        # Only Hermes and a delete use its own text indexes, which would take 10 GB.
+        triggers = "SELECT name FROM sqlite_schema WHERE type = 'trigger'"
+        for (trigger,) in database.execute(triggers).fetchall():
+            database.execute(f"DROP TRIGGER {trigger}")
     prompt = author.text(3000, 0.01)[:12_000]
 
     def add(start: float, turns: list[Turn], title: str | None, source: str) -> str:

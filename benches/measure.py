@@ -1,6 +1,7 @@
 """measure.py FOLDER LIBRARIAN [PART...]: measures us and each peer in turn, and prints a table."""
 
 import json
+import os
 import shutil
 import sqlite3
 import statistics
@@ -77,9 +78,30 @@ def start_floor(home: Path) -> str:
     return f"{medians(10, timed(home, OURS, '--version'))[0]:.1f} ms to start"
 
 
+def echo_floor(home: Path) -> str:
+    with Terminal(home, "cat") as terminal:
+        return f"{statistics.median(terminal.settle('x', 0.05) for _ in range(9)):.1f} ms to echo"
+
+
+def keys_while(terminal: Terminal, busy: str) -> float:
+    """The longest that the help takes to open or close, for as long as the screen says `busy`."""
+    times = []
+    while busy in terminal.text():
+        for shows in ["┏ Help", "? help"]:
+            terminal.send("?")
+            times.append(terminal.until(shows, 0.25))
+    require(len(times) > 3, f"the screen was not {busy} for long enough:\n{terminal.text()}")
+    return max(times)
+
+
 def hermes() -> None:
     home = library("hermes", libraries.build_hermes, 10_000)
-    start, newest = start_floor(home), {NEWEST_TITLE}
+    start, echo, newest = start_floor(home), echo_floor(home), {NEWEST_TITLE}
+    with Terminal(home, OURS) as terminal:
+        terminal.until("indexing", 0.8)
+        worst = keys_while(terminal, "indexing")
+        report("Hermes: worst key while the index is built", worst, "ms", floor=echo)
+    shutil.rmtree(home / ".cache")
     with Terminal(home, OURS) as terminal:
         terminal.until(NEWEST_TITLE, 15)
         terminal.settle(f"/{RARE}\r")
@@ -94,12 +116,12 @@ def hermes() -> None:
         report("Hermes: the screen left idle", (terminal.cpu_seconds() - before) / 30 * 100, "%")
         terminal.settle(f"/\x15{LONG_TITLE}\r", 2)
         keys = [terminal.settle(key) for key in ["v", "G", "\x1b[5~", "\x1b[5~", "g", "\x1b[6~"]]
-        report("Hermes: open and scroll 20,000 messages, worst key", max(keys), "ms")
+        report("Hermes: open and scroll 20,000 messages, worst key", max(keys), "ms", floor=echo)
     timed(home, OURS, "list", RARE, shows=libraries.planted(home))()
 
     listing = timed(home, OURS, "list", shows=newest)
     their_listing = timed(home, HERMES, "sessions", "list", shows=newest)
-    ours, peer = medians(9, listing, their_listing)
+    ours, peer = medians(21, listing, their_listing)
     report("Hermes: `list`, nothing changed", ours, "ms", peer, start)
     ours, peer = medians(
         5, first_screen(home, OURS), first_screen(home, HERMES, "sessions", "browse", seconds=3)
@@ -112,7 +134,7 @@ def hermes() -> None:
     report("Hermes: `resume NAME`, to the agent's start", medians(9, resume)[0], "ms", floor=start)
     handoff = timed(home, OURS, "handoff", MIDDLING_TITLE, "--out", str(home / ".local/handoffs"))
     report("Hermes: `handoff` of 2,000 messages", medians(5, handoff)[0], "ms", floor=start)
-    report("Hermes: `tidy`", tidy(home), "ms")
+    report("Hermes: `tidy`", tidy(home), "ms", floor=start)
     serve(home)
 
     def export(*command: str) -> float:
@@ -135,7 +157,7 @@ def hermes() -> None:
         )
         theirs = (HERMES, "sessions", "export", "--format", form, "--source", BULK_SOURCE, target)
         ours, peer = medians(3, partial(export, *mine), partial(export, *theirs))
-        report(f"Hermes: export 1,000 as {form}", ours, "ms", peer)
+        report(f"Hermes: export 1,000 as {form}", ours, "ms", peer, start)
 
 
 def tidy(home: Path) -> float:
@@ -196,23 +218,9 @@ def changes() -> None:
     run(home, OURS, "list", RARE)
     newest = ask(f"SELECT id FROM sessions WHERE title = '{NEWEST_TITLE}'")
 
-    def after_message(*command: str) -> float:
-        with closing(sqlite3.connect(store)) as database, database:
-            values = (newest, time.time())
-            database.execute(
-                "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, 'user', 'more', ?)",
-                values,
-            )
-            database.execute(
-                "UPDATE sessions SET message_count = message_count + 1 WHERE id = ?", (newest,)
-            )
-        return timed(home, *command, shows={NEWEST_TITLE, "now"})()
-
-    ours, peer = medians(
-        7, partial(after_message, OURS, "list"), partial(after_message, HERMES, "sessions", "list")
-    )
-    scan = f"{medians(5, partial(scan_floor, store))[0]:.0f} ms for SQLite to read one late column"
-    report("Hermes: `list`, just after a message", ours, "ms", peer, scan)
+    listings = [(OURS, "list"), (HERMES, "sessions", "list")]
+    ours, peer = medians(15, *(partial(after_message, home, *listing) for listing in listings))
+    report("Hermes: `list`, just after a message", ours, "ms", peer, scan_floor(store))
 
     def rename(*command: str) -> float:
         title = f"Renamed {time.time_ns()}"
@@ -221,9 +229,10 @@ def changes() -> None:
         return elapsed
 
     ours, peer = medians(
-        7, partial(rename, OURS, "rename", "--now"), partial(rename, HERMES, "sessions", "rename")
+        15, partial(rename, OURS, "rename", "--now"), partial(rename, HERMES, "sessions", "rename")
     )
-    report("Hermes: `rename --now`", ours, "ms", peer, start_floor(home))
+    sync = f"{medians(9, partial(sync_floor, home))[0]:.1f} ms for each sync"
+    report("Hermes: `rename --now`", ours, "ms", peer, f"{start_floor(home)}; {sync}")
 
     left = f"SELECT count(*) FROM sessions WHERE source = '{BULK_SOURCE}'"
     commit = [("commit", "--dry-run"), ("commit", "--yes")]
@@ -238,17 +247,55 @@ def changes() -> None:
     copy()
     peer = run(home, HERMES, "sessions", "prune", "--source", BULK_SOURCE, "--yes").milliseconds
     require(ask(left) == "0", "the prune left sessions")
-    report("Hermes: delete 1,000, staging and dry run included", ours, "ms", peer)
+    copy()
+    bulk = f"SELECT id FROM sessions WHERE source = '{BULK_SOURCE}'"
+    sql = f"DELETE FROM messages WHERE session_id IN ({bulk}); DELETE FROM sessions WHERE id IN ({bulk})"
+    floor = f"{sql_milliseconds(store, sql):,.0f} ms under one lock, with no undo"
+    report("Hermes: delete 1,000, staging and dry run included", ours, "ms", peer, floor)
     report("Hermes: undo that", undo, "ms")
     report("Hermes: longest hold of the write lock, 20,000 messages included", probe.longest, "ms")
+    copy()
+    run(home, OURS, "delete", "--where", f"source:{BULK_SOURCE}")
+    with Terminal(home, OURS) as terminal:
+        terminal.until(NEWEST_TITLE, 2)
+        terminal.settle("c", 3)
+        terminal.settle("y")
+        worst = keys_while(terminal, "Committing")
+        report("Hermes: worst key while that is committed", worst, "ms", floor=echo_floor(home))
     shutil.rmtree(home)
 
 
-def scan_floor(store: Path) -> float:
+def after_message(home: Path, *command: str) -> float:
+    with closing(sqlite3.connect(home / ".hermes/state.db")) as database, database:
+        database.execute(
+            "INSERT INTO messages (session_id, role, content, timestamp)"
+            " SELECT id, 'user', 'more', ? FROM sessions WHERE title = ?",
+            (time.time(), NEWEST_TITLE),
+        )
+        sql = "UPDATE sessions SET message_count = message_count + 1 WHERE title = ?"
+        database.execute(sql, (NEWEST_TITLE,))
+    return timed(home, *command, shows={NEWEST_TITLE, "now"})()
+
+
+def sql_milliseconds(store: Path, sql: str) -> float:
     start = time.perf_counter()
     with closing(sqlite3.connect(store)) as database:
-        database.execute("SELECT sum(archived) FROM sessions").fetchone()
+        database.executescript(f"BEGIN; {sql}; COMMIT")
     return (time.perf_counter() - start) * 1000
+
+
+def scan_floor(store: Path) -> str:
+    sql = "SELECT sum(archived) FROM sessions; SELECT sum(active) FROM messages"
+    elapsed = medians(5, partial(sql_milliseconds, store, sql))[0]
+    return f"{elapsed:.0f} ms for SQLite to read one flag of every row"
+
+
+def sync_floor(home: Path) -> float:
+    with (home / "synced").open("ab", buffering=0) as file:
+        start = time.perf_counter()
+        file.write(b"x")
+        os.fsync(file.fileno())
+        return (time.perf_counter() - start) * 1000
 
 
 class LockProbe(threading.Thread):
@@ -290,26 +337,28 @@ def first_index(home: Path, rounds: int, *command: str) -> list[float]:
     return [statistics.median(column) for column in zip(*results, strict=True)]
 
 
-def file_floors(home: Path) -> tuple[str, str]:
+def read_floor(home: Path, folder: str) -> str:
+    read = timed(home, "sh", "-c", f"find {folder} -type f -exec cat {{}} + >/dev/null")
+    return f"{medians(1, read)[0]:,.0f} ms to read every byte"
+
+
+def stat_floor(home: Path) -> str:
     stat = timed(home, "find", ".claude", "-size", "+9G")
-    read = timed(home, "sh", "-c", "find .claude -type f -exec cat {} + >/dev/null")
-    return (
-        f"{medians(5, stat)[0]:.0f} ms to stat every file",
-        f"{medians(1, read)[0]:,.0f} ms to read every byte",
-    )
+    return f"{medians(5, stat)[0]:.0f} ms to stat every file"
 
 
 def claude() -> None:
     home = library("claude", libraries.build_claude, 10_000)
-    stat, read = file_floors(home)
+    stat, read = stat_floor(home), read_floor(home, ".claude")
+    size = f"{megabytes(home / '.claude'):,.0f} MB of transcripts"
     mine = first_index(home, 3, OURS, "list", RARE)
     theirs = first_index(home, 3, FAST_RESUME, "--list", RARE)
     report("Claude Code: first index", mine[0], "ms", theirs[0], read)
     report("Claude Code: its peak memory", mine[1], "MiB", theirs[1])
-    report("Claude Code: index on disk", mine[2], "MB", theirs[2])
+    report("Claude Code: index on disk", mine[2], "MB", theirs[2], size)
     for kind, word, shows in [("rare", RARE, libraries.planted(home)), ("common", COMMON, None)]:
         searches = [(OURS, "list", word), (FAST_RESUME, "--list", "--limit", "20", word)]
-        ours, peer = medians(9, *(timed(home, *search, shows=shows) for search in searches))
+        ours, peer = medians(21, *(timed(home, *search, shows=shows) for search in searches))
         report(f"Claude Code: search from the shell, {kind} word", ours, "ms", peer, stat)
     ours, peer = medians(7, first_screen(home, OURS), first_screen(home, *FAST_RESUME_SCREEN))
     report("Claude Code: first screen", ours, "ms", peer, start_floor(home))
@@ -319,35 +368,29 @@ def claude() -> None:
         statistics.median(keys),
         "ms",
         statistics.median(their_keys),
+        echo_floor(home),
     )
     report("Claude Code: keystroke to result, worst", max(keys), "ms", max(their_keys))
 
 
 def scale() -> None:
-    homes = [library("claude", libraries.build_claude, count) for count in (10_000, 100_000)]
-    (_, read), home = file_floors(homes[1]), homes[1]
-    small, large = (first_index(each, 1, OURS, "list", RARE) for each in homes)
-    timed(home, OURS, "list", RARE, shows=libraries.planted(home))()
-    rows = [
-        ("first index", "ms", read),
-        ("its peak memory", "MiB", ""),
-        ("index on disk", "MB", ""),
-    ]
-    rows.append(("`tidy`", "ms", ""))
-    small, large = [*small, tidy(homes[0])], [*large, tidy(home)]
-    for (what, unit, floor), few, many in zip(rows, small, large, strict=True):
-        report(f"100,000: {what} ({many / few:.1f} times that of 10,000)", many, unit, floor=floor)
-    report(
-        "100,000: first screen",
-        medians(5, first_screen(home, OURS))[0],
-        "ms",
-        floor=start_floor(home),
-    )
-    report(
-        "100,000: keystroke to result, median",
-        statistics.median(keystrokes(home, OURS, opening="/")),
-        "ms",
-    )
+    for name, agent, build in [
+        ("claude", "Claude Code", libraries.build_claude),
+        ("hermes", "Hermes", libraries.build_hermes),
+    ]:
+        homes = [library(name, build, count) for count in (10_000, 100_000)]
+        home, many = homes[1], f"{agent}, 100,000"
+        read = [read_floor(each, f".{name}") for each in homes][1]
+        small, large = ([*first_index(each, 1, OURS, "list", RARE), tidy(each)] for each in homes)
+        timed(home, OURS, "list", RARE, shows=libraries.planted(home))()
+        rows = [("first index", "ms", read), ("its peak memory", "MiB", "")]
+        rows += [("index on disk", "MB", ""), ("`tidy`", "ms", "")]
+        for (what, unit, floor), few, more in zip(rows, small, large, strict=True):
+            report(f"{many}: {what} ({more / few:.1f} times that of 10,000)", more, unit, 0, floor)
+        screen = medians(5, first_screen(home, OURS))[0]
+        report(f"{many}: first screen", screen, "ms", floor=start_floor(home))
+        keys = statistics.median(keystrokes(home, OURS, opening="/"))
+        report(f"{many}: keystroke to result, median", keys, "ms", floor=echo_floor(home))
 
 
 PARTS = {part.__name__: part for part in [hermes, changes, claude, scale]}

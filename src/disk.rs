@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
+use rustix::process::{Signal, getpid, kill_process};
 
 use crate::session::{Error, Result};
 
@@ -128,22 +129,29 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+const ORDERS: [(&str, Signal); 2] =
+    [("LIBRARIAN_STOP_AT", Signal::STOP), ("LIBRARIAN_FAIL_AT", Signal::KILL)];
+
 /// In a debug build, dies here if `LIBRARIAN_FAIL_AT` names this point, as a crash test asks, or
 /// stops until it is continued if `LIBRARIAN_STOP_AT` does. `NAME#3` means the third time.
 pub fn fail_point(name: &str) {
-    use rustix::process::{Signal, getpid, kill_process};
     static ARRIVALS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
     if !cfg!(debug_assertions) {
         return;
     }
-    let orders = [("LIBRARIAN_STOP_AT", Signal::STOP), ("LIBRARIAN_FAIL_AT", Signal::KILL)];
-    for ((variable, signal), arrivals) in orders.into_iter().zip(&ARRIVALS) {
+    for ((variable, signal), arrivals) in ORDERS.into_iter().zip(&ARRIVALS) {
         let asked = std::env::var(variable).unwrap_or_default();
         let (point, time) = asked.split_once('#').unwrap_or((&asked, "1"));
         if point == name && time.parse() == Ok(arrivals.fetch_add(1, Ordering::Relaxed) + 1) {
             let _ = kill_process(getpid(), signal);
         }
     }
+}
+
+/// Whether a crash test has named any point.
+pub fn has_fail_points() -> bool {
+    cfg!(debug_assertions)
+        && ORDERS.iter().any(|(variable, _)| std::env::var_os(variable).is_some())
 }
 
 /// Opens one of our own SQLite files, which several librarians may be making at once.

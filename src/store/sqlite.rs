@@ -256,3 +256,28 @@ impl Drop for Pacer<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn without_a_log_two_threads_never_read_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, is_reading) = (folder.path().join("db"), AtomicBool::new(false));
+        Connection::open(&path).unwrap().execute_batch("CREATE TABLE t (x)").unwrap();
+        let read = || {
+            let overlapped = is_reading.swap(true, Ordering::SeqCst);
+            std::thread::sleep(Duration::from_millis(5));
+            is_reading.store(false, Ordering::SeqCst);
+            Ok(overlapped)
+        };
+        let overlaps = || {
+            let connection = open_to_read(&path).unwrap();
+            (0..20).filter(|_| snapshot(&connection, read).unwrap()).count()
+        };
+        assert_eq!(crate::threads::beside(overlaps, overlaps), (0, 0));
+    }
+}

@@ -13,8 +13,8 @@ use crate::store::Saved;
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::Pacer;
 
-/// Small sessions are removed together until their messages weigh this much.
-const TOGETHER_BYTES: usize = 320 * 1024;
+/// Small sessions are removed together, up to this weight.
+const TOGETHER_BYTES: usize = 400 * 1024;
 
 /// The records, and their heads in step with them.
 type Batch<'a> = (&'a [Saved], &'a [Head]);
@@ -62,23 +62,24 @@ fn remove_small(
     (batch, heads): Batch<'_>,
     pacer: &mut Pacer<'_>,
 ) -> Result<HashSet<usize>> {
-    let mut small = heads.iter().enumerate().filter_map(|(at, head)| match head {
-        Head::Remove(manifest) if !manifest.sliced => Some((at, manifest)),
+    let removals = heads.iter().enumerate().filter_map(|(at, head)| match head {
+        Head::Remove(manifest) => Some((at, manifest)),
         _ => None,
     });
+    let unpacked = removals.map(|(at, manifest)| {
+        rows::unpack(&batch[at].record.body).map(|contents: Contents| (at, manifest, contents))
+    });
+    // Removing costs less than inserting, so some that will come back in slices can go whole.
+    let mut small =
+        unpacked.flatten().filter(|(.., contents)| contents.weight() <= TOGETHER_BYTES).peekable();
     let mut removed = HashSet::new();
-    loop {
-        let (mut together, mut bytes) = (Vec::new(), 0);
-        while bytes < TOGETHER_BYTES
-            && let Some((at, manifest)) = small.next()
-        {
-            let contents: Contents = rows::unpack(&batch[at].record.body)?;
+    while small.peek().is_some() {
+        let mut bytes = 0;
+        let mut fits = |(.., contents): &(_, _, Contents)| {
             bytes += contents.weight();
-            together.push((at, manifest, contents));
-        }
-        if together.len() < 2 {
-            return Ok(removed);
-        }
+            bytes <= TOGETHER_BYTES
+        };
+        let together: Vec<_> = std::iter::from_fn(|| small.next_if(&mut fits)).collect();
         let sessions: Vec<_> = together
             .iter()
             .map(|(at, manifest, contents)| Rows {
@@ -94,6 +95,7 @@ fn remove_small(
         // A second piece of this size would hold the lock for too long.
         pacer.finish()?;
     }
+    Ok(removed)
 }
 
 fn cells_of(head: &Head) -> &[Cell] {

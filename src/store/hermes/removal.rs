@@ -224,7 +224,7 @@ impl Rows<'_> {
 
     fn between_slices(&self, pacer: &mut Pacer<'_>, at: usize) -> Result<()> {
         // Two commits early on let a crash test stop a move, and then the mending of it.
-        if self.manifest.sliced && at < 2 {
+        if self.manifest.sliced && at < 2 && disk::has_fail_points() {
             pacer.finish()?;
             disk::fail_point("half-moved");
         }

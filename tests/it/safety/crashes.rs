@@ -101,7 +101,7 @@ impl Scene {
 fn at_each_step_of_a_commit() {
     let later = ["applied#2", "applied#3", "plan-updated"];
     for point in POINTS.iter().chain(&later) {
-        let scene = Scene::new(stores::newer(3), 1000);
+        let scene = Scene::new(stores::newer(3), 1500);
         scene.stage();
         scene.home.die_at(point, COMMIT);
         let start = scene.home.run(&["log"]);
@@ -117,7 +117,7 @@ fn at_each_step_of_a_commit() {
 #[test]
 fn at_each_step_of_an_undo() {
     for point in POINTS {
-        let scene = Scene::new(Home::with_hermes(), 1000);
+        let scene = Scene::new(Home::with_hermes(), 1500);
         scene.home.apply(&["delete", "small", "large"]);
         scene.home.preview(UNDO);
         scene.home.die_at(point, UNDO);
@@ -208,7 +208,7 @@ fn an_id_made_again_before_recovery_keeps_its_own_files() {
 
 #[test]
 fn a_write_left_in_the_rollback_journal_is_rolled_back() {
-    let scene = Scene::new(stores::rollback_journal(), 1000);
+    let scene = Scene::new(stores::rollback_journal(), 1500);
     scene.stage();
     scene.home.die_at("journalled", COMMIT);
     // The files as a kill in mid-write leaves them: a tiny cache spills changes before the commit.
@@ -257,10 +257,10 @@ fn kill_at_random(scene: &Scene, seed: u64, kills: usize) {
 
 #[test]
 fn at_random_moments_with_a_write_ahead_log() {
-    kill_at_random(&Scene::new(stores::newer(3), 500), 1, 100);
+    kill_at_random(&Scene::new(stores::newer(3), 1500), 1, 100);
 }
 
 #[test]
 fn at_random_moments_with_a_rollback_journal() {
-    kill_at_random(&Scene::new(stores::rollback_journal(), 500), 2, 100);
+    kill_at_random(&Scene::new(stores::rollback_journal(), 1500), 2, 100);
 }
