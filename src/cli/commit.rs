@@ -139,18 +139,21 @@ fn show_before_asking(context: &Context, dry_run: &DryRun, asking: &Asking) {
 
 pub fn apply(context: &Context, dry_run: &DryRun, export: Option<&Path>) -> Result<Exit> {
     let Context { library, console } = context;
-    let report = library.commit(dry_run, export, &console.progress())?;
+    Ok(conclude(console, &library.commit(dry_run, export, &console.progress())?))
+}
+
+pub fn conclude(console: &Console, report: &Report) -> Exit {
     if console.json {
-        console.document(&json::report(&report));
+        console.document(&json::report(report));
     } else {
-        print_report(console, &report);
+        print_report(console, report);
     }
     report.warnings.iter().for_each(|warning| console.warn(warning));
-    Ok(if report.rows.iter().all(|row| row.status == Status::Applied) {
+    if report.rows.iter().all(|row| row.status == Status::Applied) {
         Exit::Done
     } else {
         Exit::Incomplete
-    })
+    }
 }
 
 /// How the runs of one scheduled job are shown.

@@ -47,8 +47,9 @@ impl Arguments {
     fn rows(&self, results: &Results, json: bool) -> Vec<Vec<usize>> {
         let limit = if self.all { usize::MAX } else { self.limit };
         let is_table = !(json || self.summary || self.all);
+        let groups = is_table && results.hits.iter().any(|hit| hit.session.job.is_some());
         let jobs = results.hits.iter().map(|hit| Job::of(&hit.session));
-        match is_table.then(|| group_runs(jobs)).filter(|groups| groups.len() > 1) {
+        match groups.then(|| group_runs(jobs)).filter(|groups| groups.len() > 1) {
             Some(groups) => groups.into_iter().take(limit).collect(),
             None => (0..results.hits.len().min(limit)).map(|at| vec![at]).collect(),
         }

@@ -167,9 +167,9 @@ pub fn submit(
         console.note("no session matches");
     }
     if manner.now {
-        let (dry_run, spared) = library.dry_run_of(changes, selection)?;
+        let (report, spared) = library.commit_now(changes, selection, &console.progress())?;
         print_spared(context, &spared);
-        return commit::apply(context, &dry_run, None);
+        return Ok(commit::conclude(console, &report));
     }
     print_staged(context, &library.stage(changes, selection)?)
 }

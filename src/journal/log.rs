@@ -148,8 +148,13 @@ impl Journal {
         Ok(ids)
     }
 
-    /// Says how pending steps ended. The record of one that was not applied is dropped.
-    pub fn conclude(&self, ends: &[(StepId, &Change, Status, &str)]) -> Result<()> {
+    /// Says how pending steps ended. The record of one that was not applied is dropped. It can
+    /// close their commit too.
+    pub fn conclude(
+        &self,
+        ends: &[(StepId, &Change, Status, &str)],
+        closing: Option<CommitNumber>,
+    ) -> Result<()> {
         self.write(|connection| {
             for &(step, change, status, detail) in ends {
                 connection
@@ -167,15 +172,13 @@ impl Journal {
                     marks::apply(connection, change)?;
                 }
             }
-            Ok(())
+            closing.map_or(Ok(()), |number| close(connection, number))
         })
     }
 
     /// Closes a commit, unless one of its steps is still pending.
     pub fn close(&self, number: CommitNumber) -> Result<()> {
-        let sql = "UPDATE commits SET finished = 1 WHERE number = ?1
-                   AND NOT EXISTS (SELECT 1 FROM steps WHERE commit_number = ?1 AND status = 'pending')";
-        self.write(|connection| Ok(connection.execute(sql, [number.0]).map(drop)?))
+        self.write(|connection| close(connection, number))
     }
 
     /// Every commit, oldest first.
@@ -249,6 +252,12 @@ pub(super) fn insert(
         marks::apply(connection, step.change)?;
     }
     Ok(StepId(id))
+}
+
+fn close(connection: &Connection, number: CommitNumber) -> Result<()> {
+    let sql = "UPDATE commits SET finished = 1 WHERE number = ?1
+               AND NOT EXISTS (SELECT 1 FROM steps WHERE commit_number = ?1 AND status = 'pending')";
+    Ok(connection.execute(sql, [number.0]).map(drop)?)
 }
 
 fn entries(connection: &Connection, filter: &str) -> Result<Vec<Entry>> {

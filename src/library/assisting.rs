@@ -26,8 +26,7 @@ impl Library {
     pub fn rename_now(&self, session: &Session, title: &str, author: &Author) -> Result<Report> {
         let action = Action::Rename { new_title: Some(title.into()) };
         let change = Change { author: author.clone(), ..Change::new(session, action) };
-        let (dry_run, _) = self.dry_run_of(vec![change], Selection::Named)?;
-        let report = self.commit(&dry_run, None, &Progress::default())?;
+        let (report, _) = self.commit_now(vec![change], Selection::Named, &Progress::default())?;
         match report.rows.iter().find(|row| row.status != Status::Applied) {
             Some(row) => Err(Error::refused(format!(
                 "cannot rename {}: {}",

@@ -36,12 +36,18 @@ impl Library {
         self.planner().dry_run()
     }
 
-    /// A dry run of changes that go round the plan, and those that a bulk selection passes over.
-    pub fn dry_run_of(
+    /// A dry run of a change that goes round the plan.
+    pub fn dry_run_of(&self, change: Change) -> Result<DryRun> {
+        self.planner().dry_run_of(vec![change])
+    }
+
+    /// Commits changes that go round the plan. Those that a bulk selection passes over come back.
+    pub fn commit_now(
         &self,
         changes: Vec<Change>,
         selection: Selection,
-    ) -> Result<(DryRun, Vec<(Change, String)>)> {
+        progress: &Progress,
+    ) -> Result<(Report, Vec<(Change, String)>)> {
         let (planner, mut going, mut spared) = (self.planner(), Vec::new(), Vec::new());
         let view = (selection == Selection::Bulk).then(|| self.view()).transpose()?;
         for change in changes {
@@ -51,7 +57,7 @@ impl Library {
                 None => going.push(change),
             }
         }
-        Ok((planner.dry_run_of(going)?, spared))
+        Ok((self.keeping_pins(planner.commit_now(going, progress)?), spared))
     }
 
     /// Notes that the user has seen this dry run of the plan.
@@ -89,15 +95,18 @@ impl Library {
                 error
             })?;
         }
-        let mut report = Report { exported, ..self.planner().commit(shown, progress)? };
+        Ok(self.keeping_pins(Report { exported, ..self.planner().commit(shown, progress)? }))
+    }
+
+    /// A pin promises a safety copy now, not at the next look.
+    fn keeping_pins(&self, mut report: Report) -> Report {
         if report.rows.iter().any(|row| row.change.action == Action::Pin) {
-            // A pin promises a safety copy now, not at the next look.
             report.warnings.extend(
                 self.refresh()
                     .map_or_else(|error| vec![error.to_string()], |refresh| refresh.warnings),
             );
         }
-        Ok(report)
+        report
     }
 
     /// Newest first.

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
+use rayon::prelude::*;
+
 use super::{Library, locked};
 use crate::catalog::{Extent, Pace, Shelf};
 use crate::journal::Marks;
@@ -12,6 +14,9 @@ use crate::session::{
     Transcript, format,
 };
 use crate::store::{self, Standing, Store};
+
+/// Each lot of snippets is one visit to the stores.
+const SNIPPET_LOT: usize = 5;
 
 /// What the last look found, beside the catalog.
 #[derive(Default)]
@@ -379,10 +384,13 @@ impl Library {
     pub fn snippets(&self, sessions: &[&Session], query: &Query) -> Vec<Option<String>> {
         let mut snippets = vec![None; sessions.len()];
         let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
-        let _ = self.each_transcript(sessions, depth, |at, transcript| {
-            snippets[at] = transcript.ok().and_then(|transcript| query.snippet(&transcript));
-            Ok(())
-        });
+        let read = |(sessions, snippets): (&[&Session], &mut [Option<String>])| {
+            let _ = self.each_transcript(sessions, depth, |at, transcript| {
+                snippets[at] = transcript.ok().and_then(|transcript| query.snippet(&transcript));
+                Ok(())
+            });
+        };
+        sessions.par_chunks(SNIPPET_LOT).zip(snippets.par_chunks_mut(SNIPPET_LOT)).for_each(read);
         snippets
     }
 }

@@ -1,5 +1,6 @@
 //! Applies what a dry run showed as ready. The journal is always written before the store.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
@@ -20,6 +21,7 @@ struct Run<'a> {
     planner: &'a Planner<'a>,
     work: DryRun,
     number: Option<CommitNumber>,
+    is_closed: bool,
     /// The rows that the journal has a step for.
     recorded: HashSet<usize>,
     progress: &'a Progress,
@@ -33,6 +35,12 @@ struct Prepared {
     remains: Option<Remains>,
 }
 
+type Opened<'a> = Result<Box<dyn Reader + 'a>>;
+
+fn opened<'r, 'a>(reader: &'r mut Opened<'a>) -> Result<&'r mut Box<dyn Reader + 'a>> {
+    reader.as_mut().map_err(|error| error.clone())
+}
+
 impl Planner<'_> {
     pub fn commit(&self, shown: &DryRun, progress: &Progress) -> Result<Report> {
         if shown.ready() == 0 {
@@ -44,7 +52,14 @@ impl Planner<'_> {
         self.block_withdrawn(&mut work)?;
         self.review(&mut work, Detail::Verdicts, progress)?;
 
-        let mut run = Run { planner: self, work, number: None, recorded: HashSet::new(), progress };
+        let mut run = Run {
+            planner: self,
+            work,
+            number: None,
+            is_closed: false,
+            recorded: HashSet::new(),
+            progress,
+        };
         for (id, positions) in run.work.ready_by_store() {
             let outcome =
                 self.changeable(&id).and_then(|store| run.change_store(store, &positions));
@@ -60,6 +75,11 @@ impl Planner<'_> {
         // The stores have been changed, so from here on a fault must not hide the report.
         warnings.extend(run.close().err().map(|error| error.to_string()));
         Ok(Report { commit: run.number, rows: run.work.rows, exported: Vec::new(), warnings })
+    }
+
+    /// Commits changes that go round the plan, and that nobody is shown first.
+    pub fn commit_now(&self, changes: Vec<Change>, progress: &Progress) -> Result<Report> {
+        self.commit(&self.draft_of(changes)?, progress)
     }
 
     /// Blocks what has been unstaged, committed or undone elsewhere since the dry run.
@@ -100,12 +120,12 @@ impl Run<'_> {
             // Renames go together, since titles that swap succeed or fail as one.
             let is_unlimited = matches!(self.work.rows[first].change.action, Action::Rename { .. });
             let (mut batch, mut bytes) = (Vec::new(), 0);
-            let mut reader = store.reader().map_err(|error| about(store, error))?;
+            let mut reader = LazyCell::new(|| store.reader().map_err(|error| about(store, error)));
             while (is_unlimited || (batch.len() < BATCH_CHANGES && bytes < BATCH_BYTES))
                 && let Some(at) =
                     waiting.next_if(|&at| self.work.rows[at].change.action.order() == kind)
             {
-                match self.prepare(&mut *writer, &mut *reader, at) {
+                match self.prepare(&mut *writer, &mut reader, at) {
                     Ok(prepared) => {
                         bytes += prepared.saved.as_ref().map_or(0, |saved| saved.record.body.len());
                         bytes += prepared.remains.as_ref().map_or(0, Remains::bytes);
@@ -141,10 +161,11 @@ impl Run<'_> {
         positions
     }
 
-    fn prepare(
+    /// Most changes need no reader.
+    fn prepare<'s>(
         &mut self,
         writer: &mut dyn Writer,
-        reader: &mut dyn Reader,
+        reader: &mut LazyCell<Opened<'s>, impl FnOnce() -> Opened<'s>>,
         at: usize,
     ) -> Result<Prepared> {
         let journal = self.planner.journal;
@@ -163,8 +184,11 @@ impl Run<'_> {
             return Err(Error::refused("it is still pinned"));
         }
         // It may have been restored earlier in this commit.
-        let arrived =
-            if item.session.is_none() { reader.session(&change.key.id, None)? } else { None };
+        let arrived = if item.session.is_none() {
+            opened(reader)?.session(&change.key.id, None)?
+        } else {
+            None
+        };
         let session = item.session.as_ref().or(arrived.as_ref());
         let reverts =
             item.reverses.as_ref().map(|step| journal.saved(step, true)).transpose()?.flatten();
@@ -172,7 +196,9 @@ impl Run<'_> {
         let record =
             writer.prepare(&Request { change, session, reverts: reverts.as_ref() }, &path)?;
         let remains = match session.filter(|_| change.action == Action::Delete) {
-            Some(session) => Some(Remains::of(session, &reader.transcript(session, Depth::Said)?)?),
+            Some(session) => {
+                Some(Remains::of(session, &opened(reader)?.transcript(session, Depth::Said)?)?)
+            }
             None => None,
         };
         Ok(Prepared { at, folder, saved: Some(Saved { record, folder: path }), remains })
@@ -230,7 +256,11 @@ impl Run<'_> {
             let row = &self.work.rows[at];
             (step, &row.change, row.status, row.detail.as_str())
         };
-        self.planner.journal.conclude(&settled.iter().map(end).collect::<Vec<_>>())?;
+        // With nothing left to record or to take out of the plan, one write will do for both.
+        let is_over = !self.work.from_plan && self.recorded.len() == self.work.rows.len();
+        let closing = self.number.filter(|_| is_over);
+        self.planner.journal.conclude(&settled.iter().map(end).collect::<Vec<_>>(), closing)?;
+        self.is_closed = is_over;
         disk::fail_point("concluded");
         failure.map_or(Ok(()), Err)
     }
@@ -267,7 +297,7 @@ impl Run<'_> {
 
     /// Takes what was applied out of the plan, and logs what was skipped.
     fn close(&mut self) -> Result<()> {
-        let Some(number) = self.number else { return Ok(()) };
+        let Some(number) = self.number.filter(|_| !self.is_closed) else { return Ok(()) };
         if self.work.from_plan {
             let applied: HashSet<&Change> = self
                 .work

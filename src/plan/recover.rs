@@ -76,6 +76,7 @@ impl Planner<'_> {
             &settled
                 .map(|step| (step.id, &step.change, step.status, step.detail.as_str()))
                 .collect::<Vec<_>>(),
+            None,
         )?;
         obstacle.map_or(Ok(()), Err)
     }

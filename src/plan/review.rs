@@ -50,6 +50,7 @@ struct Visit<'a> {
     reader: Box<dyn Reader + 'a>,
     writer: Box<dyn Writer + 'a>,
     marks: Marks,
+    /// Read only if there is a delete, which is all that they hold back.
     signs: HashMap<SessionId, String>,
     /// What ready changes so far have done.
     unpinned: HashSet<SessionId>,
@@ -140,15 +141,19 @@ impl DryRun {
 
 impl Planner<'_> {
     pub fn dry_run(&self) -> Result<DryRun> {
-        self.reviewed(self.file.read()?.ordered(), true, Detail::Full)
+        self.reviewed(self.draft(self.file.read()?.ordered(), true)?, Detail::Full)
     }
 
     /// A dry run of changes that are not in the plan.
     pub fn dry_run_of(&self, changes: Vec<Change>) -> Result<DryRun> {
+        self.reviewed(self.draft_of(changes)?, Detail::Full)
+    }
+
+    pub(super) fn draft_of(&self, changes: Vec<Change>) -> Result<DryRun> {
         let mut changes =
             changes.into_iter().map(|change| self.vet(change)).collect::<Result<Vec<_>>>()?;
         changes.sort_by_key(|change| change.action.order());
-        self.reviewed(changes, false, Detail::Full)
+        self.draft(changes, false)
     }
 
     /// Notes what the user has seen, so that a later run can commit exactly that.
@@ -170,7 +175,7 @@ impl Planner<'_> {
     pub fn remembered(&self) -> Result<DryRun> {
         let mut plan = self.file.read()?;
         let shown = plan.shown.take();
-        let mut dry_run = self.reviewed(plan.ordered(), true, Detail::Verdicts)?;
+        let mut dry_run = self.reviewed(self.draft(plan.ordered(), true)?, Detail::Verdicts)?;
         let hint = "run `librarian commit --dry-run`, read it, and then commit";
         let states = match shown {
             _ if dry_run.rows.is_empty() => Vec::new(),
@@ -201,7 +206,8 @@ impl Planner<'_> {
         Ok(dry_run)
     }
 
-    fn reviewed(&self, changes: Vec<Change>, from_plan: bool, detail: Detail) -> Result<DryRun> {
+    /// Rows that are all ready, as no store has been asked yet.
+    fn draft(&self, changes: Vec<Change>, from_plan: bool) -> Result<DryRun> {
         let is_restore = |change: &Change| matches!(change.action, Action::Restore { .. });
         let trash =
             if changes.iter().any(is_restore) { self.journal.trashed()? } else { Vec::new() };
@@ -222,7 +228,10 @@ impl Planner<'_> {
                 .map(|copy| copy.step.clone());
             Item::new(change, reverses)
         };
-        let mut dry_run = DryRun::new(changes.into_iter().map(item).collect(), from_plan);
+        Ok(DryRun::new(changes.into_iter().map(item).collect(), from_plan))
+    }
+
+    fn reviewed(&self, mut dry_run: DryRun, detail: Detail) -> Result<DryRun> {
         self.review(&mut dry_run, detail, &Progress::default())?;
         Ok(dry_run)
     }
@@ -291,11 +300,12 @@ impl Planner<'_> {
         progress: &Progress,
     ) -> Result<()> {
         let (unpinned, restored) = Default::default();
+        let deletes = positions.iter().any(|&at| dry_run.items[at].staged.action == Action::Delete);
         let mut visit = Visit {
             reader: store.reader()?,
             writer: store.writer()?,
             marks,
-            signs: store.live_signs()?,
+            signs: if deletes { store.live_signs()? } else { HashMap::new() },
             unpinned,
             restored,
         };

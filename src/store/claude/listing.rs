@@ -1,29 +1,25 @@
-//! Finds the sessions' files, and reads those that have changed.
+//! Lists the sessions, reading the files that have changed.
 
 use std::cell::OnceCell;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use serde::Deserialize;
 
 use super::PROJECTS;
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
+use super::survey::{Place, Places, Survey, sub_agent_id};
 use super::sweep::Sweep;
 use super::transcript::Tree;
 use crate::session::{
     Depth, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
-use crate::store::files::{self, FileState, Keep, Progress, Root, SubAgentFile};
+use crate::store::files::{self, FileState, Progress, Root, SubAgentFile};
 use crate::store::{Known, Reader, Scan};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
-/// How far into an old sub-agent's file its owner is named, at most.
-const OWNER_BYTES: u64 = 4 * 1024 * 1024;
 
 /// A session's locator is the project folders that have its file, the newest first, each followed
 /// by a slash; then a NUL and the progress of reading it, if that is kept.
@@ -39,116 +35,6 @@ pub fn file_in(project: &str, id: &SessionId) -> PathBuf {
 
 pub fn file_of(session: &Session) -> PathBuf {
     file_in(projects_of(session).next().unwrap_or_default(), &session.id)
-}
-
-/// A session's file in one project folder.
-#[derive(Clone)]
-struct Place {
-    project: Arc<str>,
-    state: FileState,
-    has_side_folder: bool,
-    /// The sub-agents whose files lie beside its own, as older releases put them.
-    neighbours: Vec<SessionId>,
-}
-
-/// The places of each session. A project that was moved by copying leaves two.
-type Places = HashMap<SessionId, Vec<Place>>;
-
-/// The session that a sub-agent was last listed with.
-type OwnerOf<'a> = dyn Fn(&SessionId) -> Option<SessionId> + Sync + 'a;
-
-/// What a look at the names and times in the project folders found.
-#[derive(Default)]
-struct Survey {
-    places: Places,
-    warnings: Vec<String>,
-    unreadable_projects: Vec<String>,
-}
-
-impl Survey {
-    fn of(root: &Root, owner_of: &OwnerOf<'_>) -> Result<Self> {
-        let folder = root.path.join(PROJECTS);
-        let look = |name: String| {
-            let mut warnings = Vec::new();
-            let found = look_in(&folder, &name, owner_of, &mut warnings);
-            (name, found, warnings)
-        };
-        let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
-        let mut survey = Self::default();
-        survey.places.reserve(looks.iter().flat_map(|look| &look.1).map(HashMap::len).sum());
-        for (name, found, warnings) in looks {
-            survey.warnings.extend(warnings);
-            match found {
-                Ok(found) => found.into_iter().for_each(|(id, place)| {
-                    survey.places.entry(id).or_insert_with(|| Vec::with_capacity(1)).push(place);
-                }),
-                Err(cause) => {
-                    survey.warnings.push(files::unreadable(&folder.join(&name), &cause).message);
-                    survey.unreadable_projects.push(name);
-                }
-            }
-        }
-        Ok(survey)
-    }
-}
-
-fn look_in(
-    projects: &Path,
-    project: &str,
-    owner_of: &OwnerOf<'_>,
-    warnings: &mut Vec<String>,
-) -> io::Result<HashMap<SessionId, Place>> {
-    let entries = files::entries(&projects.join(project))?;
-    let is_id = |stem: &&str| files::is_uuid(stem);
-    // One project can hold most of the library.
-    let states: Vec<_> = (entries.par_iter().with_min_len(256))
-        .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
-        .map(|(id, entry)| (id, entry, FileState::of_entry(entry)))
-        .collect();
-    let (mut places, project) = (HashMap::default(), Arc::<str>::from(project));
-    places.reserve(states.len());
-    for (id, entry, state) in states {
-        match state {
-            Ok(state) => places.extend(state.map(|state| {
-                let (project, neighbours) = (project.clone(), Vec::new());
-                (SessionId::from(id), Place { project, state, has_side_folder: false, neighbours })
-            })),
-            Err(cause) => warnings.push(files::unreadable(&entry.path(), &cause).message),
-        }
-    }
-    for (name, entry) in &entries {
-        if let Some(sub) = sub_agent_id(name) {
-            let owner = owner_of(&sub).or_else(|| owner(&entry.path()));
-            if let Some(place) = owner.and_then(|owner| places.get_mut(&owner)) {
-                place.neighbours.push(sub);
-            }
-        } else if name.len() == 36
-            && let Some(place) = places.get_mut(&name.into())
-        {
-            place.has_side_folder = true;
-        }
-    }
-    Ok(places)
-}
-
-fn sub_agent_id(file_name: &str) -> Option<SessionId> {
-    file_name.strip_suffix(".jsonl").filter(|stem| stem.starts_with("agent-")).map(Into::into)
-}
-
-fn owner(file: &Path) -> Option<SessionId> {
-    #[derive(Deserialize)]
-    struct Owned {
-        #[serde(rename = "sessionId")]
-        owner: Option<SessionId>,
-    }
-    FileState::at(file).ok()??;
-    let mut owner = None;
-    let visit = |line: &str| {
-        owner = owner.take().or_else(|| serde_json::from_str::<Owned>(line).ok()?.owner);
-        true
-    };
-    files::read_lines(File::open(file).ok()?.take(OWNER_BYTES), Keep::Text, visit).ok()?;
-    owner
 }
 
 /// The sub-agents of the session in `file`: those in its side folder, and those of `neighbours`
@@ -256,9 +142,13 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
     let by_id = LazyLock::new(|| {
         known.sessions().iter().map(|session| (&session.id, &**session)).collect::<HashMap<_, _>>()
     });
-    let Survey { mut places, warnings, unreadable_projects } =
-        Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()))?;
     let sweep = Sweep::of(root);
+    let recognise = |id: &SessionId, place: &mut Place| {
+        let digest = Found::at(root, &sweep, id, std::slice::from_mut(place))?.digest();
+        known.has(digest).then_some(digest)
+    };
+    let Survey { unchanged, mut places, warnings, unreadable_projects } =
+        Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
     let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
         let Some(found) = Found::at(root, &sweep, id, places) else { return scan };
         if known.has(found.digest()) {
@@ -278,7 +168,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         }
         scan
     };
-    let mut scan = Scan { warnings, ..Scan::default() };
+    let mut scan = Scan { unchanged, warnings, ..Scan::default() };
     let all: Vec<_> = places.iter_mut().collect();
     for part in all.into_par_iter().fold(Scan::default, look).collect::<Vec<_>>() {
         scan.sessions.extend(part.sessions);
@@ -322,7 +212,9 @@ impl Reader for Visit<'_> {
             .flat_map(|s| projects_of(s).filter_map(|at| self.revisit(id, at, &s.sub_agents)))
             .collect();
         if places.is_empty() {
-            let all = self.places.get_or_init(|| Ok(Survey::of(self.root, &|_| None)?.places));
+            let all = self
+                .places
+                .get_or_init(|| Ok(Survey::of(self.root, &|_| None, &|_, _| None)?.places));
             let surveyed = all.as_ref().map_err(Clone::clone)?.get(id).into_iter().flatten();
             places.extend(surveyed.filter_map(|p| self.revisit(id, &p.project, &p.neighbours)));
         }

@@ -8,6 +8,7 @@ mod listing;
 mod live;
 mod record;
 mod resuming;
+mod survey;
 mod sweep;
 mod transcript;
 

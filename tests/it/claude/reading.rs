@@ -148,6 +148,21 @@ fn a_moved_session_is_listed_once_and_resumed_where_it_can_be_found() {
 }
 
 #[test]
+fn a_copy_made_after_a_listing_is_the_same_session_until_both_have_gone() {
+    let home = Home::new();
+    Chat::filed(&home, 1, "/one").user("newer");
+    assert_eq!(home.said(&id(1)), ["newer"]);
+    Chat::filed(&home, 1, "/two").user("older").log.backdate(3);
+    for (gone, said) in [("none", "newer"), ("-one", "older")] {
+        let _ = fs::remove_dir_all(home.join(".claude/projects").join(gone));
+        assert_eq!(home.find(said), [id(1)]);
+        assert_eq!(home.find(""), [id(1)]);
+    }
+    fs::remove_dir_all(home.join(".claude/projects/-two")).unwrap();
+    assert_eq!(home.find(""), NONE);
+}
+
+#[test]
 fn expiry_follows_the_files_time_and_the_settings() {
     let home = Home::new();
     let old = Chat::begun(&home, 1);

@@ -1,0 +1,153 @@
+//! Finds the sessions' files, by their names and times.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use rayon::iter::Either;
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::PROJECTS;
+use crate::session::{Result, SessionId, Stamp};
+use crate::store::files::{self, FileState, Keep, Root};
+
+/// How far into an old sub-agent's file its owner is named, at most.
+const OWNER_BYTES: u64 = 4 * 1024 * 1024;
+/// One project can hold most of the library, so its files are shared out in lots of this many.
+const LOT: usize = 256;
+
+/// A session's file in one project folder.
+#[derive(Clone)]
+pub struct Place {
+    pub project: Arc<str>,
+    pub state: FileState,
+    pub has_side_folder: bool,
+    /// The sub-agents whose files lie beside its own, as older releases put them.
+    pub neighbours: Vec<SessionId>,
+}
+
+/// The places of each session. A project that was moved by copying leaves two.
+pub type Places = HashMap<SessionId, Vec<Place>>;
+
+/// The session that a sub-agent was last listed with.
+type OwnerOf<'a> = dyn Fn(&SessionId) -> Option<SessionId> + Sync + 'a;
+
+/// The digest of a session that is known to be just this, in this one place.
+type Recognise<'a> = dyn Fn(&SessionId, &mut Place) -> Option<Stamp> + Sync + 'a;
+
+/// What a look at the names and times in the project folders found.
+#[derive(Default)]
+pub struct Survey {
+    /// The digests of the sessions that were recognised.
+    pub unchanged: Vec<Stamp>,
+    /// Of the others.
+    pub places: Places,
+    pub warnings: Vec<String>,
+    pub unreadable_projects: Vec<String>,
+}
+
+impl Survey {
+    pub fn of(root: &Root, owner_of: &OwnerOf<'_>, recognise: &Recognise<'_>) -> Result<Self> {
+        let folder = root.path.join(PROJECTS);
+        let sift = |(id, mut place): (SessionId, Place)| match recognise(&id, &mut place) {
+            Some(digest) => Either::Left((Stamp::of(&id), digest)),
+            None => Either::Right((id, place)),
+        };
+        let look = |name: String| {
+            let mut warnings = Vec::new();
+            let found = look_in(&folder, &name, owner_of, &mut warnings).map(Vec::from_iter);
+            let sifted: io::Result<(Vec<_>, Vec<_>)> =
+                found.map(|found| found.into_par_iter().with_min_len(LOT).partition_map(sift));
+            (name, sifted, warnings)
+        };
+        let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
+        let (mut survey, mut recognised) = (Self::default(), Vec::new());
+        for (name, sifted, warnings) in looks {
+            survey.warnings.extend(warnings);
+            match sifted {
+                Ok((known, others)) => {
+                    recognised.extend(known);
+                    for (id, place) in others {
+                        survey
+                            .places
+                            .entry(id)
+                            .or_insert_with(|| Vec::with_capacity(1))
+                            .push(place);
+                    }
+                }
+                Err(cause) => {
+                    survey.warnings.push(files::unreadable(&folder.join(&name), &cause).message);
+                    survey.unreadable_projects.push(name);
+                }
+            }
+        }
+        // A session that has just got a second place needs its first one too.
+        let others: HashSet<Stamp> = survey.places.keys().map(Stamp::of).collect();
+        if recognised.iter().any(|(id, _)| others.contains(id)) {
+            return Self::of(root, owner_of, &|_, _| None);
+        }
+        survey.unchanged = recognised.into_iter().map(|(_, digest)| digest).collect();
+        Ok(survey)
+    }
+}
+
+fn look_in(
+    projects: &Path,
+    project: &str,
+    owner_of: &OwnerOf<'_>,
+    warnings: &mut Vec<String>,
+) -> io::Result<HashMap<SessionId, Place>> {
+    let entries = files::entries(&projects.join(project))?;
+    let is_id = |stem: &&str| files::is_uuid(stem);
+    let states: Vec<_> = (entries.par_iter().with_min_len(LOT))
+        .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
+        .map(|(id, entry)| (id, entry, FileState::of_entry(entry)))
+        .collect();
+    let (mut places, project) = (HashMap::default(), Arc::<str>::from(project));
+    places.reserve(states.len());
+    for (id, entry, state) in states {
+        match state {
+            Ok(state) => places.extend(state.map(|state| {
+                let (project, neighbours) = (project.clone(), Vec::new());
+                (SessionId::from(id), Place { project, state, has_side_folder: false, neighbours })
+            })),
+            Err(cause) => warnings.push(files::unreadable(&entry.path(), &cause).message),
+        }
+    }
+    for (name, entry) in &entries {
+        if let Some(sub) = sub_agent_id(name) {
+            let owner = owner_of(&sub).or_else(|| owner(&entry.path()));
+            if let Some(place) = owner.and_then(|owner| places.get_mut(&owner)) {
+                place.neighbours.push(sub);
+            }
+        } else if name.len() == 36
+            && let Some(place) = places.get_mut(&name.into())
+        {
+            place.has_side_folder = true;
+        }
+    }
+    Ok(places)
+}
+
+pub fn sub_agent_id(file_name: &str) -> Option<SessionId> {
+    file_name.strip_suffix(".jsonl").filter(|stem| stem.starts_with("agent-")).map(Into::into)
+}
+
+fn owner(file: &Path) -> Option<SessionId> {
+    #[derive(Deserialize)]
+    struct Owned {
+        #[serde(rename = "sessionId")]
+        owner: Option<SessionId>,
+    }
+    FileState::at(file).ok()??;
+    let mut owner = None;
+    let visit = |line: &str| {
+        owner = owner.take().or_else(|| serde_json::from_str::<Owned>(line).ok()?.owner);
+        true
+    };
+    files::read_lines(File::open(file).ok()?.take(OWNER_BYTES), Keep::Text, visit).ok()?;
+    owner
+}
