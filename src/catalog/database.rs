@@ -9,7 +9,7 @@ use crate::disk;
 use crate::session::{Error, ErrorKind, Result};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 6;
+const VERSION: i64 = 7;
 const LONG_LOG_BYTES: u64 = 512 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -51,7 +51,8 @@ fn create(connection: &Connection) -> Result<()> {
              warnings TEXT NOT NULL DEFAULT '[]',
              generation INTEGER NOT NULL DEFAULT 0,
              removals INTEGER NOT NULL DEFAULT (random() / 2),
-             scans INTEGER NOT NULL DEFAULT 0
+             scans INTEGER NOT NULL DEFAULT 0,
+             sessions INTEGER NOT NULL DEFAULT 0
          );
          CREATE TABLE sessions (
              number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -67,6 +68,12 @@ fn create(connection: &Connection) -> Result<()> {
          );
          CREATE INDEX newest_sessions ON sessions (store, last_active, digest);
          CREATE INDEX unlisted_sessions ON sessions (store, archived) WHERE archived OR hidden;
+         CREATE TRIGGER counted_in AFTER INSERT ON sessions BEGIN
+             UPDATE stores SET sessions = sessions + 1 WHERE number = new.store;
+         END;
+         CREATE TRIGGER counted_out AFTER DELETE ON sessions BEGIN
+             UPDATE stores SET sessions = sessions - 1 WHERE number = old.store;
+         END;
          CREATE TABLE summaries (
              number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
          );

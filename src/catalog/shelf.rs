@@ -70,7 +70,7 @@ impl Catalog {
 
     pub fn counts(&self, store: &StoreId) -> Result<Counts> {
         self.read(|connection| {
-            let sql = "SELECT (SELECT count(*) FROM sessions WHERE store = ?1), count(*), count(*) FILTER (WHERE archived)
+            let sql = "SELECT (SELECT coalesce(sum(sessions), 0) FROM stores WHERE number = ?1), count(*), count(*) FILTER (WHERE archived)
                        FROM sessions WHERE store = ?1 AND (archived OR hidden)";
             let (all, unlisted, archived): (u32, u32, u32) = connection.query_row(sql, [State::read(connection, store)?.number], |row| row.try_into())?;
             let [listed, archived, hidden] = [all.saturating_sub(unlisted), archived, unlisted - archived].map(|count| count as usize);

@@ -14,6 +14,7 @@ use crate::session::{
     Transcript, format,
 };
 use crate::store::{self, Standing, Store};
+use crate::threads;
 
 /// Each lot of snippets is one visit to the stores.
 const SNIPPET_LOT: usize = 5;
@@ -127,11 +128,9 @@ impl Library {
             refresh.unreadable = true;
         }
         for store in &self.stores {
-            match self
-                .catalog
-                .refresh(&**store, extent)?
-                .and_then(|warnings| Ok((warnings, store.live_signs()?)))
-            {
+            let (listed, signs) =
+                threads::beside(|| self.catalog.refresh(&**store, extent), || store.live_signs());
+            match listed?.and_then(|warnings| Ok((warnings, signs?))) {
                 Ok((warnings, signs)) => {
                     refresh.warnings.extend(
                         warnings.iter().map(|warning| format!("{}: {warning}", store.id())),
