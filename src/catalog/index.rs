@@ -1,4 +1,4 @@
-//! Fills the index. Each thread reads transcripts into a batch of its own, and saves it in turn.
+//! Fills the index. Threads read transcripts into batches, and save those in turn.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use rusqlite::{OptionalExtension, TransactionBehavior};
 
 use super::database::{self, encode};
-use super::text::{self, Intake};
+use super::text::{self, Chunk, Intake};
 use super::{Catalog, Number, Sketch, locked};
 use crate::session::{Depth, ErrorKind, Measure, Progress, Result, Session, Summary, Transcript};
 use crate::store::Store;
@@ -19,48 +19,32 @@ const THREAD_SESSIONS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Pace {
-    /// Behind a screen or a server that stays open, and should stay small.
+    /// Behind a screen or a server that stays open, and should stay small. Two threads fill one batch.
     Background,
-    /// An answer is waiting for it.
+    /// An answer is waiting for it. Every core fills a batch of its own.
     Urgent,
-}
-
-impl Pace {
-    /// Each holds a batch in memory.
-    fn threads(self) -> usize {
-        match self {
-            Self::Background => 2,
-            Self::Urgent => usize::MAX,
-        }
-    }
-
-    /// The weight of the first batch, and of the largest. On a screen the top should fill at once.
-    fn batches(self) -> (usize, usize) {
-        match self {
-            Self::Background => (text::FULL / 128, text::FULL / 2),
-            Self::Urgent => (text::FULL, text::FULL),
-        }
-    }
 }
 
 struct Document {
     number: Number,
+    is_new: bool,
     measure: Measure,
     summary: Summary,
     sketch: Sketch,
 }
 
-#[derive(Default)]
 struct Batch {
     documents: Vec<Document>,
     intake: Intake,
+    /// The weight at which it is saved.
+    limit: usize,
 }
 
 /// What the threads share.
 struct Work<'a> {
     catalog: &'a Catalog,
     queues: Vec<Queue<'a>>,
-    pace: Pace,
+    shared: Option<Mutex<Batch>>,
     progress: &'a Progress,
     done: Mutex<usize>,
     total: usize,
@@ -109,8 +93,13 @@ impl Catalog {
             return Ok(Vec::new());
         }
         progress.report("indexing", 0, total);
-        let work = Work { catalog: self, queues, pace, progress, done: Mutex::new(0), total };
-        let outcomes = threads::up_to((total / THREAD_SESSIONS).min(pace.threads()), || work.run());
+        let (most, shared) = match pace {
+            // On a screen the top should fill at once.
+            Pace::Background => (2, Some(Mutex::new(Batch::up_to(text::FULL / 128)))),
+            Pace::Urgent => (usize::MAX, None),
+        };
+        let work = Work { catalog: self, queues, shared, progress, done: Mutex::new(0), total };
+        let outcomes = threads::up_to((total / THREAD_SESSIONS).min(most), || work.run());
         let mut warnings = outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat();
         warnings.sort();
         warnings.dedup();
@@ -139,14 +128,14 @@ impl Catalog {
         })
     }
 
-    fn save(&self, Batch { documents, intake }: Batch) -> Result<()> {
+    fn save(&self, Batch { documents, intake, .. }: Batch) -> Result<()> {
         let text = intake.finish();
         self.write(|connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let mut listed = HashSet::new();
             transaction.execute("UPDATE stores SET generation = generation + 1", [])?;
-            for Document { number, measure, summary, sketch } in &documents {
+            for Document { number, measure, summary, sketch, .. } in &documents {
                 let sql = "UPDATE sessions SET measure = ?, generation =
                                (SELECT generation FROM stores WHERE stores.number = sessions.store)
                            WHERE number = ?";
@@ -164,26 +153,43 @@ impl Catalog {
     }
 }
 
-impl Batch {
-    fn add(&mut self, number: Number, session: &Session, transcript: Transcript) {
+impl Document {
+    /// With its text.
+    fn of(number: Number, session: &Session, transcript: Transcript) -> (Self, Vec<Chunk>) {
+        let (measure, summary) = (Measure::of(session, &transcript), Summary::of(&transcript));
         let mut sketch = Sketch::default();
         let chunks = text::chunks(&transcript, |role, folded| sketch.add(role, folded));
         sketch.add_tool_calls(&transcript);
-        let (measure, summary) = (Measure::of(session, &transcript), Summary::of(&transcript));
-        self.documents.push(Document { number, measure, summary, sketch });
-        drop(transcript);
-        match session.measure {
-            None => self.intake.add_new(number, chunks),
-            Some(_) => self.intake.add_changed(number, chunks),
+        (Self { number, is_new: session.measure.is_none(), measure, summary, sketch }, chunks)
+    }
+}
+
+impl Batch {
+    fn up_to(limit: usize) -> Self {
+        Self { documents: Vec::new(), intake: Intake::default(), limit }
+    }
+
+    /// Gives up all that it holds once it is full.
+    fn add(&mut self, (document, chunks): (Document, Vec<Chunk>)) -> Option<Self> {
+        match document.is_new {
+            true => self.intake.add_new(document.number, chunks),
+            false => self.intake.add_changed(document.number, chunks),
         }
+        self.documents.push(document);
+        let is_full = self.intake.weight() >= self.limit || self.documents.len() >= BATCH_SESSIONS;
+        is_full.then(|| self.take())
+    }
+
+    fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::up_to(text::FULL.min(self.limit * 12)))
     }
 }
 
 impl Work<'_> {
     /// One thread's share. It returns its warnings.
     fn run(&self) -> Result<Vec<String>> {
-        let (mut batch, mut warnings) = (Batch::default(), Vec::new());
-        let (mut limit, largest) = self.pace.batches();
+        let (own, mut warnings) = (Mutex::new(Batch::up_to(text::FULL)), Vec::new());
+        let batch = self.shared.as_ref().unwrap_or(&own);
         for Queue { store, sessions, next } in &self.queues {
             let mut opened = None;
             while let Some((number, session)) = sessions.get(next.fetch_add(1, Ordering::Relaxed)) {
@@ -195,20 +201,21 @@ impl Work<'_> {
                     }
                 };
                 match read {
-                    Ok(transcript) => batch.add(*number, session, transcript),
+                    Ok(transcript) => {
+                        let read = Document::of(*number, session, transcript);
+                        let full = locked(batch).add(read);
+                        full.map_or(Ok(()), |full| self.save(full))?;
+                    }
                     Err(error) if error.kind == ErrorKind::NotFound => {}
                     Err(error) => warnings.push(format!("cannot read {}: {error}", session.key)),
                 }
                 if self.progress.is_cancelled() {
                     return Ok(warnings);
                 }
-                if batch.intake.weight() >= limit || batch.documents.len() >= BATCH_SESSIONS {
-                    self.save(std::mem::take(&mut batch))?;
-                    limit = largest.min(limit * 8);
-                }
             }
         }
-        self.save(batch).map(|()| warnings)
+        let rest = locked(batch).take();
+        self.save(rest).map(|()| warnings)
     }
 
     fn save(&self, batch: Batch) -> Result<()> {

@@ -61,7 +61,10 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
     match command {
         Command::Ask(arguments) => ask(context, &arguments),
         Command::Connect(arguments) => connect(context, &arguments),
-        Command::Mcp { name } => assist::serve(context.library.reopened()?, name),
+        Command::Mcp { name } => {
+            super::memory::give_back_large_blocks();
+            assist::serve(context.library.reopened()?, name)
+        }
     }
     .map(|()| Exit::Done)
 }

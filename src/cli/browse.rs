@@ -12,6 +12,7 @@ pub fn run(context: &Context, query: &[String]) -> Result<Exit> {
         return Err(Error::refused("the screen needs a terminal")
             .hint("in a script or a pipe, use `librarian list`"));
     }
+    super::memory::give_back_large_blocks();
     match tui::browse(context.library.or_demo()?, query.join(" ").trim())? {
         Some(launch) => Err(become_agent(context, &launch)),
         None => Ok(Exit::Done),

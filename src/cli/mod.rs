@@ -9,6 +9,7 @@ mod doctor;
 mod handoff;
 mod list;
 mod log;
+mod memory;
 mod plan;
 mod resume;
 mod setup;
