@@ -8,6 +8,7 @@ mod sketch;
 mod text;
 
 use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -19,13 +20,15 @@ pub use shelf::{Number, Shelf};
 pub use sketch::{Feature, Sample, Sketch};
 pub use text::{Field, Phrase};
 
-use crate::session::{Key, Result, StoreId};
+use crate::session::{Error, ErrorKind, Key, Result, StoreId};
 
 pub struct Catalog {
     path: PathBuf,
     /// Two connections, so that searches go on while the index is written.
     reading: Mutex<Option<Connection>>,
     writing: Mutex<Option<Connection>>,
+    /// Of the file that they are to.
+    inode: Mutex<Option<u64>>,
     shelves: Mutex<HashMap<StoreId, Arc<Shelf>>>,
 }
 
@@ -41,16 +44,36 @@ impl Catalog {
             path: folder.join("catalog.db"),
             reading: Mutex::default(),
             writing: Mutex::default(),
+            inode: Mutex::default(),
             shelves: Mutex::default(),
         }
     }
 
     /// Throws the catalog away. The next call starts a new one.
     pub fn discard(&self) -> Result<()> {
-        let mut connections = (locked(&self.writing), locked(&self.reading));
-        (*connections.0, *connections.1) = (None, None);
-        locked(&self.shelves).clear();
+        let _closed = self.close();
         database::remove(&self.path)
+    }
+
+    /// Nothing is opened again while the guards are held.
+    fn close(&self) -> [MutexGuard<'_, Option<Connection>>; 2] {
+        let mut connections = [locked(&self.writing), locked(&self.reading)];
+        connections.iter_mut().for_each(|connection| **connection = None);
+        locked(&self.shelves).clear();
+        *locked(&self.inode) = None;
+        connections
+    }
+
+    /// Lets go of a file that has been deleted or replaced.
+    fn follow_file(&self) {
+        let opened = *locked(&self.inode);
+        if opened.is_some() && opened != self.inode_now() {
+            drop(self.close());
+        }
+    }
+
+    fn inode_now(&self) -> Option<u64> {
+        self.path.metadata().ok().map(|file| file.ino())
     }
 
     /// Drops these sessions, should their store not have been looked at since they went, and
@@ -81,8 +104,17 @@ impl Catalog {
         work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T> {
         let mut slot = locked(slot);
-        let opened = slot.take().map_or_else(|| database::open(&self.path), Ok);
-        opened.and_then(|connection| work(slot.insert(connection))).map_err(|mut error| {
+        let open = || {
+            let connection = database::open(&self.path)?;
+            locked(&self.inode).get_or_insert_with(|| self.inode_now().unwrap_or_default());
+            Ok(connection)
+        };
+        let opened = slot.take().map_or_else(open, Ok);
+        opened.and_then(|connection| work(slot.insert(connection))).map_err(|mut error: Error| {
+            // Our statements fit the tables that we made.
+            if ["no such ", "has no column"].iter().any(|words| error.message.contains(words)) {
+                error.kind = ErrorKind::Damaged;
+            }
             error.message =
                 format!("cannot use the catalog {}: {}", self.path.display(), error.message);
             error

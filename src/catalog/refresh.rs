@@ -1,17 +1,16 @@
 //! Brings one store's listing up to date. What has not changed is known by its digest alone.
 
-use std::mem::take;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, TransactionBehavior};
 
 use super::database::{self, encode};
 use super::shelf::{self, State};
 use super::{Catalog, Number, Shelf};
 use crate::session::{Result, Session, SessionId, Stamp, StoreId};
 use crate::store::{Known, Scan, Store};
-use crate::threads;
+use crate::{disk, threads};
 
 /// How much of the listing will be wanted afterwards.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,57 +49,54 @@ impl Catalog {
     /// Asks the store what changed. The inner result is the store's: its warnings, or why it
     /// could not be read, in which case the listing stays as it was.
     pub fn refresh(&self, store: &dyn Store, extent: Extent) -> Result<Result<Vec<String>>> {
-        // Taken first, so that a write during the scan is noticed next time.
-        let stamp = store.stamp();
+        self.follow_file();
         let state = self.read(|connection| State::read(connection, store.id()))?;
-        if stamp.is_some() && stamp == state.stamp {
+        if state.stamp.is_some() && state.stamp == store.stamp() {
             return Ok(Ok(serde_json::from_str(&state.warnings).unwrap_or_default()));
         }
         let rows = self.read(|connection| digests(connection, &state))?;
-        let before = Before {
-            catalog: self,
-            store: store.id(),
-            rows,
-            memo: &state.memo,
-            shelf: OnceLock::new(),
-        };
-        let scanned = match extent {
-            Extent::Top => store.scan(&before),
-            Extent::Whole => threads::beside(|| before.sessions(), || store.scan(&before)).1,
-        };
-        before.shelf.into_inner().transpose()?;
-        let mut scan = match scanned {
-            Ok(scan) => scan,
+        let mut update = match self.scan(store, &state, rows, extent)? {
+            Ok(update) if update.is_in(&state) => return Ok(Ok(update.warnings)),
+            Ok(update) => update,
             Err(error) => return Ok(Err(error)),
         };
-        let (warnings, memo) = (take(&mut scan.warnings), take(&mut scan.memo));
-        let encoded = serde_json::Value::from(warnings.clone()).to_string();
-        let edits = Edits::between(before.rows, scan);
-        if edits.is_empty()
-            && (stamp, &memo, &encoded) == (state.stamp, &state.memo, &state.warnings)
-        {
-            return Ok(Ok(warnings));
-        }
+        disk::fail_point("scanned");
         self.write(|connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction
                 .execute("INSERT OR IGNORE INTO stores (store) VALUES (?)", [store.id().token()])?;
             let now = State::read(&transaction, store.id())?;
-            let overtaken = now.has_scans_since(&state);
-            // What another librarian has saved meanwhile may be older than these would say.
-            let (stamp, memo) = match overtaken && (now.stamp != stamp || now.memo != memo) {
-                true => (None, Vec::new()),
-                false => (stamp, memo),
-            };
-            edits.save(&transaction, &now, overtaken)?;
-            let sql =
-                "UPDATE stores SET stamp = ?, memo = ?, warnings = ?, scans = scans + 1 WHERE number = ?";
-            transaction.execute(sql, (stamp.map(|stamp| stamp.0), memo, &encoded, now.number))?;
+            // Another librarian's scan may be newer than ours. Under the lock, none can be.
+            if now.has_scans_since(&state) {
+                update = match self.scan(store, &now, digests(&transaction, &now)?, Extent::Top)? {
+                    Ok(update) => update,
+                    Err(error) => return Ok(Err(error)),
+                };
+            }
+            update.save(&transaction, &now)?;
             transaction.commit()?;
-            database::trim_log(connection)
-        })?;
-        Ok(Ok(warnings))
+            database::trim_log(connection).map(|()| Ok(update.warnings))
+        })
+    }
+
+    fn scan(
+        &self,
+        store: &dyn Store,
+        state: &State,
+        rows: HashMap<Stamp, Number>,
+        extent: Extent,
+    ) -> Result<Result<Update>> {
+        // Taken first, so that a write during the scan is noticed next time.
+        let (stamp, memo) = (store.stamp(), &state.memo);
+        let before =
+            Before { catalog: self, store: store.id(), rows, memo, shelf: OnceLock::new() };
+        let scanned = match extent {
+            Extent::Top => store.scan(&before),
+            Extent::Whole => threads::beside(|| before.sessions(), || store.scan(&before)).1,
+        };
+        before.shelf.into_inner().transpose()?;
+        Ok(scanned.map(|scan| Update::of(before.rows, scan, stamp)))
     }
 }
 
@@ -112,17 +108,20 @@ fn digests(connection: &Connection, store: &State) -> Result<HashMap<Stamp, Numb
     Ok(rows?.collect::<Result<Vec<_>, _>>()?.into_iter().collect())
 }
 
-/// What makes the listing agree with a scan.
-struct Edits {
+/// What makes the catalog agree with a scan.
+struct Update {
     changed: Vec<Session>,
-    /// The rows that the scan did not vouch for, by their digests. Each has changed or gone.
-    doubtful: HashMap<Stamp, Number>,
+    /// The rows that the scan did not vouch for. Each has changed or gone.
+    doubtful: Vec<Number>,
+    stamp: Option<Stamp>,
+    memo: Vec<u8>,
+    warnings: Vec<String>,
 }
 
-impl Edits {
-    fn between(mut rows: HashMap<Stamp, Number>, scan: Scan) -> Self {
-        scan.unchanged.iter().for_each(|digest| _ = rows.remove(digest));
-        let mut changed = scan.sessions;
+impl Update {
+    fn of(mut rows: HashMap<Stamp, Number>, scan: Scan, stamp: Option<Stamp>) -> Self {
+        let Scan { sessions: mut changed, unchanged, warnings, memo } = scan;
+        unchanged.iter().for_each(|digest| _ = rows.remove(digest));
         changed.retain_mut(|session| {
             if session.digest != Stamp::default() {
                 return true;
@@ -132,36 +131,27 @@ impl Edits {
         });
         // The newest get the lowest numbers, so that the top of the list lies together in the file.
         changed.sort_by_cached_key(|session| std::cmp::Reverse(session.last_active));
-        Self { changed, doubtful: rows }
+        Self { changed, doubtful: rows.into_values().collect(), stamp, memo, warnings }
     }
 
-    fn is_empty(&self) -> bool {
-        self.changed.is_empty() && self.doubtful.is_empty()
+    fn encoded_warnings(&self) -> String {
+        serde_json::Value::from(self.warnings.clone()).to_string()
     }
 
-    /// `overtaken` says that another librarian has saved a scan since ours began.
-    fn save(self, connection: &Connection, store: &State, overtaken: bool) -> Result<()> {
-        if self.is_empty() {
-            return Ok(());
-        }
+    fn is_in(&self, store: &State) -> bool {
+        self.changed.is_empty()
+            && self.doubtful.is_empty()
+            && (self.stamp, &self.memo) == (store.stamp, &store.memo)
+            && self.encoded_warnings() == store.warnings
+    }
+
+    fn save(&self, connection: &Connection, store: &State) -> Result<()> {
         let (mut numbers, mut gone) = (HashMap::<SessionId, Number>::default(), Vec::new());
-        let sql = "SELECT id FROM sessions WHERE number = ? AND digest = ?";
-        let mut select = connection.prepare(sql)?;
-        for (digest, &number) in &self.doubtful {
-            let id = select.query_row((number.0, digest.0), |row| row.get::<_, String>(0));
-            if let Some(id) = id.optional()? {
-                numbers.insert(id.into(), number);
-                gone.push(number);
-            }
+        let mut select = connection.prepare("SELECT id FROM sessions WHERE number = ?")?;
+        for &number in &self.doubtful {
+            let id: String = select.query_row([number.0], |row| row.get(0))?;
+            gone.extend(numbers.insert(id.into(), number));
         }
-        if overtaken {
-            let mut select =
-                connection.prepare("SELECT id, number FROM sessions WHERE store = ?")?;
-            for row in select.query_map([store.number], |row| <(String, i64)>::try_from(row))? {
-                numbers.extend([row.map(|(id, number)| (id.into(), Number(number)))?]);
-            }
-        }
-        let generation = store.generation + 1;
         let mut save = connection.prepare(
             "INSERT INTO sessions
                  (number, store, id, generation, last_active, archived, hidden, digest, listing)
@@ -169,15 +159,13 @@ impl Edits {
                  (generation, last_active, archived, hidden, digest, listing) = (?4, ?5, ?6, ?7, ?8, ?9)
              WHERE (digest, listing) != (?8, ?9)",
         )?;
-        let (mut kept, mut written) = (foldhash::HashSet::default(), 0);
+        let mut written = 0;
         for session in &self.changed {
-            let number = numbers.get(&session.key.id);
-            kept.extend(number.copied());
             written += save.execute((
-                number.map(|number| number.0),
+                numbers.remove(&session.key.id).map(|number| number.0),
                 store.number,
                 session.key.id.as_str(),
-                generation,
+                store.generation + 1,
                 session.last_active.0,
                 session.archived,
                 session.hidden,
@@ -185,13 +173,20 @@ impl Edits {
                 encode(session)?,
             ))?;
         }
-        gone.retain(|number| !kept.contains(number));
-        if written == 0 && gone.is_empty() {
-            return Ok(());
-        }
+        gone.extend(numbers.into_values());
         shelf::remove(connection, &mut gone)?;
-        let sql = "UPDATE stores SET generation = ?, removals = removals + ? WHERE number = ?";
-        connection.execute(sql, (generation, !gone.is_empty(), store.number))?;
+        connection.execute(
+            "UPDATE stores SET generation = generation + ?, removals = removals + ?,
+                 scans = scans + 1, stamp = ?, memo = ?, warnings = ? WHERE number = ?",
+            (
+                written > 0,
+                !gone.is_empty(),
+                self.stamp.map(|stamp| stamp.0),
+                &self.memo,
+                self.encoded_warnings(),
+                store.number,
+            ),
+        )?;
         Ok(())
     }
 }

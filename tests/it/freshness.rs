@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::support::{Hermes, Home};
+use crate::support::{CACHE, Hermes, Home};
 
 /// What Hermes, or a person with `sqlite3`, might do to the row `ID`. Most touch no count.
 const EDITS: [&str; 12] = [
@@ -101,4 +101,16 @@ fn after_librarians_have_overtaken_each_other() {
         done.store(true, Ordering::Relaxed);
     });
     assert_fresh(&home);
+}
+
+#[test]
+fn a_catalog_that_lacks_a_column_or_a_table_is_rebuilt() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("s").user("word");
+    for damage in ["ALTER TABLE stores RENAME stamp TO stomp", "DROP TABLE pages"] {
+        assert_eq!(home.list("word"), ["s"]);
+        let catalog = rusqlite::Connection::open(home.join(CACHE).join("librarian/catalog.db"));
+        catalog.unwrap().execute_batch(damage).unwrap();
+    }
+    assert_eq!(home.list("word"), ["s"]);
 }

@@ -80,6 +80,7 @@ impl<'a> Found<'a> {
 
     fn digest(&self) -> Stamp {
         let own = Stamp::of(&(self.id, self.stamp, self.sweep));
+        let own = self.subs.iter().fold(own, |digest, sub| Stamp::of(&(digest, &sub.id)));
         self.places.iter().fold(own, |digest, place| Stamp::of(&(digest, &place.project)))
     }
 

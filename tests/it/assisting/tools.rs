@@ -152,3 +152,17 @@ fn a_whole_question_and_an_empty_argument_are_explained() {
     home.run(&["find", question]).exits(0).warns("try fewer");
     client.refuses("rename", json!({"ref": "a", "title": ""}), "`title`, or it is empty");
 }
+
+#[test]
+fn a_server_that_has_only_read_the_catalog_outlives_it() {
+    let (home, hermes) = pricing();
+    // Only a store that has been still for a second is taken as unchanged.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    home.list("pricing");
+    let mut client = Client::of(&home);
+    let mut find = |word| strings(&client.call("search", json!({"query": word}))["sessions"], "id");
+    assert_eq!(find("pool"), ["c"]);
+    home.forget_catalog();
+    hermes.session("new").user("aardvark");
+    assert_eq!(find("aardvark"), ["new"]);
+}

@@ -112,3 +112,15 @@ fn a_change_staged_during_a_commit_waits_for_the_next() {
     home.commit();
     assert_eq!(hermes.ids(), NONE);
 }
+
+#[test]
+fn a_scan_that_has_been_overtaken_is_not_saved_over_the_newer_one() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("s").user("early");
+    home.list("early");
+    hermes.edit("s").title("Named");
+    let slow = home.pause_at("scanned", &["list", "\"late\""]);
+    hermes.edit("s").user("late");
+    home.ok(&["list"]);
+    slow.resume().exits(0).prints("Named");
+}
