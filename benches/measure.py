@@ -85,7 +85,9 @@ def echo_floor(home: Path) -> str:
 
 def keys_while(terminal: Terminal, busy: str) -> float:
     """The longest that the help takes to open or close, for as long as the screen says `busy`."""
-    times = []
+    times, deadline = [], time.perf_counter() + 20
+    while busy not in terminal.text() and time.perf_counter() < deadline:
+        terminal.watch(0.1)
     while busy in terminal.text():
         for shows in ["┏ Help", "? help"]:
             terminal.send("?")
@@ -98,7 +100,6 @@ def hermes() -> None:
     home = library("hermes", libraries.build_hermes, 10_000)
     start, echo, newest = start_floor(home), echo_floor(home), {NEWEST_TITLE}
     with Terminal(home, OURS) as terminal:
-        terminal.until("indexing", 0.8)
         worst = keys_while(terminal, "indexing")
         report("Hermes: worst key while the index is built", worst, "ms", floor=echo)
     shutil.rmtree(home / ".cache")
@@ -208,6 +209,7 @@ def changes() -> None:
     def copy() -> None:
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(original, home)
+        run(home, OURS, "list", RARE)
         run(home, "sync")
 
     def ask(sql: str) -> str:
@@ -215,7 +217,6 @@ def changes() -> None:
             return str(database.execute(sql).fetchone()[0])
 
     copy()
-    run(home, OURS, "list", RARE)
     newest = ask(f"SELECT id FROM sessions WHERE title = '{NEWEST_TITLE}'")
 
     listings = [(OURS, "list"), (HERMES, "sessions", "list")]
@@ -236,20 +237,27 @@ def changes() -> None:
 
     left = f"SELECT count(*) FROM sessions WHERE source = '{BULK_SOURCE}'"
     commit = [("commit", "--dry-run"), ("commit", "--yes")]
+    steps = [("delete", "--where", f"source:{BULK_SOURCE}"), *commit]
     with LockProbe(store) as probe:
-        steps = [("delete", "--where", f"source:{BULK_SOURCE}"), *commit]
-        ours = sum(run(home, OURS, *step).milliseconds for step in steps)
-        require(ask(left) == "0", "the delete left sessions")
+        for step in steps:
+            run(home, OURS, *step)
         undo = run(home, OURS, "undo", "--yes").milliseconds
         require(ask(left) == "1000", "the undo left sessions out")
         for step in [("delete", LONG_TITLE), *commit, ("undo", "--yes")]:
             run(home, OURS, *step)
-    copy()
-    peer = run(home, HERMES, "sessions", "prune", "--source", BULK_SOURCE, "--yes").milliseconds
-    require(ask(left) == "0", "the prune left sessions")
+
+    def delete(program: str, *commands: tuple[str, ...]) -> float:
+        copy()
+        elapsed = sum(run(home, program, *command).milliseconds for command in commands)
+        require(ask(left) == "0", f"{program} left sessions")
+        return elapsed
+
+    prune = ("sessions", "prune", "--source", BULK_SOURCE, "--yes")
+    ours, peer = medians(3, partial(delete, OURS, *steps), partial(delete, HERMES, prune))
     copy()
     bulk = f"SELECT id FROM sessions WHERE source = '{BULK_SOURCE}'"
-    sql = f"DELETE FROM messages WHERE session_id IN ({bulk}); DELETE FROM sessions WHERE id IN ({bulk})"
+    sql = f"DELETE FROM messages WHERE session_id IN ({bulk});"
+    sql += f"DELETE FROM sessions WHERE id IN ({bulk})"
     floor = f"{sql_milliseconds(store, sql):,.0f} ms under one lock, with no undo"
     report("Hermes: delete 1,000, staging and dry run included", ours, "ms", peer, floor)
     report("Hermes: undo that", undo, "ms")
