@@ -9,7 +9,7 @@ use super::filter::{Filter, State};
 use super::fuzzy::Fuzzy;
 use super::query::{Clause, Place, Query, Term, Text};
 use super::rank::{Ranker, Sort};
-use super::view::{Flags, View};
+use super::view::{Brief, Flags, View};
 use crate::catalog::{Catalog, Field};
 use crate::session::{
     Depth, Environment, Error, ErrorKind, Progress, Result, Session, Time, text, words,
@@ -107,13 +107,8 @@ impl Scope {
     }
 
     /// The count that the session belongs to, if it is out of view.
-    fn excludes<'c>(
-        &self,
-        view: &View,
-        session: &Session,
-        counts: &'c mut OutOfView,
-    ) -> Option<&'c mut usize> {
-        if !self.other_profiles && view.is_of_other_profile(session) {
+    fn excludes<'c>(&self, session: &Brief, counts: &'c mut OutOfView) -> Option<&'c mut usize> {
+        if !self.other_profiles && session.is_of_other_profile {
             Some(&mut counts.other_profiles)
         } else if session.archived && !self.archived {
             Some(&mut counts.archived)
@@ -210,11 +205,11 @@ impl Search<'_> {
         let (scope, usual) = (Scope::of(query), Scope::of(&Query::default()));
         let (has_words, fuzzy) = (query.has_words(), Fuzzy::of(query));
         let mut ranked = Vec::new();
-        for (at, session) in view.sessions.iter().enumerate() {
+        for (at, (session, brief)) in view.sessions.iter().zip(view.briefs()).enumerate() {
             results.in_scope +=
-                usize::from(usual.excludes(view, session, &mut OutOfView::default()).is_none());
-            results.unindexed += usize::from(!session.is_indexed());
-            let excluded = scope.excludes(view, session, &mut results.out_of_view);
+                usize::from(usual.excludes(brief, &mut OutOfView::default()).is_none());
+            results.unindexed += usize::from(!brief.is_indexed);
+            let excluded = scope.excludes(brief, &mut results.out_of_view);
             if query.holds(session, now, |text, _| found[text].anywhere(at)) {
                 let in_title = |text: usize, clause: &Clause| {
                     if clause.negated { found[text].anywhere(at) } else { found[text].title[at] }
@@ -294,14 +289,15 @@ impl Search<'_> {
             |own: &str| own == id || (!query.strict && (own.starts_with(id) || own.ends_with(id)));
         let (needle, by_old_titles) =
             (text.needle(text.open), text.place != Place::Files && !query.strict);
-        for (flag, session) in title.iter_mut().zip(sessions).filter(|(flag, _)| !**flag) {
+        let all = title.iter_mut().zip(sessions.zip(view.briefs()));
+        for (flag, (session, brief)) in all.filter(|(flag, _)| !**flag) {
             let old_titles = || {
                 words::fold_all(
                     session.earlier.iter().filter_map(|segment| segment.title.as_deref()),
                 )
             };
             *flag = (is_id && session.ids().any(|own| names(own.as_str())))
-                || (by_old_titles && !session.earlier.is_empty() && old_titles().contains(&needle));
+                || (by_old_titles && brief.has_earlier && old_titles().contains(&needle));
         }
         let content = match text.place {
             Place::Title => None,

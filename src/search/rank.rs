@@ -6,7 +6,7 @@ use super::find::{Hit, Match, Search};
 use super::query::{Place, Query, Text};
 use super::view::Flags;
 use crate::catalog::{Field, Phrase};
-use crate::session::Result;
+use crate::session::{Result, Stamp};
 
 /// With more matches than this the words are too common for their places to tell much, and
 /// looking those up would be felt while typing.
@@ -128,13 +128,13 @@ impl<'a> Ranker<'a> {
                 _ => *score,
             };
         }
-        let (sessions, here) =
-            (&self.search.view.sessions, self.search.environment.cwd.as_os_str());
+        let briefs = self.search.view.briefs();
+        let here = Stamp::of(&Some(self.search.environment.cwd.as_os_str()));
         let now = self.search.environment.now();
         ranked.sort_by_cached_key(|&(at, matched, score)| {
             // Among equal matches, a session of this folder counts as half its age.
-            let age = now.since(sessions[at].last_active).as_secs();
-            let is_here = sessions[at].cwd.as_ref().is_some_and(|cwd| cwd.as_os_str() == here);
+            let age = now.since(briefs[at].last_active).as_secs();
+            let is_here = briefs[at].cwd == here;
             (matched, Reverse(score), age >> u8::from(is_here), at)
         });
     }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::catalog::{Catalog, Field, Number, Phrase, Shelf};
 use crate::journal::Marks;
-use crate::session::{Key, Result, Session, SessionId, Stamp, StoreId, words};
+use crate::session::{Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
 use crate::store::Standing;
 
 const REMEMBERED_PHRASES: usize = 64;
@@ -32,9 +32,22 @@ pub struct View {
     // What follows is worked out when it is first needed, which a plain listing never does.
     by_number: OnceLock<Vec<u32>>,
     by_key: OnceLock<HashMap<Key, usize>>,
+    briefs: OnceLock<Vec<Brief>>,
     titles: OnceLock<Titles>,
     /// While a query is typed, all but its last word stay the same.
     phrases: Mutex<HashMap<(Phrase, Field), Flags>>,
+}
+
+/// What every search asks of every session. The sessions themselves lie too far apart in memory.
+pub(super) struct Brief {
+    pub last_active: Time,
+    pub cwd: Stamp,
+    pub archived: bool,
+    pub hidden: bool,
+    pub hidden_by_source: bool,
+    pub is_of_other_profile: bool,
+    pub is_indexed: bool,
+    pub has_earlier: bool,
 }
 
 /// Every title, folded, in one text that is quick to search.
@@ -89,6 +102,7 @@ impl View {
             numbers,
             by_number: OnceLock::new(),
             by_key: OnceLock::new(),
+            briefs: OnceLock::new(),
             titles: OnceLock::new(),
             phrases: Mutex::default(),
         }
@@ -134,6 +148,21 @@ impl View {
             own.entry(Arc::as_ptr(session)).and_modify(|found| *found = Some((session, number)));
         }
         sessions.iter().map(|it| own[&Arc::as_ptr(it)].or_else(|| self.get(&it.key))).collect()
+    }
+
+    /// In step with the sessions.
+    pub(super) fn briefs(&self) -> &[Brief] {
+        let brief = |session: &Arc<Session>| Brief {
+            last_active: session.last_active,
+            cwd: Stamp::of(&session.cwd.as_ref().map(|cwd| cwd.as_os_str())),
+            archived: session.archived,
+            hidden: session.hidden,
+            hidden_by_source: session.hidden_by_source,
+            is_of_other_profile: self.is_of_other_profile(session),
+            is_indexed: session.is_indexed(),
+            has_earlier: !session.earlier.is_empty(),
+        };
+        self.briefs.get_or_init(|| self.sessions.iter().map(brief).collect())
     }
 
     pub(super) fn titles(&self) -> &Titles {
