@@ -38,11 +38,14 @@ pub(super) struct Item {
     guessed_live: bool,
 }
 
-/// Whether to read transcripts, to say how much a delete takes.
+/// How closely a review looks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
+    /// It reads transcripts, to say how much a delete takes.
     Full,
     Verdicts,
+    /// The stores' own checks are left to the commit.
+    States,
 }
 
 /// One store while its changes are reviewed.
@@ -175,7 +178,10 @@ impl Planner<'_> {
     pub fn remembered(&self) -> Result<DryRun> {
         let mut plan = self.file.read()?;
         let shown = plan.shown.take();
-        let mut dry_run = self.reviewed(self.draft(plan.ordered(), true)?, Detail::Verdicts)?;
+        // What was blocked then should say why it still is.
+        let was_ready = shown.as_ref().is_some_and(|it| it.states.iter().all(Option::is_some));
+        let detail = if was_ready { Detail::States } else { Detail::Verdicts };
+        let mut dry_run = self.reviewed(self.draft(plan.ordered(), true)?, detail)?;
         let hint = "run `librarian commit --dry-run`, read it, and then commit";
         let states = match shown {
             _ if dry_run.rows.is_empty() => Vec::new(),
@@ -317,14 +323,14 @@ impl Planner<'_> {
             }
             match self.review_one(&mut visit, &mut dry_run.items[at], &mut dry_run.rows[at], detail)
             {
-                Ok(true) => {
+                Ok(true) if detail != Detail::States => {
                     let saved = dry_run.items[at]
                         .reverses
                         .as_ref()
                         .map(|step| self.journal.saved(step, false));
                     for_store.push((at, saved.transpose()?.flatten()));
                 }
-                Ok(false) => {}
+                Ok(_) => {}
                 Err(error) => dry_run.block(at, &error),
             }
         }
