@@ -20,23 +20,32 @@ pub enum Extent {
     Whole,
 }
 
+/// Each row by its digest.
+type Rows = HashMap<Stamp, Number>;
+
 /// The listing as a scan began.
 struct Before<'a> {
     catalog: &'a Catalog,
     store: &'a StoreId,
-    /// Each row by its digest.
-    rows: HashMap<Stamp, Number>,
-    memo: &'a [u8],
+    state: &'a State,
+    /// These two are loaded while the store is scanned.
+    rows: OnceLock<Result<Rows>>,
     shelf: OnceLock<Result<Arc<Shelf>>>,
+}
+
+impl Before<'_> {
+    fn rows(&self) -> &Result<Rows> {
+        self.rows.get_or_init(|| self.catalog.read(|connection| digests(connection, self.state)))
+    }
 }
 
 impl Known for Before<'_> {
     fn has(&self, digest: Stamp) -> bool {
-        self.rows.contains_key(&digest)
+        self.rows().as_ref().is_ok_and(|rows| rows.contains_key(&digest))
     }
 
     fn memo(&self) -> &[u8] {
-        self.memo
+        &self.state.memo
     }
 
     fn sessions(&self) -> &[Arc<Session>] {
@@ -54,8 +63,7 @@ impl Catalog {
         if state.stamp.is_some() && state.stamp == store.stamp() {
             return Ok(Ok(serde_json::from_str(&state.warnings).unwrap_or_default()));
         }
-        let rows = self.read(|connection| digests(connection, &state))?;
-        let mut update = match self.scan(store, &state, rows, extent)? {
+        let mut update = match self.scan(store, &state, OnceLock::new(), extent)? {
             Ok(update) if update.is_in(&state) => return Ok(Ok(update.warnings)),
             Ok(update) => update,
             Err(error) => return Ok(Err(error)),
@@ -69,7 +77,8 @@ impl Catalog {
             let now = State::read(&transaction, store.id())?;
             // Another librarian's scan may be newer than ours. Under the lock, none can be.
             if now.has_scans_since(&state) {
-                update = match self.scan(store, &now, digests(&transaction, &now)?, Extent::Top)? {
+                let rows = digests(&transaction, &now).into();
+                update = match self.scan(store, &now, rows, Extent::Top)? {
                     Ok(update) => update,
                     Err(error) => return Ok(Err(error)),
                 };
@@ -84,23 +93,25 @@ impl Catalog {
         &self,
         store: &dyn Store,
         state: &State,
-        rows: HashMap<Stamp, Number>,
+        rows: OnceLock<Result<Rows>>,
         extent: Extent,
     ) -> Result<Result<Update>> {
         // Taken first, so that a write during the scan is noticed next time.
-        let (stamp, memo) = (store.stamp(), &state.memo);
+        let stamp = store.stamp();
         let before =
-            Before { catalog: self, store: store.id(), rows, memo, shelf: OnceLock::new() };
-        let scanned = match extent {
-            Extent::Top => store.scan(&before),
-            Extent::Whole => threads::beside(|| before.sessions(), || store.scan(&before)).1,
+            Before { catalog: self, store: store.id(), state, rows, shelf: OnceLock::new() };
+        let load = || {
+            before.rows();
+            (extent == Extent::Whole).then(|| before.sessions());
         };
+        let scanned = threads::beside(load, || store.scan(&before)).1;
         before.shelf.into_inner().transpose()?;
-        Ok(scanned.map(|scan| Update::of(before.rows, scan, stamp)))
+        let rows = before.rows.into_inner().transpose()?.unwrap_or_default();
+        Ok(scanned.map(|scan| Update::of(rows, scan, stamp)))
     }
 }
 
-fn digests(connection: &Connection, store: &State) -> Result<HashMap<Stamp, Number>> {
+fn digests(connection: &Connection, store: &State) -> Result<Rows> {
     let sql = "SELECT digest, number FROM sessions WHERE store = ?";
     let mut select = connection.prepare_cached(sql)?;
     let rows =
@@ -119,7 +130,7 @@ struct Update {
 }
 
 impl Update {
-    fn of(mut rows: HashMap<Stamp, Number>, scan: Scan, stamp: Option<Stamp>) -> Self {
+    fn of(mut rows: Rows, scan: Scan, stamp: Option<Stamp>) -> Self {
         let Scan { sessions: mut changed, unchanged, warnings, memo } = scan;
         unchanged.iter().for_each(|digest| _ = rows.remove(digest));
         changed.retain_mut(|session| {

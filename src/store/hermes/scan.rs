@@ -23,14 +23,15 @@ const MOST_SINGLY: usize = 500;
 
 pub fn scan(store: &Hermes, known: &dyn Known) -> Result<Scan> {
     let database = open(store)?;
-    let pages = Pages::of(&database)?;
+    let has_log = sqlite::has_write_ahead_log(&database.connection)?;
     let check = || {
         let earlier = postcard::from_bytes(known.memo()).ok();
         // One long read is for a store with a log alone. Without the checksum, all is built.
-        pages.has_log.then(|| Checked::since(&open(store).ok()?, earlier).ok()).flatten()
+        has_log.then(|| Checked::since(&open(store).ok()?, earlier).ok()).flatten()
     };
-    let (read, checked) = threads::beside(|| pages.rows(), check);
-    let (rows, warnings) = read?;
+    let read = || Pages::of(&database, has_log).and_then(|pages| Ok((pages.rows()?, pages)));
+    let (read, checked) = threads::beside(read, check);
+    let ((rows, warnings), pages) = read?;
     let memo = checked.as_ref().and_then(|checked| postcard::to_stdvec(&checked.now).ok());
     let mut scan = Scan { warnings, memo: memo.unwrap_or_default(), ..Scan::default() };
     let grown = checked.and_then(|checked| checked.grown);
@@ -94,7 +95,7 @@ struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    fn of(database: &Database<'a>) -> Result<Self> {
+    fn of(database: &Database<'a>, has_log: bool) -> Result<Self> {
         let size = if is_indexed(database) { PAGE_ROWS } else { usize::MAX };
         let sql = "SELECT id FROM sessions WHERE id IS NOT NULL ORDER BY id";
         let mut statement = database.connection.prepare(sql)?;
@@ -106,7 +107,7 @@ impl<'a> Pages<'a> {
             store: database.store,
             spans: ids.chunks(size).filter_map(span).collect(),
             count: ids.len(),
-            has_log: sqlite::has_write_ahead_log(&database.connection)?,
+            has_log,
             warnings,
         })
     }
