@@ -241,6 +241,7 @@ def changes() -> None:
     with LockProbe(store) as probe:
         for step in steps:
             run(home, OURS, *step)
+        require(ask(left) == "0", "the delete left sessions")
         undo = run(home, OURS, "undo", "--yes").milliseconds
         require(ask(left) == "1000", "the undo left sessions out")
         for step in [("delete", LONG_TITLE), *commit, ("undo", "--yes")]:
