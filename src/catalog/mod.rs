@@ -27,7 +27,7 @@ pub struct Catalog {
     /// Two connections, so that searches go on while the index is written.
     reading: Mutex<Option<Connection>>,
     writing: Mutex<Option<Connection>>,
-    /// Of the file that they are to.
+    /// Of the file that the connections have open.
     inode: Mutex<Option<u64>>,
     shelves: Mutex<HashMap<StoreId, Arc<Shelf>>>,
 }
