@@ -133,6 +133,9 @@ impl Endpoint {
             false => format!("{base}/models"),
         };
         let url: ureq::http::Uri = url.parse().map_err(|_| "has an address that is not one")?;
+        // It fails only if it has been installed already.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds quickly")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let mut settings = ureq::config::Config::builder().timeout_global(Some(PATIENCE));
         if matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             settings = settings.proxy(None);
