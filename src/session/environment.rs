@@ -27,7 +27,7 @@ impl Environment {
             .ok_or_else(|| Error::failed("cannot find your home folder").hint("set HOME"))?;
         let vars = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Ok(Self {
+        let mut environment = Self {
             home: base.home_dir().into(),
             cwd: std::env::current_dir().unwrap_or_else(|_| base.home_dir().into()),
             cache: ours.cache_dir().into(),
@@ -36,7 +36,9 @@ impl Environment {
             settings: Settings::default(),
             vars: vars.collect(),
             frozen: None,
-        })
+        };
+        environment.frozen = environment.var("LIBRARIAN_NOW").map(fixed_time).transpose()?;
+        Ok(environment)
     }
 
     #[cfg(test)]
@@ -119,4 +121,11 @@ impl Environment {
             Err(_) => path.display().to_string(),
         }
     }
+}
+
+fn fixed_time(text: &str) -> Result<Time> {
+    Time::parse_rfc3339(text).ok_or_else(|| {
+        Error::usage(format!("LIBRARIAN_NOW is {}, which is not a time", text::quoted(text)))
+            .hint("unset it, or write it like 2026-06-01T12:00:00Z")
+    })
 }

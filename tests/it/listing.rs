@@ -222,3 +222,14 @@ fn the_top_of_the_list_is_the_same_whether_or_not_the_rest_is_read() {
         assert_eq!(home.ok(&["list", "-n", limit]), home.ok(&["list", "-n", limit, "cost:0"]));
     }
 }
+
+#[test]
+fn the_clock_can_be_set() {
+    let (mut home, hermes) = Home::with_hermes();
+    hermes.session("a").user("one");
+    assert_eq!(home.list("older:3650d"), NONE);
+    home.set("LIBRARIAN_NOW", "2099-01-01T00:00:00Z");
+    assert_eq!(home.list("older:3650d"), ["a"]);
+    home.set("LIBRARIAN_NOW", "tomorrow");
+    home.run(&["list"]).exits(2).warns("LIBRARIAN_NOW");
+}
