@@ -237,6 +237,9 @@ pub(super) fn insert(
         step.means.name(),
         step.folder,
     ))?;
+    connection
+        .prepare_cached("REPLACE INTO stores (token, id) VALUES (?, ?)")?
+        .execute((key.store.token(), to_json(&key.store)?))?;
     if let Some(record) = step.record {
         connection.prepare_cached("INSERT INTO records VALUES (?, ?, ?, ?)")?.execute((
             id,

@@ -77,3 +77,16 @@ fn what_a_newer_release_wrote_is_refused_and_left_alone() {
     assert!(fs::read(home.data("journal.db")).unwrap() == bytes);
     hermes.assert_unchanged(&before);
 }
+
+#[test]
+fn a_migration_that_is_killed_leaves_the_journal_as_it_was() {
+    let (home, _hermes) = frozen();
+    let version = || -> i64 {
+        let journal = Connection::open(home.data("journal.db")).unwrap();
+        journal.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap()
+    };
+    home.die_at("journal-migrated", &["log"]);
+    assert_eq!(version(), 1);
+    assert_eq!(home.json(&["log"])["commits"].as_array().unwrap().len(), 3);
+    assert!(version() > 1);
+}
