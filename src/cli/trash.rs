@@ -69,13 +69,15 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
             return stage::submit(context, changes.collect(), Selection::Named, &manner);
         }
         Some(Command::Empty { query, asking }) => {
-            let doomed =
+            let mut doomed =
                 query.as_deref().map_or_else(|| library.trash(&Query::default()), select)?;
-            let keys = if query.is_some() {
+            let keys: Vec<Key> = if query.is_some() {
                 doomed.iter().map(|copy| copy.session.key.clone()).collect()
             } else {
                 library.kept_copies()?
             };
+            let going: std::collections::HashSet<&Key> = keys.iter().collect();
+            doomed.retain(|copy| going.contains(&copy.session.key));
             empty(context, &doomed, &keys, &asking)?;
         }
     }

@@ -75,7 +75,13 @@ const TO_VERSION_2: &str = "
             SELECT max(id) FROM steps
             WHERE CASE WHEN json_valid(change) THEN change -> '$.key.store' IS NOT NULL END
             GROUP BY store
-        );";
+        );
+    ALTER TABLE remains ADD COLUMN files BLOB;
+    ALTER TABLE remains ADD COLUMN texts BLOB;
+    -- Safety copies that hold something which the later copy `than` lacks.
+    CREATE TABLE fuller (step INTEGER PRIMARY KEY, than INTEGER NOT NULL);
+    -- Where exports and handoffs have been written.
+    CREATE TABLE written_folders (path BLOB PRIMARY KEY) WITHOUT ROWID;";
 
 pub fn open(path: &Path) -> Result<Connection> {
     if path.symlink_metadata().is_err() {

@@ -10,35 +10,67 @@ impl CommitNumber {
     pub const SAFETY_COPIES: Self = Self(0);
 }
 
+/// A new safety copy, and how it compares with the session's earlier ones.
+pub struct SafetyCopy<'a> {
+    pub change: Change,
+    pub folder: String,
+    pub record: Record,
+    pub remains: Remains,
+    /// The earlier copies of which it holds everything.
+    pub replaces: Vec<&'a Trashed>,
+    /// The earlier copies that hold something which it lacks.
+    pub fuller: Vec<&'a Trashed>,
+}
+
 impl Journal {
     /// Newest first.
     pub fn safety_copies(&self) -> Result<Vec<Trashed>> {
         self.copies("commit_number = 0")
     }
 
-    /// Files a copy in place of the session's last one.
-    pub fn keep(
-        &self,
-        change: &Change,
-        folder: &str,
-        record: &Record,
-        remains: &Remains,
-    ) -> Result<()> {
-        let replaced = self.write(|connection| {
-            connection.execute("INSERT OR IGNORE INTO commits (number, time, finished) VALUES (0, 0, 1)", [])?;
-            // A copy that has been restored stays, as the log refers to it.
-            let unused = "commit_number = 0 AND store = ? AND session = ? AND NOT EXISTS (SELECT 1 FROM steps later WHERE later.chain = steps.id)";
-            let replaced = log::steps(connection, unused, (change.key.store.token(), change.key.id.as_str()))?;
-            for step in &replaced {
-                for sql in ["DELETE FROM records WHERE step = ?", "DELETE FROM remains WHERE step = ?", "DELETE FROM steps WHERE id = ?"] {
-                    connection.execute(sql, [step.id.0])?;
+    /// Files all the copies or none. Returns the folders of those that they replaced, which the
+    /// caller removes with [`Self::remove_folders`].
+    pub fn keep(&self, copies: &[SafetyCopy<'_>]) -> Result<Vec<String>> {
+        self.write(|connection| {
+            let open = "INSERT OR IGNORE INTO commits (number, time, finished) VALUES (0, 0, 1)";
+            connection.execute(open, [])?;
+            let mut flag =
+                connection.prepare_cached("REPLACE INTO fuller (step, than) VALUES (?, ?)")?;
+            let mut unused = Vec::new();
+            for copy in copies {
+                let step = NewStep {
+                    change: &copy.change,
+                    reverses: None,
+                    status: Status::Applied,
+                    detail: "",
+                    means: Means::Store,
+                    folder: &copy.folder,
+                    record: Some(&copy.record),
+                    remains: Some(&copy.remains),
+                };
+                let new = log::insert(connection, CommitNumber::SAFETY_COPIES, &step)?;
+                for Trashed { step, .. } in &copy.fuller {
+                    flag.execute((step.id.0, new.0))?;
+                }
+                for Trashed { step, .. } in &copy.replaces {
+                    let run = |sql| connection.prepare_cached(sql)?.execute([step.id.0]);
+                    run("DELETE FROM fuller WHERE step = ?")?;
+                    // A copy that has been restored stays, as the log refers to it.
+                    let mut uses =
+                        connection.prepare_cached("SELECT 1 FROM steps WHERE chain = ?")?;
+                    if !uses.exists([step.id.0])? {
+                        run("DELETE FROM records WHERE step = ?")?;
+                        run("DELETE FROM remains WHERE step = ?")?;
+                        run("DELETE FROM steps WHERE id = ?")?;
+                        unused.push(step.folder.clone());
+                    }
                 }
             }
-            let (record, remains) = (Some(record), Some(remains));
-            let step = NewStep { change, reverses: None, status: Status::Applied, detail: "", means: Means::Store, folder, record, remains };
-            log::insert(connection, CommitNumber::SAFETY_COPIES, &step)?;
-            Ok(replaced)
-        })?;
-        replaced.iter().try_for_each(|step| disk::remove(&self.folder(&step.folder)))
+            Ok(unused)
+        })
+    }
+
+    pub fn remove_folders<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        names.into_iter().try_for_each(|name| disk::remove(&self.folder(name)))
     }
 }

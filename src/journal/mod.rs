@@ -4,6 +4,7 @@ mod database;
 mod keep;
 mod log;
 mod marks;
+mod remains;
 mod trash;
 
 use std::path::{Path, PathBuf};
@@ -11,9 +12,11 @@ use std::sync::{Mutex, PoisonError};
 
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use keep::SafetyCopy;
 pub use log::{CommitNumber, Entry, Means, NewStep, Status, Step, StepId};
 pub use marks::Marks;
-pub use trash::{Remains, Trashed};
+pub use remains::{Remains, Texts};
+pub use trash::Trashed;
 
 use crate::session::{Error, ErrorKind, Result};
 

@@ -3,21 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use rusqlite::Connection;
-
-use super::log::{self, Means, Step, StepId};
+use super::log::{self, CommitNumber, Means, Step};
 use super::{Journal, damaged, to_json};
 use crate::disk;
-use crate::session::{
-    Action, Change, Error, Key, Measure, Result, Session, Time, Transcript, words,
-};
-
-/// What the trash shows and searches of a session, beside the store's own record of it.
-pub struct Remains {
-    session: Session,
-    /// Folded and compressed.
-    words: Vec<u8>,
-}
+use crate::session::{Action, Change, Key, Result, Session, Time};
 
 #[derive(Clone, Debug)]
 pub struct Trashed {
@@ -27,26 +16,10 @@ pub struct Trashed {
     pub step: Step,
     /// It has been restored since, or was never deleted: the copy is kept against the agent's sweep.
     pub restored: bool,
-}
-
-impl Remains {
-    pub fn of(session: &Session, transcript: &Transcript) -> Result<Self> {
-        let words = zstd::encode_all(words::fold_all(transcript.texts()).as_bytes(), 1);
-        let session =
-            Session { measure: Some(Measure::of(session, transcript)), ..session.clone() };
-        Ok(Self { session, words: words.map_err(|cause| Error::failed(cause.to_string()))? })
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.words.len()
-    }
-
-    pub(super) fn insert(&self, connection: &Connection, step: StepId) -> Result<()> {
-        let values =
-            (step.0, to_json(&self.session)?, to_json(&self.session.measure)?, &self.words);
-        connection.prepare_cached("INSERT INTO remains VALUES (?, ?, ?, ?)")?.execute(values)?;
-        Ok(())
-    }
+    /// A safety copy that holds something which its session has lost. It does not count as restored.
+    pub is_fuller: bool,
+    /// A restore has been tried from it.
+    pub was_used: bool,
 }
 
 impl Journal {
@@ -59,31 +32,27 @@ impl Journal {
         self.read(|connection| {
             let mut details = connection.prepare(
                 "SELECT listing, measure, (SELECT time FROM commits WHERE number = ?2),
-                        ?2 = 0 OR EXISTS (SELECT 1 FROM steps WHERE chain = ?3 AND id > ?1 AND status = 'applied')
+                        (SELECT than FROM fuller WHERE step = ?1),
+                        (SELECT max(id) FROM steps WHERE chain = ?3 AND status = 'applied'),
+                        EXISTS (SELECT 1 FROM steps WHERE chain = ?3)
                  FROM remains WHERE step = ?1",
             )?;
             let deletes = log::steps(connection, &format!("{filter} AND status = 'applied' AND EXISTS (SELECT 1 FROM remains WHERE step = id)"), [])?;
             let trashed = |step: Step| {
-                let (listing, measure, time, restored): (String, String, _, _) =
+                let (listing, measure, time, than, last, was_used): (String, String, _, Option<i64>, _, _) =
                     details.query_row((step.id.0, step.commit.0, step.chain.0), |row| row.try_into())?;
                 let mut session: Session = serde_json::from_str(&listing).map_err(|_| damaged("an entry of the trash"))?;
                 session.key = step.change.key.clone();
                 session.measure = serde_json::from_str(&measure).unwrap_or_default();
+                let is_fuller = than > last;
+                let restored = match step.commit {
+                    CommitNumber::SAFETY_COPIES => !is_fuller,
+                    _ => last > Some(step.id.0),
+                };
                 let deleted_at = Time(time).max(session.last_active);
-                Ok(Trashed { session: Arc::new(session), deleted_at, step, restored })
+                Ok(Trashed { session: Arc::new(session), deleted_at, step, restored, is_fuller, was_used })
             };
             deletes.into_iter().rev().map(trashed).collect()
-        })
-    }
-
-    /// The folded text of a trashed session.
-    pub fn trashed_words(&self, step: StepId) -> Result<String> {
-        self.read(|connection| {
-            let words: Vec<u8> = connection
-                .prepare_cached("SELECT words FROM remains WHERE step = ?")?
-                .query_row([step.0], |row| row.get(0))?;
-            Ok(String::from_utf8_lossy(&zstd::decode_all(&words[..]).unwrap_or_default())
-                .into_owned())
         })
     }
 
@@ -105,7 +74,7 @@ impl Journal {
                     || step.detail.split([' ', ',', ';', '(', ')']).any(|word| ids.contains(word));
                 if is_gone || (holds_copy && keys.contains(&step.change.key)) {
                     step.means = Means::Emptied;
-                    for table in ["records", "remains"] {
+                    for table in ["records", "remains", "fuller"] {
                         connection
                             .prepare_cached(&format!("DELETE FROM {table} WHERE step = ?"))?
                             .execute([step.id.0])?;

@@ -67,9 +67,11 @@ impl Library {
             copy.step.commit == CommitNumber::SAFETY_COPIES
                 && view.get(&copy.session.key).is_some_and(|(session, _)| session.pinned)
         };
+        let fuller: HashSet<&Key> =
+            copies.iter().filter(|copy| copy.is_fuller).map(|copy| &copy.session.key).collect();
         let keys: HashSet<Key> = copies
             .iter()
-            .filter(|copy| !guards_a_pin(copy))
+            .filter(|copy| !guards_a_pin(copy) && !fuller.contains(&copy.session.key))
             .map(|copy| copy.session.key.clone())
             .collect();
         Ok(keys.into_iter().collect())
@@ -181,7 +183,8 @@ impl Library {
     fn words(&self, step: StepId) -> Arc<str> {
         let mut cache = locked(&self.trash);
         cache.words.get(&step).cloned().unwrap_or_else(|| {
-            let words: Arc<str> = self.journal.trashed_words(step).unwrap_or_default().into();
+            let words: Arc<str> =
+                self.journal.trashed_words(step).ok().flatten().unwrap_or_default().into();
             if cache.bytes < CACHED_BYTES {
                 cache.bytes += words.len();
                 cache.words.insert(step, words.clone());

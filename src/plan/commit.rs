@@ -196,9 +196,10 @@ impl Run<'_> {
         let record =
             writer.prepare(&Request { change, session, reverts: reverts.as_ref() }, &path)?;
         let remains = match session.filter(|_| change.action == Action::Delete) {
-            Some(session) => {
-                Some(Remains::of(session, &opened(reader)?.transcript(session, Depth::Said)?)?)
-            }
+            Some(session) => Some(Remains::of(
+                session,
+                &opened(reader)?.transcript(session, Depth::Everything)?,
+            )?),
             None => None,
         };
         Ok(Prepared { at, folder, saved: Some(Saved { record, folder: path }), remains })

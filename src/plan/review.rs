@@ -219,7 +219,7 @@ impl Planner<'_> {
             if changes.iter().any(is_restore) { self.journal.trashed()? } else { Vec::new() };
         // If the agent made an id again and that was deleted too, the fuller copy is the one meant.
         let merit =
-            |copy: &Trashed| (!copy.restored, (!copy.restored).then(|| copy.session.messages()));
+            |copy: &Trashed| (!copy.restored).then(|| (copy.is_fuller, copy.session.messages()));
         let mut copies: HashMap<&Key, &Trashed> = HashMap::new();
         for copy in &trash {
             let best = copies.entry(&copy.session.key).or_insert(copy);

@@ -23,6 +23,8 @@ pub struct Transcript {
     pub sub_agents: Vec<SubAgent>,
     /// How many stored records of each kind are not among the messages.
     pub dropped: BTreeMap<Dropped, usize>,
+    /// The text of each message that is dropped as undone.
+    pub undone: Vec<String>,
     /// The size of the session's records in the store.
     pub bytes: u64,
     /// Why the transcript may be incomplete.
@@ -79,6 +81,12 @@ pub enum Dropped {
 impl Transcript {
     pub fn count_dropped(&mut self, kind: Dropped) {
         *self.dropped.entry(kind).or_default() += 1;
+    }
+
+    /// Drops a message that was rewound, and that the store still has.
+    pub fn drop_undone(&mut self, text: String) {
+        self.count_dropped(Dropped::Undone);
+        self.undone.push(text);
     }
 
     pub fn count_attachments(&mut self, count: usize) {

@@ -250,10 +250,10 @@ impl Tree {
                 transcript.tool_calls.push(ToolCall { position, output, ..call });
             }
         }
-        for node in &self.nodes {
+        for node in self.nodes {
             match node.said {
                 Ok(_) if node.is_sidechain => transcript.count_dropped(Dropped::Tool),
-                Ok(_) => transcript.count_dropped(Dropped::Undone),
+                Ok(said) => transcript.drop_undone(said.text),
                 Err(kind) => kind.into_iter().for_each(|kind| transcript.count_dropped(kind)),
             }
         }

@@ -116,9 +116,15 @@ impl Replay {
     fn cut(&mut self, from: usize, why: Dropped) {
         for entry in self.entries.split_off(from) {
             self.positions.remove(&entry.id);
-            self.transcript.count_dropped(entry.said.err().unwrap_or(why));
+            match entry.said {
+                Ok(said) if why == Dropped::Undone => self.transcript.drop_undone(said.text),
+                said => self.transcript.count_dropped(said.err().unwrap_or(why)),
+            }
             if let Some(original) = entry.original.and_then(|at| self.entries.get_mut(at)) {
-                (original.said, original.calls) = (Err(why), Vec::new());
+                let said = std::mem::replace(&mut original.said, Err(why));
+                let undone = said.ok().filter(|_| why == Dropped::Undone);
+                self.transcript.undone.extend(undone.map(|said| said.text));
+                original.calls.clear();
             }
         }
     }

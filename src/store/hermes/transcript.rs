@@ -281,7 +281,7 @@ impl Reading {
             let Some((role, text)) = item.said else { continue };
             match fates[at] {
                 _ if origins[at] != at => transcript.count_dropped(Dropped::Replayed),
-                (State::Retired, _) => transcript.count_dropped(Dropped::Undone),
+                (State::Retired, _) => transcript.drop_undone(text),
                 fate => {
                     let active = fate == (State::Active, tip);
                     transcript.messages.push(Message { role, text, time: item.time, active });

@@ -14,23 +14,23 @@ use self::common::{Log, ago, id};
 use crate::support::Home;
 
 /// One session's file, to which records are added as a chain.
-struct Chat {
-    id: String,
-    log: Log,
+pub struct Chat {
+    pub id: String,
+    pub log: Log,
     cwd: String,
     time: String,
     /// The parent of the next record.
-    last: Value,
+    pub last: Value,
     count: usize,
 }
 
 impl Chat {
     /// Empty, in `/work/app`, and dated two days ago.
-    fn new(home: &Home, number: u32) -> Self {
+    pub fn new(home: &Home, number: u32) -> Self {
         Self::filed(home, number, "/work/app")
     }
 
-    fn filed(home: &Home, number: u32, cwd: &str) -> Self {
+    pub fn filed(home: &Home, number: u32, cwd: &str) -> Self {
         let slug = cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let id = id(number);
         let log = Log::new(home.join(&format!(".claude/projects/{slug}/{id}.jsonl")));
@@ -38,17 +38,17 @@ impl Chat {
     }
 
     /// With one exchange.
-    fn begun(home: &Home, number: u32) -> Self {
+    pub fn begun(home: &Home, number: u32) -> Self {
         let mut chat = Self::new(home, number);
         chat.user("How hot is the kiln?").assistant("About 1220 C.");
         chat
     }
 
-    fn side(&self, name: &str) -> PathBuf {
+    pub fn side(&self, name: &str) -> PathBuf {
         self.log.path.with_extension("").join(name)
     }
 
-    fn record(&mut self, fields: Value) -> &mut Self {
+    pub fn record(&mut self, fields: Value) -> &mut Self {
         self.count += 1;
         let uuid = json!(format!("record-{}", self.count));
         let mut record = json!({
@@ -60,27 +60,27 @@ impl Chat {
         self
     }
 
-    fn user(&mut self, content: impl Into<Value>) -> &mut Self {
+    pub fn user(&mut self, content: impl Into<Value>) -> &mut Self {
         self.record(json!({"type": "user", "message": {"role": "user", "content": content.into()}}))
     }
 
-    fn block(&mut self, reply: &str, block: Value) -> &mut Self {
+    pub fn block(&mut self, reply: &str, block: Value) -> &mut Self {
         let usage = json!({"input_tokens": 100, "output_tokens": 10});
         let message = json!({"id": reply, "model": "opus", "content": [block], "usage": usage});
         self.record(json!({"type": "assistant", "message": message}))
     }
 
-    fn assistant(&mut self, text: &str) -> &mut Self {
+    pub fn assistant(&mut self, text: &str) -> &mut Self {
         self.block(&format!("reply-{}", self.count), json!({"type": "text", "text": text}))
     }
 
-    fn title(&mut self, title: &str) -> &mut Self {
+    pub fn title(&mut self, title: &str) -> &mut Self {
         self.log.add(&json!({"type": "custom-title", "customTitle": title}));
         self
     }
 
     /// A sub-agent in the side folder, which says one thing.
-    fn sub_agent(&self, text: &str) {
+    pub fn sub_agent(&self, text: &str) {
         let message = json!({"content": text});
         let record = json!({"type": "user", "uuid": text, "isSidechain": true, "message": message});
         Log::new(self.side("subagents/agent-1.jsonl")).add(&record);

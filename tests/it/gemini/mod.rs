@@ -11,15 +11,15 @@ use crate::claude::common::{Log, ago, fork, id, snapshot, write};
 use crate::support::{Home, NONE, files_under};
 
 /// One session's file, in the project `/work/app`.
-struct Chat {
-    id: String,
-    log: Log,
+pub struct Chat {
+    pub id: String,
+    pub log: Log,
     time: String,
 }
 
 impl Chat {
     /// With one exchange, that many days ago.
-    fn begun(home: &Home, number: u32, days: u64) -> Self {
+    pub fn begun(home: &Home, number: u32, days: u64) -> Self {
         write(&home.join(".gemini/tmp/app/.project_root"), "/work/app");
         let name = format!(".gemini/tmp/app/chats/session-2026-01-01T00-00-{number:08x}.jsonl");
         let chat = Self { id: id(number), log: Log::new(home.join(&name)), time: ago(days) };
@@ -37,14 +37,14 @@ impl Chat {
         json!({"id": id, "timestamp": self.time, "type": kind, "content": [{"text": text}]})
     }
 
-    fn say(&self, id: &str, kind: &str, text: &str) -> &Self {
+    pub fn say(&self, id: &str, kind: &str, text: &str) -> &Self {
         self.log.add(&self.message(id, kind, text));
         self.log.add(&json!({"$set": {"lastUpdated": self.time}}));
         self
     }
 
     /// Copies `kept` under the id `copy`, and takes `removed` from the model.
-    fn compact(&self, copy: &str, kept: &str, removed: &[&str]) -> &Self {
+    pub fn compact(&self, copy: &str, kept: &str, removed: &[&str]) -> &Self {
         let thanks = "Got it. Thanks for the additional context!";
         self.log.add(&self.message(&format!("{copy}-summary"), "user", "condensed"));
         self.log.add(&self.message(&format!("{copy}-thanks"), "gemini", thanks));

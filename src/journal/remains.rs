@@ -1,0 +1,142 @@
+//! What the trash shows and searches of a session, beside the store's own record of it.
+
+use std::collections::HashMap;
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use super::log::StepId;
+use super::{Journal, to_json};
+use crate::session::{Error, Measure, Result, Session, Transcript, text, words};
+
+/// Each text is compressed.
+pub struct Remains {
+    session: Session,
+    /// Folded: what the catalog indexes of a session.
+    words: Vec<u8>,
+    /// Folded: the paths that its tool calls touched.
+    files: Vec<u8>,
+    /// [`Texts`], as JSON.
+    texts: Vec<u8>,
+}
+
+/// Every text of a session and its sub-agents, word for word. Never rename a field.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Texts<S = String> {
+    pub said: Vec<S>,
+    /// The arguments and output of tool calls.
+    pub tools: Vec<S>,
+    /// Messages that were rewound, and that the store still has.
+    pub undone: Vec<S>,
+}
+
+impl<'a> Texts<&'a str> {
+    pub fn of(transcript: &'a Transcript) -> Self {
+        let mut texts = Self::default();
+        texts.add(transcript);
+        texts.tools.retain(|text| !text.is_empty());
+        texts
+    }
+
+    fn add(&mut self, transcript: &'a Transcript) {
+        self.said.extend(transcript.messages.iter().map(|message| message.text.as_str()));
+        self.undone.extend(transcript.undone.iter().map(String::as_str));
+        for call in &transcript.tool_calls {
+            self.tools.extend(call.command.iter().chain(&call.paths).map(String::as_str));
+            self.tools.extend(text::strings_in(&call.arguments));
+            self.tools.push(&call.output);
+        }
+        transcript.sub_agents.iter().for_each(|sub| self.add(&sub.transcript));
+    }
+
+    /// Whether every earlier text is still here, as often as it was. A rewind takes tool calls
+    /// out of a transcript and leaves them in the store, so they are not missed after one.
+    pub fn include(&self, earlier: &Texts) -> bool {
+        let messages = earlier.said.iter().chain(&earlier.undone).map(String::as_str);
+        includes(self.said.iter().chain(&self.undone).copied(), messages)
+            && (self.undone.len() > earlier.undone.len()
+                || includes(self.tools.iter().copied(), earlier.tools.iter().map(String::as_str)))
+    }
+
+    /// The same test against folded words, which are all that the first release kept.
+    pub fn include_words(&self, earlier: &str) -> bool {
+        let all = self.said.iter().chain(&self.undone).chain(&self.tools);
+        let folded = words::fold_all(all.copied());
+        let earlier = earlier.split(words::BREAK_MARK).map(str::trim);
+        includes(
+            folded.split(words::BREAK_MARK).map(str::trim),
+            earlier.filter(|text| !text.is_empty()),
+        )
+    }
+}
+
+fn includes<'a>(
+    all: impl Iterator<Item = &'a str>,
+    mut wanted: impl Iterator<Item = &'a str>,
+) -> bool {
+    let mut counts: HashMap<&str, isize> = HashMap::new();
+    all.for_each(|text| *counts.entry(text).or_default() += 1);
+    wanted.all(|text| {
+        let left = counts.entry(text).or_default();
+        *left -= 1;
+        *left >= 0
+    })
+}
+
+impl Remains {
+    /// The transcript must have been read at `Depth::Everything`.
+    pub fn of(session: &Session, transcript: &Transcript) -> Result<Self> {
+        let compress = |text: String| {
+            zstd::bulk::compress(text.as_bytes(), 1).map_err(|e| Error::failed(e.to_string()))
+        };
+        let calls = || transcript.tool_calls.iter();
+        let paths = || calls().flat_map(|call| &call.paths).map(String::as_str);
+        let commands = calls().filter_map(|call| call.command.as_deref());
+        let messages = transcript.messages.iter().map(|message| message.text.as_str());
+        Ok(Self {
+            session: Session { measure: Some(Measure::of(session, transcript)), ..session.clone() },
+            words: compress(words::fold_all(messages.chain(commands).chain(paths())))?,
+            files: compress(words::fold_all(paths()))?,
+            texts: compress(to_json(&Texts::of(transcript))?)?,
+        })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.words.len() + self.files.len() + self.texts.len()
+    }
+
+    pub(super) fn insert(&self, connection: &Connection, step: StepId) -> Result<()> {
+        let sql = "INSERT INTO remains (step, listing, measure, words, files, texts)
+                   VALUES (?, ?, ?, ?, ?, ?)";
+        let (listing, measure) = (to_json(&self.session)?, to_json(&self.session.measure)?);
+        let values = (step.0, listing, measure, &self.words, &self.files, &self.texts);
+        Ok(connection.prepare_cached(sql)?.execute(values).map(drop)?)
+    }
+}
+
+/// Each answer is `None` if the text is not known: the first release did not keep it, it is
+/// damaged, or the copy has just been forgotten.
+impl Journal {
+    pub fn trashed_words(&self, step: StepId) -> Result<Option<String>> {
+        self.trashed_column("words", step)
+    }
+
+    pub fn trashed_texts(&self, step: StepId) -> Result<Option<Texts>> {
+        Ok(self.trashed_column("texts", step)?.and_then(|json| serde_json::from_str(&json).ok()))
+    }
+
+    fn trashed_column(&self, column: &str, step: StepId) -> Result<Option<String>> {
+        let sql = format!("SELECT (SELECT {column} FROM remains WHERE step = ?)");
+        let stored: Option<Vec<u8>> = self.read(|connection| {
+            let read = connection
+                .prepare_cached(&sql)?
+                .query_row([step.0], |row| Ok(row.get_ref(0)?.as_blob().ok().map(<[u8]>::to_vec)));
+            Ok(read?)
+        })?;
+        Ok(stored.and_then(|bytes| decompress(&bytes)))
+    }
+}
+
+fn decompress(bytes: &[u8]) -> Option<String> {
+    String::from_utf8(zstd::decode_all(bytes).ok()?).ok().filter(|text| !text.is_empty())
+}

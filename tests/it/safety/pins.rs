@@ -1,0 +1,172 @@
+//! A pin's safety copy is replaced only by one that holds all of it.
+
+use std::fs;
+
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::claude::Chat;
+use crate::claude::common::write;
+use crate::gemini;
+use crate::support::{Hermes, Home};
+
+fn journal(home: &Home) -> Connection {
+    Connection::open(home.data("journal.db")).unwrap()
+}
+
+/// How many copies the journal holds, after a look at the stores.
+fn copies(home: &Home) -> i64 {
+    home.ok(&["list"]);
+    journal(home).query_row("SELECT count(*) FROM remains", [], |row| row.get(0)).unwrap()
+}
+
+/// A pinned session of 40 messages, with a sub-agent and a tool's saved output.
+fn pinned() -> (Home, Chat) {
+    let home = Home::new();
+    let mut chat = Chat::new(&home, 1);
+    for turn in 0..20 {
+        chat.user(format!("question {turn}")).assistant(&format!("answer {turn}"));
+    }
+    chat.sub_agent("delegated");
+    write(&chat.side("tool-results/1.txt"), "a long output");
+    home.ok(&["pin", &chat.id, "--now"]);
+    (home, chat)
+}
+
+/// Hermes with its sweep switched on, which knows no pins.
+fn pinned_in_hermes() -> (Home, Hermes) {
+    let (home, hermes) = Home::with_hermes();
+    hermes.file("config.yaml", "sessions: {auto_prune: true}");
+    let session = hermes.session("a").chat(&["one", "two"]);
+    session.tool("terminal", json!({"command": "ls"}), "notes").chat(&["three", "four"]);
+    home.ok(&["pin", "a", "--now"]);
+    (home, hermes)
+}
+
+/// The loss is reported, and the fuller copy outlasts a plain emptying.
+#[track_caller]
+fn assert_fuller_copy(home: &Home, messages: usize) {
+    home.run(&["list"]).exits(0).warns("fuller copy");
+    home.ok(&["trash", "empty", "--yes"]);
+    let trash = home.json(&["trash"]);
+    assert_eq!((&trash["total"], &trash["sessions"][0]["messages"]), (&json!(1), &json!(messages)));
+}
+
+fn restore_in_place_of(home: &Home, id: &str) {
+    home.ok(&["unpin", id]);
+    home.apply(&["delete", id, "--force"]);
+    home.ok(&["trash", "restore", id, "--now"]);
+}
+
+#[test]
+fn a_file_cut_to_nothing_leaves_the_copy() {
+    let (home, chat) = pinned();
+    let said = home.said(&chat.id);
+    fs::write(&chat.log.path, "").unwrap();
+    assert_fuller_copy(&home, 40);
+    restore_in_place_of(&home, &chat.id);
+    assert_eq!(home.said(&chat.id), said);
+}
+
+#[test]
+fn a_session_begun_anew_gets_a_copy_beside_the_old_one_however_long_it_grows() {
+    let (home, chat) = pinned();
+    let said = home.said(&chat.id);
+    fs::remove_file(&chat.log.path).unwrap();
+    let mut anew = Chat::new(&home, 1);
+    for turn in 0..30 {
+        anew.user(format!("another question {turn}")).assistant("and a longer answer to it");
+    }
+    assert_fuller_copy(&home, 40);
+    anew.user("the last word");
+    assert_eq!(copies(&home), 2);
+
+    fs::remove_file(&chat.log.path).unwrap();
+    home.run(&["trash", "last word"]).prints(&chat.id);
+    home.ok(&["trash", "restore", &chat.id, "--now"]);
+    assert_fuller_copy(&home, 61);
+    assert_eq!(home.said(&chat.id), said);
+}
+
+#[test]
+fn a_lost_side_file_leaves_the_copy() {
+    for name in ["subagents/agent-1.jsonl", "tool-results/1.txt"] {
+        let (home, mut chat) = pinned();
+        let bytes = fs::read(chat.side(name)).unwrap();
+        fs::remove_file(chat.side(name)).unwrap();
+        chat.user("more words than were lost ".repeat(50));
+        assert_fuller_copy(&home, 40);
+        restore_in_place_of(&home, &chat.id);
+        assert_eq!(fs::read(chat.side(name)).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn a_session_that_gets_its_history_back_needs_one_copy_again() {
+    let (home, mut chat) = pinned();
+    let bytes = fs::read(&chat.log.path).unwrap();
+    fs::write(&chat.log.path, "").unwrap();
+    assert_eq!(copies(&home), 2);
+    fs::write(&chat.log.path, bytes).unwrap();
+    chat.user("and on");
+    assert_eq!(copies(&home), 1);
+}
+
+#[test]
+fn lost_rows_leave_the_copy() {
+    for lost in ["content = 'two'", "role = 'tool'"] {
+        let (home, hermes) = pinned_in_hermes();
+        hermes.sql(&format!("DELETE FROM messages WHERE {lost}"));
+        hermes.edit("a").user("a message that is longer than the lost one");
+        assert_fuller_copy(&home, 4);
+        restore_in_place_of(&home, "a");
+        assert_eq!(home.said("a"), ["one", "two", "three", "four"]);
+    }
+}
+
+#[test]
+fn a_copy_from_the_first_release_is_compared_by_its_words() {
+    let (home, hermes) = pinned_in_hermes();
+    let make_old = || journal(&home).execute("UPDATE remains SET files = NULL, texts = NULL", []);
+    make_old().unwrap();
+    hermes.edit("a").user("five");
+    assert_eq!(copies(&home), 1);
+    make_old().unwrap();
+    hermes.sql("DELETE FROM messages WHERE content = 'two'");
+    hermes.edit("a").user("a message that is longer than the lost one");
+    assert_fuller_copy(&home, 5);
+}
+
+#[test]
+fn growth_renames_rewinds_and_compactions_pile_up_no_copies() {
+    let (home, mut chat) = pinned();
+    let before = chat.last.clone();
+    let call = json!({"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "ls"}});
+    chat.user("try this").block("reply", call).title("A long title to begin with");
+    assert_eq!(copies(&home), 1);
+    chat.last = before;
+    chat.user("no, this").title("Short");
+    assert_eq!(copies(&home), 1);
+    chat.record(json!({"type": "system", "subtype": "compact_boundary"})).user("go on");
+    assert_eq!(copies(&home), 1);
+    assert_eq!(fs::read_dir(home.data("trash")).unwrap().count(), 1);
+
+    let (home, hermes) = pinned_in_hermes();
+    hermes.edit("a").user("five").tool("terminal", json!({"command": "pwd"}), "/work");
+    assert_eq!(copies(&home), 1);
+    hermes.edit("a").undo(3).user("six");
+    assert_eq!(copies(&home), 1);
+    hermes.edit("a").compact(1, 1).user("seven");
+    assert_eq!(copies(&home), 1);
+    hermes.edit("a").compress("b", 1, 1).user("eight");
+    assert_eq!(copies(&home), 1);
+
+    let home = Home::new();
+    let chat = gemini::Chat::begun(&home, 1, 2);
+    chat.say("3", "user", "And the glaze?");
+    home.ok(&["pin", &chat.id, "--now"]);
+    chat.compact("copy", "And the glaze?", &["1", "2", "3"]);
+    assert_eq!(copies(&home), 1);
+    chat.log.add(&json!({"$rewindTo": "copy"}));
+    assert_eq!(copies(&home), 1);
+}
