@@ -185,7 +185,7 @@ impl Run<'_> {
         }
         // It may have been restored earlier in this commit.
         let arrived = if item.session.is_none() {
-            opened(reader)?.session(&change.key.id, None)?
+            opened(reader)?.session_in_reach(&change.key.id)?
         } else {
             None
         };

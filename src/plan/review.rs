@@ -364,7 +364,11 @@ impl Planner<'_> {
         detail: Detail,
     ) -> Result<bool> {
         let (key, action) = (&item.staged.key, &item.staged.action);
-        let stored = visit.reader.session(&key.id, item.session.as_ref())?;
+        let arrives = matches!(action, Action::Restore { .. }) || action.creates();
+        let stored = match arrives || visit.restored.contains(&key.id) {
+            true => visit.reader.session_in_reach(&key.id)?,
+            false => visit.reader.session(&key.id, item.session.as_ref())?,
+        };
         let state = Stamp::of(&match action {
             Action::Delete => (stored.as_ref().map(|session| session.stamp), None),
             Action::Rename { .. } => {
@@ -375,7 +379,7 @@ impl Planner<'_> {
         let has_changed = item.state.replace(state).is_some_and(|shown| shown != state);
         item.session.clone_from(&stored);
         item.means = Means::Store;
-        if matches!(action, Action::Restore { .. }) || action.creates() {
+        if arrives {
             visit.restored.insert(key.id.clone());
             return Ok(true);
         }

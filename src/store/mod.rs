@@ -9,6 +9,7 @@ mod gemini;
 mod hermes;
 mod opencode;
 mod process;
+mod reach;
 pub mod resuming;
 mod rows;
 mod sqlite;
@@ -96,6 +97,12 @@ pub trait Store: Resuming + Send + Sync {
 
     fn scan(&self, known: &dyn Known) -> Result<Scan>;
 
+    /// Fails if the place where this session was listed cannot be reached, so that its absence
+    /// from a listing proves nothing. The listing may be an old one, such as the trash keeps.
+    fn require_reach(&self, _session: &Session) -> Result<()> {
+        reach::require_store(self.path())
+    }
+
     fn reader(&self) -> Result<Box<dyn Reader + '_>>;
 
     /// Firm signs of use, by the id of any segment or sub-agent, each as a phrase: "open in Hermes".
@@ -117,8 +124,15 @@ pub trait Store: Resuming + Send + Sync {
 
 /// A short stay in a store, to read some sessions as they are now.
 pub trait Reader {
-    /// The session whose key has this id. `known` is how it was last listed.
+    /// The session whose key has this id. `known` is how it was last listed. `None` means that it
+    /// has surely gone: if it may be in a place that cannot be reached, that is an error.
     fn session(&mut self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>>;
+
+    /// The same, passing over such places, so that one unplugged folder does not keep sessions
+    /// from being made or restored in the others.
+    fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
+        self.session(id, None)
+    }
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript>;
 }

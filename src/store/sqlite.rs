@@ -127,7 +127,8 @@ fn require_file(path: &Path) -> Result<()> {
         Ok(found) if found.len() == 0 => Err(Error::failed("it is empty, perhaps truncated")),
         Ok(_) => Ok(()),
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
-            Err(Error::failed("it does not exist"))
+            let why = super::reach::check(path).err().map(|cause| cause.to_string());
+            Err(Error::failed(why.unwrap_or("it does not exist".into())))
         }
         Err(cause) => Err(Error::failed(cause.to_string())),
     }

@@ -11,6 +11,7 @@ mod listing;
 mod plan;
 mod profiles;
 mod queries;
+mod reach;
 mod relevance;
 mod samples;
 mod screen;

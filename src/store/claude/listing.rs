@@ -2,21 +2,21 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::PROJECTS;
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
-use super::survey::{Place, Places, Survey, sub_agent_id};
+use super::survey::{Place, Survey, sub_agent_id};
 use super::sweep::Sweep;
 use super::transcript::Tree;
 use crate::session::{
-    Depth, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
+    Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
 use crate::store::files::{self, FileState, Progress, Root, SubAgentFile};
-use crate::store::{Known, Reader, Scan};
+use crate::store::{Known, Reader, Scan, reach};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
@@ -35,6 +35,10 @@ pub fn file_in(project: &str, id: &SessionId) -> PathBuf {
 
 pub fn file_of(session: &Session) -> PathBuf {
     file_in(projects_of(session).next().unwrap_or_default(), &session.id)
+}
+
+pub fn require_reach(root: &Root, session: &Session) -> Result<()> {
+    reach::require_files(&root.path, projects_of(session).map(|at| file_in(at, &session.id)))
 }
 
 /// The sub-agents of the session in `file`: those in its side folder, and those of `neighbours`
@@ -148,7 +152,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         let digest = Found::at(root, &sweep, id, std::slice::from_mut(place))?.digest();
         known.has(digest).then_some(digest)
     };
-    let Survey { unchanged, mut places, warnings, unreadable_projects } =
+    let Survey { unchanged, mut places, failures } =
         Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
     let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
         let Some(found) = Found::at(root, &sweep, id, places) else { return scan };
@@ -169,6 +173,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         }
         scan
     };
+    let warnings = failures.iter().map(|(_, error)| error.to_string()).collect();
     let mut scan = Scan { unchanged, warnings, ..Scan::default() };
     let all: Vec<_> = places.iter_mut().collect();
     for part in all.into_par_iter().fold(Scan::default, look).collect::<Vec<_>>() {
@@ -176,54 +181,81 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         scan.unchanged.extend(part.unchanged);
         scan.warnings.extend(part.warnings);
     }
-    for project in &unreadable_projects {
-        let is_there = |session: &&Arc<Session>| {
-            projects_of(session).next() == Some(project) && !places.contains_key(&session.id)
-        };
-        scan.unchanged.extend(known.sessions().iter().filter(is_there).map(|it| it.digest));
+    if !failures.is_empty() {
+        keep_out_of_reach(root, known, &failures, &mut scan);
     }
     scan.warnings.sort();
     Ok(scan)
+}
+
+/// A session whose file is out of reach stays as it was last listed, even if a copy of it is not.
+fn keep_out_of_reach(root: &Root, known: &dyn Known, failures: &[(PathBuf, Error)], scan: &mut Scan) {
+    let failed: HashSet<&Path> = failures.iter().map(|(path, _)| &**path).collect();
+    let is_out_of_reach = |session: &Session| {
+        root.path.join(file_of(session)).ancestors().take(2).any(|path| failed.contains(path))
+    };
+    let kept: Vec<_> = known.sessions().iter().filter(|session| is_out_of_reach(session)).collect();
+    let keys: HashSet<&Key> = kept.iter().map(|session| &session.key).collect();
+    scan.sessions.retain(|session| !keys.contains(&session.key));
+    scan.unchanged.extend(kept.iter().map(|session| session.digest));
 }
 
 pub struct Visit<'a> {
     root: &'a Root,
     sweep: Sweep,
     /// Surveyed once, and only for a session that is not where it was last listed.
-    places: OnceCell<Result<Places>>,
+    survey: OnceCell<Result<Survey>>,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, sweep: Sweep::of(root), places: OnceCell::new() }
+        Self { root, sweep: Sweep::of(root), survey: OnceCell::new() }
+    }
+
+    fn survey(&self) -> Result<&Survey> {
+        let survey = self.survey.get_or_init(|| Survey::of(self.root, &|_| None, &|_, _| None));
+        survey.as_ref().map_err(Clone::clone)
     }
 
     /// The place as it is now, if the file is still there.
-    fn revisit(&self, id: &SessionId, project: &str, subs: &[SessionId]) -> Option<Place> {
+    fn revisit(&self, id: &SessionId, project: &str, subs: &[SessionId]) -> Result<Option<Place>> {
         let file = self.root.path.join(file_in(project, id));
-        let state = FileState::at(&file).ok()??;
+        let state = FileState::at(&file).map_err(|cause| files::unreadable(&file, &cause))?;
         let has_side_folder = file.with_extension("").exists();
-        Some(Place { project: project.into(), state, has_side_folder, neighbours: subs.into() })
+        let (project, neighbours) = (project.into(), subs.into());
+        Ok(state.map(|state| Place { project, state, has_side_folder, neighbours }))
     }
-}
 
-impl Reader for Visit<'_> {
-    fn session(&mut self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
-        let mut places: Vec<Place> = (known.iter())
-            .flat_map(|s| projects_of(s).filter_map(|at| self.revisit(id, at, &s.sub_agents)))
-            .collect();
+    fn find(&self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
+        let mut places = Vec::new();
+        if let Some(known) = known {
+            for project in projects_of(known) {
+                places.extend(self.revisit(id, project, &known.sub_agents)?);
+            }
+        }
         if places.is_empty() {
-            let all = self
-                .places
-                .get_or_init(|| Ok(Survey::of(self.root, &|_| None, &|_, _| None)?.places));
-            let surveyed = all.as_ref().map_err(Clone::clone)?.get(id).into_iter().flatten();
-            places.extend(surveyed.filter_map(|p| self.revisit(id, &p.project, &p.neighbours)));
+            for place in self.survey()?.places.get(id).into_iter().flatten() {
+                places.extend(self.revisit(id, &place.project, &place.neighbours)?);
+            }
         }
         match Found::at(self.root, &self.sweep, id, &mut places).map(|it| it.read(None)).transpose()
         {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
             described => described,
         }
+    }
+}
+
+impl Reader for Visit<'_> {
+    fn session(&mut self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
+        match self.find(id, known)? {
+            None => self.survey()?.failure_for(id).cloned().map_or(Ok(None), Err),
+            found => Ok(found),
+        }
+    }
+
+    fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
+        self.find(id, None)
     }
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
-use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer};
+use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, reach};
 use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId};
 
 pub const AGENT: Agent = Agent {
@@ -27,7 +27,7 @@ pub const AGENT: Agent = Agent {
     usual_place: root,
     find: |environment, _| {
         let root = Root::new(environment, AGENT.name, root(environment), None);
-        Ok(root.path.is_dir().then(|| Arc::new(Claude(root)) as _).into_iter().collect())
+        Ok(Vec::from_iter(reach::may_be_folder(&root.path).then(|| Arc::new(Claude(root)) as _)))
     },
     at: |environment, home| {
         Ok(Arc::new(Claude(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
@@ -86,6 +86,10 @@ impl Store for Claude {
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {
         listing::scan(&self.0, known)
+    }
+
+    fn require_reach(&self, session: &Session) -> Result<()> {
+        listing::require_reach(&self.0, session)
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::PROJECTS;
-use crate::session::{Result, SessionId, Stamp};
+use crate::session::{Error, Result, SessionId, Stamp};
 use crate::store::files::{self, FileState, Keep, Root};
 
 /// How far into an old sub-agent's file its owner is named, at most.
@@ -45,8 +45,8 @@ pub struct Survey {
     pub unchanged: Vec<Stamp>,
     /// Of the others.
     pub places: Places,
-    pub warnings: Vec<String>,
-    pub unreadable_projects: Vec<String>,
+    /// The folders and files that could not be looked at.
+    pub failures: Vec<(PathBuf, Error)>,
 }
 
 impl Survey {
@@ -57,16 +57,16 @@ impl Survey {
             None => Either::Right((id, place)),
         };
         let look = |name: String| {
-            let mut warnings = Vec::new();
-            let found = look_in(&folder, &name, owner_of, &mut warnings).map(Vec::from_iter);
+            let mut failures = Vec::new();
+            let found = look_in(&folder, &name, owner_of, &mut failures).map(Vec::from_iter);
             let sifted: io::Result<(Vec<_>, Vec<_>)> =
                 found.map(|found| found.into_par_iter().with_min_len(LOT).partition_map(sift));
-            (name, sifted, warnings)
+            (name, sifted, failures)
         };
         let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
         let (mut survey, mut recognised) = (Self::default(), Vec::new());
-        for (name, sifted, warnings) in looks {
-            survey.warnings.extend(warnings);
+        for (name, sifted, failures) in looks {
+            survey.failures.extend(failures);
             match sifted {
                 Ok((known, others)) => {
                     recognised.extend(known);
@@ -78,10 +78,7 @@ impl Survey {
                             .push(place);
                     }
                 }
-                Err(cause) => {
-                    survey.warnings.push(files::unreadable(&folder.join(&name), &cause).message);
-                    survey.unreadable_projects.push(name);
-                }
+                Err(cause) => survey.failures.push(failure(folder.join(&name), &cause)),
             }
         }
         // A session that has just got a second place needs its first one too.
@@ -92,13 +89,27 @@ impl Survey {
         survey.unchanged = recognised.into_iter().map(|(_, digest)| digest).collect();
         Ok(survey)
     }
+
+    /// Why a session with this id may have been missed.
+    pub fn failure_for(&self, id: &SessionId) -> Option<&Error> {
+        let is_anothers = |path: &Path| {
+            path.extension().is_some_and(|it| it == "jsonl")
+                && path.file_stem().is_some_and(|stem| stem != id.as_str())
+        };
+        self.failures.iter().find(|(path, _)| !is_anothers(path)).map(|(_, error)| error)
+    }
+}
+
+fn failure(path: PathBuf, cause: &io::Error) -> (PathBuf, Error) {
+    let error = Error::file("read", &path, cause);
+    (path, error)
 }
 
 fn look_in(
     projects: &Path,
     project: &str,
     owner_of: &OwnerOf<'_>,
-    warnings: &mut Vec<String>,
+    failures: &mut Vec<(PathBuf, Error)>,
 ) -> io::Result<HashMap<SessionId, Place>> {
     let entries = files::entries(&projects.join(project))?;
     let is_id = |stem: &&str| files::is_uuid(stem);
@@ -114,7 +125,7 @@ fn look_in(
                 let (project, neighbours) = (project.clone(), Vec::new());
                 (SessionId::from(id), Place { project, state, has_side_folder: false, neighbours })
             })),
-            Err(cause) => warnings.push(files::unreadable(&entry.path(), &cause).message),
+            Err(cause) => failures.push(failure(entry.path(), &cause)),
         }
     }
     for (name, entry) in &entries {

@@ -11,7 +11,7 @@ use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{Row, State};
 use crate::session::{Key, Result, Session, SessionId, Stamp};
-use crate::store::{Scan, sqlite};
+use crate::store::{Scan, reach, sqlite};
 
 /// A session's files. It is kept in the session's locator.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -181,7 +181,7 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
 
 /// Opens only the files that have changed since `known` was listed.
 fn read_all(store: &Codex, known: &[Arc<Session>]) -> Result<(Vec<Rollout>, Vec<String>)> {
-    let rollout::Walk { names, mut warnings, .. } = rollout::walk(&store.home)?;
+    let rollout::Walk { names, mut warnings, closed_folder } = rollout::walk(&store.home)?;
     let families: Vec<Family> =
         known.par_iter().with_min_len(256).filter_map(|session| Family::of(session)).collect();
     let known: HashMap<&Name, &Rollout> =
@@ -194,11 +194,23 @@ fn read_all(store: &Codex, known: &[Arc<Session>]) -> Result<(Vec<Rollout>, Vec<
         }
     };
     let mut files = Vec::new();
-    for read in names.par_iter().with_min_len(64).map(read).collect::<Vec<Result<_>>>() {
+    let read: Vec<Result<_>> = names.par_iter().with_min_len(64).map(read).collect();
+    // What cannot be read just now has not gone.
+    for (name, read) in names.iter().zip(read) {
         match read {
             Ok(file) => files.extend(file),
-            Err(error) => warnings.push(error.to_string()),
+            Err(error) => {
+                files.extend(known.get(name).map(|&file| file.clone()));
+                warnings.push(error.to_string());
+            }
         }
+    }
+    if closed_folder.is_some() {
+        let is_out_of_reach = |file: &&Rollout| {
+            names.binary_search(&file.name).is_err()
+                && reach::require_files(&store.home, [file.name.path()]).is_err()
+        };
+        files.extend(families.iter().flat_map(Family::files).filter(is_out_of_reach).cloned());
     }
     Ok((files, warnings))
 }

@@ -24,11 +24,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::listing::Family;
+use self::rollout::Name;
 use self::survey::Survey;
 use super::files::{self, FileState};
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, identify, sqlite,
+    Writer, identify, reach, sqlite,
 };
 use crate::disk;
 use crate::session::{
@@ -66,7 +67,8 @@ fn root(environment: &Environment) -> PathBuf {
 
 fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
     let home = root(environment);
-    Ok(if home.is_dir() { vec![Arc::new(Codex::new(environment, home, None))] } else { Vec::new() })
+    let is_used = reach::may_be_folder(&home);
+    Ok(Vec::from_iter(is_used.then(|| Arc::new(Codex::new(environment, home, None)) as _)))
 }
 
 impl Codex {
@@ -183,6 +185,14 @@ impl Store for Codex {
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {
         listing::scan(self, known.sessions())
+    }
+
+    fn require_reach(&self, session: &Session) -> Result<()> {
+        // Codex moves a file as it archives it.
+        let family = Family::of(session).unwrap_or_default();
+        let places = |name: &Name| [name.clone(), name.placed(true), name.placed(false)];
+        let names: Vec<Name> = family.files().flat_map(|file| places(&file.name)).collect();
+        reach::require_files(&self.home, names.iter().map(Name::path))
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

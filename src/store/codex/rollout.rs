@@ -12,6 +12,7 @@ use super::lines::{self, Line, Next};
 use super::{ARCHIVE, SESSIONS};
 use crate::session::{Error, Result, SessionId, Time};
 use crate::store::files::{self, FileState, Text};
+use crate::store::reach;
 
 const PREFIX: &str = "rollout-";
 const TIME: &str = "%Y-%m-%dT%H-%M-%S";
@@ -141,14 +142,15 @@ impl Name {
 
 /// The names of all rollouts. It looks at no file.
 pub fn walk(home: &Path) -> Result<Walk> {
-    home.read_dir().map_err(|cause| Error::unreadable(cause.to_string()))?;
+    let opened = reach::check(home).and_then(|()| home.read_dir());
+    opened.map_err(|cause| Error::unreadable(cause.to_string()))?;
     let mut walk = Walk::default();
     let mut waiting = vec![(SESSIONS.to_owned(), 0), (ARCHIVE.to_owned(), 0)];
     while let Some((folder, depth)) = waiting.pop() {
         let path = home.join(&folder);
         let entries = match files::entries(&path) {
             Ok(entries) => entries,
-            Err(cause) if depth == 0 => return Err(Error::file("read", &path, &cause)),
+            Err(cause) if folder == SESSIONS => return Err(Error::file("read", &path, &cause)),
             Err(cause) => {
                 let error = walk.closed_folder.insert(Error::file("read", &path, &cause));
                 walk.warnings.push(error.to_string());
@@ -171,7 +173,7 @@ pub fn walk(home: &Path) -> Result<Walk> {
     Ok(walk)
 }
 
-/// A link counts if it leads out of the home. Any other shows what is found anyway.
+/// A link counts if it leads out of the home, or may. Any other shows what is found anyway.
 fn is_folder(entry: &std::fs::DirEntry, home: &Path) -> bool {
     let leads_out = || {
         let (target, home) = entry.path().canonicalize().ok().zip(home.canonicalize().ok())?;
@@ -179,7 +181,7 @@ fn is_folder(entry: &std::fs::DirEntry, home: &Path) -> bool {
     };
     entry
         .file_type()
-        .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && leads_out() == Some(true)))
+        .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && leads_out() != Some(false)))
 }
 
 /// `None` for what has gone, or is no plain file.

@@ -48,7 +48,10 @@ pub fn newest(folder: &Path, prefix: &str) -> Option<PathBuf> {
 impl State {
     /// `None` where Codex has made no such database, as early releases did not.
     pub fn open(store: &Codex, open: fn(&Path) -> Result<Connection>) -> Result<Option<Self>> {
-        let Some(path) = newest(&store.databases, STATE) else { return Ok(None) };
+        let Some(path) = newest(&store.databases, STATE) else {
+            let listed = files::entries(&store.databases);
+            return listed.map(|_| None).map_err(|cause| files::unreadable(&store.databases, &cause));
+        };
         let opened = open(&path)
             .and_then(|connection| Ok((rows::columns(&connection, THREADS)?, connection)));
         let (columns, connection) = opened.map_err(|error| match path.display().to_string() {

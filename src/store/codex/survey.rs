@@ -185,6 +185,13 @@ impl Lookup for Survey<'_> {
 
 impl Reader for Survey<'_> {
     fn session(&mut self, id: &SessionId, _known: Option<&Session>) -> Result<Option<Session>> {
+        match self.session_in_reach(id)? {
+            None => self.names()?.closed_folder.clone().map_or(Ok(None), Err),
+            found => Ok(found),
+        }
+    }
+
+    fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
         let Some(family) = self.family(id)? else { return Ok(None) };
         Ok(family.session(self.store, self.row(id)?.as_ref(), self.index()?))
     }

@@ -24,6 +24,7 @@ pub use self::progress::{Progress, Tally};
 pub use self::root::{Root, examine_access, is_json};
 pub use self::sub_agents::{SubAgentFile, transcript};
 pub use self::writer::{Draft, FileWriter, Layout, State};
+use super::reach::{self, is_absent};
 use crate::session::{Dropped, Error, Result, Time, Transcript, format, text};
 
 /// As much of a file's metadata as tells that it has changed.
@@ -40,10 +41,11 @@ impl FileState {
     }
 
     /// Links are followed. Anything but a plain file is `None`, as opening a pipe would hang.
+    /// What cannot be reached is an error.
     pub fn at(path: &Path) -> io::Result<Option<Self>> {
         match path.metadata() {
             Ok(found) => Ok(found.is_file().then(|| Self::of(&found))),
-            Err(cause) if is_absent(&cause) => Ok(None),
+            Err(cause) if is_absent(&cause) => reach::check(path).map(|()| None),
             Err(cause) => Err(cause),
         }
     }
@@ -57,16 +59,12 @@ impl FileState {
     }
 }
 
-fn is_absent(cause: &io::Error) -> bool {
-    matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
-}
-
 /// What a folder holds, by name. One that is not there holds nothing.
 pub fn entries(folder: &Path) -> io::Result<Vec<(String, DirEntry)>> {
     let named = |entry: DirEntry| Some((entry.file_name().into_string().ok()?, entry));
     match folder.read_dir() {
         Ok(entries) => entries.filter_map(|entry| entry.map(named).transpose()).collect(),
-        Err(cause) if is_absent(&cause) => Ok(Vec::new()),
+        Err(cause) if is_absent(&cause) => reach::check(folder).map(|()| Vec::new()),
         Err(cause) => Err(cause),
     }
 }
@@ -78,10 +76,11 @@ pub fn is_uuid(id: &str) -> bool {
 
 /// A file that could not be read, or that has gone.
 pub fn unreadable(path: &Path, cause: &io::Error) -> Error {
-    if is_absent(cause) {
-        return Error::not_found(format!("{} is no longer there", path.display()));
+    match is_absent(cause).then(|| reach::check(path)) {
+        Some(Ok(())) => Error::not_found(format!("{} is no longer there", path.display())),
+        Some(Err(cause)) => Error::file("read", path, &cause),
+        None => Error::file("read", path, cause),
     }
-    Error::file("read", path, cause)
 }
 
 /// Counts lines that are no records, and says that the transcript may lack something.

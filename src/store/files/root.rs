@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::entries;
 use crate::disk;
 use crate::session::{Environment, Error, Home, Result, Session, StoreId, Time};
-use crate::store::{Finding, Launch, Standing, Watched, identify};
+use crate::store::{Finding, Launch, Standing, Watched, identify, reach};
 
 pub struct Root {
     pub id: StoreId,
@@ -36,7 +36,8 @@ impl Root {
     /// The names in one of its folders, less those that are links to another of them.
     pub fn subfolders(&self, name: &str) -> Result<Vec<String>> {
         if !self.path.is_dir() {
-            return Err(Error::unreadable("there is no such folder"));
+            let why = reach::check(&self.path).err().map(|cause| cause.to_string());
+            return Err(Error::unreadable(why.unwrap_or("there is no such folder".into())));
         }
         let folder = self.path.join(name);
         let is_alias = |entry: &DirEntry| {

@@ -95,7 +95,9 @@ pub fn cwd_of(root: &Root, project: &str) -> Option<PathBuf> {
 }
 
 /// Every session file by name alone, and the projects that could not be listed.
-fn survey(root: &Root) -> Result<(Vec<Chat>, BTreeMap<String, Error>)> {
+type Survey = (Vec<Chat>, BTreeMap<String, Error>);
+
+fn survey(root: &Root) -> Result<Survey> {
     let (mut chats, mut unreadable) = (Vec::new(), BTreeMap::new());
     for project in root.subfolders(PROJECTS)? {
         let folder = root.path.join(PROJECTS).join(&project).join(CHATS);
@@ -216,12 +218,16 @@ pub fn examine(root: &Root) -> Option<Finding> {
 pub struct Visit<'a> {
     root: &'a Root,
     /// Surveyed once, and only for a session that is not where it was last listed.
-    chats: OnceCell<Result<Vec<Chat>>>,
+    survey: OnceCell<Result<Survey>>,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, chats: OnceCell::new() }
+        Self { root, survey: OnceCell::new() }
+    }
+
+    fn survey(&self) -> Result<&Survey> {
+        self.survey.get_or_init(|| survey(self.root)).as_ref().map_err(Clone::clone)
     }
 
     fn among<'c>(
@@ -244,8 +250,15 @@ impl Reader for Visit<'_> {
         {
             return Ok(Some(session));
         }
-        let all = self.chats.get_or_init(|| Ok(survey(self.root)?.0));
-        let all = all.as_ref().map_err(Clone::clone)?;
+        listed.iter().try_for_each(|chat| chat.refreshed(self.root).map(drop))?;
+        match self.session_in_reach(id)? {
+            None => self.survey()?.1.values().next().cloned().map_or(Ok(None), Err),
+            found => Ok(found),
+        }
+    }
+
+    fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
+        let all = &self.survey()?.0;
         let short: String = id.as_str().chars().take(8).collect();
         match self.among(id, all.iter().filter(|chat| chat.name.contains(&short)))? {
             // A file that someone has renamed does not say whose it is.

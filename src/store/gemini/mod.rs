@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
-use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer};
+use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, reach};
 use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId};
 
 pub const AGENT: Agent = Agent {
@@ -26,13 +26,8 @@ pub const AGENT: Agent = Agent {
     find: |environment, _| {
         // Other programs keep their settings in the same folder.
         let root = Root::new(environment, AGENT.name, root(environment), None);
-        Ok(root
-            .path
-            .join(PROJECTS)
-            .is_dir()
-            .then(|| Arc::new(Gemini(root)) as _)
-            .into_iter()
-            .collect())
+        let is_used = reach::may_be_folder(&root.path.join(PROJECTS));
+        Ok(Vec::from_iter(is_used.then(|| Arc::new(Gemini(root)) as _)))
     },
     at: |environment, home| {
         Ok(Arc::new(Gemini(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
@@ -75,6 +70,10 @@ impl Store for Gemini {
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {
         listing::scan(&self.0, known.sessions())
+    }
+
+    fn require_reach(&self, session: &Session) -> Result<()> {
+        reach::require_files(&self.0.path, listing::chats_of(session).iter().map(listing::Chat::path))
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

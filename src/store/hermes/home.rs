@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{AGENT, DATABASE, Hermes};
 use crate::disk;
 use crate::session::{Environment, Error, Home, Result, StoreId, text};
-use crate::store::{Standing, Store, Stores, identify, place};
+use crate::store::{Standing, Store, Stores, identify, place, reach};
 
 pub const DEFAULT_PROFILE: &str = "default";
 
@@ -49,7 +49,7 @@ fn is_profile_name(name: &str) -> bool {
 fn profiles(root: &Path) -> Vec<String> {
     let entries = root.join("profiles").read_dir().into_iter().flatten().flatten();
     let mut names: Vec<String> = entries
-        .filter(|entry| entry.path().is_dir())
+        .filter(|entry| reach::may_be_folder(&entry.path()))
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| is_profile_name(name) && name != DEFAULT_PROFILE)
         .collect();
@@ -117,7 +117,7 @@ pub fn find(environment: &Environment, asked: Option<&str>) -> Result<Stores> {
         // mistaken for it. Any other is just unused.
         let expected = standing == Standing::Current
             && (chosen.is_some() || named.is_some() || names.len() > 1);
-        (expected || database.symlink_metadata().is_ok()).then(|| {
+        (expected || reach::may_exist(&database)).then(|| {
             let id = StoreId::new(AGENT.name, &place(environment, &home), Some(name), None);
             Arc::new(Hermes { id, home, database, standing, environment: environment.clone() })
                 as Arc<dyn Store>

@@ -17,7 +17,7 @@ use rusqlite::Connection;
 
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, files, identify, rows, sqlite,
+    Writer, files, identify, reach, rows, sqlite,
 };
 use crate::session::{
     Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId, Transcript,
@@ -63,7 +63,7 @@ fn data_folder(environment: &Environment) -> PathBuf {
 /// Builds from other release channels name the file after theirs.
 fn database_in(folder: &Path) -> PathBuf {
     let usual = folder.join(DATABASE);
-    if usual.exists() {
+    if reach::may_exist(&usual) {
         return usual;
     }
     let is_channels = |name: &str| name.starts_with("opencode-") && name.ends_with(".db");
@@ -78,14 +78,14 @@ fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
     let folder = data_folder(environment);
     let database =
         environment.var("OPENCODE_DB").map_or_else(|| database_in(&folder), |db| folder.join(db));
-    if !database.exists() && !has_old_layout(&folder, &database) {
+    if !reach::may_exist(&database) && !has_old_layout(&folder, &database) {
         return Ok(Vec::new());
     }
     Ok(vec![Arc::new(OpenCode::new(environment, &folder, database, None))])
 }
 
 fn has_old_layout(folder: &Path, database: &Path) -> bool {
-    !database.exists() && folder.join("storage/session").is_dir()
+    !reach::may_exist(database) && folder.join("storage/session").is_dir()
 }
 
 impl OpenCode {

@@ -1,7 +1,7 @@
 //! Codex's store.
 
 mod changing;
-mod fixture;
+pub mod fixture;
 mod forks;
 mod reading;
 mod real;
