@@ -73,6 +73,27 @@ fn it_resumes_on_its_model_even_once_it_has_history() {
 }
 
 #[test]
+fn a_providers_key_does_not_go_to_a_left_over_address() {
+    let (home, hermes) = library();
+    let requests = provider(&hermes, 200);
+    let configuration = std::fs::read_to_string(home.join(".hermes/config.yaml")).unwrap();
+    let url = configuration.split('\'').nth(1).unwrap();
+    let entry = format!("{{base_url: '{url}/left-over'}}");
+    let variables = format!("ANTHROPIC_API_KEY={KEY}\nANTHROPIC_BASE_URL={url}/anthropic");
+    hermes.file(".env", &variables);
+    // Each address is the mock's, so a wrong choice reaches nothing else.
+    let model = format!("{{default: mock-1, provider: anthropic, base_url: '{url}/left-over'}}");
+    hermes.file("config.yaml", &format!("model: {model}\nproviders: {{anthropic: {entry}}}"));
+
+    home.ok(&["park", "A"]);
+    let request = requests.recv().unwrap();
+    assert!(request.starts_with("GET /v1/anthropic/") && request.contains(KEY), "{request}");
+    home.ok(&["park", "B", "--provider", "custom:anthropic", "--model", "mock-1"]);
+    let request = requests.recv().unwrap();
+    assert!(request.starts_with("GET /v1/left-over/") && !request.contains(KEY), "{request}");
+}
+
+#[test]
 fn an_unlisted_model_gives_way_to_its_nearest_or_to_nothing() {
     let (home, hermes) = library();
     provider(&hermes, 200);

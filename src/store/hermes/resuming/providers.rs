@@ -1,6 +1,8 @@
 //! Asks the provider in Hermes's configuration which models it offers.
 //!
-//! A key goes only to the address that it is configured for, and neither appears in an error.
+//! A key goes only where Hermes would send it, and neither it nor the address appears in an error.
+
+mod routing;
 
 use std::time::Duration;
 
@@ -12,15 +14,6 @@ use crate::session::{Error, HOUR, Result, Time, text};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Providers that Hermes knows by name: the stem of their variables, and their address.
-const KNOWN: [(&str, &str, &str); 5] = [
-    ("anthropic", "ANTHROPIC", "https://api.anthropic.com"),
-    ("deepseek", "DEEPSEEK", "https://api.deepseek.com/v1"),
-    ("openai-api", "OPENAI", "https://api.openai.com/v1"),
-    ("openrouter", "OPENROUTER", "https://openrouter.ai/api/v1"),
-    ("xai", "XAI", "https://api.x.ai/v1"),
-];
-
 pub struct Providers<'a> {
     store: &'a Hermes,
     configuration: Value,
@@ -30,6 +23,7 @@ pub struct Providers<'a> {
 struct Endpoint {
     base_url: String,
     key: Option<String>,
+    is_anthropic: bool,
 }
 
 impl<'a> Providers<'a> {
@@ -44,13 +38,12 @@ impl<'a> Providers<'a> {
     }
 
     pub fn models(&self, asked: Option<&str>) -> Result<Vec<String>> {
-        let configured = self.text(&self.configuration["model"]["provider"]);
-        let configured = configured.map(|name| plain(&name)).filter(|name| name != "auto");
-        let configured = configured.as_deref().unwrap_or("custom");
-        let name = asked.map_or_else(|| configured.to_owned(), plain);
-        let asked = self.endpoint(&name, name == configured).map_or_else(
+        let configured = self.configured();
+        let written = asked.map_or_else(|| configured.clone(), |name| name.trim().to_lowercase());
+        let name = plain(&written);
+        let asked = self.endpoint(&written, written == configured).map_or_else(
             || Err("has no address and key in Hermes's configuration".into()),
-            |endpoint| endpoint.models(name == "anthropic"),
+            |endpoint| endpoint.models(),
         );
         asked.or_else(|why| {
             self.cached(&name).ok_or_else(|| {
@@ -62,25 +55,11 @@ impl<'a> Providers<'a> {
         })
     }
 
-    fn endpoint(&self, name: &str, is_configured: bool) -> Option<Endpoint> {
-        let main = if is_configured { &self.configuration["model"] } else { &Value::Null };
-        let is_named = |entry: &Value| entry["name"].as_str().is_some_and(|own| plain(own) == name);
-        let keyed = self.configuration["providers"].as_object().into_iter().flatten();
-        let listed = self.configuration["custom_providers"].as_array().into_iter().flatten();
-        let entry = keyed
-            .filter_map(|(key, entry)| (plain(key) == name || is_named(entry)).then_some(entry))
-            .chain(listed.filter(|entry| is_named(entry)))
-            .next()
-            .unwrap_or(main);
-        let base_url = self.first(entry, &["base_url", "api", "url"]);
-        let key = self.first(entry, &["key_env"]).and_then(|name| self.variable(&name));
-        let key = key.or_else(|| self.first(entry, &["api_key"]));
-        let Some((_, stem, usual)) = KNOWN.iter().find(|(known, ..)| *known == name) else {
-            return Some(Endpoint { base_url: base_url?, key });
-        };
-        let key = key.or_else(|| self.variable(&format!("{stem}_API_KEY")))?;
-        let base_url = self.variable(&format!("{stem}_BASE_URL")).or(base_url);
-        Some(Endpoint { base_url: base_url.unwrap_or_else(|| (*usual).into()), key: Some(key) })
+    /// The provider that Hermes uses unless it is told another.
+    fn configured(&self) -> String {
+        let name = self.text(&self.configuration["model"]["provider"]);
+        let name = name.or_else(|| self.variable("HERMES_INFERENCE_PROVIDER"));
+        name.map(|name| name.to_lowercase()).filter(|name| name != "auto").unwrap_or("custom".into())
     }
 
     fn cached(&self, name: &str) -> Option<Vec<String>> {
@@ -126,9 +105,9 @@ fn plain(name: &str) -> String {
 
 impl Endpoint {
     /// The error goes on from the provider's name.
-    fn models(&self, is_anthropic: bool) -> Result<Vec<String>, String> {
+    fn models(&self) -> Result<Vec<String>, String> {
         let base = self.base_url.trim_end_matches('/');
-        let url = match is_anthropic {
+        let url = match self.is_anthropic {
             true => format!("{}/v1/models?limit=1000", base.trim_end_matches("/v1")),
             false => format!("{base}/models"),
         };
@@ -142,7 +121,7 @@ impl Endpoint {
         }
         let mut request = settings.max_redirects(0).build().new_agent().get(url);
         if let Some(key) = &self.key {
-            request = match is_anthropic {
+            request = match self.is_anthropic {
                 true => request.header("x-api-key", key).header("anthropic-version", "2023-06-01"),
                 false => request.header("Authorization", format!("Bearer {key}")),
             };
