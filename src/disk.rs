@@ -1,5 +1,6 @@
 //! Private folders, durable files, locks, and our own SQLite files.
 
+use std::ffi::CStr;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -156,9 +157,14 @@ pub fn has_fail_points() -> bool {
 
 /// Opens one of our own SQLite files, which several librarians may be making at once.
 pub fn open_database(path: &Path, patience: Duration) -> Result<Connection> {
+    open_database_through(c"unix", path, patience)
+}
+
+/// The same, with the SQLite VFS of this name.
+pub fn open_database_through(vfs: &CStr, path: &Path, patience: Duration) -> Result<Connection> {
     make_database(path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(path, flags)?;
+    let connection = Connection::open_with_flags_and_vfs(path, flags, vfs)?;
     connection.busy_timeout(patience)?;
     // Left to itself, SQLite would spill our text into files outside our folders.
     connection.execute_batch("PRAGMA temp_store = MEMORY")?;

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
+use super::checksums;
 use crate::disk;
 use crate::session::{Error, ErrorKind, Result};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 7;
+const VERSION: i64 = 8;
 const LONG_LOG_BYTES: u64 = 512 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn open(path: &Path) -> Result<Connection> {
-    let connection = disk::open_database(path, PATIENCE)?;
+    let connection = disk::open_database_through(checksums::vfs(), path, PATIENCE)?;
     let version = || connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
     if version()? != VERSION {
         let _alone = disk::lock(&path.with_extension("lock"))?;
@@ -40,8 +41,9 @@ pub fn open(path: &Path) -> Result<Connection> {
 /// the listing in memory reads only what is newer, or everything if `removals` has moved. That
 /// starts at a random number, which tells a rebuilt catalog from the old one.
 fn create(connection: &Connection) -> Result<()> {
+    checksums::make_room(connection)?;
     connection.execute_batch(&format!(
-        "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
          BEGIN IMMEDIATE;
          CREATE TABLE stores (
              number INTEGER PRIMARY KEY,

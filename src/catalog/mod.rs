@@ -1,5 +1,6 @@
 //! Our cache of the library: the listing and a text index. Deleting it loses nothing.
 
+mod checksums;
 mod database;
 mod index;
 mod refresh;

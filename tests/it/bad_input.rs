@@ -127,6 +127,34 @@ fn a_damaged_catalog_is_rebuilt_without_asking() {
 }
 
 #[test]
+fn a_flipped_bit_in_the_catalog_changes_no_answer() {
+    const PAGE: usize = 8192;
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").title("Tusks").user("walrus").days_old(3);
+    hermes.session("b").title("Beaks").user("pelican").days_old(4);
+    let answers = || {
+        ["-walrus", "pelican", ""].map(|query| home.json(&["list", "--", query])["sessions"].take())
+    };
+    let (right, catalog) = (answers(), home.join(CACHE).join("librarian/catalog.db"));
+    let sound = fs::read(&catalog).unwrap();
+
+    // Words that SQLite itself would never miss, and a used byte of each page.
+    let words = ["walrus", "pelican", "Tusks"].map(|word| memchr::memmem::find_iter(&sound, word));
+    let mut places: Vec<usize> = words.into_iter().flatten().collect();
+    assert!(places.len() >= 3);
+    let mut random = fastrand::Rng::with_seed(7);
+    for page in (0..sound.len()).step_by(PAGE) {
+        places.extend(random.choice(Vec::from_iter((page..page + PAGE).filter(|&at| sound[at] != 0))));
+    }
+    for at in places {
+        let mut damaged = sound.clone();
+        damaged[at] ^= 1 << random.u8(..8);
+        fs::write(&catalog, damaged).unwrap();
+        assert_eq!(answers(), right, "byte {at}");
+    }
+}
+
+#[test]
 fn wrong_usage_exits_with_two() {
     let (home, hermes) = Home::with_hermes();
     hermes.session("a");
