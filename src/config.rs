@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::disk;
 use crate::session::{Environment, Error, Home, Result, Setting, Settings, text};
 
 const VERSION: u32 = 1;
@@ -48,7 +49,7 @@ enum OneOrMore {
 /// The defaults, if there is no file.
 pub fn load(environment: &Environment) -> Result<Settings> {
     let path = environment.config_file();
-    let bytes = match std::fs::read(&path) {
+    let bytes = match disk::read(&path) {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
             return Ok(Settings::default());
         }
@@ -85,8 +86,10 @@ fn parse(source: &str, environment: &Environment) -> Result<Settings> {
         }
     })?;
 
+    // The names of sorts, themes, agents and actions are all in lower case.
+    let name = |name: &str| name.trim().to_lowercase();
     let word =
-        |word: Spanned<String>| Setting { line: line(word.span().start), value: word.into_inner() };
+        |word: Spanned<String>| Setting { line: line(word.span().start), value: name(word.get_ref()) };
     let path = |path: PathBuf| {
         environment.expand(if path.starts_with("~") { path } else { environment.config.join(path) })
     };
@@ -104,7 +107,7 @@ fn parse(source: &str, environment: &Environment) -> Result<Settings> {
             OneOrMore::One(key) => vec![key],
             OneOrMore::More(keys) => keys,
         };
-        settings.keys.insert(action, Setting { value, line });
+        settings.keys.insert(name(&action), Setting { value, line });
     }
     for (agent, command) in file.commands {
         let line = line(command.span().start);
@@ -120,7 +123,7 @@ fn parse(source: &str, environment: &Environment) -> Result<Settings> {
         if program.starts_with("~/") {
             *program = environment.expand(&*program).display().to_string();
         }
-        settings.commands.insert(agent, Setting { value, line });
+        settings.commands.insert(name(&agent), Setting { value, line });
     }
     for (number, home) in (1..).zip(file.homes) {
         let Setting { value: agent, line } = word(home.agent);

@@ -30,7 +30,8 @@ pub fn make_folder(path: &Path) -> Result<()> {
 /// Opens a private file, making it and its folder if need be.
 pub fn open_private(path: &Path) -> Result<File> {
     make_folder(folder_of(path))?;
-    let opened = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+    let open = || OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+    let opened = if path.exists() { require_plain(path).and_then(|()| open()) } else { open() };
     opened.map_err(|cause| Error::file("open", path, &cause))
 }
 
@@ -46,7 +47,7 @@ fn make_database(path: &Path) -> Result<()> {
             _ => {}
         }
     }
-    Ok(())
+    require_plain(path).map_err(|cause| Error::file("open", path, &cause))
 }
 
 /// Waits for an exclusive lock, which lasts until the file is dropped or the process ends.
@@ -103,9 +104,29 @@ pub fn is_writable(path: &Path) -> bool {
         && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
+/// Opens a file to read. Anything else is refused, since reading a pipe or a device may never end.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    require_plain(path)?;
+    File::open(path)
+}
+
+fn require_plain(path: &Path) -> io::Result<()> {
+    // A link to `/dev/null` is a usual way to keep a file empty.
+    if path.metadata()?.is_file() || path.canonicalize()? == Path::new("/dev/null") {
+        return Ok(());
+    }
+    Err(io::Error::other("it is not a file; move it aside"))
+}
+
+/// The bytes of a small file.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    require_plain(path)?;
+    fs::read(path)
+}
+
 /// A small text file, less any byte-order mark; `None` if it cannot be read.
 pub fn read_text(path: &Path) -> Option<String> {
-    let bytes = fs::read(path).ok()?;
+    let bytes = read(path).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 

@@ -84,7 +84,7 @@ pub fn hand_off(
     let page = export.render(Format::Markdown);
     let is_same = |(path, about): &(PathBuf, fs::Metadata)| {
         about.len() == page.len() as u64
-            && fs::read(path).is_ok_and(|saved| saved == page.as_bytes())
+            && crate::disk::read(path).is_ok_and(|saved| saved == page.as_bytes())
     };
     let mut transcript =
         destination.earlier(export, TRANSCRIPT).into_iter().find(is_same).map(|(path, _)| path);
@@ -114,7 +114,7 @@ pub fn hand_off(
     };
     let router = Router::extract(export, &source, page.len(), environment);
     let existing = destination.earlier(export, ROUTER).into_iter().find_map(|(path, _)| {
-        Existing::read(&fs::read(&path).ok()?, &reference).map(|existing| (path, existing))
+        Existing::read(&crate::disk::read(&path).ok()?, &reference).map(|existing| (path, existing))
     });
     if wants(Part::Router) {
         let page = router.render(existing.as_ref().map(|(_, existing)| existing));

@@ -93,7 +93,7 @@ impl PlanFile {
         if self.path.metadata().is_ok_and(|found| found.len() > MOST_BYTES) {
             return Err(damaged("it is far too large to be one".into()));
         }
-        let bytes = match std::fs::read(&self.path) {
+        let bytes = match disk::read(&self.path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(empty),
             Ok(bytes) if bytes.is_empty() && self.named => return Ok(empty),
             read => read.map_err(|cause| Error::file("read", &self.path, &cause))?,

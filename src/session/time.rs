@@ -12,6 +12,10 @@ pub const DAY: Duration = Duration::from_secs(86_400);
 /// Times past this, in the year 2103, are damage and not dates.
 const LATEST_SECONDS: f64 = 4_200_000_000.0;
 
+/// The years 1 and 9999. A time beyond them is shown as the nearer, and not as 1970.
+const FIRST_SHOWN: i64 = -62_135_596_800_000_000;
+const LAST_SHOWN: i64 = 253_402_214_400_000_000;
+
 /// Microseconds since 1970.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -40,12 +44,18 @@ impl Time {
         Self(self.0.saturating_add(micros(span)))
     }
 
+    /// The time after `span`, unless that is so far off that it is a way of saying never.
+    pub fn deadline(self, span: Duration) -> Option<Self> {
+        Some(self.plus(span)).filter(|end| end.seconds() <= LATEST_SECONDS)
+    }
+
     pub fn minus(self, span: Duration) -> Self {
         Self(self.0.saturating_sub(micros(span)))
     }
 
     pub fn utc(self) -> DateTime<Utc> {
-        DateTime::from_timestamp_micros(self.0).unwrap_or_default()
+        let micros = self.0.clamp(FIRST_SHOWN, LAST_SHOWN);
+        DateTime::from_timestamp_micros(micros).unwrap_or_default()
     }
 
     pub fn local(self) -> DateTime<Local> {

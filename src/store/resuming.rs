@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::disk;
-use crate::session::{Action, Error, Result, Session, SessionId, Time};
+use crate::session::{Action, Error, Result, Session, SessionId, Time, text};
 
 /// An older breadcrumb is ignored, and removed.
 pub const BREADCRUMB_LIFE: Duration = Duration::from_secs(30 * 86_400);
+
+pub const CARRY_ON: &str = "carry the session on with `librarian handoff`";
 
 pub trait Resuming {
     /// The command that resumes the session. It begins with `Environment::command`. It is refused
@@ -56,6 +58,15 @@ pub struct Launch {
     pub env: Vec<(String, String)>,
     /// What the user should hear first.
     pub notes: Vec<String>,
+}
+
+/// A word from a store, as an argument for its agent. One that could pass for an option is refused.
+pub fn argument(word: &str) -> Result<&str> {
+    if word.starts_with('-') {
+        let message = format!("its agent would take {} for an option", text::quoted(word));
+        return Err(Error::refused(message).hint(CARRY_ON));
+    }
+    Ok(word)
 }
 
 /// Replaces a terminal's file in a folder of breadcrumbs, and prunes the folder. Nothing is

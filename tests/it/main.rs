@@ -8,6 +8,7 @@ mod demo;
 mod freshness;
 mod json;
 mod listing;
+mod odd_settings;
 mod plan;
 mod profiles;
 mod queries;

@@ -184,6 +184,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
     if !failures.is_empty() {
         keep_out_of_reach(root, known, &failures, &mut scan);
     }
+    scan.warnings.extend(files::passed_over(&root.path.join("settings.json")));
     scan.warnings.sort();
     Ok(scan)
 }

@@ -32,7 +32,7 @@ impl Sweep {
     /// It goes by the file's time, whatever the records say.
     pub fn expiry(&self, modified: Time, source: &str) -> Option<Time> {
         let days = if source.contains("desktop") { self.desktop_days } else { self.days };
-        days.map(|days| modified.plus(DAY * days))
+        modified.deadline(DAY * days?)
     }
 
     pub fn finding(&self) -> Finding {

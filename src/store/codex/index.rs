@@ -1,7 +1,6 @@
 //! `session_index.jsonl`: a line for each time that a thread was named. The last one counts.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -10,6 +9,7 @@ use serde_json::json;
 use crate::disk;
 use crate::session::{Error, Result, SessionId, Time};
 use crate::store::files::{self, Keep};
+use crate::store::reach;
 
 pub const FILE: &str = "session_index.jsonl";
 /// Codex holds this while it writes the index.
@@ -31,7 +31,7 @@ impl Index {
             thread_name: String,
         }
         let (path, mut index) = (home.join(FILE), Self::default());
-        if !path.is_file() {
+        if !reach::may_exist(&path) {
             return Ok(index);
         }
         let visit = |line: &str| {
@@ -39,8 +39,8 @@ impl Index {
             index.0.entry(id).or_default().push(Naming { name: thread_name, line: line.into() });
             true
         };
-        let read = File::open(&path).and_then(|file| files::read_lines(file, Keep::Text, visit));
-        read.map(|_| index).map_err(|cause| Error::file("read", &path, &cause))
+        let read = disk::open_plain(&path).and_then(|file| files::read_lines(file, Keep::Text, visit));
+        read.map(|_| index).map_err(|cause| files::unreadable(&path, &cause))
     }
 
     pub fn name(&self, thread: &SessionId) -> Option<&str> {
@@ -65,7 +65,7 @@ pub fn edit(home: &Path, add: &[String], remove: &[String]) -> Result<()> {
     }
     let _alone = home.join(LOCK).exists().then(|| disk::lock(&home.join(LOCK))).transpose()?;
     disk::open_private(&path)?;
-    let bytes = fs::read(&path).map_err(|cause| Error::file("read", &path, &cause))?;
+    let bytes = disk::read(&path).map_err(|cause| Error::file("read", &path, &cause))?;
     let lines = || bytes.split_inclusive(|&byte| byte == b'\n');
     let is = |found: &[u8], line: &String| {
         found.strip_prefix(b"\xef\xbb\xbf").unwrap_or(found).trim_ascii() == line.as_bytes()

@@ -11,6 +11,7 @@ use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{Row, State};
 use crate::session::{Key, Result, Session, SessionId, Stamp};
+use crate::store::files::passed_over;
 use crate::store::{Scan, reach, sqlite};
 
 /// A session's files. It is kept in the session's locator.
@@ -157,6 +158,7 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
     warnings.extend(
         [rows.as_ref().err(), index.as_ref().err()].into_iter().flatten().map(ToString::to_string),
     );
+    warnings.extend(passed_over(&store.home.join(super::CONFIG)));
     let (rows, index) = (rows.unwrap_or_default(), index.unwrap_or_default());
 
     let (threads, children, rollouts) = Default::default();

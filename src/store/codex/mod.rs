@@ -27,6 +27,7 @@ use self::listing::Family;
 use self::rollout::Name;
 use self::survey::Survey;
 use super::files::{self, FileState};
+use super::resuming::argument;
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
     Writer, identify, reach, sqlite,
@@ -47,6 +48,7 @@ pub const AGENT: Agent = Agent {
 
 const SESSIONS: &str = "sessions";
 const ARCHIVE: &str = "archived_sessions";
+const CONFIG: &str = "config.toml";
 const LOCKS: &str = "thread-writer-locks";
 const LIVE: &str = "open in Codex, or closed within the last minute";
 
@@ -78,7 +80,7 @@ impl Codex {
             sqlite_home: Option<PathBuf>,
             model_provider: Option<String>,
         }
-        let config = disk::read_text(&home.join("config.toml"));
+        let config = disk::read_text(&home.join(CONFIG));
         let config: Config = config.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
         let configured = config.sqlite_home.map(|path| match path.starts_with("~") {
             true => environment.expand(path),
@@ -180,7 +182,8 @@ impl Store for Codex {
         let states = rollout::states(&self.home, &walk.names);
         let states: Vec<_> = states.into_iter().collect::<Result<_>>().ok()?;
         let index = FileState::at(&self.home.join(index::FILE)).ok();
-        Some(Stamp::of(&(state, index, walk.names, walk.warnings, states)))
+        let config = files::passed_over(&self.home.join(CONFIG));
+        Some(Stamp::of(&(state, index, config, walk.names, walk.warnings, states)))
     }
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {
@@ -240,7 +243,7 @@ impl Resuming for Codex {
         if session.archived {
             notes.push("Codex resumes it only once it is unarchived".into());
         }
-        let command = self.command(&["resume", session.id.as_str()]);
+        let command = self.command(&["resume", argument(session.id.as_str())?]);
         Ok(Launch { cwd: session.cwd.clone(), notes, ..command })
     }
 

@@ -26,7 +26,7 @@ pub fn unparsed(file: &Path, cause: &str) -> Error {
 
 /// A file that is not there is empty.
 fn source(file: &Path) -> Result<String> {
-    match std::fs::read(file) {
+    match crate::disk::read(file) {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
         Err(cause) => Err(Error::file("read", file, &cause)),
         Ok(bytes) => String::from_utf8(bytes).map_err(|_| unparsed(file, "it is not UTF-8 text")),

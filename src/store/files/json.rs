@@ -11,8 +11,8 @@ use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::FileState;
 use super::lines::mend;
+use crate::disk;
 use crate::session::{Depth, ToolCall};
 
 /// A string that is borrowed from its line unless it has escapes.
@@ -71,8 +71,7 @@ impl<'de, Part: Deserialize<'de>> Deserialize<'de> for Content<Part> {
 
 /// A small JSON file; `None` if it is missing or is something else.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    FileState::at(path).ok()??;
-    serde_json::from_str(&mend(&std::fs::read(path).ok()?)).ok()
+    serde_json::from_str(&mend(&disk::read(path).ok()?)).ok()
 }
 
 /// A call whose place among the messages is not yet known.

@@ -25,6 +25,7 @@ pub use self::root::{Root, examine_access, is_json};
 pub use self::sub_agents::{SubAgentFile, transcript};
 pub use self::writer::{Draft, FileWriter, Layout, State};
 use super::reach::{self, is_absent};
+use crate::disk;
 use crate::session::{Dropped, Error, Result, Time, Transcript, format, text};
 
 /// As much of a file's metadata as tells that it has changed.
@@ -36,7 +37,7 @@ pub struct FileState {
 
 impl FileState {
     pub fn of(found: &Metadata) -> Self {
-        let micros = found.mtime().saturating_mul(1_000_000) + found.mtime_nsec() / 1000;
+        let micros = found.mtime().saturating_mul(1_000_000).saturating_add(found.mtime_nsec() / 1000);
         Self { bytes: found.len(), modified: Time(micros) }
     }
 
@@ -81,6 +82,12 @@ pub fn unreadable(path: &Path, cause: &io::Error) -> Error {
         Some(Err(cause)) => Error::file("read", path, &cause),
         None => Error::file("read", path, cause),
     }
+}
+
+/// A warning if this small file is there and cannot be read, as what it sets is then not known.
+pub fn passed_over(path: &Path) -> Option<String> {
+    let cause = disk::open_plain(path).err().filter(|cause| !is_absent(cause))?;
+    Some(Error::file("read", path, &cause).to_string())
 }
 
 /// Counts lines that are no records, and says that the transcript may lack something.

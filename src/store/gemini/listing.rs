@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -83,9 +83,13 @@ impl Project {
     }
 }
 
+fn root_mark(root: &Root, project: &str) -> PathBuf {
+    root.path.join(PROJECTS).join(project).join(".project_root")
+}
+
 /// The folder in which the project's sessions ran. An older release recorded only a hash of it.
 pub fn cwd_of(root: &Root, project: &str) -> Option<PathBuf> {
-    let marked = disk::read_text(&root.path.join(PROJECTS).join(project).join(".project_root"));
+    let marked = disk::read_text(&root_mark(root, project));
     let registered = || {
         let registry: Value = files::read_json(&root.path.join("projects.json"))?;
         let mut projects = registry["projects"].as_object()?.iter();
@@ -131,6 +135,10 @@ pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
     let (chats, warnings): (Vec<_>, Vec<_>) = found.par_iter().map(look).unzip();
     let warnings = warnings.into_iter().flatten().chain(unreadable.values().map(Error::to_string));
     let mut scan = Scan { warnings: warnings.collect(), ..Scan::default() };
+    let projects: BTreeSet<&str> = found.iter().map(|chat| chat.project.as_str()).collect();
+    let marks = projects.into_iter().map(|project| root_mark(root, project));
+    let settings = marks.chain([root.path.join("settings.json")]);
+    scan.warnings.extend(settings.filter_map(|path| files::passed_over(&path)));
     scan.warnings.sort();
 
     let mut chats: Vec<Chat> = chats.into_iter().flatten().collect();

@@ -2,6 +2,7 @@
 
 use super::{AGENT, FOLDER, Gemini, HOME_VARIABLE, layout};
 use crate::session::{Action, Error, Result, Session, SessionId};
+use crate::store::resuming::{CARRY_ON, argument};
 use crate::store::{Launch, Resuming};
 
 impl Gemini {
@@ -25,7 +26,12 @@ impl Resuming for Gemini {
             let message = format!("Gemini CLI would not look in {}", self.0.path.display());
             return Err(Error::refused(message).hint(format!("rename that folder to {FOLDER}")));
         }
-        let mut launch = self.command(&["--resume", session.id.as_str()]);
+        let id = argument(session.id.as_str())?;
+        if id == "latest" || id.bytes().all(|byte| byte.is_ascii_digit()) {
+            let message = format!("Gemini CLI would take the id \"{id}\" for a place in its list");
+            return Err(Error::refused(message).hint(CARRY_ON));
+        }
+        let mut launch = self.command(&["--resume", id]);
         if session.cwd.is_none() {
             let note = "its folder was not recorded, and Gemini CLI finds it only from there";
             launch.notes.push(note.into());

@@ -9,7 +9,7 @@ use super::FOLDER;
 use super::facts::Facts;
 use crate::disk;
 use crate::session::{DAY, HOUR, Time, format};
-use crate::store::files::{FileState, Root};
+use crate::store::files::Root;
 use crate::store::{Finding, Standing};
 
 #[derive(Clone, Copy, Default)]
@@ -45,7 +45,7 @@ impl Sweep {
     pub fn expiry(self, facts: &Facts, newer: usize) -> Option<Time> {
         let (age, updated) = self.age.zip(facts.last_updated)?;
         let is_surplus = !facts.has_conversation || self.most.is_some_and(|most| newer >= most);
-        Some(if is_surplus { updated } else { updated.plus(age) })
+        if is_surplus { Some(updated) } else { updated.deadline(age) }
     }
 
     pub fn finding(self) -> Finding {
@@ -69,14 +69,14 @@ fn period(setting: &Value) -> Option<Duration> {
     let units = [('h', HOUR), ('d', DAY), ('w', DAY * 7), ('m', DAY * 30)];
     let text = setting.as_str()?;
     let span = |(letter, unit): (char, Duration)| {
-        unit.checked_mul(text.strip_suffix(letter)?.parse().ok().filter(|&count| count > 0)?)
+        let count: u128 = text.strip_suffix(letter)?.parse().ok().filter(|&count| count > 0)?;
+        Some(unit * u32::try_from(count).unwrap_or(u32::MAX))
     };
     units.into_iter().find_map(span)
 }
 
 /// The file is JSON with comments.
 fn settings(path: &Path) -> Option<Value> {
-    FileState::at(path).ok()??;
     let text = disk::read_text(path)?;
     serde_json::from_str(&text).ok().or_else(|| {
         let string_or_comment = regex::Regex::new(r#"("(?:[^"\\]|\\.)*")|//.*|/\*(?s:.*?)\*/"#);

@@ -77,13 +77,13 @@ impl Sweep {
         let window = DAY * self.days;
         if !self.knows_pins {
             let ended = segments.iter().filter(|row| row.ended_at.is_some());
-            return ended.map(|row| row.started_at.plus(window)).min();
+            return ended.filter_map(|row| row.started_at.deadline(window)).min();
         }
         let tip = segments.last().filter(|_| !segments.iter().any(|row| row.pinned))?;
         match tip.ended_at {
-            Some(_) => Some(tip.last_active().plus(window)),
+            Some(_) => tip.last_active().deadline(window),
             // It is first ended for being idle, and goes a window later.
-            None => (tip.source == "cli").then(|| tip.last_active().plus(window * 2)),
+            None => tip.last_active().deadline(window * 2).filter(|_| tip.source == "cli"),
         }
     }
 }

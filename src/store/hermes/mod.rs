@@ -78,6 +78,12 @@ impl Hermes {
         let (sweep, receipts) = Default::default();
         Ok(Database { store: self, connection, schema, sweep, receipts })
     }
+
+    /// A warning for each file of settings that cannot be read.
+    fn passed_over(&self) -> Vec<String> {
+        let paths = ["config.yaml", "active_profile"].map(|name| self.home.join(name));
+        paths.iter().filter_map(|path| super::files::passed_over(path)).collect()
+    }
 }
 
 impl Database<'_> {
@@ -120,11 +126,13 @@ impl Store for Hermes {
     fn stamp(&self) -> Option<Stamp> {
         // The configuration decides when sessions expire.
         let configured = self.home.join("config.yaml").metadata().and_then(|file| file.modified());
-        Some(Stamp::of(&(sqlite::stamp(&self.database)?, configured.ok())))
+        Some(Stamp::of(&(sqlite::stamp(&self.database)?, configured.ok(), self.passed_over())))
     }
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {
-        scan::scan(self, known)
+        let mut scan = scan::scan(self, known)?;
+        scan.warnings.extend(self.passed_over());
+        Ok(scan)
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

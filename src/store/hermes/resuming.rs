@@ -9,7 +9,7 @@ use super::creation::PARKED_ON;
 use super::{AGENT, Hermes, cells, home, transcript};
 use crate::disk;
 use crate::session::{Action, Depth, Error, Result, Session, SessionId, Time};
-use crate::store::resuming::write_breadcrumb;
+use crate::store::resuming::{argument, write_breadcrumb};
 use crate::store::{Launch, Resuming, sqlite};
 
 const BREADCRUMBS: &str = "terminal-sessions";
@@ -57,8 +57,9 @@ impl Hermes {
         if config[PARKED_ON] != model && !is_parked()? {
             return Ok(Vec::new());
         }
-        let provider = config["provider"].as_str().map(|provider| ["--provider", provider]);
-        Ok(["-m", model]
+        let provider = config["provider"].as_str().map(argument).transpose()?;
+        let provider = provider.map(|provider| ["--provider", provider]);
+        Ok(["-m", argument(model)?]
             .into_iter()
             .chain(provider.into_iter().flatten())
             .map(Into::into)
@@ -79,7 +80,7 @@ impl Hermes {
 
 impl Resuming for Hermes {
     fn launch(&self, session: &Session) -> Result<Launch> {
-        let mut launch = self.command(&["chat", "--resume", session.id.as_str()]);
+        let mut launch = self.command(&["chat", "--resume", argument(session.id.as_str())?]);
         match self.model_arguments(session) {
             Ok(arguments) => launch.argv.extend(arguments),
             Err(error) => launch.notes.push(format!("its model could not be looked up: {error}")),

@@ -26,7 +26,7 @@ struct Turn {
 pub fn retire_undone(home: &Path, id: &SessionId, items: &mut [Item]) {
     let bytes = id
         .is_file_safe()
-        .then(|| std::fs::read(home.join(format!("sessions/session_{id}.json"))).ok())
+        .then(|| crate::disk::read(&home.join(format!("sessions/session_{id}.json"))).ok())
         .flatten();
     let Some(Snapshot { messages }) = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok())
     else {

@@ -132,7 +132,7 @@ impl Contents {
         for (id, bytes) in &self.diffs {
             match diff_path(database, id) {
                 Some(path) if wanted && !path.exists() => disk::create(&path, bytes)?,
-                Some(path) if !wanted && fs::read(&path).is_ok_and(|now| now == **bytes) => {
+                Some(path) if !wanted && disk::read(&path).is_ok_and(|now| now == **bytes) => {
                     disk::remove(&path)?;
                 }
                 _ => {}

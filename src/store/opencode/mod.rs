@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 
+use super::resuming::argument;
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
     Writer, files, identify, reach, rows, sqlite,
@@ -222,7 +223,7 @@ impl Resuming for OpenCode {
             cwd: session.cwd.clone(),
             // From another project's folder, OpenCode takes a prompt and never answers.
             needs_cwd: true,
-            ..self.command(["--session".into(), session.id.to_string()])
+            ..self.command(["--session".into(), argument(session.id.as_str())?.into()])
         })
     }
 
