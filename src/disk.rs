@@ -72,6 +72,11 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     place(path, true, |file| file.write_all(bytes))
 }
 
+/// The same, with what `fill` writes. If that fails, the file stays as it is.
+pub fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    place(path, true, fill)
+}
+
 /// Writes a new private file whole or not at all. It fails if the file exists.
 pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     place(path, false, |file| file.write_all(bytes))

@@ -65,17 +65,19 @@ pub fn edit(home: &Path, add: &[String], remove: &[String]) -> Result<()> {
     }
     let _alone = home.join(LOCK).exists().then(|| disk::lock(&home.join(LOCK))).transpose()?;
     disk::open_private(&path)?;
-    let bytes = disk::read(&path).map_err(|cause| Error::file("read", &path, &cause))?;
-    let lines = || bytes.split_inclusive(|&byte| byte == b'\n');
-    let is = |found: &[u8], line: &String| {
+    let has = |found: &[u8], line: &String| {
         found.strip_prefix(b"\xef\xbb\xbf").unwrap_or(found).trim_ascii() == line.as_bytes()
     };
-    let kept: Vec<&[u8]> =
-        lines().filter(|found| !remove.iter().any(|line| is(found, line))).collect();
-    if kept.len() < lines().count() {
-        disk::replace(&path, &kept.concat())?;
-    }
-    let missing = add.iter().filter(|line| !kept.iter().any(|found| is(found, line)));
+    files::rewrite(&path, |bytes| {
+        let kept = lines_in(bytes).filter(|found| !remove.iter().any(|line| has(found, line)));
+        Ok(kept.collect::<Vec<_>>().concat())
+    })?;
+    let bytes = disk::read(&path).map_err(|cause| Error::file("read", &path, &cause))?;
+    let missing = add.iter().filter(|line| !lines_in(&bytes).any(|found| has(found, line)));
     let records: Vec<_> = missing.filter_map(|line| serde_json::from_str(line).ok()).collect();
     if records.is_empty() { Ok(()) } else { files::append(&path, &records) }
+}
+
+fn lines_in(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split_inclusive(|&byte| byte == b'\n')
 }

@@ -1,6 +1,5 @@
 //! Which files a session owns, and how its header is changed.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
@@ -10,7 +9,6 @@ use super::listing::{self, Chat};
 use super::sweep::Sweep;
 use super::transcript::Replay;
 use super::{CHATS, PROJECTS, fork, steps};
-use crate::disk;
 use crate::session::{
     Action, Change, Depth, Error, MINUTE, Result, Session, SessionId, Transcript,
 };
@@ -106,15 +104,10 @@ fn set(file: &Path, name: &str, value: &str) -> Result<()> {
     if !steps::is_document(file).map_err(unreadable)? {
         return files::append(file, &[json!({"$set": {name: value}})]);
     }
-    let before = file.metadata().map_err(unreadable)?;
-    let document = serde_json::from_str(&files::mend(&fs::read(file).map_err(unreadable)?));
-    let mut document: Map<String, Value> = document
-        .map_err(|cause| Error::failed(format!("{} is damaged: {cause}", file.display())))?;
-    document.insert(name.into(), value.into());
-    disk::replace(file, format!("{:#}", Value::from(document)).as_bytes())?;
-    let kept = File::open(file).and_then(|after| {
-        after.set_modified(before.modified()?)?;
-        after.set_permissions(before.permissions())
-    });
-    kept.map_err(|cause| Error::file("write", file, &cause))
+    files::rewrite(file, |bytes| {
+        let mut document: Map<String, Value> = serde_json::from_str(&files::mend(bytes))
+            .map_err(|cause| Error::failed(format!("{} is damaged: {cause}", file.display())))?;
+        document.insert(name.into(), value.into());
+        Ok(format!("{:#}", Value::from(document)).into_bytes())
+    })
 }

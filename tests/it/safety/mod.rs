@@ -10,6 +10,7 @@ mod liveness;
 mod pins;
 mod privacy;
 mod real;
+mod rewrites;
 mod schemas;
 mod sequences;
 mod stores;
