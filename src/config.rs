@@ -88,8 +88,10 @@ fn parse(source: &str, environment: &Environment) -> Result<Settings> {
 
     // The names of sorts, themes, agents and actions are all in lower case.
     let name = |name: &str| name.trim().to_lowercase();
-    let word =
-        |word: Spanned<String>| Setting { line: line(word.span().start), value: name(word.get_ref()) };
+    let word = |word: Spanned<String>| Setting {
+        line: line(word.span().start),
+        value: name(word.get_ref()),
+    };
     let path = |path: PathBuf| {
         environment.expand(if path.starts_with("~") { path } else { environment.config.join(path) })
     };

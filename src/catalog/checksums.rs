@@ -2,7 +2,8 @@
 //!
 //! It covers every table and index alike, and costs nothing for pages that are not read. SQLite
 //! offers this only through a VFS, so this is its default one with reads and writes wrapped. The
-//! write-ahead log is left alone, as it has checksums of its own.
+//! write-ahead log is left alone, as it has checksums of its own, which SQLite tests when the first
+//! librarian opens it.
 #![expect(unsafe_code)]
 
 use std::ffi::{CStr, c_int, c_void};
@@ -89,7 +90,12 @@ unsafe extern "C" fn open(
     }
 }
 
-unsafe extern "C" fn read(file: *mut sqlite3_file, into: *mut c_void, count: c_int, at: i64) -> c_int {
+unsafe extern "C" fn read(
+    file: *mut sqlite3_file,
+    into: *mut c_void,
+    count: c_int,
+    at: i64,
+) -> c_int {
     // SAFETY: SQLite passes a file of ours and `count` bytes, which a successful read has filled.
     let bytes = unsafe {
         match usual(file).xRead.map_or(ffi::SQLITE_IOERR, |read| read(file, into, count, at)) {
@@ -105,7 +111,12 @@ unsafe extern "C" fn read(file: *mut sqlite3_file, into: *mut c_void, count: c_i
     if is_header || is_sound(bytes, at) { ffi::SQLITE_OK } else { ffi::SQLITE_CORRUPT }
 }
 
-unsafe extern "C" fn write(file: *mut sqlite3_file, from: *const c_void, count: c_int, at: i64) -> c_int {
+unsafe extern "C" fn write(
+    file: *mut sqlite3_file,
+    from: *const c_void,
+    count: c_int,
+    at: i64,
+) -> c_int {
     if count as usize != PAGE_BYTES {
         return ffi::SQLITE_CORRUPT;
     }

@@ -132,11 +132,17 @@ fn a_flipped_bit_in_the_catalog_changes_no_answer() {
     let (home, hermes) = Home::with_hermes();
     hermes.session("a").title("Tusks").user("walrus").days_old(3);
     hermes.session("b").title("Beaks").user("pelican").days_old(4);
+    hermes.session("c").days_old(5);
     let answers = || {
         ["-walrus", "pelican", ""].map(|query| home.json(&["list", "--", query])["sessions"].take())
     };
-    let (right, catalog) = (answers(), home.join(CACHE).join("librarian/catalog.db"));
-    let sound = fs::read(&catalog).unwrap();
+    answers();
+    let catalog = home.join(CACHE).join("librarian/catalog.db");
+    // Emptying the trash moves every page from the log to the file.
+    home.apply(&["delete", "c"]);
+    home.ok(&["trash", "empty", "--yes"]);
+    let (right, sound) = (answers(), fs::read(&catalog).unwrap());
+    assert!(sound.len() > 8 * PAGE, "a sound catalog was rebuilt");
 
     // Words that SQLite itself would never miss, and a used byte of each page.
     let words = ["walrus", "pelican", "Tusks"].map(|word| memchr::memmem::find_iter(&sound, word));
@@ -144,12 +150,15 @@ fn a_flipped_bit_in_the_catalog_changes_no_answer() {
     assert!(places.len() >= 3);
     let mut random = fastrand::Rng::with_seed(7);
     for page in (0..sound.len()).step_by(PAGE) {
-        places.extend(random.choice(Vec::from_iter((page..page + PAGE).filter(|&at| sound[at] != 0))));
+        places.extend(
+            random.choice(Vec::from_iter((page..page + PAGE).filter(|&at| sound[at] != 0))),
+        );
     }
     for at in places {
         let mut damaged = sound.clone();
         damaged[at] ^= 1 << random.u8(..8);
         fs::write(&catalog, damaged).unwrap();
+        fs::write(catalog.with_extension("db-wal"), "").unwrap();
         assert_eq!(answers(), right, "byte {at}");
     }
 }

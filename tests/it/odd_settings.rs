@@ -8,7 +8,8 @@ use crate::claude::common::{Log, ago, id, write};
 use crate::codex::fixture::{A, Codex};
 use crate::support::{Home, NONE, Run};
 
-const CONFIG: &str = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+const CONFIG: &str =
+    if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
 const DATA: &str = if cfg!(target_os = "macos") { CONFIG } else { ".local/share" };
 
 fn gemini(home: &Home, id: &str) {

@@ -14,7 +14,8 @@ const GEMINI_FILE: &str = ".gemini/tmp/kiln/chats/session-2026-01-01T00-00-00000
 
 fn claude(home: &Home, file: &str) {
     let message = json!({"content": "How hot?"});
-    Log::new(home.join(file)).add(&json!({"type": "user", "timestamp": ago(2), "message": message}));
+    Log::new(home.join(file))
+        .add(&json!({"type": "user", "timestamp": ago(2), "message": message}));
 }
 
 fn gemini(home: &Home) {

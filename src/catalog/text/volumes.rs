@@ -112,9 +112,8 @@ fn merge(connection: &Connection, ids: &[VolumeId]) -> Result<()> {
     let mut draft = Draft::default();
     for &id in ids {
         let mut statement = connection.prepare_cached("SELECT body FROM pages WHERE volume = ?")?;
-        let pages = statement.query_map([id.0], |row| {
-            Ok(Page { last: Vec::new(), body: row.get(0)? })
-        })?;
+        let pages =
+            statement.query_map([id.0], |row| Ok(Page { last: Vec::new(), body: row.get(0)? }))?;
         let pages = pages.collect::<Result<_, _>>()?;
         draft.absorb(&Volume { spans: spans(connection, id)?, pages })?;
         delete(connection, id)?;

@@ -190,7 +190,12 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
 }
 
 /// A session whose file is out of reach stays as it was last listed, even if a copy of it is not.
-fn keep_out_of_reach(root: &Root, known: &dyn Known, failures: &[(PathBuf, Error)], scan: &mut Scan) {
+fn keep_out_of_reach(
+    root: &Root,
+    known: &dyn Known,
+    failures: &[(PathBuf, Error)],
+    scan: &mut Scan,
+) {
     let failed: HashSet<&Path> = failures.iter().map(|(path, _)| &**path).collect();
     let is_out_of_reach = |session: &Session| {
         root.path.join(file_of(session)).ancestors().take(2).any(|path| failed.contains(path))

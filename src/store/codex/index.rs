@@ -39,7 +39,8 @@ impl Index {
             index.0.entry(id).or_default().push(Naming { name: thread_name, line: line.into() });
             true
         };
-        let read = disk::open_plain(&path).and_then(|file| files::read_lines(file, Keep::Text, visit));
+        let read =
+            disk::open_plain(&path).and_then(|file| files::read_lines(file, Keep::Text, visit));
         read.map(|_| index).map_err(|cause| files::unreadable(&path, &cause))
     }
 

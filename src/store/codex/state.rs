@@ -50,7 +50,9 @@ impl State {
     pub fn open(store: &Codex, open: fn(&Path) -> Result<Connection>) -> Result<Option<Self>> {
         let Some(path) = newest(&store.databases, STATE) else {
             let listed = files::entries(&store.databases);
-            return listed.map(|_| None).map_err(|cause| files::unreadable(&store.databases, &cause));
+            return listed
+                .map(|_| None)
+                .map_err(|cause| files::unreadable(&store.databases, &cause));
         };
         let opened = open(&path)
             .and_then(|connection| Ok((rows::columns(&connection, THREADS)?, connection)));

@@ -39,7 +39,8 @@ pub struct FileState {
 
 impl FileState {
     pub fn of(found: &Metadata) -> Self {
-        let micros = found.mtime().saturating_mul(1_000_000).saturating_add(found.mtime_nsec() / 1000);
+        let micros =
+            found.mtime().saturating_mul(1_000_000).saturating_add(found.mtime_nsec() / 1000);
         Self { bytes: found.len(), modified: Time(micros) }
     }
 

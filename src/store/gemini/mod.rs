@@ -73,7 +73,10 @@ impl Store for Gemini {
     }
 
     fn require_reach(&self, session: &Session) -> Result<()> {
-        reach::require_files(&self.0.path, listing::chats_of(session).iter().map(listing::Chat::path))
+        reach::require_files(
+            &self.0.path,
+            listing::chats_of(session).iter().map(listing::Chat::path),
+        )
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {

@@ -59,7 +59,9 @@ impl<'a> Providers<'a> {
     fn configured(&self) -> String {
         let name = self.text(&self.configuration["model"]["provider"]);
         let name = name.or_else(|| self.variable("HERMES_INFERENCE_PROVIDER"));
-        name.map(|name| name.to_lowercase()).filter(|name| name != "auto").unwrap_or("custom".into())
+        name.map(|name| name.to_lowercase())
+            .filter(|name| name != "auto")
+            .unwrap_or("custom".into())
     }
 
     fn cached(&self, name: &str) -> Option<Vec<String>> {

@@ -24,7 +24,8 @@ const BUILT_IN: &str = "alibaba alibaba-coding-plan arcee azure-foundry bedrock 
     opencode-zen qwen-oauth stepfun tencent-tokenhub upstage vertex xai-oauth xiaomi zai";
 
 /// The names under which the `model` section's own address and key are used.
-const CUSTOM: [&str; 7] = ["custom", "local", "ollama", "vllm", "llamacpp", "llama.cpp", "llama-cpp"];
+const CUSTOM: [&str; 7] =
+    ["custom", "local", "ollama", "vllm", "llamacpp", "llama.cpp", "llama-cpp"];
 
 impl Providers<'_> {
     /// `name` is in lower case, and begins with `custom:` if it was written so.
@@ -109,7 +110,9 @@ fn is_within(url: &str, domain: &str) -> bool {
 fn speaks_anthropic(url: &str) -> bool {
     let path = url.parse::<Uri>().map(|url| url.path().to_lowercase()).unwrap_or_default();
     ["anthropic.com", "claude.com", "azure.com"].iter().any(|domain| is_within(url, domain))
-        || ["/anthropic", "/anthropic/v1"].iter().any(|end| path.trim_end_matches('/').ends_with(end))
+        || ["/anthropic", "/anthropic/v1"]
+            .iter()
+            .any(|end| path.trim_end_matches('/').ends_with(end))
         || (is_within(url, "api.kimi.com") && path.contains("/coding"))
 }
 
@@ -124,7 +127,8 @@ mod tests {
     fn route(yaml: &str, variables: &str) -> String {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().to_owned();
-        let keys = "ANTHROPIC_API_KEY=ant\nOPENROUTER_API_KEY=or\nXAI_API_KEY=x\nDEEPSEEK_API_KEY=ds";
+        let keys =
+            "ANTHROPIC_API_KEY=ant\nOPENROUTER_API_KEY=or\nXAI_API_KEY=x\nDEEPSEEK_API_KEY=ds";
         std::fs::write(home.join(".env"), format!("{keys}\n{variables}")).unwrap();
         std::fs::write(home.join("config.yaml"), yaml).unwrap();
         let store = Hermes {
@@ -136,7 +140,8 @@ mod tests {
         };
         let providers = Providers::of(&store);
         let endpoint = providers.endpoint(&providers.configured(), true);
-        endpoint.map_or("none".into(), |it| format!("{} {}", it.base_url, it.key.unwrap_or_default()))
+        endpoint
+            .map_or("none".into(), |it| format!("{} {}", it.base_url, it.key.unwrap_or_default()))
     }
 
     #[test]
@@ -146,7 +151,12 @@ mod tests {
             ("anthropic", old, "", "https://api.anthropic.com ant"),
             ("anthropic", "http://anthropic.com.test", "", "https://api.anthropic.com ant"),
             ("anthropic", old, "ANTHROPIC_BASE_URL=http://b", "http://b ant"),
-            ("anthropic", "http://a/anthropic", "ANTHROPIC_BASE_URL=http://b", "http://a/anthropic ant"),
+            (
+                "anthropic",
+                "http://a/anthropic",
+                "ANTHROPIC_BASE_URL=http://b",
+                "http://a/anthropic ant",
+            ),
             ("openrouter", old, "", "https://openrouter.ai/api/v1 or"),
             ("xai", old, "", "https://api.x.ai/v1 x"),
             ("deepseek", old, "", "http://localhost:1/v1 ds"),
