@@ -7,6 +7,7 @@ pub mod connecting;
 mod files;
 mod gemini;
 mod hermes;
+mod newer;
 mod opencode;
 mod process;
 mod reach;

@@ -27,6 +27,7 @@ use self::listing::Family;
 use self::rollout::Name;
 use self::survey::Survey;
 use super::files::{self, FileState};
+use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
@@ -187,7 +188,9 @@ impl Store for Codex {
     }
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {
-        listing::scan(self, known.sessions())
+        let mut scan = listing::scan(self, known.sessions())?;
+        scan.warnings.extend(state::newer(self)?.map(Newer::warning));
+        Ok(scan)
     }
 
     fn require_reach(&self, session: &Session) -> Result<()> {
@@ -220,6 +223,7 @@ impl Store for Codex {
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
+        newer::refuse(state::newer(self)?)?;
         Ok(Box::new(writer::CodexWriter::new(self)))
     }
 }

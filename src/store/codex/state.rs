@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::Codex;
 use crate::session::{Error, Result, SessionId};
+use crate::store::newer::Newer;
 use crate::store::rows::{self, Value};
 use crate::store::{files, sqlite};
 
@@ -43,6 +44,16 @@ pub fn newest(folder: &Path, prefix: &str) -> Option<PathBuf> {
         .filter_map(|(name, entry)| Some((number(&name)?, entry.path())))
         .max()
         .map(|(_, path)| path)
+}
+
+/// What a later Codex has put in place of the table `threads`, if anything.
+pub fn newer(store: &Codex) -> Result<Option<Newer>> {
+    let Some(path) = newest(&store.databases, STATE) else { return Ok(None) };
+    // A database that cannot be opened is reported by whatever goes on to read or change it.
+    let Ok(connection) = sqlite::open_to_read(&path) else { return Ok(None) };
+    let mut names = connection.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?;
+    let tables: Vec<String> = names.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    Newer::among(&connection, &tables, &["thread"])
 }
 
 impl State {

@@ -38,7 +38,7 @@ use rusqlite::Connection;
 
 pub use self::home::find_demo;
 use self::schema::Schema;
-use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, sqlite};
+use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, newer, sqlite};
 use crate::session::{Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript};
 
 pub const AGENT: Agent = Agent {
@@ -161,7 +161,9 @@ impl Store for Hermes {
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
-        Ok(Box::new(writer::HermesWriter::new(self.open(sqlite::open_for_writer)?)))
+        let database = self.open(sqlite::open_for_writer)?;
+        newer::refuse(database.schema.newer(&database.connection)?)?;
+        Ok(Box::new(writer::HermesWriter::new(database)))
     }
 }
 

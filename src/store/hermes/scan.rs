@@ -10,6 +10,7 @@ use super::lineage::{Forest, Row};
 use super::listing::{self, Activity, add_activity, read_activity, read_rows};
 use super::{Database, Hermes};
 use crate::session::{Result, Stamp};
+use crate::store::newer::Newer;
 use crate::store::rows::Value;
 use crate::store::{Known, Scan, sqlite};
 use crate::threads;
@@ -34,6 +35,7 @@ pub fn scan(store: &Hermes, known: &dyn Known) -> Result<Scan> {
     let ((rows, warnings), pages) = read?;
     let memo = checked.as_ref().and_then(|checked| postcard::to_stdvec(&checked.now).ok());
     let mut scan = Scan { warnings, memo: memo.unwrap_or_default(), ..Scan::default() };
+    scan.warnings.extend(database.schema.newer(&database.connection)?.map(Newer::warning));
     let grown = checked.and_then(|checked| checked.grown);
 
     let mut forest = Forest::new(rows);

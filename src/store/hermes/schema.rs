@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use rusqlite::Connection;
 
 use crate::session::{Error, Result};
+use crate::store::newer::{self, Newer};
 use crate::store::rows;
+
+const NOUNS: &[&str] = &["session", "message"];
 
 pub struct Schema {
     /// Tables, views, indexes and triggers.
@@ -19,13 +22,19 @@ pub struct Columns(Vec<String>);
 impl Schema {
     pub fn read(connection: &Connection) -> Result<Self> {
         let mut names = connection.prepare("SELECT name FROM sqlite_schema")?;
-        let objects = names.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let objects: HashSet<String> =
+            names.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
         let sessions = Columns(rows::columns(connection, "sessions")?);
         let messages = Columns(rows::columns(connection, "messages")?);
         if !(sessions.has("id") && sessions.has("started_at") && messages.has("session_id")) {
+            newer::refuse(Newer::among(connection, &objects, NOUNS)?)?;
             return Err(Error::failed("it is not a Hermes store, as it lacks the tables of one"));
         }
         Ok(Self { objects, sessions, messages })
+    }
+
+    pub fn newer(&self, connection: &Connection) -> Result<Option<Newer>> {
+        Newer::among(connection, &self.objects, NOUNS)
     }
 
     pub fn has(&self, object: &str) -> bool {

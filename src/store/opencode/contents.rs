@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Database, listing};
+use super::{Database, UNREADABLE, listing};
 use crate::disk;
 use crate::session::{Error, Result, SessionId};
 use crate::store::rows::{self, Clash, Reference, Table, Value};
@@ -72,6 +72,13 @@ impl Contents {
         ids: &[SessionId],
     ) -> Result<Self> {
         require_unshared(database, ids)?;
+        for id in ids {
+            // It seems empty, so nobody can have judged that it should go.
+            if database.has_row("session_message", id)? && !database.has_row("message", id)? {
+                return Err(Error::refused(format!("its messages are {UNREADABLE}"))
+                    .hint("archive it instead, or delete it in OpenCode"));
+            }
+        }
         let connection = &database.connection;
         let sessions = session_rows(database, ids)?;
         let related = |table: &str, column: &str, values: &[Value]| match database.has(table) {

@@ -15,12 +15,15 @@ pub fn examine(store: &OpenCode) -> Vec<Finding> {
 }
 
 fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
-    let database = store.open(sqlite::open_to_read)?;
-    let count = |table: &str, test: &str| -> Result<usize> {
+    let database = store.open_any_layout(sqlite::open_to_read)?;
+    if let Some(newer) = database.newer()? {
+        return Ok(vec![finding("format", &newer.0, None)]);
+    }
+    let count = |table: &str| -> Result<usize> {
         if !database.has(table) {
             return Ok(0);
         }
-        let sql = format!("SELECT count(DISTINCT session_id) FROM {table} t WHERE {test}");
+        let sql = format!("SELECT count(DISTINCT session_id) FROM {table}");
         Ok(database.connection.query_row(&sql, [], |row| row.get::<_, u32>(0))? as usize)
     };
     let newest = "SELECT version FROM session ORDER BY time_created DESC LIMIT 1";
@@ -28,13 +31,8 @@ fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
     let release = release.map(|release| format!(", its newest session from OpenCode {release}"));
     let mut findings =
         vec![finding("format", &format!("SQLite{}", release.unwrap_or_default()), None)];
-    let alone = "NOT EXISTS (SELECT 1 FROM message WHERE session_id = t.session_id)";
-    if let unread @ 1.. = count("session_message", alone)? {
-        let text = format!("{} in a newer form, not readable", format::count(unread, "session"));
-        findings.push(finding("format", &text, Some("upgrade librarian")));
-    }
     findings.push(finding("archive", "OpenCode's own picker shows archived sessions too", None));
-    if let shared @ 1.. = count("session_share", "1")? {
+    if let shared @ 1.. = count("session_share")? {
         let text = format!("{} cannot be deleted while shared", format::count(shared, "session"));
         findings.push(finding("changes", &text, None));
     }

@@ -15,13 +15,15 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 
+use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
     Writer, files, identify, reach, rows, sqlite,
 };
 use crate::session::{
-    Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId, Transcript,
+    Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
+    Transcript, format,
 };
 
 pub const AGENT: Agent = Agent {
@@ -38,6 +40,7 @@ pub const AGENT: Agent = Agent {
 const DATABASE: &str = "opencode.db";
 const OLD_LAYOUT: &str = "its sessions are in the JSON files of an early release, which cannot be \
     read; start a recent OpenCode once, and it will move them into its database";
+const UNREADABLE: &str = "in the table session_message, which cannot be read yet";
 
 struct OpenCode {
     id: StoreId,
@@ -89,6 +92,10 @@ fn has_old_layout(folder: &Path, database: &Path) -> bool {
     !reach::may_exist(database) && folder.join("storage/session").is_dir()
 }
 
+fn not_a_store() -> Error {
+    Error::failed("it is not an OpenCode store, as it lacks the tables of one")
+}
+
 impl OpenCode {
     fn new(
         environment: &Environment,
@@ -102,6 +109,15 @@ impl OpenCode {
     }
 
     fn open(&self, open: fn(&Path) -> Result<Connection>) -> Result<Database<'_>> {
+        let database = self.open_any_layout(open)?;
+        if database.has_known_tables() {
+            return Ok(database);
+        }
+        newer::refuse(database.newer()?)?;
+        Err(not_a_store())
+    }
+
+    fn open_any_layout(&self, open: fn(&Path) -> Result<Connection>) -> Result<Database<'_>> {
         let connection = open(&self.database)?;
         connection.set_prepared_statement_cache_capacity(64);
         let tables: Vec<String> = connection
@@ -109,13 +125,7 @@ impl OpenCode {
             .query_map([], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
         let session_columns = rows::columns(&connection, "session")?;
-        let database = Database { store: self, connection, tables, session_columns };
-        if !["session", "message", "part"].iter().all(|table| database.has(table)) {
-            return Err(Error::failed(
-                "it is not an OpenCode store, as it lacks the tables of one",
-            ));
-        }
-        Ok(database)
+        Ok(Database { store: self, connection, tables, session_columns })
     }
 
     /// OpenCode on this store, with these arguments.
@@ -132,6 +142,33 @@ impl OpenCode {
 impl Database<'_> {
     fn has(&self, table: &str) -> bool {
         self.tables.iter().any(|name| name == table)
+    }
+
+    fn has_known_tables(&self) -> bool {
+        ["session", "message", "part"].iter().all(|table| self.has(table))
+    }
+
+    fn newer(&self) -> Result<Option<Newer>> {
+        // Even while that table is empty. An upgrade leaves the old tables as frozen copies, but
+        // both sets share `event_sequence`, without which a session takes no more prompts.
+        if self.has("session_v2") {
+            return Ok(Some(Newer("it is a store of OpenCode 2".into())));
+        }
+        Newer::among(&self.connection, &self.tables, &["session", "message", "part"])
+    }
+
+    /// The sessions whose messages are all in `session_message`, so that they only seem empty.
+    fn unreadable_sessions(&self) -> Result<Vec<SessionId>> {
+        if !self.has("session_message") {
+            return Ok(Vec::new());
+        }
+        let mut statement = self.connection.prepare_cached(
+            "SELECT session_id FROM (SELECT DISTINCT session_id FROM session_message) t
+             WHERE NOT EXISTS (SELECT 1 FROM message WHERE session_id = t.session_id)",
+        )?;
+        let ids =
+            statement.query_map([], |row| Ok(sqlite::text(row, 0).unwrap_or_default().into()))?;
+        Ok(ids.collect::<Result<_, _>>()?)
     }
 
     fn has_column(&self, column: &str) -> bool {
@@ -176,7 +213,20 @@ impl Store for OpenCode {
             let warning = format!("{}: {OLD_LAYOUT}", self.folder.display());
             return Ok(Scan { warnings: vec![warning], ..Scan::default() });
         }
-        listing::scan(&self.open(sqlite::open_to_read)?)
+        let database = self.open_any_layout(sqlite::open_to_read)?;
+        let newer = database.newer()?;
+        let mut scan = match (database.has_known_tables(), &newer) {
+            (true, _) => listing::scan(&database)?,
+            (false, Some(_)) => Scan::default(),
+            (false, None) => return Err(not_a_store()),
+        };
+        if let Some(newer) = newer {
+            scan.warnings.insert(0, newer.warning());
+        } else if let unread @ 1.. = database.unreadable_sessions()?.len() {
+            let sessions = format::count(unread, "session");
+            scan.warnings.push(format!("the messages of {sessions} are {UNREADABLE}"));
+        }
+        Ok(scan)
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {
@@ -203,7 +253,9 @@ impl Store for OpenCode {
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
-        Ok(Box::new(writer::OpenCodeWriter::new(self.open(sqlite::open_for_writer)?)?))
+        let database = self.open(sqlite::open_for_writer)?;
+        newer::refuse(database.newer()?)?;
+        Ok(Box::new(writer::OpenCodeWriter::new(database)?))
     }
 }
 

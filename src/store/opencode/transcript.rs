@@ -130,9 +130,7 @@ pub fn read_row(database: &Database<'_>, id: &SessionId, depth: Depth) -> Result
     }
     if transcript.bytes == 0 && database.has_row("session_message", id)? {
         transcript.count_dropped(Dropped::Unreadable);
-        transcript
-            .warnings
-            .push("its messages are in the table session_message, which cannot be read yet".into());
+        transcript.warnings.push(format!("its messages are {}", super::UNREADABLE));
     }
     Ok(reading)
 }

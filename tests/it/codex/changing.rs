@@ -190,3 +190,14 @@ fn a_thread_with_no_row_is_pinned_by_a_mark() {
     home.undo();
     assert_eq!(home.find("is:pinned"), NONE);
 }
+
+#[test]
+fn a_successor_of_the_table_of_threads_stops_every_change() {
+    let (home, codex) = family();
+    codex.sql("CREATE TABLE threads_v2 AS SELECT * FROM threads");
+    let before = codex.snapshot();
+    home.run(&["list"]).prints("Ferries").warns("threads_v2");
+    home.ok(&["delete", A]);
+    home.try_commit().exits(1).prints("threads_v2");
+    assert_eq!(codex.snapshot(), before);
+}

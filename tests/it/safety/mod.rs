@@ -7,6 +7,7 @@ mod faults;
 mod formats;
 mod limits;
 mod liveness;
+mod newer;
 mod pins;
 mod privacy;
 mod real;
