@@ -170,7 +170,7 @@ fn changes(store: &dyn Store) -> Finding {
     let groups = [(true, "in the store"), (false, "in librarian alone")].map(|(held, place)| {
         let names: Vec<_> = actions
             .iter()
-            .filter(|action| writer.holds(action, None) == held)
+            .filter(|action| writer.holds(action, None) == Ok(held))
             .map(Action::name)
             .collect();
         (!names.is_empty()).then(|| format!("{} {place}", names.join(", ")))

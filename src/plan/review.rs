@@ -10,7 +10,7 @@ use crate::session::{
     Action, Change, Depth, Error, Key, Liveness, Progress, Result, Session, SessionId, Stamp,
     StoreId, format,
 };
-use crate::store::{self, Reader, Request, Store, Writer};
+use crate::store::{self, Reader, Refusal, Request, Store, Writer};
 
 #[derive(Clone, Debug)]
 pub struct DryRun {
@@ -352,7 +352,7 @@ impl Planner<'_> {
                 Err(error) => dry_run.block(at, &error),
             }
         }
-        self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin, None), &visit.marks)
+        self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin, None)?, &visit.marks)
     }
 
     /// Applies the rules that hold for every agent. True if the store must check the change too.
@@ -385,7 +385,7 @@ impl Planner<'_> {
         }
         let Some(mut session) = stored else {
             if !visit.restored.contains(&key.id) {
-                return Err(Error::refused("it is no longer in the store"));
+                return Err(Refusal::Gone.into());
             }
             item.means = item.reverses.as_ref().map_or(Means::Store, |step| step.means);
             return Ok(false);
@@ -402,7 +402,7 @@ impl Planner<'_> {
         if *action == Action::Delete {
             match session.liveness(now) {
                 _ if session.pinned && !visit.unpinned.contains(&key.id) => {
-                    return Err(Error::refused("it is pinned").hint("unpin it first"));
+                    return Err(Refusal::Pinned.into());
                 }
                 Liveness::Firm(sign) => return Err(Error::refused(format!("it is live: {sign}"))),
                 _ if has_changed => {}
@@ -416,7 +416,7 @@ impl Planner<'_> {
             }
         }
         if has_changed {
-            return Err(Error::refused("it has changed since the dry run"));
+            return Err(Refusal::Changed.into());
         }
         if *action == Action::Unpin {
             visit.unpinned.insert(key.id.clone());
@@ -439,7 +439,7 @@ impl Planner<'_> {
         if session.satisfies(action) && !reverts_record {
             item.means = Means::Nothing;
             add_note(row, &action.already());
-        } else if !visit.writer.holds(action, Some(&session))
+        } else if !visit.writer.holds(action, Some(&session))?
             || (is_our_mark && !reverts_record)
             || item.reverses.as_ref().is_some_and(|step| step.means == Means::Mark)
         {

@@ -4,13 +4,16 @@ mod attachments;
 mod claude;
 mod codex;
 pub mod connecting;
+mod driver;
 mod files;
 mod gemini;
 mod hermes;
 mod newer;
 mod opencode;
+mod operation;
 mod process;
 mod reach;
+mod refusal;
 pub mod resuming;
 mod rows;
 mod sqlite;
@@ -21,6 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use hermes::find_demo;
+pub use refusal::Refusal;
 pub use resuming::{Launch, Resuming};
 pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
 

@@ -1,14 +1,14 @@
 //! Saves rows of any table exactly, and puts them back by column name.
 //!
-//! The trash holds [`Table`] and [`Value`] in a positional format: never reorder their fields.
+//! [`Table`] and [`Value`] are part of undo records.
 
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ToSql, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, ToSql, params_from_iter};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::sqlite::quote;
-use crate::session::{Error, Result};
+use crate::session::{Error, Result, SessionId};
 
 /// A cell with its SQLite type. Text need not be valid UTF-8.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -267,4 +267,31 @@ pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     value.ok_or_else(|| {
         Error::failed("its undo record is damaged").hint("restore the journal from a backup")
     })
+}
+
+/// One column of a table whose rows are named by `id`.
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    pub table: &'a str,
+    pub name: &'a str,
+}
+
+impl Column<'_> {
+    /// `None` if there is no such row.
+    pub fn get(self, connection: &Connection, id: &SessionId) -> Result<Option<Value>> {
+        let sql = format!("SELECT {} FROM {} WHERE id = ?", quote(self.name), quote(self.table));
+        let mut statement = connection.prepare_cached(&sql)?;
+        Ok(statement.query_row([id.as_str()], |row| row.get(0)).optional()?)
+    }
+
+    pub fn set(self, connection: &Connection, id: &SessionId, value: &Value) -> Result<()> {
+        let sql = format!("UPDATE {} SET {} = ? WHERE id = ?", quote(self.table), quote(self.name));
+        connection.prepare_cached(&sql)?.execute((value, id.as_str()))?;
+        Ok(())
+    }
+}
+
+/// Compare-and-set: whether a cell that now holds `now` may go from `before` to `after`.
+pub fn may_set<T: PartialEq>(now: &T, before: &T, after: &T) -> bool {
+    now == before || now == after
 }

@@ -9,7 +9,7 @@ use crate::session::{Action, Change, Error, Result, Session};
 pub trait Writer {
     /// Whether the agent has this notion, and a place for it on the session if one is given. If it
     /// has not, the journal keeps the mark.
-    fn holds(&self, action: &Action, session: Option<&Session>) -> bool;
+    fn holds(&self, action: &Action, session: Option<&Session>) -> Result<bool>;
 
     /// What each request would do if all were carried out in this order. It writes nothing, and
     /// the records that it is shown have no body.
@@ -27,14 +27,10 @@ pub trait Writer {
     fn settle(&mut self, saved: &Saved) -> Result<Settled>;
 
     /// The trash is being emptied of this delete: remove what was left in the store for an undo.
-    fn forget(&mut self, _saved: &Saved) -> Result<()> {
-        Ok(())
-    }
+    fn forget(&mut self, saved: &Saved) -> Result<()>;
 
     /// How this delete's copy shares history with others.
-    fn sharing(&self, _saved: &Saved) -> Result<Sharing> {
-        Ok(Sharing::default())
-    }
+    fn sharing(&self, saved: &Saved) -> Result<Sharing>;
 }
 
 /// Pieces of history, under names of the store's own choosing.
@@ -89,16 +85,4 @@ pub struct Applied {
 pub enum Settled {
     Applied,
     NotApplied,
-}
-
-impl Record {
-    /// Refuses a record that a later release wrote.
-    pub(super) fn require_version(&self, newest: u32) -> Result<()> {
-        if self.version > newest {
-            return Err(
-                Error::refused("a newer librarian made this change").hint("upgrade to undo it")
-            );
-        }
-        Ok(())
-    }
 }

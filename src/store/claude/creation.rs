@@ -13,7 +13,8 @@ use super::record::Record;
 use super::transcript::Tree;
 use super::{LONGEST_SLUG, listing, slug};
 use crate::session::{Action, Change, Depth, Error, Result, Session, SessionId, Stamp, format};
-use crate::store::files::{self, Draft, Keep, Root};
+use crate::store::files::{self, Draft, FindOriginal, Keep, Root};
+use crate::store::operation::Creation;
 
 /// The records that end a new session's file.
 struct Ending {
@@ -25,7 +26,12 @@ struct Ending {
     turns: Vec<Value>,
 }
 
-pub fn draft(root: &Root, change: &Change, source: Option<&Session>) -> Result<Draft> {
+pub fn draft(
+    root: &Root,
+    change: &Change,
+    creation: Creation<'_>,
+    original: &mut FindOriginal<'_>,
+) -> Result<Draft> {
     let ending = |cwd: Option<&Path>, notice: String| Ending {
         id: change.key.id.clone(),
         title: change.title.clone(),
@@ -36,20 +42,23 @@ pub fn draft(root: &Root, change: &Change, source: Option<&Session>) -> Result<D
             "type": "system", "subtype": "informational", "content": notice, "level": "info",
         })],
     };
-    match (&change.action, source) {
-        (Action::Park { model: None, provider: None, cwd }, _) => {
-            let cwd = cwd.as_ref().unwrap_or(&root.environment.cwd);
+    match creation {
+        Creation::Park { model: None, provider: None, cwd } => {
+            let cwd = cwd.unwrap_or(&root.environment.cwd);
             let cwd = cwd.canonicalize().map_err(|cause| Error::file("find", cwd, &cause))?;
             park(&cwd, ending(Some(&cwd), "Parked".into()))
         }
-        (Action::Fork { at, focus, .. }, Some(source)) => {
+        Creation::Fork { from, at, focus } => {
+            let source = &original(from)?;
             let mut ending = ending(source.cwd.as_deref(), format!("Forked from {}", source.id));
             let brief = |focus| json!({"type": "user", "message": {"role": "user", "content": Action::brief(focus)}});
-            ending.turns.extend(focus.as_deref().map(brief));
-            fork(root, source, *at, ending)
+            ending.turns.extend(focus.map(brief));
+            fork(root, source, at, ending)
         }
-        _ => Err(Error::refused("Claude Code keeps no model or provider for an empty session")
-            .hint("park it without, and resume it with `-- --model NAME`")),
+        Creation::Park { .. } => {
+            Err(Error::refused("Claude Code keeps no model or provider for an empty session")
+                .hint("park it without, and resume it with `-- --model NAME`"))
+        }
     }
 }
 

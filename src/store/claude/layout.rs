@@ -11,7 +11,8 @@ use super::transcript::Tree;
 use super::{creation, listing};
 use crate::disk;
 use crate::session::{Change, Depth, Result, Session, SessionId, Transcript};
-use crate::store::files::{self, Bundle, Draft, Layout, Root, State};
+use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Root, State};
+use crate::store::operation::{Creation, Flag};
 
 pub struct Files<'a> {
     root: &'a Root,
@@ -77,8 +78,11 @@ impl Layout for Files<'_> {
         files::append(file, &title_records(id, title.unwrap_or_default()))
     }
 
-    fn archive_note(&self) -> Option<&'static str> {
-        Some("Claude Code's terminal picker will still list it")
+    fn flag_note(&self, flag: Flag) -> Option<&'static str> {
+        match flag {
+            Flag::Archived => Some("Claude Code's terminal picker will still list it"),
+            Flag::Pinned => None,
+        }
     }
 
     fn set_archived(&self, file: &Path, archived: bool) -> Result<()> {
@@ -98,7 +102,12 @@ impl Layout for Files<'_> {
         Ok(())
     }
 
-    fn draft(&self, change: &Change, source: Option<&Session>) -> Result<Draft> {
-        creation::draft(self.root, change, source)
+    fn draft(
+        &self,
+        change: &Change,
+        creation: Creation<'_>,
+        original: &mut FindOriginal<'_>,
+    ) -> Result<Draft> {
+        creation::draft(self.root, change, creation, original)
     }
 }

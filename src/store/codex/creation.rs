@@ -12,8 +12,10 @@ use super::rollout::{Form, Name};
 use super::state::THREADS;
 use super::survey::Survey;
 use super::transcript::History;
-use crate::session::{Action, Change, Depth, Error, Key, Result, SessionId, Time};
+use crate::session::{Action, Depth, Error, Result, SessionId, Time};
+use crate::store::Refusal;
 use crate::store::files::{self, Bundle};
+use crate::store::operation::Creation;
 use crate::store::rows::{SavedRow, Table, Value};
 
 pub struct Draft {
@@ -40,8 +42,8 @@ struct Origin {
 }
 
 impl Draft {
-    pub fn new(survey: &Survey<'_>, change: &Change) -> Result<Self> {
-        let (store, thread) = (survey.store, change.key.id.clone());
+    pub fn new(survey: &Survey<'_>, thread: &SessionId, creation: Creation<'_>) -> Result<Self> {
+        let (store, thread) = (survey.store, thread.clone());
         let now = Time(store.environment.now().0 / 1000 * 1000);
         let name = Name::new(&thread, now).ok_or_else(|| Error::refused("its id is not a UUID"))?;
         if !survey.names_of(thread.as_str())?.is_empty() {
@@ -60,26 +62,23 @@ impl Draft {
             origin: None,
             focus: None,
         };
-        match &change.action {
-            Action::Park { model, provider, cwd } => {
-                draft.model.clone_from(model);
-                draft.provider = provider.clone().unwrap_or(draft.provider);
-                draft.cwd = cwd.clone().unwrap_or(draft.cwd);
+        match creation {
+            Creation::Park { model, provider, cwd } => {
+                draft.model = model.map(Into::into);
+                draft.provider = provider.map_or(draft.provider, Into::into);
+                draft.cwd = cwd.map_or(draft.cwd, Into::into);
             }
-            Action::Fork { from, at, focus } => {
-                draft.focus.clone_from(focus);
-                draft.branch(survey, from, *at)?;
+            Creation::Fork { from, at, focus } => {
+                draft.focus = focus.map(Into::into);
+                draft.branch(survey, from, at)?;
             }
-            _ => {}
         }
         Ok(draft)
     }
 
-    fn branch(&mut self, survey: &Survey<'_>, from: &Key, at: Option<usize>) -> Result<()> {
-        let gone = || Error::refused("its original is no longer in the store");
-        let family =
-            survey.family(&from.id)?.filter(|_| from.store == survey.store.id).ok_or_else(gone)?;
-        let (meta, row) = (&family.current().ok_or_else(gone)?.meta, survey.row(&from.id)?);
+    fn branch(&mut self, survey: &Survey<'_>, from: &SessionId, at: Option<usize>) -> Result<()> {
+        let family = survey.family(from)?.ok_or(Refusal::OriginalGone)?;
+        let (meta, row) = (&family.current().ok_or(Refusal::OriginalGone)?.meta, survey.row(from)?);
         if meta.form == Form::Bare {
             return Err(Error::refused(
                 "an early Codex wrote it, in a form that today's cannot resume",
@@ -94,8 +93,8 @@ impl Draft {
         let cut = if at.is_some() { history.cuts[carried - 1] } else { history.end };
         let bases = history.files.iter().take(cut.file + 1).map(|name| name.rollout().into());
         self.origin = Some(Origin {
-            thread: from.id.clone(),
-            file: history.files.get(cut.file).ok_or_else(gone)?.clone(),
+            thread: from.clone(),
+            file: history.files.get(cut.file).ok_or(Refusal::OriginalGone)?.clone(),
             offset: cut.offset,
             ordinal: cut.ordinal,
             bases: bases.filter(|_| meta.form == Form::Paginated).collect(),

@@ -14,13 +14,13 @@ use super::state::{PINNED, SECTION, State, THREADS};
 use super::survey::Survey;
 use crate::disk;
 use crate::session::{Error, Result, Session, SessionId};
-use crate::store::rows::Value;
-use crate::store::sqlite;
+use crate::store::Refusal;
+use crate::store::rows::{Column, Value};
 
 /// Codex leaves this much room between the threads of a section.
 const SECTION_STEP: i64 = 1_000_000;
 
-/// Part of undo records: never reorder its fields.
+/// Part of undo records.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Edit {
     /// The session, then the sub-agents whose files move with it.
@@ -210,7 +210,7 @@ impl Edit {
     pub fn begin(&self, home: &Path, state: Option<&State>) -> Result<()> {
         let is_missing = |(from, _): &(Name, Name)| !home.join(from.path()).exists();
         if self.moves.iter().any(is_missing) || self.unset(state)?.len() < self.cells.len() {
-            return Err(Error::refused("it has changed since the dry run"));
+            return Err(Refusal::Changed.into());
         }
         self.set_cells(state)?;
         let moved = move_all(home, self.moves.iter().map(|(from, to)| (from, to)));
@@ -257,9 +257,8 @@ impl Edit {
     pub fn set_cells(&self, state: Option<&State>) -> Result<()> {
         for (cell, state) in self.unset(state)?.into_iter().filter_map(|cell| Some((cell, state?)))
         {
-            let sql =
-                format!("UPDATE {THREADS} SET {} = ? WHERE id = ?", sqlite::quote(&cell.column));
-            state.connection.prepare_cached(&sql)?.execute((&cell.after, cell.thread.as_str()))?;
+            let column = Column { table: THREADS, name: &cell.column };
+            column.set(&state.connection, &cell.thread, &cell.after)?;
         }
         Ok(())
     }

@@ -30,8 +30,8 @@ use super::files::{self, FileState};
 use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
-    Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, identify, reach, sqlite,
+    Agent, Finding, Known, Launch, Reader, Refusal, Resuming, Scan, Standing, Store, Stores,
+    Watched, Writer, driver, identify, reach, sqlite,
 };
 use crate::disk;
 use crate::session::{
@@ -122,7 +122,7 @@ impl Codex {
         let Some(Ok(file)) = path.is_file().then(|| File::open(&path)) else { return Ok(None) };
         // Shared, so that one librarian does not take another for Codex.
         match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => Err(Error::refused(format!("it is live: {LIVE}"))),
+            Err(TryLockError::WouldBlock) => Err(Refusal::Live(LIVE).into()),
             _ => Ok(Some(file)),
         }
     }
@@ -224,7 +224,7 @@ impl Store for Codex {
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         newer::refuse(state::newer(self)?)?;
-        Ok(Box::new(writer::CodexWriter::new(self)))
+        Ok(driver::drive(writer::CodexWriter::new(self)))
     }
 }
 

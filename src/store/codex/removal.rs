@@ -12,6 +12,7 @@ use super::rollout::Name;
 use super::state::{self, State, THREADS};
 use super::survey::Survey;
 use crate::session::{Result, Session, SessionId, Time};
+use crate::store::Refusal;
 use crate::store::files::Bundle;
 use crate::store::rows::{self, Clash, Table, Value};
 use crate::store::sqlite::{self, Pacer};
@@ -21,8 +22,8 @@ const EDGES: (&str, &str) = ("thread_spawn_edges", "child_thread_id");
 /// The databases that hold a thread's words under `thread_id`.
 const DERIVED: [&str; 3] = ["thread_history_", "goals_", "queue_"];
 
-/// Part of undo records: never reorder its fields.
-#[derive(Serialize, Deserialize)]
+/// Part of undo records.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
     /// The session, then its sub-agents.
     pub threads: Vec<SessionId>,
@@ -39,7 +40,7 @@ impl Manifest {
     pub fn of(survey: &Survey<'_>, session: &Session, family: &Family) -> Result<Self> {
         let names: Vec<Name> = family.files().map(|file| file.name.clone()).collect();
         let paths: Vec<_> = names.iter().map(|name| name.path().to_owned()).collect();
-        let (main, rest) = paths.split_first().ok_or_else(super::writer::gone)?;
+        let (main, rest) = paths.split_first().ok_or(Refusal::Gone)?;
         let (threads, mut with_rows) = (family.thread_ids(), Vec::new());
         for thread in &threads {
             with_rows.extend(survey.row(thread)?.map(|_| thread.clone()));

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension, Params};
+use rusqlite::{Connection, Params};
 
 use super::Codex;
 use crate::session::{Error, Result, SessionId};
 use crate::store::newer::Newer;
-use crate::store::rows::{self, Value};
+use crate::store::rows::{self, Column, Value};
 use crate::store::{files, sqlite};
 
 pub const STATE: &str = "state_";
@@ -149,8 +149,6 @@ impl State {
         if !self.has(column) {
             return Ok(None);
         }
-        let sql = format!("SELECT {} FROM {THREADS} WHERE id = ?", sqlite::quote(column));
-        let mut statement = self.connection.prepare_cached(&sql)?;
-        Ok(statement.query_row([thread.as_str()], |row| row.get(0)).optional()?)
+        Column { table: THREADS, name: column }.get(&self.connection, thread)
     }
 }

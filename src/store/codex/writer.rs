@@ -14,14 +14,13 @@ use super::state::State;
 use super::survey::Survey;
 use super::ties::Ties;
 use super::{Codex, index};
-use crate::session::{Action, Error, Result, Session, format, text};
+use crate::session::{Error, Result, Session, format};
+use crate::store::driver::{Decoded, StoreWriter, Task};
+use crate::store::operation::{Flag, Operation};
 use crate::store::rows::{self, Table};
 use crate::store::sqlite::{self, Pacer};
-use crate::store::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
+use crate::store::{Refusal, Settled, Sharing, Verdict};
 
-const VERSION: u32 = 1;
-
-/// The journal holds these in a positional format: never reorder a field or a variant.
 #[derive(Serialize, Deserialize)]
 pub enum Head {
     Edit(Edit),
@@ -42,13 +41,6 @@ pub struct CodexWriter<'a> {
     survey: Survey<'a>,
 }
 
-impl Head {
-    fn of(saved: &Saved) -> Result<Self> {
-        saved.record.require_version(VERSION)?;
-        rows::unpack(&saved.record.head)
-    }
-}
-
 impl<'a> CodexWriter<'a> {
     pub fn new(store: &'a Codex) -> Self {
         Self { survey: Survey::for_writer(store) }
@@ -60,76 +52,61 @@ impl<'a> CodexWriter<'a> {
         Ok((state.has_pins() || state.has("is_pinned")) && row.is_none_or(|row| row.is_some()))
     }
 
-    fn check_one(&self, request: &Request<'_>) -> Result<Checked> {
-        let (survey, change) = (&self.survey, request.change);
-        let earlier = request.reverts.map(Head::of).transpose()?;
+    fn check_one(&self, task: &Task<'_, Head>) -> Result<Checked> {
+        let (survey, earlier) = (&self.survey, task.earlier());
         // Opening it is what refuses a database that cannot be written safely.
         survey.state()?;
-        match &change.action {
-            Action::Park { .. } | Action::Fork { .. } => {
-                return Ok(Checked::New(Draft::new(survey, change)?));
-            }
-            Action::Restore { new_title } => {
-                return self.restore(request, earlier, new_title.as_deref()).map(Checked::Ready);
-            }
-            _ => {}
-        }
-        let session = request.session.ok_or_else(gone)?;
-        let family = Family::of(session).ok_or_else(gone)?;
-        let edited = match &earlier {
+        let family = |session| Family::of(session).ok_or(Refusal::Gone);
+        let edited = match earlier {
             Some(Head::Edit(edit)) => Some(edit),
-            _ => None,
+            Some(Head::Remove(_) | Head::Insert(..)) | None => None,
         };
-        let edit = match &change.action {
-            Action::Delete => return self.delete(session, &family, earlier).map(Checked::Ready),
-            Action::Rename { new_title } => {
-                if edited.is_some() && session.title != change.title && session.title != *new_title
-                {
-                    let now = session.title.as_deref().map_or("untitled".into(), text::quoted);
-                    return Err(Error::refused(format!(
-                        "it has been renamed since, and is now {now}"
-                    )));
+        Ok(Checked::Ready(match task.operation {
+            Operation::Rename { session, title } => {
+                let now = session.title.as_deref();
+                if edited.is_some() && !rows::may_set(&now, &task.change.title.as_deref(), &title) {
+                    return Err(Refusal::RenamedSince(now).into());
                 }
                 super::edit::require_writable(&survey.store.home.join(index::FILE))?;
-                Edit::rename(survey, session, new_title.as_deref(), edited)
+                Head::Edit(Edit::rename(survey, session, title, edited)?)
             }
-            Action::Pin | Action::Unpin => {
-                Edit::pin(survey, session, change.action == Action::Pin, edited)
+            Operation::Set { session, flag: Flag::Pinned, on } => {
+                Head::Edit(Edit::pin(survey, session, on, edited)?)
             }
-            action => Edit::archive(survey, &family, *action == Action::Archive, edited),
-        };
-        Ok(Checked::Ready(Head::Edit(edit?)))
+            Operation::Set { session, flag: Flag::Archived, on } => {
+                Head::Edit(Edit::archive(survey, &family(session)?, on, edited)?)
+            }
+            Operation::Delete { session } => self.delete(session, &family(session)?, earlier)?,
+            Operation::Restore { title, .. } => self.restore(task, title)?,
+            Operation::Create { creation, .. } => {
+                return Ok(Checked::New(Draft::new(survey, &task.change.key.id, creation)?));
+            }
+        }))
     }
 
-    fn delete(&self, session: &Session, family: &Family, earlier: Option<Head>) -> Result<Head> {
+    fn delete(&self, session: &Session, family: &Family, earlier: Option<&Head>) -> Result<Head> {
         if matches!(earlier, Some(Head::Insert(inserted, _)) if session.last_active > inserted.last_active)
         {
-            return Err(Error::refused("it has been used since")
-                .hint("stage a delete if it should go all the same"));
+            return Err(Refusal::UsedSince.into());
         }
         let (home, manifest) =
             (&self.survey.store.home, Manifest::of(&self.survey, session, family)?);
         for file in family.files() {
             if super::rollout::state(home, &file.name)? != Some(file.state) {
-                return Err(changed());
+                return Err(Refusal::Changed.into());
             }
         }
         manifest.bundle.require_movable(home)?;
         Ok(Head::Remove(manifest))
     }
 
-    fn restore(
-        &self,
-        request: &Request<'_>,
-        earlier: Option<Head>,
-        title: Option<&str>,
-    ) -> Result<Head> {
-        let (Some(Head::Remove(manifest)), Some(saved)) = (earlier, request.reverts) else {
-            return Err(Error::refused("it is not in the trash"));
+    fn restore(&self, task: &Task<'_, Head>, title: Option<&str>) -> Result<Head> {
+        let Decoded { head: Head::Remove(manifest), folder, .. } = task.trashed()? else {
+            return Err(Refusal::NotInTrash.into());
         };
         let store = self.survey.store;
-        if !manifest.bundle.main_copy(&saved.folder).is_file() {
-            return Err(Error::refused("its copy is missing from the trash folder"));
+        if !manifest.bundle.main_copy(folder).is_file() {
+            return Err(Refusal::CopyMissing.into());
         }
         if let Some(name) = manifest.found(&self.survey)?.first() {
             return Err(Error::refused(format!("Codex has a thread {} again", name.thread()))
@@ -137,20 +114,19 @@ impl<'a> CodexWriter<'a> {
         }
         manifest.bundle.require_movable(&store.home)?;
         let line =
-            title.map(|title| index::line(&request.change.key.id, title, store.environment.now()));
-        Ok(Head::Insert(manifest, line.into_iter().collect()))
+            title.map(|title| index::line(&task.change.key.id, title, store.environment.now()));
+        Ok(Head::Insert(manifest.clone(), line.into_iter().collect()))
     }
 
-    fn notes(&self, request: &Request<'_>, checked: &Checked) -> Vec<String> {
+    fn notes(&self, task: &Task<'_, Head>, checked: &Checked) -> Vec<String> {
         let sub_agents =
             |threads: usize| (threads > 1).then(|| format::count(threads - 1, "sub-agent"));
         let when = |is_so: bool, note: &str| is_so.then(|| note.to_owned());
         let notes = match checked {
             Checked::New(draft) => return draft.notes(),
             Checked::Ready(Head::Edit(edit)) => {
-                let is_rename = matches!(request.change.action, Action::Rename { .. });
-                let has_row =
-                    self.survey.row(&request.change.key.id).is_ok_and(|row| row.is_some());
+                let is_rename = matches!(task.operation, Operation::Rename { .. });
+                let has_row = self.survey.row(&task.change.key.id).is_ok_and(|row| row.is_some());
                 vec![
                     sub_agents(edit.threads.len()),
                     when(edit.leaves_section(), "it leaves its section in Codex"),
@@ -184,13 +160,13 @@ impl<'a> CodexWriter<'a> {
         notes.into_iter().flatten().collect()
     }
 
-    fn apply_all(&self, batch: &[Saved]) -> Result<HashMap<usize, Error>> {
-        let heads = batch.iter().map(Head::of).collect::<Result<Vec<_>>>()?;
-        let mut ties = Ties::new(&self.survey, heads.iter())?;
+    fn apply_all(&self, batch: &[Decoded<'_, Head>]) -> Result<HashMap<usize, Error>> {
+        let heads = || batch.iter().map(|record| &record.head);
+        let mut ties = Ties::new(&self.survey, heads())?;
         let state = State::open(self.survey.store, sqlite::open_to_write)?;
         let mut pacer = state.as_ref().map(|state| Pacer::new(&state.connection));
-        let errors = ties.in_order(heads.iter().enumerate().collect(), |at, head| {
-            let work = || self.write(head, &batch[at], state.as_ref());
+        let errors = ties.in_order(heads().enumerate().collect(), |at, _| {
+            let work = || self.write(&batch[at], state.as_ref());
             match &mut pacer {
                 Some(pacer) => pacer.piece(work),
                 None => Ok(work()),
@@ -201,9 +177,9 @@ impl<'a> CodexWriter<'a> {
     }
 
     /// Takes the step that decides a change. The rows come first, as they can be rolled back.
-    fn write(&self, head: &Head, saved: &Saved, state: Option<&State>) -> Result<()> {
+    fn write(&self, record: &Decoded<'_, Head>, state: Option<&State>) -> Result<()> {
         let (store, home) = (self.survey.store, &self.survey.store.home);
-        match head {
+        match &record.head {
             Head::Edit(edit) => {
                 let _locks =
                     edit.moves_files().then(|| store.lock_all(&edit.threads)).transpose()?;
@@ -214,16 +190,16 @@ impl<'a> CodexWriter<'a> {
                 let _locks = store.lock_all(&manifest.threads)?;
                 let is_new = |name: &&Name| !manifest.names.contains(name);
                 if manifest.found(&self.survey)?.iter().any(is_new)
-                    || manifest.rows(state)? != rows_of(saved)?
+                    || manifest.rows(state)? != rows_of(record)?
                 {
-                    return Err(changed());
+                    return Err(Refusal::Changed.into());
                 }
                 manifest.delete_rows(state)?;
-                manifest.bundle.remove(home, &saved.folder)
+                manifest.bundle.remove(home, record.folder)
             }
             Head::Insert(manifest, _) => {
-                removal::insert_rows(state, rows_of(saved)?)?;
-                manifest.bundle.put(home, &saved.folder)
+                removal::insert_rows(state, rows_of(record)?)?;
+                manifest.bundle.put(home, record.folder)
             }
         }
     }
@@ -238,18 +214,19 @@ impl<'a> CodexWriter<'a> {
     }
 }
 
-impl Writer for CodexWriter<'_> {
-    fn holds(&self, action: &Action, session: Option<&Session>) -> bool {
-        match action {
-            // A fault is no reason for a mark. The check will report it.
-            Action::Pin | Action::Unpin => self.holds_pin(session).unwrap_or(true),
-            Action::Tag { .. } | Action::Untag { .. } => false,
-            _ => true,
+impl StoreWriter for CodexWriter<'_> {
+    type Head = Head;
+    const VERSION: u32 = 1;
+
+    fn holds(&self, flag: Flag, session: Option<&Session>) -> Result<bool> {
+        match flag {
+            Flag::Archived => Ok(true),
+            Flag::Pinned => self.holds_pin(session),
         }
     }
 
-    fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>> {
-        let checked: Vec<_> = requests.iter().map(|request| self.check_one(request)).collect();
+    fn check(&mut self, tasks: &[Task<'_, Head>]) -> Result<Vec<Verdict>> {
+        let checked: Vec<_> = tasks.iter().map(|task| self.check_one(task)).collect();
         let heads = checked.iter().enumerate().filter_map(|(at, checked)| match checked {
             Ok(Checked::Ready(head)) => Some((at, head)),
             _ => None,
@@ -264,14 +241,14 @@ impl Writer for CodexWriter<'_> {
         };
         let verdict = |(at, checked): (usize, &Result<Checked>)| {
             let checked = checked.as_ref().map_err(Clone::clone)?;
-            errors.remove(&at).map_or_else(|| Ok(self.notes(&requests[at], checked)), Err)
+            errors.remove(&at).map_or_else(|| Ok(self.notes(&tasks[at], checked)), Err)
         };
         Ok(checked.iter().enumerate().map(verdict).collect())
     }
 
-    fn prepare(&mut self, request: &Request<'_>, folder: &Path) -> Result<Record> {
-        let (survey, change) = (&self.survey, request.change);
-        let (head, tables) = match self.check_one(request)? {
+    fn prepare(&mut self, task: &Task<'_, Head>, folder: &Path) -> Result<(Head, Vec<u8>)> {
+        let (survey, change) = (&self.survey, task.change);
+        let (head, tables) = match self.check_one(task)? {
             Checked::New(draft) => {
                 let (manifest, tables) = draft.save(survey, change.title.as_deref(), folder)?;
                 let now = survey.store.environment.now();
@@ -285,7 +262,7 @@ impl Writer for CodexWriter<'_> {
                 (Head::Remove(manifest), tables)
             }
             Checked::Ready(head @ Head::Insert(..)) => {
-                let mut tables = request.reverts.map_or(Ok(Vec::new()), rows_of)?;
+                let mut tables = rows_of(task.trashed()?)?;
                 if let Some((title, threads)) = change.action.new_title().zip(tables.first_mut()) {
                     removal::retitle(threads, &change.key.id, title);
                 }
@@ -293,22 +270,24 @@ impl Writer for CodexWriter<'_> {
             }
             Checked::Ready(head) => (head, Vec::new()),
         };
-        Ok(Record { version: VERSION, head: rows::pack(&head)?, body: rows::pack(&tables)? })
+        Ok((head, rows::pack(&tables)?))
     }
 
-    fn apply(&mut self, batch: &[Saved]) -> Applied {
+    fn apply(
+        &mut self,
+        batch: &[Decoded<'_, Head>],
+        errors: &mut HashMap<usize, Error>,
+    ) -> Result<()> {
         self.survey = Survey::for_writer(self.survey.store);
         let outcome = self.apply_all(batch);
         self.survey = Survey::for_writer(self.survey.store);
-        match outcome {
-            Ok(errors) => Applied { errors, failure: None },
-            Err(error) => Applied { failure: Some(error), ..Applied::default() },
-        }
+        errors.extend(outcome?);
+        Ok(())
     }
 
-    fn settle(&mut self, saved: &Saved) -> Result<Settled> {
+    fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         let (survey, home) = (&self.survey, &self.survey.store.home);
-        match Head::of(saved)? {
+        match &record.head {
             Head::Edit(edit) if edit.has_begun(survey)? => {
                 edit.finish_files(home)?;
                 self.mend(edit.lacks_cells(survey.state()?)?, |state| edit.set_cells(state))?;
@@ -320,7 +299,7 @@ impl Writer for CodexWriter<'_> {
                     !manifest.names.contains(name) && name.rollout() == manifest.names[0].rollout()
                 };
                 if manifest.found(survey)?.iter().any(is_moved)
-                    || manifest.bundle.settle_removal(home, &saved.folder)? == Settled::NotApplied
+                    || manifest.bundle.settle_removal(home, record.folder)? == Settled::NotApplied
                 {
                     return Ok(Settled::NotApplied);
                 }
@@ -329,38 +308,33 @@ impl Writer for CodexWriter<'_> {
                 })?;
             }
             Head::Insert(manifest, lines) => {
-                if manifest.bundle.settle_return(home, &saved.folder)? == Settled::NotApplied {
+                if manifest.bundle.settle_return(home, record.folder)? == Settled::NotApplied {
                     return Ok(Settled::NotApplied);
                 }
                 let lacks_rows = manifest.rows_present(survey.state()?)? < manifest.with_rows.len();
-                self.mend(lacks_rows, |state| removal::insert_rows(state, rows_of(saved)?))?;
-                index::edit(home, &lines, &[])?;
+                self.mend(lacks_rows, |state| removal::insert_rows(state, rows_of(record)?))?;
+                index::edit(home, lines, &[])?;
             }
         }
         Ok(Settled::Applied)
     }
 
-    fn forget(&mut self, saved: &Saved) -> Result<()> {
-        match Head::of(saved)? {
+    fn forget(&mut self, head: &Head) -> Result<()> {
+        match head {
             Head::Remove(manifest) => manifest.forget(&self.survey),
-            _ => Ok(()),
+            Head::Edit(_) | Head::Insert(..) => Ok(()),
         }
     }
 
-    fn sharing(&self, saved: &Saved) -> Result<Sharing> {
-        let Head::Remove(manifest) = Head::of(saved)? else { return Ok(Sharing::default()) };
-        Ok(Sharing { has: manifest.rollouts().map(Into::into).collect(), needs: manifest.bases })
+    fn sharing(&self, head: &Head) -> Sharing {
+        let Head::Remove(manifest) = head else { return Sharing::default() };
+        Sharing {
+            has: manifest.rollouts().map(Into::into).collect(),
+            needs: manifest.bases.clone(),
+        }
     }
 }
 
-fn rows_of(saved: &Saved) -> Result<Vec<Table>> {
-    rows::unpack(&saved.record.body)
-}
-
-fn changed() -> Error {
-    Error::refused("it has changed since the dry run")
-}
-
-pub fn gone() -> Error {
-    Error::refused("it is no longer in the store")
+fn rows_of(record: &Decoded<'_, Head>) -> Result<Vec<Table>> {
+    rows::unpack(record.body)
 }

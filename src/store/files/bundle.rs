@@ -15,9 +15,9 @@ use serde::{Deserialize, Serialize};
 use super::{FileState, unreadable};
 use crate::disk;
 use crate::session::{Error, Result, Time};
-use crate::store::Settled;
+use crate::store::{Refusal, Settled};
 
-/// Part of undo records: never reorder a field or a variant.
+/// Part of undo records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bundle {
     main: Entry,
@@ -141,7 +141,7 @@ impl Bundle {
     /// Takes the first file out of the store, unless a file has changed since it was found.
     /// [`Self::settle_removal`] must follow.
     pub fn remove(&self, root: &Path, trash: &Path) -> Result<()> {
-        let changed = || Error::refused("it has changed since the dry run");
+        let changed = || Error::from(Refusal::Changed);
         let mut files = self.entries().filter(|entry| entry.kind == Kind::File);
         if !files.all(|entry| entry.is_unchanged(&root.join(&entry.path))) {
             return Err(changed());

@@ -25,7 +25,7 @@ pub use self::progress::{Progress, Tally};
 pub use self::rewrite::rewrite;
 pub use self::root::{Root, examine_access, is_json};
 pub use self::sub_agents::{SubAgentFile, transcript};
-pub use self::writer::{Draft, FileWriter, Layout, State};
+pub use self::writer::{Draft, FileWriter, FindOriginal, Layout, State};
 use super::reach::{self, is_absent};
 use crate::disk;
 use crate::session::{Dropped, Error, Result, Time, Transcript, format, text};

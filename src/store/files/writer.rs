@@ -8,14 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::bundle::require_writable;
 use super::{Bundle, is_uuid};
-use crate::session::{
-    Action, Change, Error, Result, Session, SessionId, Time, Transcript, format, text,
-};
-use crate::store::{
-    Applied, Reader, Record, Request, Saved, Settled, Store, Verdict, Writer, rows,
-};
-
-const VERSION: u32 = 1;
+use crate::session::{Change, Error, Result, Session, SessionId, Time, Transcript, format};
+use crate::store::driver::{Decoded, StoreWriter, Task, drive};
+use crate::store::operation::{Creation, Flag, Operation};
+use crate::store::{Reader, Refusal, Settled, Store, Verdict, Writer, rows};
 
 /// What differs between such agents. A `file` is a session's own, or a copy of it in the trash.
 pub trait Layout {
@@ -34,14 +30,10 @@ pub trait Layout {
 
     fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()>;
 
-    /// What to say of an archive mark, if the agent has one.
-    fn archive_note(&self) -> Option<&'static str> {
-        None
-    }
+    /// What to say of the flag when it is set, or `None` if the agent has no such flag.
+    fn flag_note(&self, flag: Flag) -> Option<&'static str>;
 
-    fn set_archived(&self, _file: &Path, _archived: bool) -> Result<()> {
-        Err(Error::refused("this agent has no archive"))
-    }
+    fn set_archived(&self, file: &Path, archived: bool) -> Result<()>;
 
     /// Whether the agent's sweep would soon take the saved session if it came back as it was.
     fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool>;
@@ -49,9 +41,16 @@ pub trait Layout {
     /// Restarts the clock by which the agent's sweep goes.
     fn renew(&self, bundle: &mut Bundle, trash: &Path) -> Result<()>;
 
-    /// The file that carries out a park, or a fork of `source`.
-    fn draft(&self, change: &Change, source: Option<&Session>) -> Result<Draft>;
+    /// The file of a new session. `original` finds the session that a fork is made from.
+    fn draft(
+        &self,
+        change: &Change,
+        creation: Creation<'_>,
+        original: &mut FindOriginal<'_>,
+    ) -> Result<Draft>;
 }
+
+pub type FindOriginal<'a> = dyn FnMut(&SessionId) -> Result<Session> + 'a;
 
 /// What can be set in a session.
 pub struct State {
@@ -70,10 +69,8 @@ pub struct Draft {
     pub fill: Fill,
 }
 
-/// The journal holds these in a positional format: never reorder a field or a variant, and raise
-/// the version to add one.
 #[derive(Serialize, Deserialize)]
-enum Head {
+pub enum Head {
     Title {
         id: SessionId,
         file: PathBuf,
@@ -93,13 +90,6 @@ enum Head {
     Put(Bundle),
 }
 
-impl Head {
-    fn of(saved: &Saved) -> Result<Self> {
-        saved.record.require_version(VERSION)?;
-        rows::unpack(&saved.record.head)
-    }
-}
-
 pub struct FileWriter<'a, L> {
     store: &'a dyn Store,
     root: &'a Path,
@@ -110,86 +100,102 @@ pub struct FileWriter<'a, L> {
 
 impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     pub fn open(store: &'a dyn Store, layout: L, now: Time) -> Result<Box<dyn Writer + 'a>> {
-        Ok(Box::new(Self { store, root: store.path(), reader: store.reader()?, layout, now }))
+        Ok(drive(Self { store, root: store.path(), reader: store.reader()?, layout, now }))
     }
 
-    /// A rename, an archive or an unarchive.
-    fn setting(&self, request: &Request<'_>) -> Result<Head> {
-        let session = present(request)?;
+    fn rename(
+        &self,
+        task: &Task<'_, Head>,
+        session: &Session,
+        title: Option<&str>,
+    ) -> Result<Head> {
         let file = self.layout.main_file(session);
         let path = self.root.join(&file);
-        let Action::Rename { new_title } = &request.change.action else {
-            require_writable(path.parent().unwrap_or(&path))?;
-            return Ok(Head::Archive { file, archived: request.change.action == Action::Archive });
-        };
         require_writable(&path)?;
-        let title = self.layout.state(&path)?.title;
-        let after = match request.reverts.map(Head::of).transpose()? {
-            Some(Head::Title { before, after, .. }) if title == after || title == before => before,
-            Some(_) => return Err(renamed_since(title.as_deref())),
-            None => new_title.clone(),
+        let now = self.layout.state(&path)?.title;
+        let after = match task.earlier() {
+            Some(Head::Title { before, after, .. }) if rows::may_set(&now, after, before) => {
+                before.clone()
+            }
+            Some(_) => return Err(Refusal::RenamedSince(now.as_deref()).into()),
+            None => title.map(Into::into),
         };
-        Ok(Head::Title { id: session.id.clone(), file, before: title, after })
+        Ok(Head::Title { id: session.id.clone(), file, before: now, after })
+    }
+
+    fn set(&self, session: &Session, flag: Flag, on: bool) -> Result<Head> {
+        let file = self.layout.main_file(session);
+        let path = self.root.join(&file);
+        require_writable(path.parent().unwrap_or(&path))?;
+        match flag {
+            Flag::Archived => Ok(Head::Archive { file, archived: on }),
+            Flag::Pinned => Err(flag.not_held()),
+        }
     }
 
     /// What deleting the session removes, or why it may not be deleted.
-    fn doomed(&self, request: &Request<'_>) -> Result<Bundle> {
-        let session = present(request)?;
+    fn doomed(&self, task: &Task<'_, Head>, session: &Session) -> Result<Bundle> {
         let main = self.layout.main_file(session);
-        if let Some(saved) = request.reverts
-            && let Head::Put(put) = Head::of(saved)?
-            && self.layout.transcript(&put.main_copy(&saved.folder))?.messages
+        if let Some(Decoded { head: Head::Put(put), folder, .. }) = &task.reverts
+            && self.layout.transcript(&put.main_copy(folder))?.messages
                 != self.layout.transcript(&self.root.join(&main))?.messages
         {
-            return Err(Error::refused("it has been used since")
-                .hint("stage a delete if it should go all the same"));
+            return Err(Refusal::UsedSince.into());
         }
         Bundle::find(self.root, &main, &self.layout.side_files(session))
     }
 
-    /// What the delete that this request takes back removed, and the folder that holds it.
-    fn returning<'r>(&self, request: &Request<'r>) -> Result<(Bundle, &'r Path)> {
-        let missing = || Error::refused("it is not in the trash");
-        let saved = request.reverts.ok_or_else(missing)?;
-        let Head::Remove { bundle, .. } = Head::of(saved)? else { return Err(missing()) };
-        if !bundle.main_copy(&saved.folder).is_file() {
-            return Err(Error::refused("its copy is missing from the trash folder"));
+    /// What the delete that this task takes back removed, and the folder that holds it.
+    fn returning<'t>(
+        &self,
+        task: &Task<'t, Head>,
+        present: Option<&Session>,
+    ) -> Result<(Bundle, &'t Path)> {
+        let Decoded { head: Head::Remove { bundle, .. }, folder, .. } = task.trashed()? else {
+            return Err(Refusal::NotInTrash.into());
+        };
+        if !bundle.main_copy(folder).is_file() {
+            return Err(Refusal::CopyMissing.into());
         }
-        self.require_free(request, bundle.main())?;
-        Ok((bundle, &saved.folder))
+        self.require_free(present, bundle.main())?;
+        Ok((bundle.clone(), folder))
     }
 
-    fn draft(&mut self, request: &Request<'_>) -> Result<Draft> {
-        let source = match &request.change.action {
-            Action::Fork { from, .. } if from.store != *self.store.id() => {
-                return Err(Error::refused("a fork stays in the store of its original"));
-            }
-            Action::Fork { from, .. } => {
-                let gone = || Error::refused("its original is no longer in the store");
-                Some(self.reader.session(&from.id, None)?.ok_or_else(gone)?)
-            }
-            _ => None,
-        };
-        if !is_uuid(request.change.key.id.as_str()) {
+    fn draft(
+        &mut self,
+        change: &Change,
+        creation: Creation<'_>,
+        present: Option<&Session>,
+    ) -> Result<Draft> {
+        if !is_uuid(change.key.id.as_str()) {
             return Err(Error::refused("the new session's id is not a UUID"));
         }
-        let draft = self.layout.draft(request.change, source.as_ref())?;
-        self.require_free(request, &draft.path)?;
+        let mut original =
+            |id: &SessionId| Ok(self.reader.session(id, None)?.ok_or(Refusal::OriginalGone)?);
+        let draft = self.layout.draft(change, creation, &mut original)?;
+        self.require_free(present, &draft.path)?;
         Ok(draft)
     }
 
-    fn require_free(&self, request: &Request<'_>, file: &Path) -> Result<()> {
-        if request.session.is_some() || self.root.join(file).symlink_metadata().is_ok() {
+    fn require_free(&self, present: Option<&Session>, file: &Path) -> Result<()> {
+        if present.is_some() || self.root.join(file).symlink_metadata().is_ok() {
             return Err(Error::refused("the store has a session with that id")
                 .hint("delete that one first"));
         }
         Ok(())
     }
 
-    fn check_one(&mut self, request: &Request<'_>) -> Verdict {
-        match request.change.action {
-            Action::Delete => {
-                let (session, bundle) = (present(request)?, self.doomed(request)?);
+    fn check_one(&mut self, task: &Task<'_, Head>) -> Verdict {
+        match task.operation {
+            Operation::Rename { session, title } => {
+                self.rename(task, session, title).map(|_| Vec::new())
+            }
+            Operation::Set { session, flag, on } => {
+                self.set(session, flag, on)?;
+                Ok(self.layout.flag_note(flag).filter(|_| on).map(Into::into).into_iter().collect())
+            }
+            Operation::Delete { session } => {
+                let bundle = self.doomed(task, session)?;
                 bundle.require_movable(self.root)?;
                 let history = self.root.join(self.layout.prompt_history(session));
                 let stays = format!("prompts that were typed stay in {}", history.display());
@@ -197,8 +203,8 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 notes.extend(history.exists().then_some(stays));
                 Ok(notes)
             }
-            Action::Restore { .. } => {
-                let (bundle, trash) = self.returning(request)?;
+            Operation::Restore { present, .. } => {
+                let (bundle, trash) = self.returning(task, present)?;
                 bundle.require_movable(self.root)?;
                 let mut notes = extent(&bundle, 0);
                 if self.layout.would_expire(&bundle, trash)? {
@@ -206,37 +212,35 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 }
                 Ok(notes)
             }
-            Action::Park { .. } | Action::Fork { .. } => Ok(self.draft(request)?.notes),
-            _ => Ok(match self.setting(request)? {
-                Head::Archive { archived: true, .. } => {
-                    self.layout.archive_note().map(Into::into).into_iter().collect()
-                }
-                _ => Vec::new(),
-            }),
+            Operation::Create { creation, present } => {
+                Ok(self.draft(task.change, creation, present)?.notes)
+            }
         }
     }
 
-    fn apply_one(&self, saved: &Saved, signs: &HashMap<SessionId, String>) -> Result<()> {
-        match Head::of(saved)? {
+    fn apply_one(
+        &self,
+        record: &Decoded<'_, Head>,
+        signs: &HashMap<SessionId, String>,
+    ) -> Result<()> {
+        match &record.head {
             Head::Title { id, file, before, after } => {
                 let file = self.root.join(file);
                 match self.layout.state(&file)?.title {
-                    title if title == after => Ok(()),
-                    title if title == before => self.layout.set_title(&file, &id, after.as_deref()),
-                    title => Err(renamed_since(title.as_deref())),
+                    now if now == *after => Ok(()),
+                    now if now == *before => self.layout.set_title(&file, id, after.as_deref()),
+                    now => Err(Refusal::RenamedSince(now.as_deref()).into()),
                 }
             }
             Head::Archive { file, archived } => {
-                self.layout.set_archived(&self.root.join(file), archived)
+                self.layout.set_archived(&self.root.join(file), *archived)
             }
-            Head::Remove { is_outdated: true, .. } => {
-                Err(Error::refused("it has changed since the dry run"))
-            }
-            Head::Remove { id, bundle, .. } => match signs.get(&id) {
-                Some(sign) => Err(Error::refused(format!("it is live: {sign}"))),
-                None => bundle.remove(self.root, &saved.folder),
+            Head::Remove { is_outdated: true, .. } => Err(Refusal::Changed.into()),
+            Head::Remove { id, bundle, .. } => match signs.get(id) {
+                Some(sign) => Err(Refusal::Live(sign).into()),
+                None => bundle.remove(self.root, record.folder),
             },
-            Head::Put(bundle) => bundle.put(self.root, &saved.folder),
+            Head::Put(bundle) => bundle.put(self.root, record.folder),
         }
     }
 
@@ -247,63 +251,65 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     }
 }
 
-impl<'a, L: Layout + 'a> Writer for FileWriter<'a, L> {
-    fn holds(&self, action: &Action, _session: Option<&Session>) -> bool {
-        match action {
-            Action::Archive | Action::Unarchive => self.layout.archive_note().is_some(),
-            Action::Pin | Action::Unpin | Action::Tag { .. } | Action::Untag { .. } => false,
-            _ => true,
-        }
+impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
+    type Head = Head;
+    const VERSION: u32 = 1;
+
+    fn holds(&self, flag: Flag, _session: Option<&Session>) -> Result<bool> {
+        Ok(self.layout.flag_note(flag).is_some())
     }
 
-    fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>> {
-        Ok(requests.iter().map(|request| self.check_one(request)).collect())
+    fn check(&mut self, tasks: &[Task<'_, Head>]) -> Result<Vec<Verdict>> {
+        Ok(tasks.iter().map(|task| self.check_one(task)).collect())
     }
 
-    fn prepare(&mut self, request: &Request<'_>, folder: &Path) -> Result<Record> {
-        let head = match &request.change.action {
-            Action::Delete => {
-                let (session, bundle) = (present(request)?, self.doomed(request)?);
+    fn prepare(&mut self, task: &Task<'_, Head>, folder: &Path) -> Result<(Head, Vec<u8>)> {
+        let head = match task.operation {
+            Operation::Rename { session, title } => self.rename(task, session, title)?,
+            Operation::Set { session, flag, on } => self.set(session, flag, on)?,
+            Operation::Delete { session } => {
+                let bundle = self.doomed(task, session)?;
                 bundle.save(self.root, folder)?;
                 let now = self.reader.session(&session.key.id, Some(session))?;
                 let is_outdated = now.is_none_or(|now| now.stamp != session.stamp);
                 Head::Remove { id: session.id.clone(), bundle, is_outdated }
             }
-            Action::Restore { new_title } => {
-                let (mut bundle, trash) = self.returning(request)?;
-                if let Some(title) = new_title {
-                    let (main, id) = (bundle.main().to_owned(), &request.change.id);
-                    bundle.amend(&main, trash, |f| self.layout.set_title(f, id, Some(title)))?;
+            Operation::Restore { title, present } => {
+                let (mut bundle, trash) = self.returning(task, present)?;
+                if title.is_some() {
+                    let (main, id) = (bundle.main().to_owned(), &task.change.id);
+                    bundle.amend(&main, trash, |file| self.layout.set_title(file, id, title))?;
                 }
                 if self.layout.would_expire(&bundle, trash)? {
                     self.layout.renew(&mut bundle, trash)?;
                 }
                 Head::Put(bundle)
             }
-            Action::Park { .. } | Action::Fork { .. } => {
-                let draft = self.draft(request)?;
+            Operation::Create { creation, present } => {
+                let draft = self.draft(task.change, creation, present)?;
                 Head::Put(Bundle::draft(&draft.path, folder, self.now, draft.fill)?)
             }
-            _ => self.setting(request)?,
         };
-        Ok(Record { version: VERSION, head: rows::pack(&head)?, body: Vec::new() })
+        Ok((head, Vec::new()))
     }
 
-    fn apply(&mut self, batch: &[Saved]) -> Applied {
-        let signs = match self.store.live_signs() {
-            Ok(signs) => signs,
-            Err(error) => return Applied { failure: Some(error), ..Applied::default() },
-        };
-        let failed = |(at, saved)| Some((at, self.apply_one(saved, &signs).err()?));
-        Applied { errors: batch.iter().enumerate().filter_map(failed).collect(), failure: None }
+    fn apply(
+        &mut self,
+        batch: &[Decoded<'_, Head>],
+        errors: &mut HashMap<usize, Error>,
+    ) -> Result<()> {
+        let signs = self.store.live_signs()?;
+        let failed = |(at, record)| Some((at, self.apply_one(record, &signs).err()?));
+        errors.extend(batch.iter().enumerate().filter_map(failed));
+        Ok(())
     }
 
-    fn settle(&mut self, saved: &Saved) -> Result<Settled> {
-        match Head::of(saved)? {
-            Head::Title { file, after, .. } => self.shows(&file, |state| state.title == after),
-            Head::Archive { file, archived } => self.shows(&file, |now| now.archived == archived),
-            Head::Remove { bundle, .. } => bundle.settle_removal(self.root, &saved.folder),
-            Head::Put(bundle) => bundle.settle_return(self.root, &saved.folder),
+    fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
+        match &record.head {
+            Head::Title { file, after, .. } => self.shows(file, |now| now.title == *after),
+            Head::Archive { file, archived } => self.shows(file, |now| now.archived == *archived),
+            Head::Remove { bundle, .. } => bundle.settle_removal(self.root, record.folder),
+            Head::Put(bundle) => bundle.settle_return(self.root, record.folder),
         }
     }
 }
@@ -318,15 +324,6 @@ impl Draft {
                 .hint(format!("choose one from 1 to {messages}"))),
         }
     }
-}
-
-fn present<'a>(request: &Request<'a>) -> Result<&'a Session> {
-    request.session.ok_or_else(|| Error::refused("it is no longer in the store"))
-}
-
-fn renamed_since(title: Option<&str>) -> Error {
-    let now = title.map_or("untitled".into(), text::quoted);
-    Error::refused(format!("it has been renamed since, and is now {now}"))
 }
 
 fn extent(bundle: &Bundle, sub_agents: usize) -> Vec<String> {

@@ -9,10 +9,9 @@ use super::listing::{self, Chat};
 use super::sweep::Sweep;
 use super::transcript::Replay;
 use super::{CHATS, PROJECTS, fork, steps};
-use crate::session::{
-    Action, Change, Depth, Error, MINUTE, Result, Session, SessionId, Transcript,
-};
-use crate::store::files::{self, Bundle, Draft, Layout, Root, State};
+use crate::session::{Change, Depth, Error, MINUTE, Result, Session, SessionId, Transcript};
+use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Root, State};
+use crate::store::operation::{Creation, Flag};
 
 pub struct Files<'a>(pub &'a Root);
 
@@ -61,6 +60,16 @@ impl Layout for Files<'_> {
         set(file, "summary", title.unwrap_or_default())
     }
 
+    fn flag_note(&self, flag: Flag) -> Option<&'static str> {
+        match flag {
+            Flag::Archived | Flag::Pinned => None,
+        }
+    }
+
+    fn set_archived(&self, _file: &Path, _archived: bool) -> Result<()> {
+        Err(Flag::Archived.not_held())
+    }
+
     fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool> {
         let project = bundle.main().iter().nth(1).unwrap_or_default().to_string_lossy();
         let sweep = Sweep::of(self.0, listing::cwd_of(self.0, &project).as_deref());
@@ -83,12 +92,17 @@ impl Layout for Files<'_> {
         Ok(())
     }
 
-    fn draft(&self, change: &Change, source: Option<&Session>) -> Result<Draft> {
-        match (&change.action, source) {
-            (Action::Fork { at, focus, .. }, Some(source)) => {
-                fork::draft(self.0, change, source, *at, focus.as_deref())
+    fn draft(
+        &self,
+        change: &Change,
+        creation: Creation<'_>,
+        original: &mut FindOriginal<'_>,
+    ) -> Result<Draft> {
+        match creation {
+            Creation::Fork { from, at, focus } => {
+                fork::draft(self.0, change, &original(from)?, at, focus)
             }
-            _ => Err(no_parking()),
+            Creation::Park { .. } => Err(no_parking()),
         }
     }
 }

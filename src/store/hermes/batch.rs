@@ -9,33 +9,33 @@ use super::record::Head;
 use super::removal::{self, Rows, UNDER_WAY};
 use crate::disk;
 use crate::session::{Error, Result};
-use crate::store::Saved;
+use crate::store::driver::Decoded;
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::Pacer;
 
 /// Small sessions are removed together, up to this weight.
 const TOGETHER_BYTES: usize = 400 * 1024;
 
-/// The records, and their heads in step with them.
-type Batch<'a> = (&'a [Saved], &'a [Head]);
+type Batch<'a> = &'a [Decoded<'a, Head>];
 
 pub fn apply(
     database: &Database<'_>,
     references: &[Reference],
-    (batch, heads): Batch<'_>,
+    batch: Batch<'_>,
     errors: &mut HashMap<usize, Error>,
 ) -> Result<()> {
     let mut pacer = Pacer::new(&database.connection);
-    let removed = remove_small(database, references, (batch, heads), &mut pacer)?;
-    for group in groups(heads).into_iter().filter(|group| !removed.contains(&group[0])) {
-        let outcome = match &heads[group[0]] {
+    let removed = remove_small(database, references, batch, &mut pacer)?;
+    for group in groups(batch).into_iter().filter(|group| !removed.contains(&group[0])) {
+        let outcome = match &batch[group[0]].head {
             Head::Cells(_) => {
-                let cells: Vec<&Cell> = group.iter().flat_map(|&at| cells_of(&heads[at])).collect();
+                let cells: Vec<&Cell> =
+                    group.iter().flat_map(|&at| cells_of(&batch[at].head)).collect();
                 pacer.piece(|| cells::apply(database, &cells))?
             }
             head @ (Head::Remove(manifest) | Head::Insert(manifest)) => {
-                let Saved { record, folder } = &batch[group[0]];
-                let contents = &rows::unpack(&record.body)?;
+                let Decoded { body, folder, .. } = &batch[group[0]];
+                let contents = &rows::unpack(body)?;
                 let rows = Rows { database, manifest, contents, folder };
                 let outcome = match head {
                     Head::Remove(_) => rows.remove(&mut pacer, references)?,
@@ -59,15 +59,15 @@ pub fn apply(
 fn remove_small(
     database: &Database<'_>,
     references: &[Reference],
-    (batch, heads): Batch<'_>,
+    batch: Batch<'_>,
     pacer: &mut Pacer<'_>,
 ) -> Result<HashSet<usize>> {
-    let removals = heads.iter().enumerate().filter_map(|(at, head)| match head {
+    let removals = batch.iter().enumerate().filter_map(|(at, record)| match &record.head {
         Head::Remove(manifest) => Some((at, manifest)),
         _ => None,
     });
     let unpacked = removals.map(|(at, manifest)| {
-        rows::unpack(&batch[at].record.body).map(|contents: Contents| (at, manifest, contents))
+        rows::unpack(batch[at].body).map(|contents: Contents| (at, manifest, contents))
     });
     // Removing costs less than inserting, so some that will come back in slices can go whole.
     let mut small =
@@ -86,7 +86,7 @@ fn remove_small(
                 database,
                 manifest,
                 contents,
-                folder: &batch[*at].folder,
+                folder: batch[*at].folder,
             })
             .collect();
         if pacer.piece(|| removal::remove_together(&sessions, references))?.is_ok() {
@@ -106,21 +106,21 @@ fn cells_of(head: &Head) -> &[Cell] {
 }
 
 /// The batch in order, with renames that pass titles among themselves in one group.
-fn groups(heads: &[Head]) -> Vec<Vec<usize>> {
+fn groups(batch: Batch<'_>) -> Vec<Vec<usize>> {
     let titles = |at: usize| {
-        cells_of(&heads[at])
+        cells_of(&batch[at].head)
             .iter()
             .filter(|cell| cell.is_title())
             .flat_map(|cell| [&cell.before, &cell.after])
             .filter_map(Value::as_str)
     };
     let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
-    for at in 0..heads.len() {
+    for at in 0..batch.len() {
         titles(at).for_each(|title| users.entry(title).or_default().push(at));
     }
-    let mut grouped = vec![false; heads.len()];
+    let mut grouped = vec![false; batch.len()];
     let mut groups = Vec::new();
-    for first in 0..heads.len() {
+    for first in 0..batch.len() {
         let (mut group, mut waiting) = (Vec::new(), vec![first]);
         while let Some(at) = waiting.pop() {
             if !std::mem::replace(&mut grouped[at], true) {

@@ -4,10 +4,11 @@ use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
 use super::{Database, titles};
-use crate::session::{Action, Error, Result, Session, SessionId, text};
-use crate::store::Settled;
-use crate::store::rows::Value;
+use crate::session::{Error, Result, Session, SessionId};
+use crate::store::operation::Flag;
+use crate::store::rows::{self, Column, Value};
 use crate::store::sqlite::quote;
+use crate::store::{Refusal, Settled};
 
 /// A hidden row with this title is a bot's identity.
 const BOT_CHAT: &str = "Bot Chat";
@@ -48,56 +49,61 @@ pub fn read(
 }
 
 pub fn write(database: &Database<'_>, row: &SessionId, column: &str, value: &Value) -> Result<()> {
-    let sql = format!("UPDATE sessions SET {} = ? WHERE id = ?", quote(column));
-    database.connection.prepare_cached(&sql)?.execute((value, row.as_str()))?;
-    Ok(())
+    Column { table: "sessions", name: column }.set(&database.connection, row, value)
 }
 
-/// The cells that carry out `action`, leaving out those that already have their value.
-pub fn for_action(
+fn is_bot(database: &Database<'_>, session: &Session) -> Result<bool> {
+    Ok(session.title.as_deref() == Some(BOT_CHAT)
+        && read(database, &session.id, "hidden")?
+            .is_some_and(|(_, hidden)| hidden == Value::Integer(1)))
+}
+
+pub fn for_title(
     database: &Database<'_>,
     session: &Session,
-    action: &Action,
+    title: Option<&str>,
 ) -> Result<Vec<Cell>> {
-    let is_bot = session.title.as_deref() == Some(BOT_CHAT)
-        && read(database, &session.id, "hidden")?
-            .is_some_and(|(_, hidden)| hidden == Value::Integer(1));
-    let mut wanted: Vec<(&SessionId, &str, Value)> = Vec::new();
-    let mut across =
-        |column, value| wanted.extend(session.ids().map(|id| (id, column, Value::Integer(value))));
-    match action {
-        Action::Rename { .. } if is_bot => {
-            return Err(Error::refused("Hermes knows a bot by this title, so it cannot change"));
-        }
-        Action::Rename { new_title } => {
-            // An earlier segment gives up the title, as it does when Hermes renames.
-            for holder in
-                session.earlier.iter().filter(|s| s.title.is_some() && s.title == *new_title)
-            {
-                wanted.extend(
-                    ["title", "title_source"].map(|column| (&holder.id, column, Value::Null)),
-                );
-            }
-            wanted.push((
-                &session.id,
-                "title",
-                new_title.as_deref().map_or(Value::Null, Value::text),
-            ));
-            let source = new_title.as_ref().map_or(Value::Null, |_| Value::text("user"));
-            wanted.push((&session.id, "title_source", source));
-        }
-        Action::Archive | Action::Unarchive => {
-            across("archived", i64::from(*action == Action::Archive));
-            across("auto_archived", 0);
-        }
-        Action::Pin | Action::Unpin => {
-            across("pinned", i64::from(*action == Action::Pin));
-            if *action == Action::Pin && !is_bot {
-                across("hidden", 0);
-            }
-        }
-        _ => return Err(Error::refused(format!("Hermes has no way to {}", action.name()))),
+    if is_bot(database, session)? {
+        return Err(Error::refused("Hermes knows a bot by this title, so it cannot change"));
     }
+    let mut wanted = Vec::new();
+    // An earlier segment gives up the title, as it does when Hermes renames.
+    for holder in session.earlier.iter().filter(|s| title.is_some() && s.title.as_deref() == title)
+    {
+        wanted.extend(["title", "title_source"].map(|column| (&holder.id, column, Value::Null)));
+    }
+    wanted.push((&session.id, "title", title.map_or(Value::Null, Value::text)));
+    wanted.push((&session.id, "title_source", title.map_or(Value::Null, |_| Value::text("user"))));
+    differing(database, wanted)
+}
+
+pub fn for_flag(
+    database: &Database<'_>,
+    session: &Session,
+    flag: Flag,
+    on: bool,
+) -> Result<Vec<Cell>> {
+    let mut wanted = Vec::new();
+    let mut across = |column, on: bool| {
+        wanted.extend(session.ids().map(|id| (id, column, Value::Integer(on.into()))));
+    };
+    match flag {
+        Flag::Archived => {
+            across("archived", on);
+            across("auto_archived", false);
+        }
+        Flag::Pinned => {
+            across("pinned", on);
+            if on && !is_bot(database, session)? {
+                across("hidden", false);
+            }
+        }
+    }
+    differing(database, wanted)
+}
+
+/// The cells, each by its row and column, that do not have their value yet.
+fn differing(database: &Database<'_>, wanted: Vec<(&SessionId, &str, Value)>) -> Result<Vec<Cell>> {
     let mut cells = Vec::new();
     for (row, column, after) in wanted {
         if let Some((started_at, before)) =
@@ -117,7 +123,7 @@ pub fn reverting(database: &Database<'_>, earlier: &[Cell]) -> Result<Vec<Cell>>
         match back.current(database)? {
             Some(value) if value == back.before => cells.push(back),
             Some(value) if value != back.after && back.is_title() => {
-                return Err(renamed_since(value.as_str()));
+                return Err(Refusal::RenamedSince(value.as_str()).into());
             }
             _ => {}
         }
@@ -125,18 +131,15 @@ pub fn reverting(database: &Database<'_>, earlier: &[Cell]) -> Result<Vec<Cell>>
     Ok(cells)
 }
 
-pub fn renamed_since(title: Option<&str>) -> Error {
-    let now = title.map_or("untitled".into(), text::quoted);
-    Error::refused(format!("it has been renamed since, and is now {now}"))
-}
-
 pub fn apply(database: &Database<'_>, cells: &[&Cell]) -> Result<()> {
     for cell in cells {
         match cell.current(database)? {
-            Some(value) if value == cell.before || value == cell.after => {}
-            Some(value) if cell.is_title() => return Err(renamed_since(value.as_str())),
-            Some(_) => return Err(Error::refused("it has changed since the dry run")),
-            None => return Err(Error::refused("it is no longer in the store")),
+            Some(value) if rows::may_set(&value, &cell.before, &cell.after) => {}
+            Some(value) if cell.is_title() => {
+                return Err(Refusal::RenamedSince(value.as_str()).into());
+            }
+            Some(_) => return Err(Refusal::Changed.into()),
+            None => return Err(Refusal::Gone.into()),
         }
     }
     // Titles are unique at every moment, so those that swap must first let go.

@@ -15,7 +15,7 @@ const ROW_BYTES: usize = 200;
 /// Checking and deleting a session's own row costs about as much as this many messages.
 const SESSION_ROWS: usize = 10;
 
-/// Part of Hermes's undo records: never reorder its fields.
+/// Part of undo records.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Contents {
     /// Shared with other sessions, so a delete leaves them. Hermes may sweep them before an undo.

@@ -7,7 +7,9 @@ use serde_json::{Map, json};
 use self::history::History;
 use super::contents::Contents;
 use super::{Database, home, listing};
-use crate::session::{Action, Change, Error, Key, Result, Session, text};
+use crate::session::{Change, Error, Result, Session, SessionId, text};
+use crate::store::Refusal;
+use crate::store::operation::Creation;
 use crate::store::rows::{SavedRow, Table, Value};
 
 /// The member of `model_config` that names the model which a session was parked on.
@@ -19,28 +21,30 @@ const ROUTE: [&str; 3] = ["provider", "base_url", "api_mode"];
 type Cells = Vec<(&'static str, Value)>;
 
 /// The rows that carry out a park or a fork, and what the dry run should say of them.
-pub fn rows(database: &Database<'_>, change: &Change) -> Result<(Contents, Vec<String>)> {
+pub fn rows(
+    database: &Database<'_>,
+    change: &Change,
+    creation: Creation<'_>,
+) -> Result<(Contents, Vec<String>)> {
     let now = database.store.environment.now().seconds();
-    let (mut cells, history) = match &change.action {
-        Action::Park { model, provider, cwd } => {
+    let (mut cells, history) = match creation {
+        Creation::Park { model, provider, cwd } => {
             let members = [(PARKED_ON, model), ("provider", provider)].into_iter();
-            let config =
-                members.filter_map(|(name, value)| Some((name.into(), json!(value.as_ref()?))));
+            let config = members.filter_map(|(name, value)| Some((name.into(), json!(value?))));
             let cells = vec![
-                ("model", text_or_null(model.as_deref())),
+                ("model", text_or_null(model)),
                 ("model_config", object_or_null(config.collect())),
-                ("cwd", text_or_null(cwd.as_deref().and_then(|cwd| cwd.to_str()))),
+                ("cwd", text_or_null(cwd.and_then(|cwd| cwd.to_str()))),
             ];
             (cells, History::empty(database, &change.key.id, now)?)
         }
-        Action::Fork { from, at, focus } => {
+        Creation::Fork { from, at, focus } => {
             let original = original(database, from, change.title.as_deref())?;
             let mut history = History::empty(database, &change.key.id, now)?;
-            history.carry(database, &original, *at)?;
-            history.close(focus.as_deref());
+            history.carry(database, &original, at)?;
+            history.close(focus);
             (inherited(database, &original)?, history)
         }
-        other => return Err(Error::refused(format!("a {} makes no session", other.name()))),
     };
     let profile = database.store.id.profile().filter(|name| *name != home::DEFAULT_PROFILE);
     let (messages, tool_calls) = history.counts();
@@ -67,9 +71,8 @@ pub fn rows(database: &Database<'_>, change: &Change) -> Result<(Contents, Vec<S
 }
 
 /// The session to fork, provided that its name would go on resuming it.
-fn original(database: &Database<'_>, key: &Key, new_title: Option<&str>) -> Result<Session> {
-    let gone = || Error::refused(format!("its original {} is no longer in the store", key.id));
-    let original = listing::family(database, &key.id)?.ok_or_else(gone)?.session;
+fn original(database: &Database<'_>, id: &SessionId, new_title: Option<&str>) -> Result<Session> {
+    let original = listing::family(database, id)?.ok_or(Refusal::OriginalGone)?.session;
     let new_title = new_title.unwrap_or_default().to_ascii_lowercase();
     let is_captured =
         |title: &&str| new_title.starts_with(&format!("{} #", title.to_ascii_lowercase()));

@@ -38,7 +38,9 @@ use rusqlite::Connection;
 
 pub use self::home::find_demo;
 use self::schema::Schema;
-use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, newer, sqlite};
+use super::{
+    Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, driver, newer, sqlite,
+};
 use crate::session::{Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript};
 
 pub const AGENT: Agent = Agent {
@@ -163,7 +165,7 @@ impl Store for Hermes {
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         let database = self.open(sqlite::open_for_writer)?;
         newer::refuse(database.schema.newer(&database.connection)?)?;
-        Ok(Box::new(writer::HermesWriter::new(database)))
+        Ok(driver::drive(writer::HermesWriter::new(database)))
     }
 }
 

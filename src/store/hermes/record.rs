@@ -1,21 +1,16 @@
-//! Hermes's undo records. The journal holds these in a positional format: never reorder a field
-//! or a variant, and raise the version to add one.
+//! Hermes's undo records.
 
 use serde::{Deserialize, Serialize};
 
 use super::cells::Cell;
-use super::contents::Contents;
 use super::side_files::SideFile;
-use crate::session::{Result, SessionId};
-use crate::store::Record;
-use crate::store::rows::{self, Value};
-
-const VERSION: u32 = 1;
+use crate::session::SessionId;
+use crate::store::rows::Value;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Head {
     Cells(Vec<Cell>),
-    /// The body holds the rows, as [`Contents`].
+    /// The body holds the rows, as `Contents`.
     Remove(Manifest),
     Insert(Manifest),
 }
@@ -49,16 +44,4 @@ pub struct Tally {
     pub rows: i64,
     pub active: i64,
     pub highest_id: i64,
-}
-
-impl Head {
-    pub fn of(record: &Record) -> Result<Self> {
-        record.require_version(VERSION)?;
-        rows::unpack(&record.head)
-    }
-
-    pub fn record(&self, contents: Option<&Contents>) -> Result<Record> {
-        let body = contents.map(rows::pack).transpose()?.unwrap_or_default();
-        Ok(Record { version: VERSION, head: rows::pack(self)?, body })
-    }
 }

@@ -11,6 +11,7 @@ use super::record::{Manifest, RowName};
 use super::{Database, cells, guards, live, nul_bytes, renumber, titles};
 use crate::disk;
 use crate::session::{Error, Result, SessionId, format};
+use crate::store::Refusal;
 use crate::store::rows::{Clash, Reference, SavedRow, Table, Value};
 use crate::store::sqlite::{Pacer, quote};
 
@@ -109,7 +110,7 @@ impl Rows<'_> {
         self.require_idle(&ids)?;
         guards::require_outside_runtime(self.database, &ids)?;
         if !self.is_as_saved(references, &ids, slice, left)? {
-            return Err(Error::refused("it has changed since the dry run"));
+            return Err(Refusal::Changed.into());
         }
         Ok(())
     }
@@ -234,13 +235,13 @@ impl Rows<'_> {
     fn require_idle(&self, ids: &[SessionId]) -> Result<()> {
         let signs = live::signs(self.database)?;
         if let Some(sign) = ids.iter().find_map(|id| signs.get(id)) {
-            return Err(Error::refused(format!("it is live: {sign}")));
+            return Err(Refusal::Live(sign).into());
         }
         for id in ids {
             if cells::read(self.database, id, "pinned")?
                 .is_some_and(|(_, pinned)| pinned == Value::Integer(1))
             {
-                return Err(Error::refused("it is pinned").hint("unpin it first"));
+                return Err(Refusal::Pinned.into());
             }
         }
         Ok(())

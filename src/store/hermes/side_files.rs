@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::disk;
 use crate::session::{Result, SessionId};
 
-/// Part of Hermes's undo records: never reorder its fields.
+/// Part of undo records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SideFile {
     name: String,

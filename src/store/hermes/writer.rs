@@ -13,10 +13,12 @@ use super::side_files::SideFolder;
 use super::titles::Ledger;
 use super::{Database, creation, guards, listing};
 use crate::disk;
-use crate::session::{Action, Error, Result, Session, SessionId, format};
+use crate::session::{Change, Error, Result, Session, SessionId, format};
+use crate::store::driver::{Decoded, StoreWriter, Task};
+use crate::store::operation::{Creation, Flag, Operation};
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::{self, Pacer};
-use crate::store::{Applied, Record, Request, Saved, Settled, Verdict, Writer};
+use crate::store::{Refusal, Settled, Verdict};
 
 pub struct HermesWriter<'a> {
     /// Read-only until there is something to write.
@@ -65,46 +67,75 @@ impl<'a> HermesWriter<'a> {
         self.references.as_deref().unwrap_or_default()
     }
 
-    fn cells(&self, request: &Request<'_>) -> Result<Vec<Cell>> {
-        let (session, change) = (present(request)?, request.change);
-        match request.reverts.map(|saved| Head::of(&saved.record)).transpose()? {
-            Some(Head::Cells(earlier)) if session.id == change.id => {
-                cells::reverting(&self.database, &earlier)
+    /// The cells that take the task's earlier record back, if it has one on these very rows.
+    fn reverting(&self, task: &Task<'_, Head>, session: &Session) -> Option<Result<Vec<Cell>>> {
+        // After a compression, the cells that count are on another row.
+        let Head::Cells(earlier) = task.earlier()? else { return None };
+        (session.id == task.change.id).then(|| cells::reverting(&self.database, earlier))
+    }
+
+    fn rename(
+        &self,
+        task: &Task<'_, Head>,
+        session: &Session,
+        title: Option<&str>,
+    ) -> Result<Vec<Cell>> {
+        self.reverting(task, session).unwrap_or_else(|| {
+            if task.reverts.is_some() && session.title != task.change.title {
+                return Err(Refusal::RenamedSince(session.title.as_deref()).into());
             }
-            // It has been compressed since, so the cells that count are on another row.
-            Some(_)
-                if matches!(change.action, Action::Rename { .. })
-                    && session.title != change.title =>
-            {
-                Err(cells::renamed_since(session.title.as_deref()))
-            }
-            _ => cells::for_action(&self.database, session, &change.action),
-        }
+            cells::for_title(&self.database, session, title)
+        })
+    }
+
+    fn set(
+        &self,
+        task: &Task<'_, Head>,
+        session: &Session,
+        flag: Flag,
+        on: bool,
+    ) -> Result<Vec<Cell>> {
+        self.reverting(task, session)
+            .unwrap_or_else(|| cells::for_flag(&self.database, session, flag, on))
+    }
+
+    /// Renames are checked together, since titles that swap succeed or fail as one.
+    fn check_renames(&self, tasks: &[Task<'_, Head>], ledger: &mut Ledger<'_>) -> Vec<Verdict> {
+        let asked = || tasks.iter().filter_map(|task| Some((task, renaming(task)?)));
+        let mut renames: Vec<_> =
+            asked().map(|(task, (session, title))| self.rename(task, session, title)).collect();
+        ledger.rename_together(&mut renames);
+        let verdict = |((_, (session, title)), cells): ((_, (_, Option<&str>)), Result<_>)| {
+            cells.map(|_| Vec::from_iter(title.and_then(|title| ledger.captures(title, session))))
+        };
+        asked().zip(renames).map(verdict).collect()
     }
 
     /// What deleting the session removes, or why it may not be deleted.
-    fn doomed(&self, request: &Request<'_>) -> Result<(Manifest, Contents)> {
-        let session = present(request)?;
+    fn doomed(&self, task: &Task<'_, Head>, session: &Session) -> Result<(Manifest, Contents)> {
         let family = listing::family(&self.database, &session.key.id)?
             .filter(|now| now.session.stamp == session.stamp);
-        let ids = family.ok_or_else(|| Error::refused("it has changed since the dry run"))?.ids;
+        let ids = family.ok_or(Refusal::Changed)?.ids;
         guards::require_deletes(&self.database)?;
         guards::require_outside_runtime(&self.database, &ids)?;
         guards::require_movable(&self.database, &ids)?;
         let contents = Contents::read(&self.database, self.references(), &ids)?;
         let manifest = contents.manifest(session.earlier.len() + 1, self.side_folder.find(&ids));
-        if let Some(Head::Insert(inserted)) =
-            request.reverts.map(|saved| Head::of(&saved.record)).transpose()?
-            && !contents::is_as_inserted(&self.database, &inserted, manifest.tally)?
+        if let Some(Head::Insert(inserted)) = task.earlier()
+            && !contents::is_as_inserted(&self.database, inserted, manifest.tally)?
         {
-            return Err(Error::refused("it has been used since")
-                .hint("stage a delete if it should go all the same"));
+            return Err(Refusal::UsedSince.into());
         }
         Ok((manifest, contents))
     }
 
-    fn check_delete(&self, request: &Request<'_>, ledger: &mut Ledger<'_>) -> Verdict {
-        let (manifest, contents) = self.doomed(request)?;
+    fn check_delete(
+        &self,
+        task: &Task<'_, Head>,
+        session: &Session,
+        ledger: &mut Ledger<'_>,
+    ) -> Verdict {
+        let (manifest, contents) = self.doomed(task, session)?;
         manifest
             .rows
             .iter()
@@ -125,11 +156,12 @@ impl<'a> HermesWriter<'a> {
     /// `returning` holds the ids that this commit restores.
     fn check_restore(
         &self,
-        request: &Request<'_>,
+        task: &Task<'_, Head>,
+        title: Option<&str>,
         ledger: &mut Ledger<'_>,
         returning: &[SessionId],
     ) -> Verdict {
-        let mut manifest = deleted(request)?;
+        let mut manifest = deleted(task)?.clone();
         guards::require_indexes(
             &self.database,
             "run Hermes once without its CJK library, and try again",
@@ -144,13 +176,13 @@ impl<'a> HermesWriter<'a> {
                 return Err(Error::refused(message).hint("its copy stays in the trash"));
             }
         }
-        retitle(&mut manifest, &request.change.action, |title| ledger.require_free(title).is_ok());
+        retitle(&mut manifest, title, |title| ledger.require_free(title).is_ok());
         let titled =
             || manifest.rows.iter().filter_map(|row| row.title.as_deref().zip(Some(&row.id)));
         for (title, _) in titled() {
             let hint = format!(
                 "rename that one, or use `librarian trash restore {} --title NEW`",
-                request.change.id
+                task.change.id
             );
             ledger.require_free(title).map_err(|error| error.hint(hint))?;
         }
@@ -162,7 +194,7 @@ impl<'a> HermesWriter<'a> {
         {
             notes.push(format!("its parent {parent} is gone, so it comes back without that link"));
         }
-        if guards::is_retired(&self.database, &request.change.id)? {
+        if guards::is_retired(&self.database, &task.change.id)? {
             notes.push(
                 "Hermes has retired its id, so it can be read and forked but not resumed".into(),
             );
@@ -170,9 +202,9 @@ impl<'a> HermesWriter<'a> {
         Ok(notes)
     }
 
-    fn created(&self, request: &Request<'_>) -> Result<(Contents, Vec<String>)> {
+    fn created(&self, change: &Change, creation: Creation<'_>) -> Result<(Contents, Vec<String>)> {
         let created = sqlite::snapshot(&self.database.connection, || {
-            creation::rows(&self.database, request.change)
+            creation::rows(&self.database, change, creation)
         })?;
         if !created.0.messages.rows.is_empty() {
             guards::require_indexes(&self.database, "use /branch in Hermes instead")?;
@@ -180,8 +212,13 @@ impl<'a> HermesWriter<'a> {
         Ok(created)
     }
 
-    fn check_creation(&self, request: &Request<'_>, ledger: &mut Ledger<'_>) -> Verdict {
-        let (contents, mut notes) = self.created(request)?;
+    fn check_creation(
+        &self,
+        change: &Change,
+        creation: Creation<'_>,
+        ledger: &mut Ledger<'_>,
+    ) -> Verdict {
+        let (contents, mut notes) = self.created(change, creation)?;
         let rows = contents.manifest(1, Vec::new()).rows;
         removal::require_ids_free(&self.database, &rows)?;
         for (title, id) in rows.iter().filter_map(|row| row.title.as_deref().zip(Some(&row.id))) {
@@ -192,15 +229,18 @@ impl<'a> HermesWriter<'a> {
         Ok(notes)
     }
 
-    fn prepare_restore(&mut self, request: &Request<'_>) -> Result<Record> {
-        let mut manifest = deleted(request)?;
-        let body = request.reverts.map_or(&[][..], |saved| &saved.record.body);
-        let mut contents: Contents = rows::unpack(body)?;
+    fn prepare_restore(
+        &mut self,
+        task: &Task<'_, Head>,
+        title: Option<&str>,
+    ) -> Result<(Head, Vec<u8>)> {
+        let mut manifest = deleted(task)?.clone();
+        let mut contents: Contents = rows::unpack(task.trashed()?.body)?;
         self.load_references(true)?;
         let references = self.references.as_deref().unwrap_or_default();
         self.numbers.make_room(&self.database.connection, references, &mut contents)?;
         manifest.tally = contents.tally(&contents.messages.rows);
-        retitle(&mut manifest, &request.change.action, |title| {
+        retitle(&mut manifest, title, |title| {
             super::titles::require_free(&self.database, title).is_ok()
         });
         let columns = ["title", "title_source"].map(|column| contents.sessions.position(column));
@@ -215,22 +255,24 @@ impl<'a> HermesWriter<'a> {
                 }
             }
         }
-        Head::Insert(manifest).record(Some(&contents))
+        Ok((Head::Insert(manifest), rows::pack(&contents)?))
     }
 
-    fn apply_all(&mut self, batch: &[Saved], errors: &mut HashMap<usize, Error>) -> Result<()> {
-        let heads =
-            batch.iter().map(|saved| Head::of(&saved.record)).collect::<Result<Vec<_>>>()?;
+    fn apply_all(
+        &mut self,
+        batch: &[Decoded<'_, Head>],
+        errors: &mut HashMap<usize, Error>,
+    ) -> Result<()> {
         self.make_writable()?;
-        self.load_references(heads.iter().any(|head| matches!(head, Head::Remove(_))))?;
-        batch::apply(&self.database, self.references(), (batch, &heads), errors)
+        self.load_references(batch.iter().any(|record| matches!(record.head, Head::Remove(_))))?;
+        batch::apply(&self.database, self.references(), batch, errors)
     }
 
     /// Makes a session whole if it was left half moved.
-    fn mend(&mut self, saved: &Saved, manifest: &Manifest) -> Result<()> {
+    fn mend(&mut self, record: &Decoded<'_, Head>, manifest: &Manifest) -> Result<()> {
         self.make_writable()?;
-        let contents = &rows::unpack(&saved.record.body)?;
-        let rows = Rows { database: &self.database, manifest, contents, folder: &saved.folder };
+        let contents = &rows::unpack(record.body)?;
+        let rows = Rows { database: &self.database, manifest, contents, folder: record.folder };
         if rows.is_half_moved()? {
             let mut pacer = Pacer::new(&self.database.connection);
             rows.make_whole(&mut pacer)??;
@@ -240,105 +282,93 @@ impl<'a> HermesWriter<'a> {
     }
 }
 
-impl Writer for HermesWriter<'_> {
-    fn holds(&self, action: &Action, _session: Option<&Session>) -> bool {
-        match action {
-            Action::Archive | Action::Unarchive => self.database.schema.sessions.has("archived"),
-            Action::Pin | Action::Unpin => self.database.schema.sessions.has("pinned"),
-            Action::Tag { .. } | Action::Untag { .. } => false,
-            _ => true,
-        }
+impl StoreWriter for HermesWriter<'_> {
+    type Head = Head;
+    const VERSION: u32 = 1;
+
+    fn holds(&self, flag: Flag, _session: Option<&Session>) -> Result<bool> {
+        Ok(self.database.schema.sessions.has(match flag {
+            Flag::Archived => "archived",
+            Flag::Pinned => "pinned",
+        }))
     }
 
-    fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>> {
-        let is_rename =
-            |request: &Request<'_>| matches!(request.change.action, Action::Rename { .. });
-        self.load_references(
-            requests.iter().any(|request| request.change.action == Action::Delete),
-        )?;
-        let restores = requests
-            .iter()
-            .filter(|request| matches!(request.change.action, Action::Restore { .. }));
-        let returning: Vec<SessionId> = restores
-            .flat_map(deleted)
-            .flat_map(|manifest| manifest.rows)
-            .map(|row| row.id)
+    fn check(&mut self, tasks: &[Task<'_, Head>]) -> Result<Vec<Verdict>> {
+        let deletes = tasks.iter().any(|task| matches!(task.operation, Operation::Delete { .. }));
+        self.load_references(deletes)?;
+        let returning: Vec<SessionId> = (tasks.iter().flat_map(deleted))
+            .flat_map(|manifest| &manifest.rows)
+            .map(|row| row.id.clone())
             .collect();
-        let mut ledger = match requests {
-            // One small change need not wait for every title to be read.
-            [Request { change, .. }]
-                if !matches!(change.action, Action::Delete | Action::Restore { .. })
-                    && !change.action.creates() =>
-            {
-                Ledger::around(&self.database, change.action.new_title())?
+        // One small change need not wait for every title to be read.
+        let mut ledger = match tasks {
+            [Task { operation: Operation::Rename { title, .. }, .. }] => {
+                Ledger::around(&self.database, *title)?
             }
-            _ => Ledger::read(&self.database)?,
+            [] | [Task { operation: Operation::Set { .. }, .. }] => {
+                Ledger::around(&self.database, None)?
+            }
+            [..] => Ledger::read(&self.database)?,
         };
         let mut verdicts = Vec::new();
-        for run in requests.chunk_by(|a, b| is_rename(a) && is_rename(b)) {
-            match run[0].change.action {
-                Action::Rename { .. } => {
-                    let mut renames: Vec<_> =
-                        run.iter().map(|request| self.cells(request)).collect();
-                    ledger.rename_together(&mut renames);
-                    verdicts.extend(run.iter().zip(renames).map(|(request, cells)| {
-                        let title = request.change.action.new_title().zip(request.session);
-                        cells.map(|_| {
-                            title
-                                .and_then(|(title, session)| ledger.captures(title, session))
-                                .into_iter()
-                                .collect()
-                        })
-                    }));
+        for run in tasks.chunk_by(|a, b| renaming(a).and(renaming(b)).is_some()) {
+            let task = &run[0];
+            match task.operation {
+                Operation::Rename { .. } => verdicts.extend(self.check_renames(run, &mut ledger)),
+                Operation::Set { session, flag, on } => {
+                    let segments = session.earlier.len() + 1;
+                    let note = (segments > 1).then(|| format!("all {segments} segments"));
+                    verdicts.push(self.set(task, session, flag, on).map(|_| Vec::from_iter(note)));
                 }
-                Action::Delete => verdicts
-                    .push(sqlite::snapshot(&self.database.connection, || {
-                        self.check_delete(&run[0], &mut ledger)
-                    })),
-                Action::Restore { .. } => {
-                    verdicts.push(self.check_restore(&run[0], &mut ledger, &returning))
+                Operation::Delete { session } => {
+                    let check = || self.check_delete(task, session, &mut ledger);
+                    verdicts.push(sqlite::snapshot(&self.database.connection, check));
                 }
-                Action::Park { .. } | Action::Fork { .. } => {
-                    verdicts.push(self.check_creation(&run[0], &mut ledger))
+                Operation::Restore { title, .. } => {
+                    verdicts.push(self.check_restore(task, title, &mut ledger, &returning));
                 }
-                _ => verdicts.push(self.cells(&run[0]).map(|_| {
-                    let segments = run[0].session.map_or(1, |session| session.earlier.len() + 1);
-                    (segments > 1).then(|| format!("all {segments} segments")).into_iter().collect()
-                })),
+                Operation::Create { creation, .. } => {
+                    verdicts.push(self.check_creation(task.change, creation, &mut ledger));
+                }
             }
         }
         Ok(verdicts)
     }
 
-    fn prepare(&mut self, request: &Request<'_>, folder: &Path) -> Result<Record> {
-        match request.change.action {
-            Action::Delete => {
+    fn prepare(&mut self, task: &Task<'_, Head>, folder: &Path) -> Result<(Head, Vec<u8>)> {
+        match task.operation {
+            Operation::Rename { session, title } => {
+                Ok((Head::Cells(self.rename(task, session, title)?), Vec::new()))
+            }
+            Operation::Set { session, flag, on } => {
+                Ok((Head::Cells(self.set(task, session, flag, on)?), Vec::new()))
+            }
+            Operation::Delete { session } => {
                 self.load_references(true)?;
                 let (manifest, contents) =
-                    sqlite::snapshot(&self.database.connection, || self.doomed(request))?;
+                    sqlite::snapshot(&self.database.connection, || self.doomed(task, session))?;
                 self.side_folder.save(&manifest.files, folder)?;
-                Head::Remove(manifest).record(Some(&contents))
+                Ok((Head::Remove(manifest), rows::pack(&contents)?))
             }
-            Action::Restore { .. } => self.prepare_restore(request),
-            Action::Park { .. } | Action::Fork { .. } => {
-                let (contents, _) = self.created(request)?;
-                Head::Insert(contents.manifest(1, Vec::new())).record(Some(&contents))
+            Operation::Restore { title, .. } => self.prepare_restore(task, title),
+            Operation::Create { creation, .. } => {
+                let (contents, _) = self.created(task.change, creation)?;
+                Ok((Head::Insert(contents.manifest(1, Vec::new())), rows::pack(&contents)?))
             }
-            _ => Head::Cells(self.cells(request)?).record(None),
         }
     }
 
-    fn apply(&mut self, batch: &[Saved]) -> Applied {
-        let mut errors = HashMap::new();
-        let failure = self.apply_all(batch, &mut errors).err();
-        self.in_doubt |= failure.is_some();
-        Applied { errors, failure }
+    fn apply(
+        &mut self,
+        batch: &[Decoded<'_, Head>],
+        errors: &mut HashMap<usize, Error>,
+    ) -> Result<()> {
+        self.apply_all(batch, errors).inspect_err(|_| self.in_doubt = true)
     }
 
-    fn settle(&mut self, saved: &Saved) -> Result<Settled> {
+    fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         self.resolve_doubt()?;
-        let head = Head::of(&saved.record)?;
-        let manifest = match &head {
+        let manifest = match &record.head {
             Head::Cells(cells) => return cells::settle(&self.database, cells),
             Head::Remove(manifest) | Head::Insert(manifest) => manifest,
         };
@@ -348,40 +378,42 @@ impl Writer for HermesWriter<'_> {
             .map_or(Ok(false), |root| removal::is_present(&self.database, root))?;
         if manifest.sliced {
             if is_present {
-                self.mend(saved, manifest)?;
+                self.mend(record, manifest)?;
             }
-            disk::remove(&saved.folder.join(UNDER_WAY))?;
+            disk::remove(&record.folder.join(UNDER_WAY))?;
         }
-        match (&head, is_present) {
+        match (&record.head, is_present) {
             (Head::Remove(_), false) => {
                 // If Hermes has made the id again, the files are that session's now.
                 let is_reused = removal::require_ids_free(&self.database, &manifest.rows).is_err();
                 if !is_reused {
-                    self.side_folder.remove(&manifest.files, &saved.folder)?;
+                    self.side_folder.remove(&manifest.files, record.folder)?;
                 }
             }
-            (Head::Insert(_), true) => self.side_folder.restore(&manifest.files, &saved.folder)?,
+            (Head::Insert(_), true) => self.side_folder.restore(&manifest.files, record.folder)?,
             _ => return Ok(Settled::NotApplied),
         }
         Ok(Settled::Applied)
     }
 }
 
-fn present<'a>(request: &Request<'a>) -> Result<&'a Session> {
-    request.session.ok_or_else(|| Error::refused("it is no longer in the store"))
+/// The session and its new title, if the task is a rename.
+fn renaming<'a>(task: &Task<'a, Head>) -> Option<(&'a Session, Option<&'a str>)> {
+    let Operation::Rename { session, title } = task.operation else { return None };
+    Some((session, title))
 }
 
-/// What the delete that this request takes back removed.
-fn deleted(request: &Request<'_>) -> Result<Manifest> {
-    match request.reverts.map(|saved| Head::of(&saved.record)).transpose()? {
-        Some(Head::Remove(manifest)) if !manifest.rows.is_empty() => Ok(manifest),
-        _ => Err(Error::refused("it is not in the trash")),
+/// What the delete that this task takes back removed.
+fn deleted<'t>(task: &'t Task<'_, Head>) -> Result<&'t Manifest> {
+    match &task.trashed()?.head {
+        Head::Remove(manifest) if !manifest.rows.is_empty() => Ok(manifest),
+        Head::Remove(_) | Head::Insert(_) | Head::Cells(_) => Err(Refusal::NotInTrash.into()),
     }
 }
 
 /// A restore under another title gives that to the tip, and other rows give up theirs if taken.
-fn retitle(manifest: &mut Manifest, action: &Action, is_free: impl Fn(&str) -> bool) {
-    let Some(new_title) = action.new_title() else { return };
+fn retitle(manifest: &mut Manifest, new_title: Option<&str>, is_free: impl Fn(&str) -> bool) {
+    let Some(new_title) = new_title else { return };
     for (at, row) in manifest.rows.iter_mut().enumerate() {
         if at + 1 == manifest.segments {
             row.title = Some(new_title.into());

@@ -14,7 +14,7 @@ use crate::store::rows::{self, Clash, Reference, Table, Value};
 /// Holds the secret that withdraws a shared session, so it is never read.
 const SHARES: &str = "session_share";
 
-/// The body of an undo record, in a positional format: never reorder its fields.
+/// The body of an undo record.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Contents {
     /// The project stays in the store. It is saved since a session cannot return without it.

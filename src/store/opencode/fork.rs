@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::contents::{self, Contents, Tally, set};
 use super::{Database, listing, transcript};
-use crate::session::{Action, Change, Depth, Error, Key, Result, SessionId, Time};
+use crate::session::{Action, Change, Depth, Error, Result, SessionId, Time};
+use crate::store::Refusal;
 use crate::store::files::Draft;
 use crate::store::rows::{SavedRow, Table, Value};
 
@@ -56,15 +57,15 @@ fn twin(id: &str) -> String {
 pub fn rows(
     database: &Database<'_>,
     change: &Change,
-    from: &Key,
+    from: &SessionId,
     at: Option<usize>,
     focus: Option<&str>,
 ) -> Result<(Contents, Tally)> {
     let (id, now) = (&change.key.id, database.store.environment.now());
     contents::require_ids_free(database, std::slice::from_ref(id))?;
-    let mut sessions = contents::session_rows(database, std::slice::from_ref(&from.id))?;
+    let mut sessions = contents::session_rows(database, std::slice::from_ref(from))?;
     if sessions.rows.is_empty() {
-        return Err(Error::refused(format!("its original {} is no longer in the store", from.id)));
+        return Err(Refusal::OriginalGone.into());
     }
     sessions = narrowed(&sessions, |column| INHERITED.contains(&column) || SET.contains(&column));
     let title = change.title.clone().unwrap_or_else(|| listing::placeholder(now));
@@ -75,7 +76,7 @@ pub fn rows(
         set(&mut sessions, 0, column, value);
     }
 
-    let (mut messages, mut parts) = history(database, &from.id, at)?;
+    let (mut messages, mut parts) = history(database, from, at)?;
     let renamed: HashMap<String, String> = (messages.values("id").iter())
         .filter_map(|id| id.as_str().map(|id| (id.to_owned(), twin(id))))
         .collect();

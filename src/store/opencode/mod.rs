@@ -19,7 +19,7 @@ use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, files, identify, reach, rows, sqlite,
+    Writer, driver, files, identify, reach, rows, sqlite,
 };
 use crate::session::{
     Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
@@ -255,7 +255,7 @@ impl Store for OpenCode {
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         let database = self.open(sqlite::open_for_writer)?;
         newer::refuse(database.newer()?)?;
-        Ok(Box::new(writer::OpenCodeWriter::new(database)?))
+        Ok(driver::drive(writer::OpenCodeWriter::new(database)?))
     }
 }
 

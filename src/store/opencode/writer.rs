@@ -3,21 +3,19 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{self, Contents, Tally};
 use super::{Database, fork, listing};
-use crate::session::{Action, Error, Result, Session, SessionId, Stamp, format, text};
-use crate::store::rows::{self, Reference, Value};
+use crate::session::{Error, Result, Session, SessionId, Stamp, format};
+use crate::store::driver::{Decoded, StoreWriter, Task};
+use crate::store::operation::{Creation, Flag, Operation};
+use crate::store::rows::{self, Column, Reference, Value};
 use crate::store::sqlite::{self, Pacer};
-use crate::store::{Applied, Record, Request, Saved, Settled, Verdict, Writer};
+use crate::store::{Refusal, Settled, Verdict};
 
-const VERSION: u32 = 1;
-
-/// The journal holds these in a positional format: never reorder a field or a variant.
 #[derive(Serialize, Deserialize)]
-enum Head {
+pub enum Head {
     Set {
         id: SessionId,
         field: Field,
@@ -30,14 +28,14 @@ enum Head {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Field {
+pub enum Field {
     Title,
     Archived,
 }
 
 /// What a dry run needs to know of saved rows.
-#[derive(Serialize, Deserialize)]
-struct Manifest {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Manifest {
     id: SessionId,
     sub_agents: Vec<SessionId>,
     tally: Tally,
@@ -52,11 +50,6 @@ pub struct OpenCodeWriter<'a> {
 }
 
 impl Head {
-    fn of(saved: &Saved) -> Result<Self> {
-        saved.record.require_version(VERSION)?;
-        rows::unpack(&saved.record.head)
-    }
-
     fn notes(&self) -> Vec<String> {
         match self {
             Self::Set { field: Field::Archived, after: Value::Integer(1..), .. } => {
@@ -75,17 +68,12 @@ impl Head {
 }
 
 impl Field {
-    fn column(self) -> &'static str {
-        match self {
+    fn column(self) -> Column<'static> {
+        let name = match self {
             Self::Title => "title",
             Self::Archived => "time_archived",
-        }
-    }
-
-    fn read(self, database: &Database<'_>, id: &SessionId) -> Result<Option<Value>> {
-        let sql = format!("SELECT {} FROM session WHERE id = ?", self.column());
-        let mut statement = database.connection.prepare_cached(&sql)?;
-        Ok(statement.query_row([id.as_str()], |row| row.get(0)).optional()?)
+        };
+        Column { table: "session", name }
     }
 }
 
@@ -100,19 +88,28 @@ impl<'a> OpenCodeWriter<'a> {
         Ok(Self { references: rows::references(&database.connection)?, database })
     }
 
-    /// The record of a request. A restore's rows are not among it, as a dry run does not have them.
-    fn plan(&self, request: &Request<'_>) -> Result<(Head, Option<Contents>)> {
-        let (database, change) = (&self.database, request.change);
-        let earlier = request.reverts.map(Head::of).transpose()?;
-        let present = || request.session.ok_or_else(gone);
-        sqlite::snapshot(&database.connection, || match &change.action {
-            Action::Delete => self.delete(present()?, earlier),
-            Action::Restore { .. } => Ok((self.restore(earlier)?, None)),
-            Action::Park { .. } => Err(fork::no_parking()),
-            Action::Fork { from, at, focus } => {
-                let (contents, tally) = fork::rows(database, change, from, *at, focus.as_deref())?;
+    /// The record of a task. A restore's rows are not among it, as a dry run does not have them.
+    fn plan(&self, task: &Task<'_, Head>) -> Result<(Head, Option<Contents>)> {
+        let (database, earlier) = (&self.database, task.earlier());
+        sqlite::snapshot(&database.connection, || match task.operation {
+            Operation::Rename { session, title } => {
+                let untitled = listing::placeholder(session.started_at);
+                let title = Value::text(title.unwrap_or(&untitled));
+                Ok((self.set(session, Field::Title, title, earlier)?, None))
+            }
+            Operation::Set { session, flag: Flag::Archived, on } => {
+                let now = Value::Integer(database.store.environment.now().0 / 1000);
+                let time = if on { now } else { Value::Null };
+                Ok((self.set(session, Field::Archived, time, earlier)?, None))
+            }
+            Operation::Set { flag: flag @ Flag::Pinned, .. } => Err(flag.not_held()),
+            Operation::Delete { session } => self.delete(session, earlier),
+            Operation::Restore { .. } => Ok((self.restore(&task.trashed()?.head)?, None)),
+            Operation::Create { creation: Creation::Park { .. }, .. } => Err(fork::no_parking()),
+            Operation::Create { creation: Creation::Fork { from, at, focus }, .. } => {
+                let (contents, tally) = fork::rows(database, task.change, from, at, focus)?;
                 let manifest = Manifest {
-                    id: change.key.id.clone(),
+                    id: task.change.key.id.clone(),
                     sub_agents: Vec::new(),
                     tally,
                     used_columns: Vec::new(),
@@ -120,41 +117,40 @@ impl<'a> OpenCodeWriter<'a> {
                 };
                 Ok((Head::Insert(manifest), Some(contents)))
             }
-            action => Ok((self.set(present()?, action, earlier)?, None)),
         })
     }
 
-    fn set(&self, session: &Session, action: &Action, earlier: Option<Head>) -> Result<Head> {
-        let (field, wanted) = match action {
-            Action::Rename { new_title } => {
-                let untitled = || listing::placeholder(session.started_at);
-                (Field::Title, Value::text(&new_title.clone().unwrap_or_else(untitled)))
-            }
-            Action::Archive => {
-                (Field::Archived, Value::Integer(self.database.store.environment.now().0 / 1000))
-            }
-            _ => (Field::Archived, Value::Null),
-        };
-        let now = field.read(&self.database, &session.id)?.ok_or_else(gone)?;
+    fn set(
+        &self,
+        session: &Session,
+        field: Field,
+        wanted: Value,
+        earlier: Option<&Head>,
+    ) -> Result<Head> {
+        let now = field.column().get(&self.database.connection, &session.id)?;
+        let now = now.ok_or(Refusal::Gone)?;
         let after = match earlier {
-            Some(Head::Set { before, after, .. }) if now == after || now == before => before,
-            Some(_) if field == Field::Title => {
-                let title = text::quoted(now.as_str().unwrap_or_default());
-                return Err(Error::refused(format!("it has been renamed since, to {title}"))
-                    .hint("rename it yourself if you want the old title back"));
+            Some(Head::Set { before, after, .. }) if rows::may_set(&now, after, before) => {
+                before.clone()
             }
-            _ => wanted,
+            Some(_) if field == Field::Title => {
+                return Err(Refusal::RenamedSince(now.as_str()).into());
+            }
+            Some(_) | None => wanted,
         };
         Ok(Head::Set { id: session.id.clone(), field, before: now, after })
     }
 
-    fn delete(&self, session: &Session, earlier: Option<Head>) -> Result<(Head, Option<Contents>)> {
+    fn delete(
+        &self,
+        session: &Session,
+        earlier: Option<&Head>,
+    ) -> Result<(Head, Option<Contents>)> {
         require_unchanged(&self.database, &session.id, session.stamp)?;
         let ids: Vec<SessionId> = session.ids().chain(&session.sub_agents).cloned().collect();
         let tally = contents::tally(&self.database, &ids)?;
         if matches!(earlier, Some(Head::Insert(inserted)) if inserted.tally != tally) {
-            return Err(Error::refused("it has been used since")
-                .hint("stage a delete if it should go all the same"));
+            return Err(Refusal::UsedSince.into());
         }
         let contents = Contents::read(&self.database, &self.references, &ids)?;
         let manifest = Manifest {
@@ -167,10 +163,8 @@ impl<'a> OpenCodeWriter<'a> {
         Ok((Head::Remove(manifest, session.stamp), Some(contents)))
     }
 
-    fn restore(&self, earlier: Option<Head>) -> Result<Head> {
-        let Some(Head::Remove(manifest, _)) = earlier else {
-            return Err(Error::refused("it is not in the trash"));
-        };
+    fn restore(&self, deleted: &Head) -> Result<Head> {
+        let Head::Remove(manifest, _) = deleted else { return Err(Refusal::NotInTrash.into()) };
         contents::require_ids_free(&self.database, &manifest.ids())?;
         for (table, column) in &manifest.used_columns {
             if !rows::columns(&self.database.connection, table)?.contains(column) {
@@ -178,63 +172,62 @@ impl<'a> OpenCodeWriter<'a> {
                 return Err(Error::refused(message).hint("its copy stays in the trash"));
             }
         }
-        Ok(Head::Insert(manifest))
-    }
-
-    fn apply_all(&self, batch: &[Saved], errors: &mut HashMap<usize, Error>) -> Result<()> {
-        let database = self.database.store.open(sqlite::open_to_write)?;
-        let mut pacer = Pacer::new(&database.connection);
-        for (at, saved) in batch.iter().enumerate() {
-            let (head, contents) = (Head::of(saved)?, contents_of(saved)?);
-            errors
-                .extend(pacer.piece(|| write(&database, &head, &contents))?.err().map(|e| (at, e)));
-        }
-        pacer.finish()
+        Ok(Head::Insert(manifest.clone()))
     }
 }
 
-impl Writer for OpenCodeWriter<'_> {
-    fn holds(&self, action: &Action, _session: Option<&Session>) -> bool {
-        match action {
-            Action::Archive | Action::Unarchive => self.database.has_column("time_archived"),
-            Action::Pin | Action::Unpin | Action::Tag { .. } | Action::Untag { .. } => false,
-            _ => true,
-        }
+impl StoreWriter for OpenCodeWriter<'_> {
+    type Head = Head;
+    const VERSION: u32 = 1;
+
+    fn holds(&self, flag: Flag, _session: Option<&Session>) -> Result<bool> {
+        Ok(match flag {
+            Flag::Archived => self.database.has_column("time_archived"),
+            Flag::Pinned => false,
+        })
     }
 
-    fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>> {
-        Ok(requests.iter().map(|request| Ok(self.plan(request)?.0.notes())).collect())
+    fn check(&mut self, tasks: &[Task<'_, Head>]) -> Result<Vec<Verdict>> {
+        Ok(tasks.iter().map(|task| Ok(self.plan(task)?.0.notes())).collect())
     }
 
-    fn prepare(&mut self, request: &Request<'_>, _folder: &Path) -> Result<Record> {
-        let (head, mut contents) = self.plan(request)?;
-        if let (Action::Restore { new_title }, Some(saved)) =
-            (&request.change.action, request.reverts)
-        {
-            let contents = contents.insert(rows::unpack(&saved.record.body)?);
-            if let Some(title) = new_title {
+    fn prepare(&mut self, task: &Task<'_, Head>, _folder: &Path) -> Result<(Head, Vec<u8>)> {
+        let (head, mut contents) = self.plan(task)?;
+        if let Operation::Restore { title, .. } = task.operation {
+            let contents = contents.insert(rows::unpack(task.trashed()?.body)?);
+            if let Some(title) = title {
                 contents::set(&mut contents.sessions, 0, "title", Value::text(title));
             }
         }
-        let body = contents.as_ref().map(rows::pack).transpose()?.unwrap_or_default();
-        Ok(Record { version: VERSION, head: rows::pack(&head)?, body })
+        Ok((head, contents.as_ref().map(rows::pack).transpose()?.unwrap_or_default()))
     }
 
-    fn apply(&mut self, batch: &[Saved]) -> Applied {
-        let mut applied = Applied::default();
-        applied.failure = self.apply_all(batch, &mut applied.errors).err();
-        applied
+    fn apply(
+        &mut self,
+        batch: &[Decoded<'_, Head>],
+        errors: &mut HashMap<usize, Error>,
+    ) -> Result<()> {
+        let database = self.database.store.open(sqlite::open_to_write)?;
+        let mut pacer = Pacer::new(&database.connection);
+        for (at, record) in batch.iter().enumerate() {
+            let contents = contents_of(record)?;
+            let written = pacer.piece(|| write(&database, &record.head, &contents))?;
+            errors.extend(written.err().map(|error| (at, error)));
+        }
+        pacer.finish()
     }
 
-    fn settle(&mut self, saved: &Saved) -> Result<Settled> {
-        let (database, head) = (&self.database, Head::of(saved)?);
-        let shows = match &head {
-            Head::Set { id, field, after, .. } => field.read(database, id)?.as_ref() == Some(after),
+    fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
+        let (database, head) = (&self.database, &record.head);
+        let shows = match head {
+            Head::Set { id, field, after, .. } => {
+                field.column().get(&database.connection, id)?.as_ref() == Some(after)
+            }
             Head::Remove(manifest, _) | Head::Insert(manifest) => {
                 let wanted = matches!(head, Head::Insert(_));
                 let shows = listing::exists(database, &manifest.id)? == wanted;
                 if shows && manifest.files > 0 {
-                    contents_of(saved)?.place_diffs(database, wanted)?;
+                    contents_of(record)?.place_diffs(database, wanted)?;
                 }
                 shows
             }
@@ -247,18 +240,17 @@ impl Writer for OpenCodeWriter<'_> {
 fn write(database: &Database<'_>, head: &Head, contents: &Contents) -> Result<()> {
     match head {
         Head::Set { id, field, before, after } => {
-            let sql =
-                format!("UPDATE session SET {0} = ? WHERE id = ? AND {0} IS ?", field.column());
-            match database.connection.prepare_cached(&sql)?.execute((after, id.as_str(), before))? {
-                0 => Err(changed()),
-                _ => Ok(()),
+            let now = field.column().get(&database.connection, id)?.ok_or(Refusal::Gone)?;
+            if !rows::may_set(&now, before, after) {
+                return Err(Refusal::Changed.into());
             }
+            field.column().set(&database.connection, id, after)
         }
         Head::Remove(manifest, stamp) => {
             require_unchanged(database, &manifest.id, *stamp)?;
             contents::require_unshared(database, &manifest.ids())?;
             if contents::session_rows(database, &manifest.ids())? != contents.sessions {
-                return Err(changed());
+                return Err(Refusal::Changed.into());
             }
             contents.remove(database)
         }
@@ -269,21 +261,16 @@ fn write(database: &Database<'_>, head: &Head, contents: &Contents) -> Result<()
     }
 }
 
-fn contents_of(saved: &Saved) -> Result<Contents> {
-    match &saved.record.body[..] {
+fn contents_of(record: &Decoded<'_, Head>) -> Result<Contents> {
+    match record.body {
         [] => Ok(Contents::default()),
         body => rows::unpack(body),
     }
 }
 
 fn require_unchanged(database: &Database<'_>, id: &SessionId, stamp: Stamp) -> Result<()> {
-    listing::session(database, id)?.filter(|now| now.stamp == stamp).map(drop).ok_or_else(changed)
-}
-
-fn changed() -> Error {
-    Error::refused("it has changed since the dry run")
-}
-
-fn gone() -> Error {
-    Error::refused("it is no longer in the store")
+    listing::session(database, id)?
+        .filter(|now| now.stamp == stamp)
+        .map(drop)
+        .ok_or_else(|| Refusal::Changed.into())
 }

@@ -1,0 +1,39 @@
+//! The reasons for blocking a change that all stores share, each in one wording.
+
+use crate::session::{Error, text};
+
+pub enum Refusal<'a> {
+    Changed,
+    Gone,
+    OriginalGone,
+    NotInTrash,
+    CopyMissing,
+    /// An undo would delete messages that came after the commit.
+    UsedSince,
+    /// An undo would overwrite this newer title.
+    RenamedSince(Option<&'a str>),
+    /// With the sign that says so.
+    Live(&'a str),
+    Pinned,
+}
+
+impl From<Refusal<'_>> for Error {
+    fn from(refusal: Refusal<'_>) -> Self {
+        match refusal {
+            Refusal::Changed => Self::refused("it has changed since the dry run"),
+            Refusal::Gone => Self::refused("it is no longer in the store"),
+            Refusal::OriginalGone => Self::refused("its original is no longer in the store"),
+            Refusal::NotInTrash => Self::refused("it is not in the trash"),
+            Refusal::CopyMissing => Self::refused("its copy is missing from the trash folder"),
+            Refusal::UsedSince => Self::refused("it has been used since")
+                .hint("stage a delete if it should go all the same"),
+            Refusal::RenamedSince(title) => {
+                let now = title.map_or("untitled".into(), text::quoted);
+                Self::refused(format!("it has been renamed since, and is now {now}"))
+                    .hint("rename it yourself if you want the old title back")
+            }
+            Refusal::Live(sign) => Self::refused(format!("it is live: {sign}")),
+            Refusal::Pinned => Self::refused("it is pinned").hint("unpin it first"),
+        }
+    }
+}
