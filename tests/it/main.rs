@@ -21,6 +21,7 @@ mod support;
 mod assisting;
 mod claude;
 mod codex;
+mod conformance;
 mod exporting;
 mod gemini;
 mod opencode;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::support::{Hermes, Home};
 
 /// An MCP client of `librarian mcp`.
-struct Client {
+pub struct Client {
     server: Child,
     output: BufReader<ChildStdout>,
 }
@@ -33,7 +33,7 @@ impl Client {
         client
     }
 
-    fn of(home: &Home) -> Self {
+    pub fn of(home: &Home) -> Self {
         Self::named(home, "tester")
     }
 
@@ -62,7 +62,7 @@ impl Client {
     }
 
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         serde_json::from_str(&self.text(tool, arguments, false)).unwrap()
     }
 

@@ -42,7 +42,7 @@ pub struct OpenCode {
     pub folder: PathBuf,
     pub db: Connection,
     /// In milliseconds. It starts in 2025, and each row moves it on.
-    clock: Cell<i64>,
+    pub clock: Cell<i64>,
 }
 
 pub fn home() -> (Home, OpenCode) {

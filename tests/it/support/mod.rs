@@ -1,6 +1,7 @@
 //! A scratch home, and the real binary run inside it.
 #![allow(dead_code)]
 
+pub mod faults;
 pub mod hermes;
 pub mod pty;
 
@@ -22,6 +23,8 @@ pub const NONE: [&str; 0] = [];
 pub struct Home {
     path: PathBuf,
     variables: Vec<(String, OsString)>,
+    /// What `command` runs.
+    pub binary: PathBuf,
     _folder: TempDir,
 }
 
@@ -34,7 +37,7 @@ impl Home {
             ("PATH".into(), format!("{}/bin:/usr/bin:/bin", path.display()).into()),
             ("TZ".into(), "UTC".into()),
         ];
-        Self { path, variables, _folder: folder }
+        Self { path, variables, binary: BINARY.into(), _folder: folder }
     }
 
     /// A home with an empty store in `~/.hermes`.
@@ -76,7 +79,7 @@ impl Home {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(BINARY);
+        let mut command = self.program(&self.binary);
         command.args(arguments);
         command
     }

@@ -1,0 +1,88 @@
+//! What every store must do, tested through the real binary. To add a store, implement [`Agent`]
+//! under `agents/`, and add a line at the end of this file.
+
+mod agents;
+mod formats;
+mod snapshot;
+
+use std::path::Path;
+
+use crate::support::{Home, Run};
+
+/// A word that only a furnished session's sub-agent and side files hold.
+const OWNED: &str = "pelican";
+
+/// Writes a store as its agent would. Sessions go by number.
+trait Agent: Sync {
+    /// As in `--agent`.
+    fn name(&self) -> &'static str;
+
+    /// The agent's folder, from the home.
+    fn folder(&self) -> &'static str;
+
+    /// A home with an empty store. If the agent sweeps, it does so only after years.
+    fn home(&self) -> Home;
+
+    fn id(&self, number: u32) -> String {
+        crate::claude::common::id(number)
+    }
+
+    /// Adds an idle session, in which the user and the assistant take turns.
+    fn add(&self, home: &Home, number: u32, title: Option<&str>, said: &[&str]);
+
+    /// Gives a session a sub-agent and every kind of side file, each with the word [`OWNED`]. One
+    /// file other than the session's own also holds `bulk`.
+    fn furnish(&self, home: &Home, number: u32, bulk: &str);
+
+    /// Adds a prompt, unless the session is not there or the store is locked.
+    fn say(&self, home: &Home, number: u32, text: &str) -> bool;
+
+    /// Removes a session as the agent's sweep would. False if no sweep takes a pinned session.
+    fn sweep(&self, _home: &Home, _number: u32) -> bool {
+        false
+    }
+
+    fn can_park(&self) -> bool {
+        true
+    }
+
+    /// Whether an undone change may leave this line at the end of this file.
+    fn may_remain(&self, _file: &str, _line: &str) -> bool {
+        false
+    }
+
+    /// Whether an undo gives this file its time and mode back, as well as its bytes.
+    fn keeps_metadata(&self, _file: &str) -> bool {
+        true
+    }
+}
+
+/// Copies what a folder holds, with times, modes and links.
+fn copy(home: &Home, from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    Run::of(home.program("cp").arg("-a").arg(from.join(".")).arg(to)).exits(0);
+}
+
+macro_rules! suite {
+    ($($store:ident: $agent:expr,)*) => {
+        const STORES: &[(&str, &dyn Agent)] = &[$((stringify!($store), &$agent)),*];
+
+        $(mod $store {
+            use super::*;
+
+            #[test]
+            fn what_each_release_wrote_is_read_committed_and_undone() {
+                formats::check_each_release(stringify!($store), &$agent);
+            }
+        })*
+    };
+}
+
+suite! {
+    hermes: agents::Hermes::Released,
+    hermes_newer: agents::Hermes::Newer,
+    claude: agents::Claude,
+    codex: agents::Codex,
+    opencode: agents::OpenCode,
+    gemini: agents::Gemini,
+}
