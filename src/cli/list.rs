@@ -216,7 +216,7 @@ fn print_table(
             session.source.to_string(),
             messages,
             format::age(session.last_active, now),
-            session.id.to_string(),
+            if session.shares_id { session.key.to_string() } else { session.id.to_string() },
         ];
         let others = session
             .job

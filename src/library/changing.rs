@@ -117,6 +117,11 @@ impl Library {
     /// What undoing commit `number` would do, else the newest that is neither an undo nor undone.
     /// Committing the result performs the undo.
     pub fn undo_dry_run(&self, number: Option<CommitNumber>, only: &[Key]) -> Result<DryRun> {
-        self.planner().undo_dry_run(number, only)
+        let dry_run = self.planner().undo_dry_run(number, only)?;
+        // A store may need a scan before it can tell which of its sessions a key names.
+        if dry_run.ready() < dry_run.rows.len() && self.refresh().is_ok() {
+            return self.planner().undo_dry_run(number, only);
+        }
+        Ok(dry_run)
     }
 }

@@ -38,11 +38,12 @@ impl Library {
     /// The session that the catalog lists under this first id, without a look at any store. An id
     /// never passes to another session, so a commit, which reads the store itself, can rely on it.
     pub fn listed_under_id(&self, reference: &str) -> Option<Arc<Session>> {
-        let id = reference.rsplit(['/', ':']).next()?.into();
+        let id: SessionId = reference.rsplit(['/', ':']).next()?.into();
         let listed = self.current().map(|store| self.catalog.listed(store.id(), &id));
         let listed = listed.collect::<Result<Vec<_>>>().ok()?.into_iter().flatten();
         let mut found = listed.filter(|session| Reference::new(reference).names(session, Way::Id));
-        found.next().filter(|_| found.next().is_none())
+        let is_sure = |session: &Arc<Session>| !session.shares_id || reference != id.as_str();
+        found.next().filter(|session| is_sure(session) && found.next().is_none())
     }
 
     pub fn resolve_trashed(&self, reference: &str) -> Result<Arc<Session>> {
@@ -104,6 +105,12 @@ impl<'a> Reference<'a> {
         match (way, self.id_for(session)) {
             (Way::Title, _) => session.titles().any(|title| title == self.typed),
             (_, None) => false,
+            // A link with the plain id is another session's, even once that has gone.
+            (Way::Id | Way::IdPrefix, Some(id))
+                if self.is_link && session.has_suffixed_key() && id == session.id.as_str() =>
+            {
+                false
+            }
             (Way::Id, Some(id)) => {
                 session.key.id.as_str() == id || session.ids().any(|own| own.as_str() == id)
             }

@@ -110,8 +110,9 @@ impl Library {
         let is_confined = self.given.1.profile.is_some();
         let find = |key: &Key| {
             let has_id = |session: &&Arc<Session>| {
-                (session.key.id == key.id || session.ids().any(|id| *id == key.id))
-                    && session.key.store == key.store
+                let is_segment =
+                    !session.has_suffixed_key() && session.ids().any(|id| *id == key.id);
+                (session.key.id == key.id || is_segment) && session.key.store == key.store
             };
             let found = view.sessions.iter().find(has_id);
             found.filter(|session| !(is_confined && view.is_of_other_profile(session))).cloned()

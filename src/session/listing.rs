@@ -51,6 +51,8 @@ pub struct Session {
     pub stamp: Stamp,
     /// The store's own note of where the session lies.
     pub locator: String,
+    /// Another session in its store has the same id, so only their keys tell them apart.
+    pub shares_id: bool,
 
     /// Of its id and what it was listed from, so that a scan can say that it has not changed
     /// without building it. If the store sets none, the catalog does.
@@ -122,6 +124,12 @@ impl Session {
     /// The title, else the first prompt, else the id.
     pub fn label(&self) -> &str {
         self.title.as_deref().or_else(|| self.opening()).unwrap_or(self.id.as_str())
+    }
+
+    /// Whether its key is its id with a suffix, as another session had that id first.
+    pub fn has_suffixed_key(&self) -> bool {
+        let suffix = self.key.id.as_str().strip_prefix(self.id.as_str());
+        suffix.is_some_and(|suffix| suffix.starts_with('@'))
     }
 
     pub fn opening(&self) -> Option<&str> {

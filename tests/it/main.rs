@@ -16,6 +16,7 @@ mod reach;
 mod relevance;
 mod samples;
 mod screen;
+mod shared_ids;
 mod support;
 
 mod assisting;

@@ -48,6 +48,10 @@ impl Layout for Files<'_> {
             paths.extend(session.sub_agents.iter().map(|sub| listing::file_in(project, sub)));
             paths.extend((at > 0).then_some(file));
         }
+        // The rest are named by the id alone, so they stay for the last session that has it.
+        if session.shares_id {
+            return paths;
+        }
         let folders = ["file-history", "tasks", "session-env"];
         paths.extend(folders.map(|folder| Path::new(folder).join(id.as_str())));
         paths.push(format!("debug/{id}.txt").into());

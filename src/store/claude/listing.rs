@@ -15,14 +15,14 @@ use super::transcript::Tree;
 use crate::session::{
     Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
-use crate::store::files::{self, FileState, Progress, Root, SubAgentFile};
+use crate::store::files::{self, FileState, Progress, Purpose, Root, SharedIds, SubAgentFile};
 use crate::store::{Known, Reader, Scan, reach};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
 
-/// A session's locator is the project folders that have its file, the newest first, each followed
-/// by a slash; then a NUL and the progress of reading it, if that is kept.
+/// A session's locator is the project folders that have its file, the one to read first, each
+/// followed by a slash; then a NUL and the progress of reading it, if that is kept.
 pub fn projects_of(session: &Session) -> impl Iterator<Item = &str> {
     let places = session.locator.split('\0').next().unwrap_or_default();
     places.split_terminator('/')
@@ -51,27 +51,75 @@ fn sub_agents(file: &Path, neighbours: &[SessionId]) -> Vec<SubAgentFile> {
     SubAgentFile::among(inside.map(walkdir::DirEntry::into_path).chain(beside))
 }
 
+fn transcript(file: &Path, neighbours: &[SessionId], depth: Depth) -> Result<Transcript> {
+    let subs = sub_agents(file, neighbours);
+    files::transcript(file, subs, depth, |path| Ok(Tree::read(path, depth)?.into_transcript()))
+}
+
+/// What a scan and a visit both go by.
+struct Setting<'a> {
+    root: &'a Root,
+    sweep: Sweep,
+    shared: SharedIds<'a>,
+}
+
 /// What the names and times of a session's files tell.
 struct Found<'a> {
-    root: &'a Root,
-    sweep: &'a Sweep,
+    setting: &'a Setting<'a>,
     id: &'a SessionId,
-    /// The newest first, and at least one.
+    /// The file to read, and then its copies.
     places: &'a [Place],
     subs: Vec<SubAgentFile>,
     stamp: Stamp,
 }
 
+impl<'a> Setting<'a> {
+    fn of(root: &'a Root, purpose: Purpose) -> Result<Self> {
+        Ok(Self { root, sweep: Sweep::of(root), shared: SharedIds::load(root, purpose)? })
+    }
+
+    /// The sessions in the files of one id. `known` is the one last listed under the plain id.
+    fn sessions(
+        &self,
+        id: &SessionId,
+        places: &mut [Place],
+        known: Option<&Session>,
+    ) -> Result<Vec<Session>> {
+        let newness = |place: &Place| (place.state.modified, place.state.bytes);
+        places.sort_by(|a, b| (newness(b), &a.project).cmp(&(newness(a), &b.project)));
+        let paths: Vec<_> = places.iter().map(|place| file_in(&place.project, id)).collect();
+        let read = |at: usize| {
+            transcript(&self.root.path.join(&paths[at]), &places[at].neighbours, Depth::Everything)
+        };
+        let parts = self.shared.divide(id, &paths, known.map(file_of).as_deref(), read)?;
+        let mut sessions = Vec::new();
+        for part in parts {
+            let own: Vec<Place> = part.files.iter().map(|&at| places[at].clone()).collect();
+            let Some(found) = Found::at(self, id, &own) else { continue };
+            let mut session = found.read(known)?;
+            (session.key.id, session.shares_id) = (part.key, part.shares_id);
+            sessions.push(session);
+        }
+        Ok(sessions)
+    }
+
+    /// A digest of all the files of an id, in any order.
+    fn digest(&self, id: &SessionId, places: &[Place]) -> Stamp {
+        let each = places.chunks(1).filter_map(|place| Found::at(self, id, place));
+        Stamp(each.fold(0, |sum, found| sum.wrapping_add(found.digest().0)))
+    }
+}
+
+/// The digests of the `count` sessions of one id. Each depends on `all` its files, since a change to
+/// one can part it from its copy.
+fn digests(all: Stamp, count: usize, is_shared: bool) -> impl Iterator<Item = Stamp> {
+    (0..count).map(move |at| if is_shared { Stamp::of(&(all, at, count)) } else { all })
+}
+
 impl<'a> Found<'a> {
-    fn at(
-        root: &'a Root,
-        sweep: &'a Sweep,
-        id: &'a SessionId,
-        places: &'a mut [Place],
-    ) -> Option<Self> {
-        places.sort_by_key(|place| std::cmp::Reverse((place.state.modified, place.state.bytes)));
+    fn at(setting: &'a Setting<'a>, id: &'a SessionId, places: &'a [Place]) -> Option<Self> {
         let place = places.first()?;
-        let file = || root.path.join(file_in(&place.project, id));
+        let file = || setting.root.path.join(file_in(&place.project, id));
         let side = place.has_side_folder.then(|| file().with_extension(""));
         let has_more = side.is_some() || !place.neighbours.is_empty();
         let subs = if has_more { sub_agents(&file(), &place.neighbours) } else { Vec::new() };
@@ -79,18 +127,18 @@ impl<'a> Found<'a> {
             .map(|name| FileState::at(&side.as_ref()?.join(name)).ok().flatten());
         let states = places.iter().map(|place| place.state).chain(subs.iter().map(|sub| sub.state));
         let stamp = states.fold(Stamp::of(&marks), |stamp, state| Stamp::of(&(stamp, state)));
-        Some(Self { root, sweep, id, places, subs, stamp })
+        Some(Self { setting, id, places, subs, stamp })
     }
 
     fn digest(&self) -> Stamp {
-        let own = Stamp::of(&(self.id, self.stamp, self.sweep));
+        let own = Stamp::of(&(self.id, self.stamp, &self.setting.sweep));
         let own = self.subs.iter().fold(own, |digest, sub| Stamp::of(&(digest, &sub.id)));
         self.places.iter().fold(own, |digest, place| Stamp::of(&(digest, &place.project)))
     }
 
     /// Reads on from where `known` stopped, if it can.
     fn read(self, known: Option<&Session>) -> Result<Session> {
-        let (digest, Self { root, sweep, id, places, subs, stamp }) = (self.digest(), self);
+        let Self { setting: Setting { root, sweep, .. }, id, places, subs, stamp } = self;
         let place = &places[0];
         let file = root.path.join(file_in(&place.project, id));
         let side = place.has_side_folder.then(|| file.with_extension(""));
@@ -131,7 +179,6 @@ impl<'a> Found<'a> {
             parent: facts.parent,
             stamp,
             locator,
-            digest,
             ..Session::default()
         })
     }
@@ -145,26 +192,35 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         subs.collect::<HashMap<_, _>>()
     });
     let by_id = LazyLock::new(|| {
-        known.sessions().iter().map(|session| (&session.id, &**session)).collect::<HashMap<_, _>>()
+        let mut by_id: HashMap<&SessionId, Vec<&Session>> = HashMap::default();
+        known.sessions().iter().for_each(|it| by_id.entry(&it.id).or_default().push(it));
+        by_id
     });
-    let sweep = Sweep::of(root);
-    let recognise = |id: &SessionId, place: &mut Place| {
-        let digest = Found::at(root, &sweep, id, std::slice::from_mut(place))?.digest();
-        known.has(digest).then_some(digest)
+    let setting = Setting::of(root, Purpose::Scan)?;
+    let recognise = |id: &SessionId, place: &Place| {
+        let digest = Found::at(&setting, id, std::slice::from_ref(place))?.digest();
+        (known.has(digest) && !setting.shared.has(id)).then_some(digest)
     };
     let Survey { unchanged, mut places, failures } =
         Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
     let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
-        let Some(found) = Found::at(root, &sweep, id, places) else { return scan };
-        if known.has(found.digest()) {
-            scan.unchanged.push(found.digest());
+        let (all, is_shared) = (setting.digest(id, places), setting.shared.has(id));
+        let is_known = |&count: &usize| digests(all, count, is_shared).all(|it| known.has(it));
+        if let Some(count) = (1..=places.len()).find(is_known) {
+            scan.unchanged.extend(digests(all, count, is_shared));
             return scan;
         }
-        let last = || by_id.get(id).copied();
-        let is_long = found.places[0].state.bytes >= READ_ON_BYTES;
-        match found.read(is_long.then(last).flatten()) {
-            Ok(session) => scan.sessions.push(session),
-            Err(error) if error.kind == ErrorKind::NotFound => {}
+        let last = || by_id.get(id).into_iter().flatten().copied();
+        let needs_last = places.len() > 1 || places[0].state.bytes >= READ_ON_BYTES;
+        let plain = needs_last.then(|| last().find(|session| session.key.id == *id)).flatten();
+        match setting.sessions(id, places, plain) {
+            Ok(sessions) => {
+                let digests = digests(all, sessions.len(), is_shared || sessions.len() > 1);
+                let numbered = sessions.into_iter().zip(digests);
+                scan.sessions
+                    .extend(numbered.map(|(session, digest)| Session { digest, ..session }));
+            }
+            Err(error) if error.kind == ErrorKind::NotFound && places.len() == 1 => {}
             // What cannot be read just now has not gone.
             Err(error) => {
                 scan.unchanged.extend(last().map(|session| session.digest));
@@ -208,14 +264,15 @@ fn keep_out_of_reach(
 
 pub struct Visit<'a> {
     root: &'a Root,
-    sweep: Sweep,
+    /// Not needed for reading a transcript.
+    setting: OnceCell<Result<Setting<'a>>>,
     /// Surveyed once, and only for a session that is not where it was last listed.
     survey: OnceCell<Result<Survey>>,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, sweep: Sweep::of(root), survey: OnceCell::new() }
+        Self { root, setting: OnceCell::new(), survey: OnceCell::new() }
     }
 
     fn survey(&self) -> Result<&Survey> {
@@ -232,22 +289,30 @@ impl<'a> Visit<'a> {
         Ok(state.map(|state| Place { project, state, has_side_folder, neighbours }))
     }
 
-    fn find(&self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
-        let mut places = Vec::new();
+    fn setting(&self) -> Result<&Setting<'a>> {
+        self.setting
+            .get_or_init(|| Setting::of(self.root, Purpose::Visit))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
+    fn find(&self, key: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
+        let setting = self.setting()?;
+        let (id, mut places) = (&setting.shared.id_of(key), Vec::new());
         if let Some(known) = known {
             for project in projects_of(known) {
                 places.extend(self.revisit(id, project, &known.sub_agents)?);
             }
         }
-        if places.is_empty() {
+        if places.is_empty() || setting.shared.has(id) {
+            places.clear();
             for place in self.survey()?.places.get(id).into_iter().flatten() {
                 places.extend(self.revisit(id, &place.project, &place.neighbours)?);
             }
         }
-        match Found::at(self.root, &self.sweep, id, &mut places).map(|it| it.read(None)).transpose()
-        {
-            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-            described => described,
+        match setting.sessions(id, &mut places, None) {
+            Err(error) if error.kind == ErrorKind::NotFound && places.len() == 1 => Ok(None),
+            read => Ok(read?.into_iter().find(|session| session.key.id == *key)),
         }
     }
 }
@@ -255,7 +320,10 @@ impl<'a> Visit<'a> {
 impl Reader for Visit<'_> {
     fn session(&mut self, id: &SessionId, known: Option<&Session>) -> Result<Option<Session>> {
         match self.find(id, known)? {
-            None => self.survey()?.failure_for(id).cloned().map_or(Ok(None), Err),
+            None => {
+                let id = self.setting()?.shared.id_of(id);
+                self.survey()?.failure_for(&id).cloned().map_or(Ok(None), Err)
+            }
             found => Ok(found),
         }
     }
@@ -266,8 +334,9 @@ impl Reader for Visit<'_> {
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
         let file = self.root.path.join(file_of(session));
-        let has_more = !session.sub_agents.is_empty();
-        let subs = if has_more { sub_agents(&file, &session.sub_agents) } else { Vec::new() };
-        files::transcript(&file, subs, depth, |path| Ok(Tree::read(path, depth)?.into_transcript()))
+        match session.sub_agents.is_empty() {
+            true => Ok(Tree::read(&file, depth)?.into_transcript()),
+            false => transcript(&file, &session.sub_agents, depth),
+        }
     }
 }

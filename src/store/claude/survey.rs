@@ -29,14 +29,14 @@ pub struct Place {
     pub neighbours: Vec<SessionId>,
 }
 
-/// The places of each session. A project that was moved by copying leaves two.
+/// The places of each id. A project that was moved by copying leaves two.
 pub type Places = HashMap<SessionId, Vec<Place>>;
 
 /// The session that a sub-agent was last listed with.
 type OwnerOf<'a> = dyn Fn(&SessionId) -> Option<SessionId> + Sync + 'a;
 
 /// The digest of a session that is known to be just this, in this one place.
-type Recognise<'a> = dyn Fn(&SessionId, &mut Place) -> Option<Stamp> + Sync + 'a;
+type Recognise<'a> = dyn Fn(&SessionId, &Place) -> Option<Stamp> + Sync + 'a;
 
 /// What a look at the names and times in the project folders found.
 #[derive(Default)]
@@ -52,7 +52,7 @@ pub struct Survey {
 impl Survey {
     pub fn of(root: &Root, owner_of: &OwnerOf<'_>, recognise: &Recognise<'_>) -> Result<Self> {
         let folder = root.path.join(PROJECTS);
-        let sift = |(id, mut place): (SessionId, Place)| match recognise(&id, &mut place) {
+        let sift = |(id, place): (SessionId, Place)| match recognise(&id, &place) {
             Some(digest) => Either::Left((Stamp::of(&id), digest)),
             None => Either::Right((id, place)),
         };

@@ -7,6 +7,7 @@ mod lines;
 mod progress;
 mod rewrite;
 mod root;
+mod shared_ids;
 mod sub_agents;
 mod writer;
 
@@ -24,6 +25,7 @@ pub use self::lines::{Keep, mend, read_lines};
 pub use self::progress::{Progress, Tally};
 pub use self::rewrite::rewrite;
 pub use self::root::{Root, examine_access, is_json};
+pub use self::shared_ids::{Part, Purpose, SharedIds};
 pub use self::sub_agents::{SubAgentFile, transcript};
 pub use self::writer::{Draft, FileWriter, FindOriginal, Layout, State};
 use super::reach::{self, is_absent};

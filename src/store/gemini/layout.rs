@@ -32,7 +32,7 @@ impl Layout for Files<'_> {
                 format!("tool-outputs/session-{id}"),
                 format!("logs/session-{id}.jsonl"),
             ];
-            for chat in &chats {
+            for chat in chats.iter().filter(|chat| !chat.is_crowded) {
                 paths.extend(
                     own.iter().map(|own| Path::new(PROJECTS).join(&chat.project).join(own)),
                 );

@@ -18,17 +18,22 @@ use crate::disk;
 use crate::session::{
     Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, Transcript, format,
 };
-use crate::store::files::{self, FileState, Progress, Root, SubAgentFile};
+use crate::store::files::{
+    self, FileState, Part, Progress, Purpose, Root, SharedIds, SubAgentFile,
+};
 use crate::store::{Finding, Reader, Scan};
 
-/// One file as it was last read. A session's locator is a list of these, the newest first: the
-/// move from an older layout leaves a copy behind.
+/// One file as it was last read. A session's locator is a list of these, the one to read
+/// first: the move from an older layout leaves a copy behind.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Chat {
     pub project: String,
     name: String,
     state: FileState,
     progress: Progress<Facts>,
+    /// Another session with the same id is in this project, and shares what is named by the id.
+    #[serde(default)]
+    pub is_crowded: bool,
 }
 
 pub fn chats_of(session: &Session) -> Vec<Chat> {
@@ -139,48 +144,96 @@ pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
     let marks = projects.into_iter().map(|project| root_mark(root, project));
     let settings = marks.chain([root.path.join("settings.json")]);
     scan.warnings.extend(settings.filter_map(|path| files::passed_over(&path)));
-    scan.warnings.sort();
 
     let mut chats: Vec<Chat> = chats.into_iter().flatten().collect();
     chats.extend(earlier.iter().filter(|chat| unreadable.contains_key(&chat.project)).cloned());
-    let positions: HashMap<_, _> = known.iter().enumerate().map(|(at, s)| (&s.id, at)).collect();
-    for session in describe(root, chats) {
-        let state = |s: &Session| (s.stamp, s.expires_at, s.cwd.clone(), s.parent.clone());
-        match positions.get(&session.id) {
-            Some(&at) if state(&known[at]) == state(&session) => {
-                scan.unchanged.push(known[at].digest)
+    let mut by_id = Known::new();
+    known.iter().for_each(|session| by_id.entry(&session.id).or_default().push(session));
+    for (id, described) in describe(root, &SharedIds::load(root, Purpose::Scan)?, chats, &by_id) {
+        let last = by_id.get(&id).map_or(&[][..], Vec::as_slice);
+        let sessions = described.unwrap_or_else(|error| {
+            scan.unchanged.extend(last.iter().map(|session| session.digest));
+            scan.warnings.push(error.to_string());
+            Vec::new()
+        });
+        let state =
+            |s: &Session| (s.stamp, s.expires_at, s.cwd.clone(), s.parent.clone(), s.shares_id);
+        for session in sessions {
+            match last.iter().find(|it| it.key == session.key && state(it) == state(&session)) {
+                Some(same) => scan.unchanged.push(same.digest),
+                None => scan.sessions.push(session),
             }
-            _ => scan.sessions.push(session),
         }
     }
+    scan.warnings.sort();
     Ok(scan)
 }
 
-/// The sessions that these files hold.
-fn describe(root: &Root, mut chats: Vec<Chat>) -> Vec<Session> {
+/// The sessions that were last listed, by their agent's id.
+type Known<'a> = HashMap<&'a SessionId, Vec<&'a Session>>;
+
+/// The sessions among the files of one id, which come newest first.
+fn divide(
+    root: &Root,
+    shared: &SharedIds<'_>,
+    id: &SessionId,
+    chats: &[&Chat],
+    known: &Known<'_>,
+) -> Result<Vec<Part>> {
+    let plain = || known.get(id)?.iter().find(|session| session.key.id == *id);
+    let listed = plain().filter(|_| chats.len() > 1).map(|it| chats_of(it)).unwrap_or_default();
+    // Files that were one session, and have not changed, need not be compared again.
+    let position = |old: &Chat| {
+        chats.iter().position(|new| (new.path(), new.state) == (old.path(), old.state))
+    };
+    let files: Vec<usize> = listed.iter().filter_map(position).collect();
+    if [files.len(), listed.len()] == [chats.len(); 2] && !shared.has(id) {
+        return Ok(vec![Part { key: id.clone(), files, shares_id: false }]);
+    }
+    let paths: Vec<PathBuf> = chats.iter().map(|chat| chat.path()).collect();
+    let read = |at: usize| transcript(&root.path.join(&paths[at]), id, Depth::Everything);
+    shared.divide(id, &paths, listed.first().map(Chat::path).as_deref(), read)
+}
+
+/// For each id, the sessions that these files hold.
+fn describe(
+    root: &Root,
+    shared: &SharedIds<'_>,
+    mut chats: Vec<Chat>,
+    known: &Known<'_>,
+) -> Vec<(SessionId, Result<Vec<Session>>)> {
     // Of equals, the one in today's layout: a short folder name, and lines.
     chats.sort_by_cached_key(|chat| {
         (Reverse(chat.facts().last_updated), chat.project.len(), Reverse(chat.name.clone()))
     });
     let mut projects: HashMap<&str, (Project, usize)> = HashMap::new();
-    let mut groups: HashMap<&SessionId, (Vec<&Chat>, usize)> = HashMap::new();
+    // Each file with how many of its project's sessions are newer.
+    let mut groups: HashMap<&SessionId, Vec<(&Chat, usize)>> = HashMap::new();
     let mut ids = HashMap::new();
     for (chat, id) in chats.iter().filter_map(|chat| Some((chat, chat.facts().id.as_ref()?))) {
         let (_, newer) = projects
             .entry(&chat.project)
             .or_insert_with(|| (Project::read(root, &chat.project), 0));
-        groups.entry(id).or_insert((Vec::new(), *newer)).0.push(chat);
+        groups.entry(id).or_default().push((chat, *newer));
         *newer += usize::from(chat.facts().has_conversation);
         ids.insert(&chat.name, id);
     }
-    let session = |(id, (chats, newer)): (&SessionId, (Vec<&Chat>, usize))| {
+    let session = |id: &SessionId, group: &[(&Chat, usize)], part: Part| {
+        let own = |&at: &usize| {
+            let is_rival = |(other, (chat, _)): (usize, &(&Chat, usize))| {
+                !part.files.contains(&other) && chat.project == group[at].0.project
+            };
+            Chat { is_crowded: group.iter().enumerate().any(is_rival), ..group[at].0.clone() }
+        };
+        let (chats, newer) = (Vec::from_iter(part.files.iter().map(own)), group[part.files[0]].1);
         let (facts, (project, _)) = (chats[0].facts(), &projects[chats[0].project.as_str()]);
         let subs = sub_agents(&root.path.join(chats[0].path()), id);
         let files: Vec<_> = chats.iter().map(|chat| (chat.path(), chat.state)).collect();
         let last_active =
             facts.last_message.or(facts.started_at).unwrap_or(chats[0].state.modified);
         Session {
-            key: Key { store: root.id.clone(), id: id.clone() },
+            key: Key { store: root.id.clone(), id: part.key },
+            shares_id: part.shares_id,
             id: id.clone(),
             title: facts.title.clone(),
             stamp: Stamp::of(&(files, subs.iter().map(|sub| sub.state).collect::<Vec<_>>())),
@@ -198,7 +251,18 @@ fn describe(root: &Root, mut chats: Vec<Chat>) -> Vec<Session> {
             ..Session::default()
         }
     };
-    groups.into_par_iter().map(session).collect()
+    let sessions = |(id, group): (&SessionId, Vec<(&Chat, usize)>)| {
+        let chats: Vec<&Chat> = group.iter().map(|&(chat, _)| chat).collect();
+        let parts = divide(root, shared, id, &chats, known);
+        let all = |parts: Vec<Part>| parts.into_iter().map(|it| session(id, &group, it)).collect();
+        (id.clone(), parts.map(all))
+    };
+    groups.into_par_iter().map(sessions).collect()
+}
+
+fn transcript(file: &Path, id: &SessionId, depth: Depth) -> Result<Transcript> {
+    let read = |path: &Path| Ok(Replay::read(path, depth)?.into_transcript());
+    files::transcript(file, sub_agents(file, id), depth, read)
 }
 
 fn sub_agents(file: &Path, id: &SessionId) -> Vec<SubAgentFile> {
@@ -227,25 +291,37 @@ pub struct Visit<'a> {
     root: &'a Root,
     /// Surveyed once, and only for a session that is not where it was last listed.
     survey: OnceCell<Result<Survey>>,
+    shared: OnceCell<Result<SharedIds<'a>>>,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, survey: OnceCell::new() }
+        Self { root, survey: OnceCell::new(), shared: OnceCell::new() }
     }
 
     fn survey(&self) -> Result<&Survey> {
         self.survey.get_or_init(|| survey(self.root)).as_ref().map_err(Clone::clone)
     }
 
+    fn shared(&self) -> Result<&SharedIds<'a>> {
+        self.shared
+            .get_or_init(|| SharedIds::load(self.root, Purpose::Visit))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
     fn among<'c>(
         &self,
-        id: &SessionId,
+        key: &SessionId,
         chats: impl Iterator<Item = &'c Chat>,
     ) -> Result<Option<Session>> {
+        let (shared, id) = (self.shared()?, self.shared()?.id_of(key));
         let chats = chats.filter_map(|chat| chat.refreshed(self.root).transpose());
-        let sessions = describe(self.root, chats.collect::<Result<_>>()?);
-        Ok(sessions.into_iter().find(|session| session.id == *id))
+        let mut chats: Vec<Chat> = chats.collect::<Result<_>>()?;
+        chats.retain(|chat| chat.facts().id.as_ref() == Some(&id));
+        let described = describe(self.root, shared, chats, &Known::new()).pop();
+        let sessions = described.map_or(Ok(Vec::new()), |(_, sessions)| sessions)?;
+        Ok(sessions.into_iter().find(|session| session.key.id == *key))
     }
 }
 
@@ -254,6 +330,7 @@ impl Reader for Visit<'_> {
         let listed = known.map(chats_of).unwrap_or_default();
         // Resuming a session of the older layout moves it to a new file.
         if listed.first().is_some_and(|chat| chat.name.ends_with(".jsonl"))
+            && !self.shared()?.has_key(id)
             && let Some(session) = self.among(id, listed.iter())?
         {
             return Ok(Some(session));
@@ -268,17 +345,19 @@ impl Reader for Visit<'_> {
     fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
         let all = &self.survey()?.0;
         let short: String = id.as_str().chars().take(8).collect();
-        match self.among(id, all.iter().filter(|chat| chat.name.contains(&short)))? {
-            // A file that someone has renamed does not say whose it is.
-            None => self.among(id, all.iter().filter(|chat| !has_short_id(&chat.name))),
-            found => Ok(found),
+        // A file that someone has renamed does not say whose it is.
+        let is_named = |chat: &&Chat| chat.name.contains(&short);
+        let may_be_its = |chat: &&Chat| is_named(chat) || !has_short_id(&chat.name);
+        if !self.shared()?.has_key(id)
+            && let Some(session) = self.among(id, all.iter().filter(is_named))?
+        {
+            return Ok(Some(session));
         }
+        self.among(id, all.iter().filter(may_be_its))
     }
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
-        let file = self.root.path.join(file_of(session));
-        let read = |path: &Path| Ok(Replay::read(path, depth)?.into_transcript());
-        files::transcript(&file, sub_agents(&file, &session.id), depth, read)
+        transcript(&self.root.path.join(file_of(session)), &session.id, depth)
     }
 }
 

@@ -150,10 +150,11 @@ fn a_moved_session_is_listed_once_and_resumed_where_it_can_be_found() {
 #[test]
 fn a_copy_made_after_a_listing_is_the_same_session_until_both_have_gone() {
     let home = Home::new();
-    Chat::filed(&home, 1, "/one").user("newer");
-    assert_eq!(home.said(&id(1)), ["newer"]);
-    Chat::filed(&home, 1, "/two").user("older").log.backdate(3);
-    for (gone, said) in [("none", "newer"), ("-one", "older")] {
+    Chat::filed(&home, 1, "/one").user("first").user("second").log.backdate(3);
+    assert_eq!(home.said(&id(1)), ["first", "second"]);
+    // The fuller one is read, though the copy is newer.
+    Chat::filed(&home, 1, "/two").user("first");
+    for (gone, said) in [("none", "second"), ("-one", "first")] {
         let _ = fs::remove_dir_all(home.join(".claude/projects").join(gone));
         assert_eq!(home.find(said), [id(1)]);
         assert_eq!(home.find(""), [id(1)]);
