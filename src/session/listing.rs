@@ -97,6 +97,8 @@ pub struct Measure {
     pub only_acknowledged: bool,
     /// The start of the first prompt, kept for an untitled session.
     pub opening: Option<String>,
+    /// Some of its records could not be read, so it may say more than is known.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,6 +118,7 @@ impl Measure {
             bytes: transcript.bytes,
             only_acknowledged: transcript.is_acknowledgement(),
             opening: session.title.is_none().then(opening).flatten(),
+            is_partial: transcript.is_partial(),
         }
     }
 }
@@ -148,6 +151,10 @@ impl Session {
     /// The stamp of what the catalog keeps, which includes the opening only while untitled.
     pub fn text_stamp(&self) -> Stamp {
         Stamp(self.stamp.0 ^ i64::from(self.title.is_none()))
+    }
+
+    pub fn is_partly_read(&self) -> bool {
+        self.measure.as_ref().is_some_and(|measure| measure.is_partial)
     }
 
     pub fn is_empty(&self) -> bool {

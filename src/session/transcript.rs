@@ -93,6 +93,12 @@ impl Transcript {
         (0..count).for_each(|_| self.count_dropped(Dropped::Attachment));
     }
 
+    /// Whether some record could not be read, of its own or of a sub-agent that was asked for.
+    pub fn is_partial(&self) -> bool {
+        self.dropped.contains_key(&Dropped::Unreadable)
+            || self.sub_agents.iter().any(|sub| sub.transcript.is_partial())
+    }
+
     /// Whether this is one request for the word `PARKED`, and that reply.
     pub fn is_acknowledgement(&self) -> bool {
         self.tool_calls.is_empty()

@@ -18,6 +18,7 @@ mod samples;
 mod screen;
 mod shared_ids;
 mod support;
+mod unread;
 
 mod assisting;
 mod claude;

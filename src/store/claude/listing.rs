@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::PROJECTS;
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
@@ -201,7 +202,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         let digest = Found::at(&setting, id, std::slice::from_ref(place))?.digest();
         (known.has(digest) && !setting.shared.has(id)).then_some(digest)
     };
-    let Survey { unchanged, mut places, failures } =
+    let Survey { unchanged, mut places, failures, strays } =
         Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
     let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
         let (all, is_shared) = (setting.digest(id, places), setting.shared.has(id));
@@ -240,6 +241,10 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
     if !failures.is_empty() {
         keep_out_of_reach(root, known, &failures, &mut scan);
     }
+    let is_said = |record: &Value| {
+        (record["type"] == "user" || record["type"] == "assistant") && record["isSidechain"] != true
+    };
+    scan.warnings.extend(strays.iter().filter_map(|path| files::stray(path, is_said)));
     scan.warnings.extend(files::passed_over(&root.path.join("settings.json")));
     scan.warnings.sort();
     Ok(scan)

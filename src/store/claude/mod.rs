@@ -105,7 +105,10 @@ impl Store for Claude {
     }
 
     fn examine(&self) -> Vec<Finding> {
-        self.0.examine_access(PROJECTS).into_iter().chain([Sweep::of(&self.0).finding()]).collect()
+        let mut findings = Vec::from_iter(self.0.examine_access(PROJECTS));
+        findings.push(Sweep::of(&self.0).finding());
+        findings.extend(files::examine_long_lines(&self.0.path.join(PROJECTS)));
+        findings
     }
 
     fn needs_safety_copy(&self, session: &Session) -> bool {

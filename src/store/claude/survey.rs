@@ -47,6 +47,8 @@ pub struct Survey {
     pub places: Places,
     /// The folders and files that could not be looked at.
     pub failures: Vec<(PathBuf, Error)>,
+    /// Files of JSON lines whose names are not Claude Code's.
+    pub strays: Vec<PathBuf>,
 }
 
 impl Survey {
@@ -57,16 +59,17 @@ impl Survey {
             None => Either::Right((id, place)),
         };
         let look = |name: String| {
-            let mut failures = Vec::new();
-            let found = look_in(&folder, &name, owner_of, &mut failures).map(Vec::from_iter);
+            let mut odd = Self::default();
+            let found = look_in(&folder, &name, owner_of, &mut odd).map(Vec::from_iter);
             let sifted: io::Result<(Vec<_>, Vec<_>)> =
                 found.map(|found| found.into_par_iter().with_min_len(LOT).partition_map(sift));
-            (name, sifted, failures)
+            (name, sifted, odd)
         };
         let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
         let (mut survey, mut recognised) = (Self::default(), Vec::new());
-        for (name, sifted, failures) in looks {
-            survey.failures.extend(failures);
+        for (name, sifted, odd) in looks {
+            survey.failures.extend(odd.failures);
+            survey.strays.extend(odd.strays);
             match sifted {
                 Ok((known, others)) => {
                     recognised.extend(known);
@@ -109,9 +112,10 @@ fn look_in(
     projects: &Path,
     project: &str,
     owner_of: &OwnerOf<'_>,
-    failures: &mut Vec<(PathBuf, Error)>,
+    odd: &mut Survey,
 ) -> io::Result<HashMap<SessionId, Place>> {
     let entries = files::entries(&projects.join(project))?;
+    odd.strays.extend(project.ends_with(".jsonl").then(|| projects.join(project)));
     let is_id = |stem: &&str| files::is_uuid(stem);
     let states: Vec<_> = (entries.par_iter().with_min_len(LOT))
         .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
@@ -125,7 +129,7 @@ fn look_in(
                 let (project, neighbours) = (project.clone(), Vec::new());
                 (SessionId::from(id), Place { project, state, has_side_folder: false, neighbours })
             })),
-            Err(cause) => failures.push(failure(entry.path(), &cause)),
+            Err(cause) => odd.failures.push(failure(entry.path(), &cause)),
         }
     }
     for (name, entry) in &entries {
@@ -138,6 +142,8 @@ fn look_in(
             && let Some(place) = places.get_mut(&name.into())
         {
             place.has_side_folder = true;
+        } else if name.strip_suffix(".jsonl").is_some_and(|stem| !is_id(&stem)) {
+            odd.strays.push(entry.path());
         }
     }
     Ok(places)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::state::State;
-use super::{Codex, SESSIONS, rollout};
+use super::{ARCHIVE, Codex, SESSIONS, rollout};
 use crate::session::{Error, Result, format};
 use crate::store::{Finding, Standing, files, sqlite};
 
@@ -15,6 +15,9 @@ pub fn examine(store: &Codex) -> Vec<Finding> {
     let mut findings = format_findings(store).unwrap_or_else(failed);
     if store.standing != Standing::ReadOnly {
         findings.extend(files::examine_access(&store.home.join(SESSIONS)));
+    }
+    for folder in [SESSIONS, ARCHIVE] {
+        findings.extend(files::examine_long_lines(&store.home.join(folder)));
     }
     findings
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Codex;
+use super::{Codex, lines};
 use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{Row, State};
@@ -165,7 +165,15 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
     let mut all = Everything { threads, children, rollouts, rows: &rows };
     for file in &files {
         all.threads.entry(file.name.thread()).or_default().push(file);
-        all.rollouts.entry(file.name.rollout()).or_insert(file);
+        let read = all.rollouts.entry(file.name.rollout()).or_insert(file);
+        let is_plain = |file: &Rollout| !lines::is_compressed(file.name.path());
+        if file.last_active > read.last_active
+            || (is_plain(file) && is_plain(read) && file.state.bytes > read.state.bytes)
+        {
+            let [more, less] = [file, read].map(|file| store.home.join(file.name.path()));
+            let (more, less) = (more.display(), less.display());
+            warnings.push(format!("{more} is not read, and holds more than its copy {less}"));
+        }
     }
     let mut roots = Vec::new();
     for (&thread, files) in &all.threads {

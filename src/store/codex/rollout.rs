@@ -140,7 +140,11 @@ impl Name {
     }
 }
 
-/// The names of all rollouts. It looks at no file.
+fn is_said(record: &Value) -> bool {
+    ["response_item", "event_msg", "message"].iter().any(|kind| record["type"] == *kind)
+}
+
+/// The names of all rollouts. It looks in no file but one whose name is odd.
 pub fn walk(home: &Path) -> Result<Walk> {
     let opened = reach::check(home).and_then(|()| home.read_dir());
     opened.map_err(|cause| Error::unreadable(cause.to_string()))?;
@@ -166,6 +170,8 @@ pub fn walk(home: &Path) -> Result<Walk> {
                 walk.warnings.push(format!("{} is in too early a form to read", path.display()));
             } else if depth < DEEPEST && is_folder(&entry, home) {
                 waiting.push((relative, depth + 1));
+            } else if name.ends_with(".jsonl") || name.ends_with(".jsonl.zst") {
+                walk.warnings.extend(files::stray(&entry.path(), is_said));
             }
         }
     }

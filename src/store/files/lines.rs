@@ -13,7 +13,7 @@ const LONG_BYTES: usize = 256 * 1024;
 /// An unbroken run of base64 that is this long is not prose.
 const ENCODED_BYTES: usize = 4096;
 /// A line that is still longer than this is skipped.
-const LONGEST_BYTES: usize = 64 * 1024 * 1024;
+pub const LONGEST_BYTES: usize = 64 * 1024 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keep {
@@ -27,6 +27,8 @@ pub enum Keep {
 pub struct Reading {
     /// Lines that were no records. A half-written last line is not among them.
     pub skipped: usize,
+    /// How many of those were too long to read.
+    pub too_long: usize,
     /// How many bytes were dealt with, which is where a later reading can go on.
     pub consumed: u64,
 }
@@ -56,6 +58,7 @@ pub fn read_lines(
             None => held.push(buffer, keep),
             Some(end) => {
                 let line = held.finish(&buffer[..end], keep);
+                reading.too_long += usize::from(line.is_none());
                 let is_whole = line.is_some_and(|line| offer(&mend(line), &mut visit));
                 let is_padded = buffer[end] == 0;
                 let starts_padding = is_padded && !(in_padding && end == 0);
@@ -66,7 +69,9 @@ pub fn read_lines(
         }
         source.consume(used);
     }
-    let last = mend(held.finish(&[], keep).unwrap_or_default());
+    let Some(last) = held.finish(&[], keep).map(mend) else {
+        return Ok(Reading { skipped: reading.skipped + 1, too_long: reading.too_long + 1, ..reading });
+    };
     if is_json(&last) {
         reading.skipped += usize::from(!offer(&last, &mut visit));
         reading.consumed = position;
@@ -208,7 +213,7 @@ mod tests {
     fn a_half_written_last_line_is_left_for_later() {
         assert_eq!(
             read(b"[1]\n{\"a\":{}"),
-            (vec![json!([1])], Reading { skipped: 0, consumed: 4 })
+            (vec![json!([1])], Reading { consumed: 4, ..Reading::default() })
         );
     }
 

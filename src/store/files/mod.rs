@@ -9,6 +9,7 @@ mod rewrite;
 mod root;
 mod shared_ids;
 mod sub_agents;
+mod unread;
 mod writer;
 
 use std::fs::{DirEntry, Metadata};
@@ -27,6 +28,7 @@ pub use self::rewrite::rewrite;
 pub use self::root::{Root, examine_access, is_json};
 pub use self::shared_ids::{Part, Purpose, SharedIds};
 pub use self::sub_agents::{SubAgentFile, transcript};
+pub use self::unread::{examine_long_lines, stray};
 pub use self::writer::{Draft, FileWriter, FindOriginal, Layout, State};
 use super::reach::{self, is_absent};
 use crate::disk;

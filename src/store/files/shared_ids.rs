@@ -245,7 +245,7 @@ fn holds(whole: &Transcript, part: &Transcript) -> bool {
     fn starts<T>(whole: &[T], part: &[T], is_same: impl Fn(&T, &T) -> bool) -> bool {
         part.len() <= whole.len() && whole.iter().zip(part).all(|(a, b)| is_same(a, b))
     }
-    !part.dropped.contains_key(&Dropped::Unreadable)
+    !part.is_partial()
         && part.dropped.get(&Dropped::Undone) <= whole.dropped.get(&Dropped::Undone)
         && starts(&whole.messages, &part.messages, |a, b| (a.role, &a.text) == (b.role, &b.text))
         && starts(&whole.tool_calls, &part.tool_calls, |a, b| {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::FileState;
-use crate::session::{Depth, Result, SessionId, SubAgent, Transcript};
+use crate::session::{Depth, Dropped, Result, SessionId, SubAgent, Transcript};
 
 pub struct SubAgentFile {
     pub id: SessionId,
@@ -36,7 +36,10 @@ pub fn transcript(
         whole.bytes += state.bytes;
         match (depth == Depth::Everything).then(|| read(&path)) {
             Some(Ok(transcript)) => whole.sub_agents.push(SubAgent { id, transcript }),
-            Some(Err(error)) => whole.warnings.push(error.to_string()),
+            Some(Err(error)) => {
+                whole.count_dropped(Dropped::Unreadable);
+                whole.warnings.push(error.to_string());
+            }
             None => {}
         }
     }

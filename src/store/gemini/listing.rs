@@ -103,28 +103,39 @@ pub fn cwd_of(root: &Root, project: &str) -> Option<PathBuf> {
     marked.filter(|cwd| !cwd.trim().is_empty()).map(|cwd| cwd.trim().into()).or_else(registered)
 }
 
-/// Every session file by name alone, and the projects that could not be listed.
-type Survey = (Vec<Chat>, BTreeMap<String, Error>);
+/// What the names in the projects' folders tell.
+#[derive(Default)]
+struct Survey {
+    chats: Vec<Chat>,
+    /// The projects that could not be listed.
+    unreadable: BTreeMap<String, Error>,
+    /// JSON files whose names are not Gemini CLI's.
+    strays: Vec<PathBuf>,
+}
 
 fn survey(root: &Root) -> Result<Survey> {
-    let (mut chats, mut unreadable) = (Vec::new(), BTreeMap::new());
+    let mut survey = Survey::default();
     for project in root.subfolders(PROJECTS)? {
         let folder = root.path.join(PROJECTS).join(&project).join(CHATS);
-        let chat = |name| Chat { project: project.clone(), name, ..Chat::default() };
-        match files::entries(&folder) {
-            Ok(found) => {
-                chats.extend(found.into_iter().map(|e| e.0).filter(|n| is_chat(n)).map(chat))
+        let entries = files::entries(&folder).unwrap_or_else(|cause| {
+            survey.unreadable.insert(project.clone(), files::unreadable(&folder, &cause));
+            Vec::new()
+        });
+        for (name, entry) in entries {
+            if is_chat(&name) {
+                survey.chats.push(Chat { project: project.clone(), name, ..Chat::default() });
+            } else if files::is_json(name.as_ref()) {
+                survey.strays.push(entry.path());
             }
-            Err(cause) => drop(unreadable.insert(project, files::unreadable(&folder, &cause))),
         }
     }
-    Ok((chats, unreadable))
+    Ok(survey)
 }
 
 pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
     let earlier: Vec<Chat> = known.par_iter().flat_map_iter(|session| chats_of(session)).collect();
     let by_name: HashMap<_, _> = earlier.iter().map(|c| ((&c.project, &c.name), c)).collect();
-    let (found, unreadable) = survey(root)?;
+    let Survey { chats: found, unreadable, strays } = survey(root)?;
     let look = |chat: &Chat| {
         let known = by_name.get(&(&chat.project, &chat.name)).copied();
         match known.unwrap_or(chat).refreshed(root) {
@@ -140,6 +151,10 @@ pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
     let (chats, warnings): (Vec<_>, Vec<_>) = found.par_iter().map(look).unzip();
     let warnings = warnings.into_iter().flatten().chain(unreadable.values().map(Error::to_string));
     let mut scan = Scan { warnings: warnings.collect(), ..Scan::default() };
+    let is_said = |record: &Value| {
+        record["type"] == "user" || record["type"] == "gemini" || record["messages"].is_array()
+    };
+    scan.warnings.extend(strays.iter().filter_map(|path| files::stray(path, is_said)));
     let projects: BTreeSet<&str> = found.iter().map(|chat| chat.project.as_str()).collect();
     let marks = projects.into_iter().map(|project| root_mark(root, project));
     let settings = marks.chain([root.path.join("settings.json")]);
@@ -274,7 +289,7 @@ fn sub_agents(file: &Path, id: &SessionId) -> Vec<SubAgentFile> {
 
 /// For `doctor`: the projects whose sessions cannot be resumed from here.
 pub fn examine(root: &Root) -> Option<Finding> {
-    let mut projects: Vec<String> = survey(root).ok()?.0.into_iter().map(|c| c.project).collect();
+    let mut projects: Vec<String> = survey(root).ok()?.chats.into_iter().map(|c| c.project).collect();
     projects.dedup();
     let unplaced = projects.iter().filter(|project| cwd_of(root, project).is_none()).count();
     (unplaced > 0).then(|| Finding {
@@ -337,13 +352,13 @@ impl Reader for Visit<'_> {
         }
         listed.iter().try_for_each(|chat| chat.refreshed(self.root).map(drop))?;
         match self.session_in_reach(id)? {
-            None => self.survey()?.1.values().next().cloned().map_or(Ok(None), Err),
+            None => self.survey()?.unreadable.values().next().cloned().map_or(Ok(None), Err),
             found => Ok(found),
         }
     }
 
     fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
-        let all = &self.survey()?.0;
+        let all = &self.survey()?.chats;
         let short: String = id.as_str().chars().take(8).collect();
         // A file that someone has renamed does not say whose it is.
         let is_named = |chat: &&Chat| chat.name.contains(&short);

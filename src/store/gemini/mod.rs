@@ -96,6 +96,7 @@ impl Store for Gemini {
         let mut findings = Vec::from_iter(self.0.examine_access(PROJECTS));
         findings.push(Sweep::of(&self.0, None).finding());
         findings.extend(listing::examine(&self.0));
+        findings.extend(files::examine_long_lines(&self.0.path.join(PROJECTS)));
         findings
     }
 
