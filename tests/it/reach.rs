@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::claude::common::{Log, ago, id};
 use crate::codex::fixture::{A, Codex};
-use crate::support::Home;
+use crate::support::{Home, Run};
 
 const CLAUDE_FILE: &str = ".claude/projects/-kiln/00000001-0000-4000-8000-000000000000.jsonl";
 const GEMINI_FILE: &str = ".gemini/tmp/kiln/chats/session-2026-01-01T00-00-00000001.jsonl";
@@ -97,4 +97,28 @@ fn the_other_projects_can_still_be_changed() {
     home.undo();
     home.ok(&["fork", &id(2)]);
     assert_eq!(home.find("").len(), 3);
+}
+
+#[test]
+fn recovery_and_undo_wait_for_the_disk() {
+    let home = Home::new();
+    claude(&home, CLAUDE_FILE);
+    move_to_disk(&home, ".claude/projects/-kiln");
+    let plug_in = || fs::rename(home.join("drawer"), home.join("disk")).unwrap();
+    home.ok(&["delete", &id(1)]);
+    home.ok(&["commit", "--dry-run"]);
+    let killed =
+        Run::of(home.command(&["commit", "--yes"]).env("LIBRARIAN_FAIL_AT", "file-set-aside"));
+    assert_eq!(killed.code, None);
+    unplug(&home);
+    home.run(&["log"]).mentions("cannot be reached");
+    plug_in();
+    assert_eq!(home.said(&id(1)), ["How hot?"]);
+
+    home.apply(&["delete", &id(1)]);
+    unplug(&home);
+    home.run(&["undo", "--dry-run"]).prints("blocked").prints("cannot be reached");
+    plug_in();
+    home.undo();
+    assert_eq!(home.said(&id(1)), ["How hot?"]);
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Codex, lines};
 use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{Row, State};
+use super::{Codex, lines};
 use crate::session::{Key, Result, Session, SessionId, Stamp};
 use crate::store::files::passed_over;
 use crate::store::{Scan, reach, sqlite};

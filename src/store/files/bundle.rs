@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{FileState, unreadable};
 use crate::disk;
 use crate::session::{Error, Result, Time};
-use crate::store::{Refusal, Settled};
+use crate::store::{Refusal, Settled, reach};
 
 /// Part of undo records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,8 +101,14 @@ impl Bundle {
         [&self.main].into_iter().chain(&self.rest)
     }
 
+    /// Fails if its folder is out of reach, where a missing file proves nothing.
+    fn require_reach(&self, root: &Path) -> Result<()> {
+        reach::require_files(root, self.main().parent())
+    }
+
     /// Refuses unless every folder that it lies in can be changed.
     pub fn require_movable(&self, root: &Path) -> Result<()> {
+        self.require_reach(root)?;
         self.entries().try_for_each(|entry| {
             let path = root.join(&entry.path);
             path.ancestors().skip(1).find(|folder| folder.exists()).map_or(Ok(()), require_writable)
@@ -158,6 +164,7 @@ impl Bundle {
 
     /// Finishes a removal that was decided, or puts back the file of one that was not.
     pub fn settle_removal(&self, root: &Path, trash: &Path) -> Result<Settled> {
+        self.require_reach(root)?;
         let (path, aside) = (root.join(self.main()), self.aside(root));
         if !self.receipt(trash).exists() {
             if aside.exists() && !path.exists() {
@@ -191,6 +198,7 @@ impl Bundle {
 
     /// If the first file is there, brings back those of the rest whose places are free.
     pub fn settle_return(&self, root: &Path, trash: &Path) -> Result<Settled> {
+        self.require_reach(root)?;
         let path = root.join(self.main());
         let is_ours = path.exists()
             && starts_with(&path, &self.main_copy(trash)).map_err(|e| unreadable(&path, &e))?;

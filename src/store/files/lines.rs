@@ -70,7 +70,11 @@ pub fn read_lines(
         source.consume(used);
     }
     let Some(last) = held.finish(&[], keep).map(mend) else {
-        return Ok(Reading { skipped: reading.skipped + 1, too_long: reading.too_long + 1, ..reading });
+        return Ok(Reading {
+            skipped: reading.skipped + 1,
+            too_long: reading.too_long + 1,
+            ..reading
+        });
     };
     if is_json(&last) {
         reading.skipped += usize::from(!offer(&last, &mut visit));

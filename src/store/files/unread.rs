@@ -16,7 +16,8 @@ const PROBED_BYTES: u64 = 1024 * 1024;
 pub fn stray(path: &Path, is_said: impl Fn(&Value) -> bool) -> Option<String> {
     let state = FileState::at(path).ok()??;
     let is_said = |bytes: &[u8]| serde_json::from_str(&mend(bytes)).is_ok_and(|it| is_said(&it));
-    let says_something = |bytes: Vec<u8>| bytes.split(|&b| b == b'\n').any(is_said) || is_said(&bytes);
+    let says_something =
+        |bytes: Vec<u8>| bytes.split(|&b| b == b'\n').any(is_said) || is_said(&bytes);
     let is_opaque = state.bytes > PROBED_BYTES || !is_json(path);
     (is_opaque || disk::read(path).map_or(true, says_something)).then(|| {
         format!(

@@ -11,7 +11,7 @@ use super::{Bundle, is_uuid};
 use crate::session::{Change, Error, Result, Session, SessionId, Time, Transcript, format};
 use crate::store::driver::{Decoded, StoreWriter, Task, drive};
 use crate::store::operation::{Creation, Flag, Operation};
-use crate::store::{Reader, Refusal, Settled, Store, Verdict, Writer, rows};
+use crate::store::{Reader, Refusal, Settled, Store, Verdict, Writer, reach, rows};
 
 /// What differs between such agents. A `file` is a session's own, or a copy of it in the trash.
 pub trait Layout {
@@ -245,6 +245,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     }
 
     fn shows(&self, file: &Path, is_as_set: impl Fn(State) -> bool) -> Result<Settled> {
+        reach::require_files(self.root, [file])?;
         let file = self.root.join(file);
         let shows = file.exists() && is_as_set(self.layout.state(&file)?);
         Ok(if shows { Settled::Applied } else { Settled::NotApplied })

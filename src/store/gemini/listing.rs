@@ -289,7 +289,8 @@ fn sub_agents(file: &Path, id: &SessionId) -> Vec<SubAgentFile> {
 
 /// For `doctor`: the projects whose sessions cannot be resumed from here.
 pub fn examine(root: &Root) -> Option<Finding> {
-    let mut projects: Vec<String> = survey(root).ok()?.chats.into_iter().map(|c| c.project).collect();
+    let mut projects: Vec<String> =
+        survey(root).ok()?.chats.into_iter().map(|c| c.project).collect();
     projects.dedup();
     let unplaced = projects.iter().filter(|project| cwd_of(root, project).is_none()).count();
     (unplaced > 0).then(|| Finding {
