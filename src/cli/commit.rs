@@ -34,7 +34,7 @@ pub struct Arguments {
     /// First save what will be deleted there, as Markdown
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
-    /// Delete sessions that only recent activity suggests are live
+    /// Delete sessions that are perhaps open: just used, or in a running agent's reach
     #[arg(long)]
     force: bool,
 }

@@ -35,7 +35,7 @@ pub struct Targets {
     chosen: Chosen,
     #[command(flatten)]
     manner: Manner,
-    /// With --where, take sessions that recent activity suggests are live
+    /// With --where, take sessions that are perhaps open: just used, or in a running agent's reach
     #[arg(long)]
     force: bool,
 }
@@ -47,7 +47,7 @@ pub struct Delete {
     /// Why, for the plan and the log
     #[arg(long)]
     reason: Option<String>,
-    /// Go ahead although recent activity suggests that a session is live
+    /// Go ahead although a session is perhaps open: just used, or in a running agent's reach
     #[arg(long)]
     force: bool,
 }

@@ -27,7 +27,7 @@ impl Library {
         Ok(self.plan.read()?.changes)
     }
 
-    /// Lets the staged deletes go ahead where only recent activity suggests that a session is live.
+    /// Lets the staged deletes go ahead where a session is only perhaps open.
     pub fn force_deletes(&self) -> Result<()> {
         self.planner().force_deletes()
     }

@@ -173,6 +173,7 @@ impl Library {
             journal: &self.journal,
             file: &self.plan,
             environment: &self.environment,
+            windows: Default::default(),
         }
     }
 }

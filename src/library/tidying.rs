@@ -85,13 +85,14 @@ impl Library {
             };
             reader.transcript(session, depth).map_err(|cause| unreadable(store, cause))
         };
+        let planner = self.planner();
         let around = Surroundings {
             library: &view.sessions,
             plan,
             kept: &self.recent_keepers(rules),
             now: self.now(),
             read: &read,
-            spare: &|session| self.planner().spare(session, &Change::new(session, Action::Archive)),
+            spare: &|session| planner.spare(session, &Change::new(session, Action::Archive)),
             progress,
         };
         let mut proposals = tidy::propose(entries, rules, &around)?;

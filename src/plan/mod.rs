@@ -4,6 +4,7 @@ mod commit;
 mod expiry;
 mod file;
 mod keep;
+mod liveness;
 mod recover;
 mod report;
 mod review;
@@ -13,6 +14,7 @@ mod undo;
 use std::sync::Arc;
 
 pub use file::{PlanFile, Preview};
+pub use liveness::Windows;
 pub use report::{Commit, Report, Row, tally};
 pub use review::DryRun;
 pub use stage::{Selection, Staged};
@@ -27,6 +29,7 @@ pub struct Planner<'a> {
     pub journal: &'a Journal,
     pub file: &'a PlanFile,
     pub environment: &'a Environment,
+    pub windows: Windows,
 }
 
 impl Planner<'_> {

@@ -93,7 +93,7 @@ impl DryRun {
         self.doomed().any(|item| item.has_content)
     }
 
-    /// Whether a delete is blocked by nothing firmer than recent activity.
+    /// Whether a delete is blocked by nothing firmer than a guess that its session is open.
     pub fn has_live_guess(&self) -> bool {
         self.items.iter().any(|item| item.guessed_live)
     }
@@ -250,6 +250,7 @@ impl Planner<'_> {
         detail: Detail,
         progress: &Progress,
     ) -> Result<()> {
+        self.windows.forget();
         let unsettled = self.journal.unsettled()?;
         for row in dry_run.rows.iter_mut().filter(|row| row.status == Status::Ready) {
             if let Some(commit) = unsettled.get(&row.change.key) {
@@ -398,9 +399,8 @@ impl Planner<'_> {
             row.change.label = session.title.clone().unwrap_or_else(|| row.change.label.clone());
             (row.change.id, row.change.title) = (session.id.clone(), session.title.clone());
         }
-        let now = self.environment.now();
         if *action == Action::Delete {
-            match session.liveness(now) {
+            match self.liveness(&session) {
                 _ if session.pinned && !visit.unpinned.contains(&key.id) => {
                     return Err(Refusal::Pinned.into());
                 }

@@ -137,8 +137,10 @@ impl Planner<'_> {
 
     /// Why a bulk change passes over this session, if it does.
     pub fn spare(&self, session: &Session, change: &Change) -> Option<String> {
-        match session.liveness(self.environment.now()) {
-            _ if !matches!(change.action, Action::Archive | Action::Delete) => None,
+        if !matches!(change.action, Action::Archive | Action::Delete) {
+            return None;
+        }
+        match self.liveness(session) {
             _ if session.pinned => Some("it is pinned".into()),
             Liveness::Firm(sign) => Some(format!("it is live: {sign}")),
             Liveness::Guess(sign) if !change.force => {

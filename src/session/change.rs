@@ -22,7 +22,7 @@ pub struct Change {
     /// The keeper's current id, for showing it.
     #[serde(default)]
     pub keeper_id: Option<SessionId>,
-    /// Go ahead although recent activity suggests that the session is live.
+    /// Go ahead although the session is perhaps open.
     pub force: bool,
 }
 

@@ -104,7 +104,7 @@ pub struct Measure {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Liveness {
     Idle,
-    /// Recently active, with no firm sign.
+    /// Perhaps open: recently active, or within reach of a running agent. `--force` overrides it.
     Guess(String),
     Firm(String),
 }
@@ -174,6 +174,7 @@ impl Session {
         self.live_sign.is_some() || self.is_recent(now)
     }
 
+    /// From the listing alone. Before a delete, `Planner::liveness` asks the running agents too.
     pub fn liveness(&self, now: Time) -> Liveness {
         match &self.live_sign {
             Some(sign) => Liveness::Firm(sign.clone()),

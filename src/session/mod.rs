@@ -12,6 +12,7 @@ mod summary;
 pub mod text;
 mod time;
 mod transcript;
+mod window;
 pub mod words;
 
 pub use change::{Action, Author, Change};
@@ -24,3 +25,4 @@ pub use settings::{Home, Setting, Settings};
 pub use summary::Summary;
 pub use time::{DAY, HOUR, MINUTE, Time};
 pub use transcript::{Depth, Dropped, Message, Role, SubAgent, ToolCall, Transcript};
+pub use window::{Picker, Window};

@@ -29,7 +29,7 @@ pub use resuming::{Launch, Resuming};
 pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
 
 use crate::session::{
-    Depth, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Transcript,
+    Depth, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Transcript, Window,
 };
 
 /// Every agent, in the order in which they are preferred.
@@ -112,6 +112,10 @@ pub trait Store: Resuming + Send + Sync {
 
     /// Firm signs of use, by the id of any segment or sub-agent, each as a phrase: "open in Hermes".
     fn live_signs(&self) -> Result<HashMap<SessionId, String>>;
+
+    /// The agent's processes on this store, which takes a look at the process table. An error
+    /// means that it cannot be told what is open.
+    fn windows(&self) -> Result<Vec<Window>>;
 
     /// The title as the agent would store it, or why it would refuse it.
     fn clean_title(&self, title: &str) -> Result<String>;

@@ -1,4 +1,4 @@
-//! The sessions that a running Claude Code has registered.
+//! The sessions that a running Claude Code has registered, and the windows that have not.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,22 +6,88 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::disk;
-use crate::session::SessionId;
-use crate::store::{files, process};
+use crate::session::{Error, Result, SessionId, Window};
+use crate::store::files::{self, Root};
+use crate::store::process::{self, Program};
 
 pub const FOLDER: &str = "sessions";
 
+const PROGRAM: Program = Program {
+    names: &["claude"],
+    paths: &["/claude-code/cli.js", "/claude/versions/"],
+    other_commands: "agents attach auth daemon doctor gateway install logs mcp plugin plugins \
+        setup-token update --chrome-native-host --ripgrep",
+};
+
+/// A file of the registry.
+enum Registered {
+    Running(i64, SessionId),
+    /// In a container, where we cannot tell whether it still runs.
+    OutOfSight(i64, SessionId),
+    Ended,
+}
+
 pub fn signs(root: &Path) -> HashMap<SessionId, String> {
-    let sign = |path: &Path| {
-        let entry: Value = files::read_json(path)?;
-        let (pid, id) = (entry["pid"].as_i64()?, entry["sessionId"].as_str()?);
-        (process::exists(pid) && !is_another(pid, &entry["procStart"]))
-            .then(|| (id.into(), format!("open in Claude Code, process {pid}")))
+    // What cannot be read is no firm sign. `windows` reports it.
+    let registered = registry(root).unwrap_or_default().into_iter().flatten();
+    let sign = |registered| match registered {
+        Registered::Running(pid, id) => Some((id, format!("open in Claude Code, process {pid}"))),
+        Registered::OutOfSight(..) | Registered::Ended => None,
     };
+    registered.filter_map(sign).collect()
+}
+
+/// A process's entry follows it from session to session. Early releases make none.
+pub fn windows(root: &Root) -> Result<Vec<Window>> {
+    let (mut processes, mut windows) = (PROGRAM.running(&root.environment)?, Vec::new());
+    for registered in registry(&root.path)? {
+        match registered? {
+            Registered::Running(pid, _) => processes.retain(|it| i64::from(it.pid) != pid),
+            Registered::OutOfSight(pid, id) => {
+                let pid = pid.try_into().unwrap_or_default();
+                windows.push(Window { pid, ids: [id].into(), ..Window::default() });
+            }
+            Registered::Ended => {}
+        }
+    }
+    processes.retain(|process| process.uses(&root.path, |theirs| Some(super::root(theirs))));
+    windows.extend(processes.iter().map(|process| Window {
+        picker: process.picker(),
+        since: Some(process.started),
+        ..process.window()
+    }));
+    Ok(windows)
+}
+
+fn registry(root: &Path) -> Result<Vec<Result<Registered>>> {
+    let folder = root.join(FOLDER);
+    let entries = files::entries(&folder).map_err(|cause| Error::file("read", &folder, &cause))?;
     // The keys that lie beside these files are never opened.
-    let entries = files::entries(&root.join(FOLDER)).unwrap_or_default();
-    let registered = entries.iter().filter(|(name, _)| name.ends_with(".json"));
-    registered.filter_map(|(_, entry)| sign(&entry.path())).collect()
+    let read = |(name, entry): &(String, std::fs::DirEntry)| {
+        let named = name.strip_suffix(".json")?.parse().ok();
+        Some(match files::read_sign(&entry.path()) {
+            Ok(entry) => Ok(registered(&entry)),
+            Err(error) if named.is_some_and(process::exists) => Err(error),
+            Err(_) => Ok(Registered::Ended),
+        })
+    };
+    Ok(entries.iter().filter_map(read).collect())
+}
+
+fn registered(entry: &Value) -> Registered {
+    let is_elsewhere = |domain: &str| {
+        let ours = std::fs::read_link("/proc/self/ns/pid");
+        domain.contains("pid:[") && !ours.is_ok_and(|it| domain.ends_with(&*it.to_string_lossy()))
+    };
+    match entry["pid"].as_i64().zip(entry["sessionId"].as_str()) {
+        Some((pid, id)) if process::exists(pid) && !is_another(pid, &entry["procStart"]) => {
+            Registered::Running(pid, id.into())
+        }
+        Some((pid, id)) if entry["pidDomain"].as_str().is_some_and(is_elsewhere) => {
+            Registered::OutOfSight(pid, id.into())
+        }
+        Some(_) | None => Registered::Ended,
+    }
 }
 
 /// Whether a later process has taken the number. Only Linux tells.

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
 use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, reach};
-use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId};
+use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId, Window};
 
 pub const AGENT: Agent = Agent {
     name: "claude",
@@ -98,6 +98,10 @@ impl Store for Claude {
 
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
         Ok(live::signs(&self.0.path))
+    }
+
+    fn windows(&self) -> Result<Vec<Window>> {
+        live::windows(&self.0)
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {

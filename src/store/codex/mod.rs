@@ -10,6 +10,7 @@ mod health;
 mod index;
 mod lines;
 mod listing;
+mod live;
 mod removal;
 mod rollout;
 mod state;
@@ -19,7 +20,7 @@ mod transcript;
 mod writer;
 
 use std::collections::HashMap;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,12 +31,12 @@ use super::files::{self, FileState};
 use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
-    Agent, Finding, Known, Launch, Reader, Refusal, Resuming, Scan, Standing, Store, Stores,
-    Watched, Writer, driver, identify, reach, sqlite,
+    Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
+    Writer, driver, identify, reach, sqlite,
 };
 use crate::disk;
 use crate::session::{
-    Action, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
+    Action, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId, Window,
 };
 
 pub const AGENT: Agent = Agent {
@@ -50,8 +51,6 @@ pub const AGENT: Agent = Agent {
 const SESSIONS: &str = "sessions";
 const ARCHIVE: &str = "archived_sessions";
 const CONFIG: &str = "config.toml";
-const LOCKS: &str = "thread-writer-locks";
-const LIVE: &str = "open in Codex, or closed within the last minute";
 
 struct Codex {
     id: StoreId,
@@ -116,19 +115,8 @@ impl Codex {
         (exists && !is_ours && !self.contains(path)).then(|| path.into())
     }
 
-    /// Takes the lock that Codex holds while it has a thread open, if there is such a file.
-    fn lock(&self, thread: &SessionId) -> Result<Option<File>> {
-        let path = self.home.join(LOCKS).join(format!("{thread}.lock"));
-        let Some(Ok(file)) = path.is_file().then(|| File::open(&path)) else { return Ok(None) };
-        // Shared, so that one librarian does not take another for Codex.
-        match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => Err(Refusal::Live(LIVE).into()),
-            _ => Ok(Some(file)),
-        }
-    }
-
     fn lock_all(&self, threads: &[SessionId]) -> Result<Vec<Option<File>>> {
-        threads.iter().map(|thread| self.lock(thread)).collect()
+        threads.iter().map(|thread| live::lock(self, thread)).collect()
     }
 
     /// Codex in this home, with these arguments.
@@ -206,12 +194,11 @@ impl Store for Codex {
     }
 
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
-        let folder = self.home.join(LOCKS);
-        let locks =
-            files::entries(&folder).map_err(|cause| Error::file("read", &folder, &cause))?;
-        let threads = locks.iter().filter_map(|(name, _)| name.strip_suffix(".lock"));
-        let threads = threads.map(SessionId::from).filter(SessionId::is_file_safe);
-        Ok(threads.filter(|id| self.lock(id).is_err()).map(|id| (id, LIVE.into())).collect())
+        live::signs(self)
+    }
+
+    fn windows(&self) -> Result<Vec<Window>> {
+        live::windows(self)
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {

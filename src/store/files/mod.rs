@@ -97,6 +97,16 @@ pub fn passed_over(path: &Path) -> Option<String> {
     Some(Error::file("read", path, &cause).to_string())
 }
 
+/// A JSON file in which an agent says what it has open. It is null only if there is no such file.
+pub fn read_sign(path: &Path) -> Result<serde_json::Value> {
+    let parsed = disk::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    match parsed {
+        Err(cause) if is_absent(&cause) => reach::check(path).map(|()| serde_json::Value::Null),
+        parsed => parsed,
+    }
+    .map_err(|cause| Error::file("read", path, &cause))
+}
+
 /// Counts lines that are no records, and says that the transcript may lack something.
 pub fn count_unreadable(transcript: &mut Transcript, lines: usize) {
     if lines > 0 {

@@ -16,8 +16,9 @@ use std::sync::Arc;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
+use super::process::Program;
 use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, reach};
-use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId};
+use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId, Window};
 
 pub const AGENT: Agent = Agent {
     name: "gemini",
@@ -40,6 +41,12 @@ const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
 const FOLDER: &str = ".gemini";
 const PROJECTS: &str = "tmp";
 const CHATS: &str = "chats";
+
+const PROGRAM: Program = Program {
+    names: &["gemini"],
+    paths: &["/gemini-cli/dist/", "/gemini-cli/bundle/"],
+    other_commands: "extension extensions gemma hook hooks mcp models skill skills",
+};
 
 struct Gemini(Root);
 
@@ -86,6 +93,13 @@ impl Store for Gemini {
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
         // Gemini CLI leaves no sign that it runs.
         Ok(HashMap::new())
+    }
+
+    fn windows(&self) -> Result<Vec<Window>> {
+        let mut processes = PROGRAM.running(&self.0.environment)?;
+        processes.retain(|process| process.uses(&self.0.path, |theirs| Some(root(theirs))));
+        // It opens no session of another folder.
+        Ok(processes.iter().map(|it| Window { picker: it.picker(), ..it.window() }).collect())
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {

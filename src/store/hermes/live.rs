@@ -1,14 +1,26 @@
-//! Firm signs that Hermes is using a session. A missing end time is not one.
+//! What Hermes is using: the firm signs, and the windows that could have a session open.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Database;
-use crate::disk;
-use crate::session::{Result, SessionId};
-use crate::store::process;
+use super::{Database, home};
+use crate::session::{Result, SessionId, Window};
+use crate::store::process::{self, Program};
 use crate::store::sqlite::{number, text};
+use crate::store::{Standing, files};
+
+const PROGRAM: Program = Program {
+    names: &["hermes", "hermes-acp", "hermes_cli.main", "tui_gateway.entry", "acp_adapter.entry"],
+    paths: &["/hermes_cli/main.py"],
+    // The gateway's chats are among the firm signs.
+    other_commands: "auth backup config cron doctor gateway insights kanban login logs lsp mcp \
+        model plugins profile proxy send sessions setup skills status tools update version \
+        webhook whatsapp",
+};
+const REGISTRY: &str = "runtime/active_sessions.json";
+const GATEWAY: &str = "gateway.pid";
+const ROUTES: &str = "sessions/sessions.json";
 
 type Signs = HashMap<SessionId, String>;
 
@@ -25,13 +37,58 @@ pub fn signs(database: &Database<'_>) -> Result<Signs> {
     Ok(signs)
 }
 
+/// The registry is off by default up to 0.19, and later keeps the id with which a window was
+/// started. So a window could have any session open that has no end time, which resuming clears.
+pub fn windows(database: &Database<'_>) -> Result<Vec<Window>> {
+    let store = database.store;
+    let routes = gateway_runs(database).then_some(ROUTES);
+    for name in [REGISTRY, GATEWAY].into_iter().chain(routes) {
+        files::read_sign(&store.home.join(name))?;
+    }
+    let mut windows = Vec::new();
+    for mut process in PROGRAM.running(&store.environment)? {
+        let profile = take_profile(&mut process.arguments);
+        let uses_it = process.uses(&store.database, |theirs| {
+            // What names no profile was the value of some other flag.
+            let stores =
+                home::find(theirs, profile.as_deref()).or_else(|_| home::find(theirs, None));
+            let stores = stores.ok()?;
+            Some(stores.iter().find(|it| it.standing() == Standing::Current)?.path().into())
+        });
+        if !uses_it || PROGRAM.is_other_command(&process.arguments) {
+            continue;
+        }
+        // While this window sat idle, a second window on the session may have closed, or another
+        // Hermes may have taken the session for abandoned. The reasons listed are neither.
+        let sql = format!(
+            "SELECT id FROM sessions WHERE {ended} IS NULL OR ({ended} >= {} AND coalesce({}, '')
+                 NOT IN ('new_session', 'resumed_other', 'branched', 'compression',
+                         'session_reset', 'cron_complete'))",
+            process.started.seconds(),
+            database.schema.sessions.or_null("end_reason"),
+            ended = database.schema.sessions.or_null("ended_at"),
+        );
+        let ids = texts(database, &sql)?.into_iter().map(Into::into).collect();
+        windows.push(Window { ids, ..process.window() });
+    }
+    Ok(windows)
+}
+
+/// Takes `-p NAME` out of a command line, wherever it stands, as Hermes does.
+fn take_profile(arguments: &mut Vec<String>) -> Option<String> {
+    let joined = |word: &str| word.strip_prefix("--profile=").map(str::to_owned);
+    let is_flag = |word: &String| word == "-p" || word == "--profile" || joined(word).is_some();
+    let at = arguments.iter().position(is_flag)?;
+    joined(&arguments.remove(at)).or_else(|| (at < arguments.len()).then(|| arguments.remove(at)))
+}
+
+/// A file that cannot be read gives no firm sign. [`windows`] reports it.
 fn read_json(database: &Database<'_>, name: &str) -> Value {
-    let text = disk::read_text(&database.store.home.join(name));
-    text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    files::read_sign(&database.store.home.join(name)).unwrap_or_default()
 }
 
 fn registry(database: &Database<'_>, signs: &mut Signs) {
-    let registry = read_json(database, "runtime/active_sessions.json");
+    let registry = read_json(database, REGISTRY);
     for entry in registry.as_array().or(registry["entries"].as_array()).into_iter().flatten() {
         if let Some((id, pid)) = entry["session_id"].as_str().zip(entry["pid"].as_i64())
             && process::exists_since(pid, entry["process_start_time"].as_f64())
@@ -82,12 +139,12 @@ fn unfinished_work(database: &Database<'_>, signs: &mut Signs) -> Result<()> {
 
 /// The file holds a bare number, or a record with one.
 fn gateway_runs(database: &Database<'_>) -> bool {
-    let record = read_json(database, "gateway.pid");
+    let record = read_json(database, GATEWAY);
     record.as_i64().or(record["pid"].as_i64()).is_some_and(process::exists)
 }
 
 fn routes(database: &Database<'_>, signs: &mut Signs) -> Result<()> {
-    let mut entries: Vec<Value> = match read_json(database, "sessions/sessions.json") {
+    let mut entries: Vec<Value> = match read_json(database, ROUTES) {
         Value::Object(routes) => routes.into_values().collect(),
         _ => Vec::new(),
     };

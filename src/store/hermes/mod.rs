@@ -41,7 +41,9 @@ use self::schema::Schema;
 use super::{
     Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, driver, newer, sqlite,
 };
-use crate::session::{Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript};
+use crate::session::{
+    Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript, Window,
+};
 
 pub const AGENT: Agent = Agent {
     name: "hermes",
@@ -143,6 +145,10 @@ impl Store for Hermes {
 
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
         live::signs(&self.open(sqlite::open_to_read)?)
+    }
+
+    fn windows(&self) -> Result<Vec<Window>> {
+        live::windows(&self.open(sqlite::open_to_read)?)
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {

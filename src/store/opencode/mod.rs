@@ -6,6 +6,7 @@ mod contents;
 mod fork;
 mod health;
 mod listing;
+mod live;
 mod transcript;
 mod writer;
 
@@ -23,7 +24,7 @@ use super::{
 };
 use crate::session::{
     Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
-    Transcript, format,
+    Transcript, Window, format,
 };
 
 pub const AGENT: Agent = Agent {
@@ -78,10 +79,13 @@ fn database_in(folder: &Path) -> PathBuf {
         .map_or(usual, |entry| entry.path())
 }
 
-fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
+fn chosen_database(environment: &Environment) -> PathBuf {
     let folder = data_folder(environment);
-    let database =
-        environment.var("OPENCODE_DB").map_or_else(|| database_in(&folder), |db| folder.join(db));
+    environment.var("OPENCODE_DB").map_or_else(|| database_in(&folder), |db| folder.join(db))
+}
+
+fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
+    let (folder, database) = (data_folder(environment), chosen_database(environment));
     if !reach::may_exist(&database) && !has_old_layout(&folder, &database) {
         return Ok(Vec::new());
     }
@@ -236,6 +240,10 @@ impl Store for OpenCode {
     /// OpenCode leaves no lock and no process file.
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
         Ok(HashMap::new())
+    }
+
+    fn windows(&self) -> Result<Vec<Window>> {
+        live::windows(self)
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {

@@ -15,6 +15,7 @@ mod rewrites;
 mod schemas;
 mod sequences;
 pub mod stores;
+mod windows;
 mod writer;
 
 use crate::support::faults::{COMMIT, UNDO};

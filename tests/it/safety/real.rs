@@ -7,6 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
+use crate::support::pty::Pty;
 use crate::support::{Hermes, Home, Run};
 
 struct Real {
@@ -144,4 +145,21 @@ fn hermes_prunes_what_we_call_expiring_and_the_safety_copy_returns() {
     assert_eq!(store.ids(), ["fresh", "open"]);
     home.ok(&["trash", "restore", "old", "--now"]);
     real.assert_resumes("old", "old");
+}
+
+#[test]
+#[ignore = "needs the real Hermes"]
+fn a_session_in_an_idle_window_is_held_back() {
+    let mut real = Real::start();
+    let mut window = Pty::run(&real.home.program(&real.program), 120, 40);
+    window.wait_for("❯").send("about the walrus").wait_for("walrus").send("\r");
+    window.wait_for("Mock reply to: about the walrus");
+    let store = real.store();
+    store.session("closed").user("x").ended("cli_close").days_old(3);
+    let later = chrono::Utc::now() + chrono::Duration::minutes(19);
+    real.home.set("LIBRARIAN_NOW", later.to_rfc3339());
+    let (home, id) = (&real.home, &store.ids()[0]);
+    home.ok(&["delete", id, "closed"]);
+    home.try_commit().exits(1).prints("perhaps open in Hermes, process");
+    assert_eq!(store.ids(), [id.as_str()]);
 }
