@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::reply;
-use crate::library::{Library, Refresh, json};
-use crate::session::{Author, Error, ErrorKind, Progress, Result, Session};
+use crate::library::{FIND_IT, Library, Purpose, Refresh, Selected, Selector, json};
+use crate::session::{Author, Error, Progress, Result, Session};
 
 /// How long a call waits for the index: one that can do with part of it, and one that cannot.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -68,30 +68,23 @@ impl Call<'_> {
     }
 
     pub fn session(&self, reference: &str) -> Result<Arc<Session>> {
-        let session = self.library.resolve(reference).map_err(|error| match error.kind {
-            ErrorKind::NotFound if self.refresh.unreadable => {
-                Error::unreadable(format!("{}, but {}", error.message, self.unread()))
-            }
-            ErrorKind::NotFound if self.library.resolve_trashed(reference).is_err() => {
-                error.hint("find it with the search tool, and pass its `ref`")
-            }
-            _ => error,
-        })?;
-        if session.title.is_some() {
-            return Ok(session);
-        }
-        // An untitled session goes by its first prompt.
-        let mut described =
-            self.library.describe(std::slice::from_ref(&session), &self.progress)?;
-        Ok(described.pop().map_or(session, |found| found.session))
+        self.library.select_one(reference, &self.progress).map_err(for_agents)
     }
 
-    pub fn sessions(&self, references: &[String]) -> Result<Vec<Arc<Session>>> {
-        let mut seen = std::collections::HashSet::new();
-        let named = references.iter().map(|reference| self.session(reference));
-        let mut named = named.collect::<Result<Vec<_>>>()?;
-        named.retain(|session| seen.insert(session.key.clone()));
-        Ok(named)
+    /// An agent may not notice that an answer is partial, so it gets none.
+    pub fn select(&mut self, selector: &Selector, purpose: Purpose) -> Result<Selected> {
+        if !matches!(selector, Selector::Named(_)) {
+            self.require_index()?;
+        }
+        let selected =
+            self.library.select(selector, purpose, &self.progress).map_err(for_agents)?;
+        if selected.is_partial {
+            let why = self.refresh.warnings.join("; ");
+            let message = format!("nothing was done, as a store could not be read: {why}");
+            return Err(Error::unreadable(message));
+        }
+        self.warn(selected.warnings.clone());
+        Ok(selected)
     }
 
     /// The session in its JSON form.
@@ -107,20 +100,13 @@ impl Call<'_> {
         self.index(PATIENCE)
     }
 
-    /// For choosing sessions by a query, which part of the library could get wrong.
-    pub fn require_everything(&mut self) -> Result<()> {
-        if self.refresh.unreadable {
-            return Err(Error::unreadable(format!("nothing was done, as {}", self.unread())));
-        }
+    /// For choosing sessions by a query. A call cannot wait for as long as a command can.
+    pub fn require_index(&mut self) -> Result<()> {
         match self.index(LONG_PATIENCE)? {
             true => Ok(()),
             false => Err(Error::refused("nothing was done, as the index is still being filled")
                 .hint("call again; it carries on meanwhile")),
         }
-    }
-
-    fn unread(&self) -> String {
-        format!("a store could not be read: {}", self.refresh.warnings.join("; "))
     }
 
     fn index(&mut self, patience: Duration) -> Result<bool> {
@@ -143,5 +129,12 @@ impl Call<'_> {
                 return ended.map(|()| true);
             }
         }
+    }
+}
+
+fn for_agents(error: Error) -> Error {
+    match error.hint.as_deref() {
+        Some(FIND_IT) => error.hint("find it with the search tool, and pass its `ref`"),
+        _ => error,
     }
 }

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::console::Console;
 use super::table::{Fit, Table};
-use super::{Context, Exit, stage};
+use super::{Context, Exit};
 use crate::library::tidying::{Kind, group_runs};
-use crate::library::{CommitNumber, DryRun, Preview, Report, Row, Status, json, tally};
+use crate::library::{Among, CommitNumber, DryRun, Preview, Report, Row, Status, json, tally};
 use crate::session::{Author, Result, format};
 
 const FEWEST_GROUPED: usize = 3;
@@ -86,11 +86,9 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
 pub fn undo(context: &Context, arguments: &Undo) -> Result<Exit> {
     let Context { library, console } = context;
     let log = if arguments.only.is_empty() { Vec::new() } else { library.log()? };
-    let logged = || log.iter().flat_map(|commit| &commit.rows).map(|row| &row.change);
-    let only = arguments
-        .only
-        .iter()
-        .map(|reference| stage::key_among(context, reference, logged(), "the log"));
+    let rows: Vec<_> = log.iter().flat_map(|commit| &commit.rows).map(|row| &row.change).collect();
+    let among = Among::Changes { rows: &rows, place: "the log" };
+    let only = arguments.only.iter().map(|reference| library.key_among(reference, among));
     let dry_run = library
         .undo_dry_run(arguments.number.map(CommitNumber), &only.collect::<Result<Vec<_>>>()?)?;
     if let Some(commit) = &dry_run.undoes {

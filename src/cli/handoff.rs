@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::stage::Chosen;
 use super::{Context, Exit, browse};
-use crate::library::Query;
 use crate::library::exporting::{Format, HandoffOptions, Part, Shaping};
+use crate::library::{Purpose, Selected};
 use crate::session::{Error, ErrorKind, Progress, Result, format, text};
 
 #[derive(Subcommand)]
@@ -104,9 +104,9 @@ fn hand_off(context: &Context, arguments: HandoffArguments) -> Result<Exit> {
     if to.is_some() && only.is_some_and(|part| part != Part::Prompt) {
         return Err(Error::usage("--to starts an agent on the prompt, which --only leaves out"));
     }
-    let refresh = context.refresh()?;
+    context.refresh()?;
     let session = match &reference {
-        Some(reference) => library.resolve(reference).map_err(|error| refresh.excuse(error))?,
+        Some(reference) => library.resolve(reference)?,
         None => library.session_to_hand_off()?,
     };
     if reference.is_none() {
@@ -150,14 +150,7 @@ fn export(context: &Context, arguments: &ExportArguments) -> Result<Exit> {
         return Err(Error::usage("--json lists the files that were written, so it needs --out")
             .hint("for the sessions themselves as JSON, use --format jsonl"));
     }
-    let (sessions, is_partial) = match &arguments.chosen.query {
-        Some(typed) => {
-            let query = Query::parse(typed, library.environment())?.strict()?;
-            let refresh = context.refresh()?;
-            (library.select_to_export(&query, &console.progress())?, refresh.unreadable)
-        }
-        None => (arguments.chosen.sessions(context, |query| query)?.0, false),
-    };
+    let Selected { sessions, is_partial, .. } = arguments.chosen.select(context, Purpose::Read)?;
     let sessions: Vec<_> = sessions.iter().map(|session| &**session).collect();
     let format = match arguments.format {
         FormatName::Md => Format::Markdown,

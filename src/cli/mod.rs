@@ -26,7 +26,7 @@ use clap::Parser;
 use self::args::{Arguments, Command};
 use self::console::Console;
 use crate::library::{Library, Options, Refresh};
-use crate::session::{Action, Environment, Error, ErrorKind, Result};
+use crate::session::{Action, Environment, ErrorKind, Result};
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,15 +130,5 @@ impl Context {
 
     fn pass_on(&self, refresh: &Refresh) {
         refresh.warnings.iter().for_each(|warning| self.console.warn(warning));
-    }
-}
-
-impl Refresh {
-    /// A name that was not found proves nothing while a store cannot be read.
-    fn excuse(&self, error: Error) -> Error {
-        if (self.unreadable || self.unreadable_elsewhere) && error.kind == ErrorKind::NotFound {
-            return Error::unreadable(format!("{}, but a store could not be read", error.message));
-        }
-        error
     }
 }

@@ -7,9 +7,9 @@ use crossterm::style::{ContentStyle, Stylize};
 use serde_json::{Value, json};
 
 use super::commit::{self, Runs};
-use super::stage::key_among;
 use super::tidy::one_of;
 use super::{Context, Exit};
+use crate::library::Among;
 use crate::library::Status;
 use crate::library::tidying::{Kind, Side};
 use crate::session::{Change, Key, Result, format};
@@ -71,7 +71,8 @@ impl Rows {
 
     fn chosen(&self, context: &Context) -> Result<HashSet<Change>> {
         let plan = context.library.plan()?;
-        let named = |reference: &String| key_among(context, reference, plan.iter(), "the plan");
+        let among = Among::Changes { rows: &plan.iter().collect::<Vec<_>>(), place: "the plan" };
+        let named = |reference: &String| context.library.key_among(reference, among);
         let keys = self.references.iter().map(named).collect::<Result<HashSet<Key>>>()?;
         let jobs = context.library.jobs_of(plan.iter());
         let chosen = plan.into_iter().zip(jobs).filter(|(change, job)| {
@@ -91,7 +92,9 @@ pub fn run(context: &Context, Arguments { command, all }: Arguments) -> Result<E
     };
     let duplicate = |reference: &str| {
         context.refresh()?;
-        key_among(context, reference, library.plan()?.iter(), "the plan")
+        let plan = library.plan()?;
+        let rows: Vec<_> = plan.iter().collect();
+        library.key_among(reference, Among::Changes { rows: &rows, place: "the plan" })
     };
     match command {
         None => {}

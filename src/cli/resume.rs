@@ -105,9 +105,8 @@ fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
 }
 
 fn named(context: &Context, name: &str, fuzzy: bool) -> Result<Arc<Session>> {
-    let refresh = context.refresh()?;
-    let Matches { sessions, is_loose } =
-        context.library.matching(name, fuzzy).map_err(|error| refresh.excuse(error))?;
+    context.refresh()?;
+    let Matches { sessions, is_loose } = context.library.matching(name, fuzzy)?;
     match &sessions[..] {
         [session] => {
             if is_loose {
@@ -128,8 +127,8 @@ fn named(context: &Context, name: &str, fuzzy: bool) -> Result<Arc<Session>> {
 }
 
 fn last(context: &Context) -> Result<Arc<Session>> {
-    let refresh = context.refresh()?;
-    let (session, which) = match context.library.last().map_err(|error| refresh.excuse(error))? {
+    context.refresh()?;
+    let (session, which) = match context.library.last()? {
         Last::OfTerminal(session) => return Ok(session),
         Last::OfFolder(session) => (session, "the latest of this folder"),
         Last::Anywhere(session) => (session, "the latest of any folder"),

@@ -11,9 +11,8 @@ use crate::session::{
 
 pub fn run(context: &Context, reference: &str) -> Result<Exit> {
     let Context { library, console } = context;
-    let refresh = context.refresh()?;
-    let (mut session, transcript) =
-        read(library, library.name(reference).map_err(|error| refresh.excuse(error))?)?;
+    context.refresh()?;
+    let (mut session, transcript) = read(library, library.name(reference)?)?;
     session.measure = Some(Measure::of(&session, &transcript));
     let summary = Summary::of(&transcript);
     transcript.warnings.iter().for_each(|warning| console.warn(warning));

@@ -7,16 +7,16 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Context, Exit, commit};
-use crate::library::{Query, Row, Selection, Staged, json, tally};
-use crate::session::{Action, Change, Error, Key, Result, Session, format, text};
+use crate::library::{Purpose, Row, Selected, Selection, Selector, Staged, json, tally};
+use crate::session::{Action, Change, Error, Result, Session, format, text};
 
 #[derive(Args)]
 pub struct Chosen {
     #[arg(value_name = "REF", required_unless_present = "query", conflicts_with = "query")]
-    pub references: Vec<String>,
+    references: Vec<String>,
     /// Every session that matches strictly: whole words, nothing fuzzy
     #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
-    pub query: Option<String>,
+    query: Option<String>,
 }
 
 #[derive(Args)]
@@ -66,67 +66,36 @@ pub struct Rename {
 
 impl Chosen {
     /// Spares a change that is committed at once the look at every session.
-    fn sessions_for(
+    fn select_for(
         &self,
         context: &Context,
         manner: &Manner,
-        adjust: impl Fn(Query) -> Query,
+        purpose: Purpose,
     ) -> Result<(Vec<Arc<Session>>, Selection)> {
         if let ([reference], true) = (&self.references[..], manner.now)
             && let Some(session) = context.library.listed_under_id(reference)
         {
             return Ok((vec![session], Selection::Named));
         }
-        self.sessions(context, adjust)
+        self.select(context, purpose).map(|selected| (selected.sessions, selected.selection))
     }
 
-    /// Each session once. `adjust` may widen a query's scope.
-    pub fn sessions(
-        &self,
-        context: &Context,
-        adjust: impl Fn(Query) -> Query,
-    ) -> Result<(Vec<Arc<Session>>, Selection)> {
+    pub fn select(&self, context: &Context, purpose: Purpose) -> Result<Selected> {
         let Context { library, console } = context;
-        let query = self
-            .query
-            .as_ref()
-            .map(|typed| Query::parse(typed, library.environment())?.strict())
-            .transpose()?;
-        let refresh = context.refresh()?;
-        if let Some(query) = query {
-            if refresh.unreadable {
-                return Err(Error::unreadable(
-                    "nothing was selected, as a store could not be read",
-                ));
-            }
-            library.doubts(&query)?.iter().for_each(|doubt| console.warn(doubt));
-            return Ok((library.select(&adjust(query), &console.progress())?, Selection::Bulk));
-        }
-        let named = self
-            .references
-            .iter()
-            .map(|reference| library.resolve(reference).map_err(|error| refresh.excuse(error)));
-        let mut named = named.collect::<Result<Vec<_>>>()?;
-        let mut seen = HashSet::new();
-        named.retain(|session| seen.insert(session.key.clone()));
-        // An untitled session goes by its first prompt in the plan.
-        if named.iter().any(|session| session.title.is_none()) {
-            named = library
-                .describe(&named, &console.progress())?
-                .into_iter()
-                .map(|found| found.session)
-                .collect();
-        }
-        Ok((named, Selection::Named))
+        let selector = match &self.query {
+            Some(typed) => Selector::Matching(typed.clone()),
+            None => Selector::Named(self.references.clone()),
+        };
+        context.refresh()?;
+        let selected = library.select(&selector, purpose, &console.progress())?;
+        selected.warnings.iter().for_each(|warning| console.warn(warning));
+        Ok(selected)
     }
 }
 
 pub fn run(context: &Context, targets: &Targets, action: &Action) -> Result<Exit> {
-    // These are mostly meant for sessions that a plain query would leave out.
-    let adjust = |query: Query| {
-        if *action == Action::Unarchive { query.including_archived() } else { query }
-    };
-    let (sessions, selection) = targets.chosen.sessions_for(context, &targets.manner, adjust)?;
+    let (sessions, selection) =
+        targets.chosen.select_for(context, &targets.manner, Purpose::of(action))?;
     let changes = sessions
         .iter()
         .map(|session| Change { force: targets.force, ..Change::new(session, action.clone()) });
@@ -144,7 +113,7 @@ pub fn rename(context: &Context, Rename { mut words, query, manner }: Rename) ->
             .hint("librarian rename REF \"New title\""));
     }
     let (sessions, _) =
-        Chosen { references: words, query }.sessions_for(context, &manner, |query| query)?;
+        Chosen { references: words, query }.select_for(context, &manner, Purpose::Change)?;
     let [session] = &sessions[..] else {
         let matched = format::count(sessions.len(), "session");
         return Err(Error::refused(format!("the query matches {matched}, and a title is for one"))
@@ -207,39 +176,4 @@ fn print_spared(context: &Context, spared: &[(Change, String)]) {
             change.id
         ));
     }
-}
-
-/// The key that a REF names among some changes, whose sessions may no longer be in a store.
-pub fn key_among<'a>(
-    context: &Context,
-    reference: &str,
-    changes: impl Iterator<Item = &'a Change>,
-    place: &str,
-) -> Result<Key> {
-    let changes: Vec<&Change> = changes.collect();
-    let names = |change: &&&Change| {
-        [
-            Some(change.id.as_str()),
-            Some(change.key.id.as_str()),
-            Some(&change.key.to_string()),
-            change.title.as_deref(),
-        ]
-        .contains(&Some(reference))
-    };
-    let keys: HashSet<&Key> = changes.iter().filter(names).map(|change| &change.key).collect();
-    if let [key] = keys.into_iter().collect::<Vec<_>>()[..] {
-        return Ok(key.clone());
-    }
-    context.refresh()?;
-    let session = context
-        .library
-        .resolve(reference)
-        .or_else(|error| context.library.resolve_trashed(reference).map_err(|_| error))?;
-    if !changes.iter().any(|change| change.key == session.key) {
-        return Err(Error::not_found(format!(
-            "{place} has no change to {}",
-            text::quoted(reference)
-        )));
-    }
-    Ok(session.key.clone())
 }

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 
 use super::{Context, Exit, stage};
 use crate::library::tidying::{Find, Kind};
-use crate::session::{Error, Result, format};
+use crate::session::{Result, format};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -56,17 +56,14 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
 
 fn tidy(context: &Context, arguments: Tidy) -> Result<Exit> {
     let Context { library, console } = context;
-    let query = library.tidy_query(&arguments.query.join(" "))?;
     let mut rules = library.tidy_rules();
     if !arguments.only.is_empty() {
         rules.finds = arguments.only;
     }
     rules.stale_days = arguments.stale_days.unwrap_or(rules.stale_days);
     rules.keep_last = arguments.keep_last;
-    if context.refresh()?.unreadable {
-        return Err(Error::unreadable("nothing was staged, as a store could not be read"));
-    }
-    let tidied = library.tidy(&query, &rules, &console.progress())?;
+    context.refresh()?;
+    let tidied = library.tidy(&arguments.query.join(" "), &rules, &console.progress())?;
     tidied.warnings.iter().for_each(|warning| console.warn(warning));
     let exit = stage::print_staged(context, &tidied.staged)?;
     let examined = format::count(tidied.examined, "session");

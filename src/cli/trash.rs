@@ -1,5 +1,7 @@
 //! `trash`: listing, restoring and emptying.
 
+use std::path::Path;
+
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
@@ -7,8 +9,8 @@ use super::commit::Asking;
 use super::stage::{self, Chosen, Manner};
 use super::table::{Fit, Table};
 use super::{Context, Exit, list};
-use crate::library::{Preview, Query, Selection, Trashed, json};
-use crate::session::{Action, Change, Error, Key, Result, Summary, format};
+use crate::library::{CopyKind, Emptying, Preview, Purpose, Query, Selector, Trashed, json};
+use crate::session::{Action, Change, Error, Result, Summary, format, text};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -32,6 +34,9 @@ enum Command {
     },
     /// Forget deleted sessions for good. This cannot be undone
     Empty {
+        /// Only these, even if one is the only copy of a pinned session
+        #[arg(value_name = "REF", conflicts_with = "query")]
+        references: Vec<String>,
         /// Only those that match strictly
         #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
         query: Option<String>,
@@ -41,105 +46,110 @@ enum Command {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
-    let library = &context.library;
-    let parse = |typed: &str| Query::parse(typed, library.environment());
-    let select = |typed: &str| library.trash(&parse(typed)?.strict()?);
-    context.refresh()?;
+    let Context { library, console } = context;
     match arguments.command {
-        None => print(context, &library.trash(&parse(&arguments.query.join(" "))?)?),
-        Some(Command::Restore { chosen, title, manner }) => {
-            let mut sessions = chosen
-                .references
-                .iter()
-                .map(|name| library.resolve_trashed(name))
-                .collect::<Result<Vec<_>>>()?;
-            sessions.extend(
-                chosen
-                    .query
-                    .as_deref()
-                    .map(select)
-                    .transpose()?
-                    .into_iter()
-                    .flatten()
-                    .map(|copy| copy.session),
-            );
-            let changes = sessions
-                .iter()
-                .map(|session| Change::new(session, Action::Restore { new_title: title.clone() }));
-            return stage::submit(context, changes.collect(), Selection::Named, &manner);
-        }
-        Some(Command::Empty { query, asking }) => {
-            let mut doomed =
-                query.as_deref().map_or_else(|| library.trash(&Query::default()), select)?;
-            let keys: Vec<Key> = if query.is_some() {
-                doomed.iter().map(|copy| copy.session.key.clone()).collect()
+        None => {
+            let mut warnings = context.refresh()?.warnings;
+            let query = Query::parse(&arguments.query.join(" "), library.environment())?;
+            let listing = library.trash(&query)?;
+            listing.warnings.iter().for_each(|warning| console.warn(warning));
+            warnings.extend(listing.warnings);
+            if console.json {
+                console.document(&document(context, &listing.copies, &warnings));
             } else {
-                library.kept_copies()?
+                print_table(context, &listing.copies);
+                let count = format::count(listing.copies.len(), "session");
+                console.line(format!("{count} in the trash"));
+            }
+        }
+        Some(Command::Restore { chosen, title, manner }) => {
+            let selected = chosen.select(context, Purpose::Restore)?;
+            let restore = Action::Restore { new_title: title };
+            let changes = selected.sessions.iter().map(|it| Change::new(it, restore.clone()));
+            return stage::submit(context, changes.collect(), selected.selection, &manner);
+        }
+        Some(Command::Empty { references, query, asking }) => {
+            let selector = match query {
+                Some(typed) => Selector::Matching(typed),
+                None if references.is_empty() => Selector::Listed(String::new()),
+                None => Selector::Named(references),
             };
-            let going: std::collections::HashSet<&Key> = keys.iter().collect();
-            doomed.retain(|copy| going.contains(&copy.session.key));
-            empty(context, &doomed, &keys, &asking)?;
+            empty(context, &selector, &asking)?;
         }
     }
     Ok(Exit::Done)
 }
 
-fn empty(context: &Context, doomed: &[Trashed], keys: &[Key], asking: &Asking) -> Result<()> {
+fn empty(context: &Context, selector: &Selector, asking: &Asking) -> Result<()> {
     let Context { library, console } = context;
-    library.require_unneeded(keys.iter())?;
-    let spare = keys.len().saturating_sub(doomed.len());
-    let mut what = format::count(doomed.len(), "session");
-    if spare > 0 {
-        what += &format!(" and the spare copies of {spare} restored");
+    let refresh = context.refresh()?;
+    let emptying = library.emptying(selector)?;
+    emptying.warnings.iter().for_each(|warning| console.warn(warning));
+    let what = describe(&emptying);
+    let is_asked = !asking.yes && !asking.dry_run && !emptying.copies.is_empty();
+    if !console.json {
+        print_emptying(context, &emptying);
     }
-    if !console.json || asking.dry_run {
-        print(context, doomed);
+    for (Trashed { session, .. }, why) in &emptying.spared {
+        console.note(format!(
+            "spared {}: {why}; `librarian trash empty {}` forgets it",
+            text::quoted(session.label()),
+            session.key
+        ));
     }
-    let shown: Vec<_> = doomed.iter().map(|copy| (&copy.session.key, copy.commit)).collect();
     if asking.dry_run {
-        library.note_preview(Preview::EmptyTrash, &shown);
-        return Ok(());
+        library.note_preview(Preview::EmptyTrash, &emptying.digest());
+    } else {
+        if asking.yes {
+            library.answer_preview(Preview::EmptyTrash, &emptying.digest())?;
+        }
+        if is_asked {
+            let refused = |error: Error| Error {
+                message: format!("{}; the trash is as it was", error.message),
+                ..error
+            };
+            let question = format!("Forget {what} for good? This cannot be undone.");
+            console.confirm(&question, "run `librarian trash empty --yes`").map_err(refused)?;
+        }
+        library.empty_trash(&emptying)?;
     }
-    if asking.yes {
-        library.answer_preview(Preview::EmptyTrash, &shown)?;
-    }
-    if !asking.yes && !keys.is_empty() {
-        let refused = |error: Error| Error {
-            message: format!("{}; the trash is as it was", error.message),
-            ..error
-        };
-        console
-            .confirm(
-                &format!("Forget {what} for good? This cannot be undone."),
-                "run `librarian trash empty --yes`",
-            )
-            .map_err(refused)?;
-    }
-    library.empty_trash(keys)?;
     if console.json {
-        print(context, doomed);
-    } else if !keys.is_empty() {
+        let warnings = [refresh.warnings, emptying.warnings.clone()].concat();
+        console.document(&emptying_document(context, &emptying, &warnings));
+    } else if !asking.dry_run && !emptying.copies.is_empty() {
         console.line(format!("Forgot {what} for good."));
     }
     Ok(())
 }
 
-fn print(context: &Context, trashed: &[Trashed]) {
-    let (console, now) = (&context.console, context.library.now());
-    if console.json {
-        let session = |copy: &Trashed| {
-            let mut value = json::session(&copy.session, &Summary::default(), now);
-            (value["live"], value["deleted_at"], value["commit"]) = (
-                false.into(),
-                copy.deleted_at.rfc3339().into(),
-                copy.commit.map(|number| number.0).into(),
-            );
-            value
-        };
-        let sessions: Value = trashed.iter().map(session).collect();
-        return console
-            .document(&json!({ "total": trashed.len(), "sessions": sessions, "warnings": [] }));
+/// "2 sessions and 1 spare copy".
+fn describe(emptying: &Emptying) -> String {
+    let spare = emptying.copies.iter().filter(|copy| copy.kind == CopyKind::Spare).count();
+    let sessions = format::count(emptying.copies.len() - spare, "session");
+    match spare {
+        0 => sessions,
+        1 => format!("{sessions} and 1 spare copy"),
+        _ => format!("{sessions} and {spare} spare copies"),
     }
+}
+
+fn print_emptying(context: &Context, emptying: &Emptying) {
+    let console = &context.console;
+    print_table(context, &emptying.copies);
+    console.line(format!("{} to forget", describe(emptying)));
+    let print_files = |heading: &str, paths: Vec<&Path>| {
+        if !paths.is_empty() {
+            console.line(heading);
+            paths.iter().for_each(|path| console.line(format!("  {}", path.display())));
+        }
+    };
+    let ours = emptying.files.iter().map(|file| &*file.path);
+    print_files("Their exports and handoffs in librarian's own folder go too:", ours.collect());
+    let others = emptying.files_elsewhere.iter().map(|path| &**path);
+    print_files("These were written elsewhere, and stay:", others.collect());
+}
+
+fn print_table(context: &Context, copies: &[Trashed]) {
     let mut table = Table::new([
         ("Title", Fit::Elastic),
         ("Msgs", Fit::Number),
@@ -147,19 +157,46 @@ fn print(context: &Context, trashed: &[Trashed]) {
         ("Commit", Fit::Number),
         ("ID", Fit::Whole),
     ]);
-    for Trashed { session, deleted_at, commit } in trashed {
-        let messages = session.messages().unwrap_or_default().to_string();
+    for copy @ Trashed { session, deleted_at, commit, .. } in copies {
+        let when = || format::ago(*deleted_at, context.library.now());
         table.add(
             [
                 list::title(session),
-                messages,
-                commit.map_or("swept by its agent".into(), |_| format::ago(*deleted_at, now)),
+                session.messages().map_or("?".into(), |count| count.to_string()),
+                copy.remark().map_or_else(when, Into::into),
                 commit.map(|number| number.to_string()).unwrap_or_default(),
                 session.id.to_string(),
             ],
             None,
         );
     }
-    table.print(console);
-    console.line(format!("{} in the trash", format::count(trashed.len(), "session")));
+    table.print(&context.console);
+}
+
+fn form(context: &Context, copy: &Trashed) -> Value {
+    let mut value = json::session(&copy.session, &Summary::default(), context.library.now());
+    value["live"] = false.into();
+    value["deleted_at"] = copy.deleted_at.rfc3339().into();
+    value["commit"] = copy.commit.map(|number| number.0).into();
+    value["copy"] = copy.kind.name().into();
+    value
+}
+
+fn document(context: &Context, copies: &[Trashed], warnings: &[String]) -> Value {
+    let sessions: Value = copies.iter().map(|copy| form(context, copy)).collect();
+    json!({ "total": copies.len(), "sessions": sessions, "warnings": warnings })
+}
+
+fn emptying_document(context: &Context, emptying: &Emptying, warnings: &[String]) -> Value {
+    let spared = |(copy, why): &(Trashed, String)| {
+        let mut value = form(context, copy);
+        value["detail"] = why.as_str().into();
+        value
+    };
+    let mut value = document(context, &emptying.copies, warnings);
+    value["spared"] = emptying.spared.iter().map(spared).collect();
+    value["files"] = emptying.files.iter().map(|file| file.path.to_string_lossy()).collect();
+    value["files_elsewhere"] =
+        emptying.files_elsewhere.iter().map(|path| path.to_string_lossy()).collect();
+    value
 }

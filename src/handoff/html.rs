@@ -6,6 +6,7 @@ use super::export::{Export, moment};
 use crate::session::{Role, format, text};
 
 pub const MESSAGE_START: &str = "<article ";
+pub const SESSION_FIELD_START: &str = "<dt class=\"Session\">";
 const STYLE: &str = include_str!("page.css");
 
 /// A page that is written a session at a time.
@@ -29,7 +30,7 @@ impl Page {
         let place = self.contents.len();
         html += &format!("<section id=\"s{place}\">\n<h1 dir=\"auto\">{title}</h1>\n<dl>\n");
         for (name, value) in export.header() {
-            html += &format!("<dt class=\"{name}\">{name}</dt><dd>{}</dd>\n", escape(&value));
+            html += &field(name, &value);
         }
         html += "</dl>\n";
         for numbered in &export.messages {
@@ -58,7 +59,7 @@ impl Page {
     pub fn end(self) -> String {
         let mut html = String::new();
         if self.contents.len() > 1 {
-            html += &format!("<nav><h1>{} sessions</h1><ol>\n", self.contents.len());
+            html += &contents_start(self.contents.len());
             for (place, (title, messages)) in (1..).zip(&self.contents) {
                 let length = format::count(*messages, "message");
                 html += &format!("<li><a href=\"#s{place}\">{title}</a> <span>{length}</span>\n");
@@ -67,6 +68,38 @@ impl Page {
         }
         html + "</main>\n</body>\n</html>\n"
     }
+}
+
+/// A line of a session's header.
+pub fn field(name: &str, value: &str) -> String {
+    format!("<dt class=\"{name}\">{name}</dt><dd>{}</dd>\n", escape(value))
+}
+
+/// A page of ours, less each session that has such a line, and its entry in the contents.
+pub fn without(page: &str, is_marker: impl Fn(&str) -> bool) -> String {
+    let (mut rest, mut entries, mut kept) = (String::new(), Vec::new(), 0);
+    // Messages are escaped, so none holds these tags.
+    for part in page.split_inclusive("</section>\n") {
+        let (before, section) = part.split_at(part.find("<section id=\"").unwrap_or(part.len()));
+        for line in before.split_inclusive('\n') {
+            if line.starts_with("<nav>") {
+                rest += &contents_start(kept);
+            } else if !entries.iter().any(|entry| line.starts_with(entry)) {
+                rest += line;
+            }
+        }
+        if section.split_inclusive('\n').any(&is_marker) {
+            entries.extend(section.split('"').nth(1).map(|id| format!("<li><a href=\"#{id}\">")));
+        } else {
+            kept += usize::from(!section.is_empty());
+            rest += section;
+        }
+    }
+    rest
+}
+
+fn contents_start(sessions: usize) -> String {
+    format!("<nav><h1>{}</h1><ol>\n", format::count(sessions, "session"))
 }
 
 fn start(title: &str) -> String {

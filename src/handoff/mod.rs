@@ -10,6 +10,7 @@ mod markdown;
 mod prompt;
 mod router;
 mod secrets;
+mod written;
 
 use std::path::{Path, PathBuf};
 
@@ -18,6 +19,7 @@ pub use self::bundle::{Destination, Handoff, Part, hand_off};
 pub use self::export::{Export, Format, Shaping};
 pub use self::files::Folder;
 pub use self::html::Page;
+pub use self::written::{Wanted, Written};
 use crate::session::{Result, Session, Transcript};
 
 /// Saves the whole transcript as Markdown in `folder`, durably, under a name that no file has.

@@ -79,9 +79,7 @@ const TO_VERSION_2: &str = "
     ALTER TABLE remains ADD COLUMN files BLOB;
     ALTER TABLE remains ADD COLUMN texts BLOB;
     -- Safety copies that hold something which the later copy `than` lacks.
-    CREATE TABLE fuller (step INTEGER PRIMARY KEY, than INTEGER NOT NULL);
-    -- Where exports and handoffs have been written.
-    CREATE TABLE written_folders (path BLOB PRIMARY KEY) WITHOUT ROWID;";
+    CREATE TABLE fuller (step INTEGER PRIMARY KEY, than INTEGER NOT NULL);";
 
 pub fn open(path: &Path) -> Result<Connection> {
     if path.symlink_metadata().is_err() {

@@ -16,7 +16,7 @@ pub use keep::SafetyCopy;
 pub use log::{CommitNumber, Entry, Means, NewStep, Status, Step, StepId};
 pub use marks::Marks;
 pub use remains::{Remains, Texts};
-pub use trash::Trashed;
+pub use trash::{Forgetting, Trashed};
 
 use crate::session::{Error, ErrorKind, Result};
 

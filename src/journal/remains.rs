@@ -121,6 +121,10 @@ impl Journal {
         self.trashed_column("words", step)
     }
 
+    pub fn trashed_files(&self, step: StepId) -> Result<Option<String>> {
+        self.trashed_column("files", step)
+    }
+
     pub fn trashed_texts(&self, step: StepId) -> Result<Option<Texts>> {
         Ok(self.trashed_column("texts", step)?.and_then(|json| serde_json::from_str(&json).ok()))
     }

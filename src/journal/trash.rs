@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::log::{self, CommitNumber, Means, Step};
+use super::log::{self, CommitNumber, Means, Step, StepId};
 use super::{Journal, damaged, to_json};
 use crate::disk;
 use crate::session::{Action, Change, Key, Result, Session, Time};
@@ -20,6 +20,19 @@ pub struct Trashed {
     pub is_fuller: bool,
     /// A restore has been tried from it.
     pub was_used: bool,
+}
+
+/// What emptying the trash takes out of the journal.
+#[derive(Clone, Debug, Default)]
+pub struct Forgetting {
+    /// The deletes and safety copies. No other copy is dropped.
+    pub copies: HashSet<StepId>,
+    /// Their sessions.
+    pub keys: HashSet<Key>,
+    /// Those of which no copy stays: the log forgets their titles and what was said about them.
+    pub erased: HashSet<Key>,
+    /// Those that have surely left their store too, whose marks go.
+    pub unmarked: HashSet<Key>,
 }
 
 impl Journal {
@@ -43,6 +56,8 @@ impl Journal {
                     details.query_row((step.id.0, step.commit.0, step.chain.0), |row| row.try_into())?;
                 let mut session: Session = serde_json::from_str(&listing).map_err(|_| damaged("an entry of the trash"))?;
                 session.key = step.change.key.clone();
+                // A delete follows an unpin, and a safety copy's pin is among the marks.
+                session.pinned = false;
                 session.measure = serde_json::from_str(&measure).unwrap_or_default();
                 let is_fuller = than > last;
                 let restored = match step.commit {
@@ -56,12 +71,17 @@ impl Journal {
         })
     }
 
-    /// Drops the copies of these sessions. Those in `gone` are not in their store, and the log
-    /// also forgets their titles and whatever was said about them.
-    pub fn empty(&self, keys: &HashSet<Key>, gone: &HashSet<Key>) -> Result<()> {
+    pub fn empty(&self, forgetting: &Forgetting) -> Result<()> {
+        let Forgetting { copies, keys, erased: gone, unmarked } = forgetting;
         let kept_folders: HashSet<String> = self.write(|connection| {
             let ids: HashSet<&str> = gone.iter().map(|key| key.id.as_str()).collect();
+            let mut all = connection.prepare("SELECT step FROM remains")?;
+            let all = all.query_map([], |row| row.get(0).map(StepId))?;
+            let staying = &all.collect::<Result<HashSet<_>, _>>()? - copies;
             for mut step in log::steps(connection, "true", [])? {
+                if staying.contains(&step.id) && keys.contains(&step.change.key) {
+                    continue;
+                }
                 let is_gone = gone.contains(&step.change.key);
                 let holds_copy =
                     matches!(step.change.action, Action::Delete | Action::Restore { .. })
@@ -95,7 +115,7 @@ impl Journal {
                     )?
                     .execute(values)?;
             }
-            for key in gone {
+            for key in unmarked {
                 connection
                     .prepare_cached("DELETE FROM marks WHERE store = ? AND session = ?")?
                     .execute((key.store.token(), key.id.as_str()))?;

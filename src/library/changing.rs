@@ -80,6 +80,8 @@ impl Library {
     ) -> Result<Report> {
         let mut exported = Vec::new();
         if let Some(folder) = export.map(|folder| self.environment.expand(folder)) {
+            // A backup matters more than being able to name it later.
+            let _ = self.note_written(&folder);
             let doomed: Vec<_> = shown.doomed_sessions().collect();
             let backed_up = self.each_transcript(&doomed, Depth::Said, |at, transcript| {
                 progress.report("exporting", exported.len(), doomed.len());

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::naming::{Reference, Way, ambiguous};
-use super::resuming::in_the_trash;
+use super::naming::{Reference, Way, ambiguous, in_the_trash};
 use super::{CommitNumber, Library, Selection, Staged, Status};
 use crate::disk;
 use crate::resume::{acknowledgement, models, titles};

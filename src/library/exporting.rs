@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use super::written::HANDOFFS;
 use super::{Launch, Library, Query, Sort};
 use crate::handoff::{self, Destination, Export, Folder, Page};
 pub use crate::handoff::{Format, Handoff, Part, Shaping};
@@ -55,12 +56,15 @@ impl Library {
         let chosen = chosen.filter(|_| options.out.is_some() || !self.is_demo());
         let workspace = self.workspace(session);
         // With no workspace, our own folder is the one place that is sure to be private.
-        let usual = || workspace.unwrap_or(&self.environment.data).join("handoffs");
+        let usual = || workspace.unwrap_or(&self.environment.data).join(HANDOFFS);
         let destination = Destination {
             folder: chosen.map_or_else(usual, |folder| self.environment.expand(folder)),
             needs_ignoring: chosen.is_none(),
         };
         let mut made = handoff::hand_off(&export, options.only, &destination, &self.environment)?;
+        if made.transcript.is_some() || made.router.is_some() {
+            made.notes.extend(self.note_written(&destination.folder));
+        }
         if chosen.is_none() && workspace.is_none() && options.only != Some(Part::Prompt) {
             let folder = destination.folder.display();
             made.notes
@@ -108,19 +112,6 @@ impl Library {
         session.cwd.as_deref().filter(|cwd| cwd.is_absolute() && cwd.is_dir() && !self.is_demo())
     }
 
-    /// The strict matches. Nothing is changed, so the index is filled only if the query needs it.
-    pub fn select_to_export(
-        &self,
-        query: &Query,
-        progress: &Progress,
-    ) -> Result<Vec<Arc<Session>>> {
-        if query.needs_index() {
-            return self.select(query, progress);
-        }
-        let results = self.find(&query.whole_words(), Sort::Active, progress)?;
-        Ok(results.hits.into_iter().map(|hit| hit.session).collect())
-    }
-
     /// A file for each session, but one page for them all in HTML.
     pub fn export_to_folder(
         &self,
@@ -133,11 +124,15 @@ impl Library {
             return Ok(Exported::default());
         }
         let folder = Folder::quick(&self.environment.expand(folder))?;
+        let unnoted = self.note_written(&folder.path);
         let mut files = Vec::new();
         if format == Format::Html && sessions.len() > 1 {
             let mut draft = folder.draft()?;
-            let exported = self
-                .export_as_text(sessions, (format, shaping), progress, |part| draft.write(part))?;
+            let mut exported =
+                self.export_as_text(sessions, (format, shaping), progress, |part| {
+                    draft.write(part)
+                })?;
+            exported.warnings.extend(unnoted);
             if exported.sessions > 0 {
                 draft.check(format, exported.messages)?;
                 let stem = self.now().local().format("sessions-%F").to_string();
@@ -157,6 +152,7 @@ impl Library {
         };
         let share = sessions.len().div_ceil(rayon::current_num_threads()).max(FEWEST_FOR_A_THREAD);
         let (mut all, mut failure) = (Exported::default(), None);
+        all.warnings.extend(unnoted);
         for (saved, exported) in sessions.par_chunks(share).map(save_part).collect::<Vec<_>>() {
             files.extend(saved);
             match exported {

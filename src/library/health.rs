@@ -223,7 +223,7 @@ fn record(library: &Library) -> Result<Vec<Finding>> {
     let size = format::size(bytes_under(journal.path()) + bytes_under(&journal.folder("")));
     // Without a catalog the trash cannot be listed, and that has been reported above.
     if let Ok(trashed) = library.trash(&Query::default()) {
-        let sessions = format::count(trashed.len(), "session");
+        let sessions = format::count(trashed.copies.len(), "session");
         findings.push(fact("trash", format!("{sessions}; {size} with the log and spare copies")));
     }
     Ok(findings)

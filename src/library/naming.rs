@@ -1,11 +1,14 @@
 //! From a REF, as the user types it, to one session. Nothing here matches fuzzily.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Library;
-use crate::session::{Error, ErrorKind, Result, Session, SessionId, format, text};
+use crate::session::{Change, Error, ErrorKind, Key, Result, Session, SessionId, format, text};
 use crate::store::AGENTS;
 
+/// The hint when a REF names nothing.
+pub const FIND_IT: &str = "find it with `librarian list WORDS`";
 const CANDIDATES_SHOWN: usize = 10;
 
 /// What a REF names.
@@ -14,20 +17,81 @@ pub enum Named {
     SubAgent { owner: Arc<Session>, id: SessionId },
 }
 
+/// Where a REF is looked for.
+#[derive(Clone, Copy)]
+pub enum Among<'a> {
+    /// Archived and hidden sessions too, and other profiles if this one has no match.
+    List,
+    Trash,
+    /// The trash, with the copies that it does not list.
+    Copies,
+    /// Rows of the plan or the log, whose sessions may not be in any store. `place` says which.
+    Changes {
+        rows: &'a [&'a Change],
+        place: &'a str,
+    },
+}
+
 impl Library {
-    /// Reaches archived and hidden sessions, and other profiles if this one has no match.
     pub fn name(&self, reference: &str) -> Result<Named> {
-        let view = self.view()?;
-        let (elsewhere, here): (Vec<_>, Vec<_>) =
-            view.sessions.iter().partition(|session| view.is_of_other_profile(session));
-        match pick(reference, &[here, elsewhere]) {
-            Err(error)
-                if error.kind == ErrorKind::NotFound && self.resolve_trashed(reference).is_ok() =>
-            {
-                let message = format!("{} is in the trash", text::quoted(reference));
-                Err(Error::not_found(message).hint("`librarian trash restore` brings it back"))
+        self.name_among(reference, Among::List)
+    }
+
+    pub fn key_among(&self, reference: &str, among: Among<'_>) -> Result<Key> {
+        Ok(self.name_among(reference, among)?.session()?.key.clone())
+    }
+
+    fn name_among(&self, reference: &str, among: Among<'_>) -> Result<Named> {
+        let quoted = text::quoted(reference);
+        match among {
+            Among::List => {
+                let view = self.view()?;
+                let (elsewhere, here): (Vec<_>, Vec<_>) =
+                    view.sessions.iter().partition(|session| view.is_of_other_profile(session));
+                pick(reference, &[here, elsewhere], &Way::ALL)?.ok_or_else(|| {
+                    self.unless_unread(match self.resolve_trashed(reference) {
+                        Ok(_) => in_the_trash(reference),
+                        Err(_) => Error::not_found(format!(
+                            "no session has the id or exact title {quoted}"
+                        ))
+                        .hint(FIND_IT),
+                    })
+                })
             }
-            named => named,
+            Among::Trash | Among::Copies => {
+                let contents = self.trash_contents()?;
+                let copies = (contents.copies.iter())
+                    .filter(|copy| copy.kind.is_listed() || matches!(among, Among::Copies));
+                let sessions = copies.map(|copy| &copy.session).collect();
+                pick(reference, &[sessions], &Way::ALL)?.ok_or_else(|| {
+                    Error::not_found(format!("nothing in the trash is named {quoted}"))
+                        .hint("`librarian trash` lists it")
+                })
+            }
+            Among::Changes { rows, place } => {
+                // A row has its session's id and title. For any other name, the session is needed.
+                let stubs: Vec<Arc<Session>> = rows.iter().map(|row| stub(row)).collect();
+                let exact = pick(reference, &[stubs.iter().collect()], &[Way::Id, Way::Title]);
+                if let Ok(Some(named)) = exact {
+                    return Ok(named);
+                }
+                self.look_once()?;
+                let session = self.resolve(reference).or_else(|error| {
+                    self.resolve_trashed(reference).map_err(|_| exact.err().unwrap_or(error))
+                })?;
+                match rows.iter().any(|row| row.key == session.key) {
+                    true => Ok(Named::Session(session)),
+                    false => Err(Error::not_found(format!("{place} has no change to {quoted}"))),
+                }
+            }
+        }
+    }
+
+    /// A name that was not found proves nothing while a store cannot be read.
+    pub(super) fn unless_unread(&self, error: Error) -> Error {
+        match self.why_unread(true).filter(|_| error.kind == ErrorKind::NotFound) {
+            Some(why) => Error::unreadable(format!("{}, but {why}", error.message)),
+            None => error,
         }
     }
 
@@ -47,22 +111,24 @@ impl Library {
     }
 
     pub fn resolve_trashed(&self, reference: &str) -> Result<Arc<Session>> {
-        let trashed = self.trash(&super::Query::default())?;
-        let mut seen = std::collections::HashSet::new();
-        let sessions = trashed
-            .iter()
-            .map(|copy| &copy.session)
-            .filter(|session| seen.insert(&session.key))
-            .collect();
-        pick(reference, &[sessions]).and_then(Named::session).map_err(|error| match error.kind {
-            ErrorKind::NotFound => Error::not_found(format!(
-                "nothing in the trash is named {}",
-                text::quoted(reference)
-            ))
-            .hint("`librarian trash` lists it"),
-            _ => error,
-        })
+        self.name_among(reference, Among::Trash)?.session()
     }
+}
+
+/// As much of a session as a change holds.
+fn stub(change: &Change) -> Arc<Session> {
+    let Change { key, id, title, .. } = change;
+    Arc::new(Session {
+        key: key.clone(),
+        id: id.clone(),
+        title: title.clone(),
+        ..Session::default()
+    })
+}
+
+pub(super) fn in_the_trash(name: &str) -> Error {
+    Error::not_found(format!("{} is in the trash", text::quoted(name)))
+        .hint("`librarian trash restore` brings it back")
 }
 
 impl Named {
@@ -85,6 +151,11 @@ pub(super) enum Way {
     Title,
     SubAgent,
     IdPrefix,
+}
+
+impl Way {
+    /// In the order in which they are tried.
+    const ALL: [Self; 4] = [Self::Id, Self::Title, Self::SubAgent, Self::IdPrefix];
 }
 
 pub(super) struct Reference<'a> {
@@ -151,31 +222,26 @@ pub fn ambiguous<'a>(typed: &str, found: impl ExactSizeIterator<Item = &'a Arc<S
 }
 
 /// Tries each way of naming in turn. Within one way, an earlier group of sessions wins.
-fn pick(reference: &str, groups: &[Vec<&Arc<Session>>]) -> Result<Named> {
+fn pick(reference: &str, groups: &[Vec<&Arc<Session>>], ways: &[Way]) -> Result<Option<Named>> {
     let parsed = Reference::new(reference);
-    for way in [Way::Id, Way::Title, Way::SubAgent, Way::IdPrefix] {
+    for &way in ways {
         for group in groups {
-            let found: Vec<_> = group.iter().filter(|session| parsed.names(session, way)).collect();
-            match found[..] {
+            // The trash and the log can hold one session several times.
+            let mut seen = HashSet::new();
+            let named = group.iter().copied().filter(|session| parsed.names(session, way));
+            match named.filter(|session| seen.insert(&session.key)).collect::<Vec<_>>()[..] {
                 [] => {}
-                [&session] => {
-                    let sub_agent = session
-                        .sub_agents
-                        .iter()
-                        .find(|own| Some(own.as_str()) == parsed.id_for(session))
-                        .cloned();
-                    return Ok(sub_agent.map_or_else(
-                        || Named::Session(session.clone()),
-                        |id| Named::SubAgent { owner: session.clone(), id },
-                    ));
+                [session] => {
+                    let mut sub_agents = session.sub_agents.iter();
+                    let id = parsed.id_for(session);
+                    return Ok(Some(match sub_agents.find(|own| Some(own.as_str()) == id) {
+                        Some(id) => Named::SubAgent { owner: session.clone(), id: id.clone() },
+                        None => Named::Session(session.clone()),
+                    }));
                 }
-                _ => return Err(ambiguous(reference, found.into_iter().copied())),
+                ref several => return Err(ambiguous(reference, several.iter().copied())),
             }
         }
     }
-    Err(Error::not_found(format!(
-        "no session has the id or exact title {}",
-        text::quoted(reference)
-    ))
-    .hint("find it with `librarian list WORDS`"))
+    Ok(None)
 }

@@ -11,7 +11,7 @@ use crate::journal::Marks;
 use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
-    Transcript, format,
+    Transcript,
 };
 use crate::store::{self, Standing, Store};
 use crate::threads;
@@ -28,6 +28,10 @@ pub(super) struct Seen {
     signs: HashMap<StoreId, Arc<HashMap<SessionId, String>>>,
     /// With the journal's generation when they were read.
     marks: HashMap<StoreId, (i64, Arc<Marks>)>,
+    /// How many looks at the stores there have been.
+    looks: u64,
+    /// The stores that the last one could not read.
+    failures: HashMap<StoreId, Error>,
     /// Why some transcripts are not in the index.
     unindexed: Vec<String>,
 }
@@ -80,8 +84,8 @@ impl Library {
             }
             looked => looked,
         }?;
-        refresh.warnings.extend(self.journal.generation().err().map(|error| error.to_string()));
-        refresh.warnings.extend(self.keep_pinned()?);
+        let kept = self.keep_pinned();
+        refresh.warnings.extend(kept.unwrap_or_else(|error| vec![error.to_string()]));
         // A command that has not needed the whole listing is not made to load it for this.
         let is_loaded = locked(&self.seen).view.is_some();
         refresh.changed = !is_loaded || {
@@ -91,31 +95,73 @@ impl Library {
         Ok(refresh)
     }
 
-    /// Brings safety copies up to date, and returns a warning for each that could not be.
+    /// Brings safety copies up to date, and returns what the user should hear of that. It fails if
+    /// the marks cannot be read.
     fn keep_pinned(&self) -> Result<Vec<String>> {
-        // An agent's own pin holds off its sweep, so only ours need copies.
-        let has_our_pin = |store: &dyn Store| {
-            self.journal.marks(store.id()).is_ok_and(|marks| marks.values().any(|mark| mark.pinned))
-        };
-        if !self.current().any(has_our_pin) {
-            return Ok(Vec::new());
+        self.journal.generation()?;
+        let mut at_risk = Vec::new();
+        for store in &self.stores {
+            // An agent's own pin holds off its sweep, so only ours need copies.
+            let marks = self.marks(store.id())?;
+            if store.standing() != Standing::Current
+                || !marks.values().any(|mark| mark.pinned)
+                || self.read_failure(store.id()).is_some()
+            {
+                continue;
+            }
+            let is_at_risk = |session: &&Arc<Session>| {
+                marks.get(&session.key.id).is_some_and(|mark| mark.pinned)
+                    && store.needs_safety_copy(session)
+            };
+            let shelf = self.mending(|| self.catalog.shelf(store.id()))?;
+            at_risk.extend(shelf.sessions.iter().filter(is_at_risk).cloned());
         }
-        let view = self.view()?;
-        let is_at_risk = |session: &&Arc<Session>| {
-            session.pinned
-                && self.store(&session.key.store).is_ok_and(|store| {
-                    store.standing() == Standing::Current && store.needs_safety_copy(session)
-                })
-        };
-        let at_risk: Vec<_> = view.sessions.iter().filter(is_at_risk).collect();
-        if at_risk.is_empty() {
-            return Ok(Vec::new());
+        if at_risk.is_empty() { Ok(Vec::new()) } else { self.planner().keep(&at_risk) }
+    }
+
+    /// Looks at the stores unless that has been done, and returns the number of the last look.
+    pub(super) fn look_once(&self) -> Result<u64> {
+        if locked(&self.seen).looks == 0 {
+            self.mending(|| self.look(Extent::Whole))?;
         }
-        Ok(self.planner().keep(&at_risk).unwrap_or_else(|error| vec![error.to_string()]))
+        Ok(locked(&self.seen).looks)
+    }
+
+    /// Why the last look could not read this store, if it could not.
+    pub(super) fn read_failure(&self, store: &StoreId) -> Option<Error> {
+        locked(&self.seen).failures.get(store).cloned()
+    }
+
+    /// Why the last look may have missed some sessions, if it may.
+    pub(super) fn why_unread(&self, with_other_profiles: bool) -> Option<String> {
+        if self.stores.is_empty() {
+            return Some("no store was found".into());
+        }
+        let mut stores = (self.stores.iter())
+            .filter(|store| with_other_profiles || store.standing() != Standing::OtherProfile);
+        let failure = stores.find_map(|store| self.read_failure(store.id()))?;
+        Some(format!("a store could not be read: {failure}"))
+    }
+
+    /// Why the index lacks some transcripts, if it does.
+    pub(super) fn why_unindexed(&self) -> Option<String> {
+        locked(&self.seen).unindexed.first().cloned()
+    }
+
+    /// A failed read is never remembered.
+    pub(super) fn marks(&self, store: &StoreId) -> Result<Arc<Marks>> {
+        let generation = self.journal.generation()?;
+        let known = locked(&self.seen).marks.get(store).cloned();
+        if let Some((_, marks)) = known.filter(|(read_at, _)| *read_at == generation) {
+            return Ok(marks);
+        }
+        let marks = Arc::new(self.journal.marks(store)?);
+        locked(&self.seen).marks.insert(store.clone(), (generation, marks.clone()));
+        Ok(marks)
     }
 
     fn look(&self, extent: Extent) -> Result<Refresh> {
-        let mut refresh = Refresh::default();
+        let (mut refresh, mut failures) = (Refresh::default(), HashMap::new());
         if self.stores.is_empty() {
             let places: Vec<_> = store::AGENTS
                 .iter()
@@ -144,7 +190,9 @@ impl Library {
                     } else {
                         ""
                     };
-                    refresh.warnings.push(format!("{}{stale}", unreadable(&**store, cause)));
+                    let failure = unreadable(&**store, cause);
+                    refresh.warnings.push(format!("{failure}{stale}"));
+                    failures.insert(store.id().clone(), failure);
                     let elsewhere = store.standing() == Standing::OtherProfile;
                     *if elsewhere {
                         &mut refresh.unreadable_elsewhere
@@ -154,6 +202,8 @@ impl Library {
                 }
             }
         }
+        let mut seen = locked(&self.seen);
+        (seen.looks, seen.failures) = (seen.looks + 1, failures);
         Ok(refresh)
     }
 
@@ -185,17 +235,10 @@ impl Library {
 
     /// The shelves are in step with the stores.
     pub(super) fn layers(&self, shelves: Vec<Arc<Shelf>>) -> Vec<Layer> {
-        // A damaged journal is reported by `refresh`, and must not hide the sessions.
-        let generation = self.journal.generation().unwrap_or_default();
-        let mut seen = locked(&self.seen);
         let layer = |(store, shelf): (&Arc<dyn Store>, _)| {
-            let id = store.id();
-            let marks = seen.marks.entry(id.clone()).or_default();
-            if marks.0 != generation {
-                *marks = (generation, Arc::new(self.journal.marks(id).unwrap_or_default()));
-            }
-            let marks = marks.1.clone();
-            let signs = seen.signs.get(id).cloned().unwrap_or_default();
+            // A damaged journal must not hide the sessions, so the layer keeps the error.
+            let (id, marks) = (store.id(), self.marks(store.id()));
+            let signs = locked(&self.seen).signs.get(id).cloned().unwrap_or_default();
             Layer { store: id.clone(), standing: store.standing(), shelf, marks, signs }
         };
         self.stores.iter().zip(shelves).map(layer).collect()
@@ -205,6 +248,7 @@ impl Library {
         Search {
             view,
             catalog: &self.catalog,
+            journal: &self.journal,
             stores: &self.stores,
             environment: &self.environment,
         }
@@ -215,7 +259,7 @@ impl Library {
         self.index_all(Pace::Background, progress)
     }
 
-    fn index_all(&self, pace: Pace, progress: &Progress) -> Result<()> {
+    pub(super) fn index_all(&self, pace: Pace, progress: &Progress) -> Result<()> {
         let unindexed = self.index_where(|_| true, pace, progress)?;
         locked(&self.seen).unindexed = unindexed;
         Ok(())
@@ -240,7 +284,7 @@ impl Library {
     pub fn search(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
         let mut results = self.mending(|| self.run(query, sort, progress))?;
         if query.has_words() && !results.hits.is_empty() {
-            results.out_of_view.trash = self.trash(query).map_or(0, |trashed| trashed.len());
+            self.count_trashed(query, &mut results, progress);
         }
         Ok(results)
     }
@@ -265,7 +309,7 @@ impl Library {
         let search = self.searching(&view);
         let mut results = search.run(query, sort, progress)?;
         if results.hits.is_empty() && query.has_words() {
-            results.out_of_view.trash = self.trash(query).map_or(0, |trashed| trashed.len());
+            self.count_trashed(query, &mut results, progress);
             // The spelling is not in doubt if it matches out of view, or may match what is unread.
             if results.out_of_view == OutOfView::default() && results.unindexed == 0 {
                 results = search.retry(query, sort, progress)?.unwrap_or(results);
@@ -277,26 +321,11 @@ impl Library {
         Ok(results)
     }
 
-    /// The sessions that a bulk change acts on: whole words, nothing fuzzy, and a complete index.
-    pub fn select(&self, query: &Query, progress: &Progress) -> Result<Vec<Arc<Session>>> {
-        // Whether a session is parked, and so spared, depends on its transcript too.
-        self.index_all(Pace::Urgent, progress)?;
-        let results = self.find(&query.whole_words(), Sort::Active, progress)?;
-        if progress.is_cancelled() {
-            return Err(Error::refused("cancelled before the index was complete"));
+    fn count_trashed(&self, query: &Query, results: &mut Results, progress: &Progress) {
+        match self.count_in_trash(query, progress) {
+            Ok(count) => results.out_of_view.trash = count,
+            Err(error) => results.notes.push(format!("the trash was not searched: {error}")),
         }
-        if let Some(why) = locked(&self.seen).unindexed.first().filter(|_| query.needs_index()) {
-            let missing = format::count(results.unindexed, "session");
-            return Err(Error::unreadable(format!(
-                "nothing was selected, as the index lacks {missing}: {why}"
-            )));
-        }
-        Ok(results.hits.into_iter().map(|hit| hit.session).collect())
-    }
-
-    /// What the user should hear before acting on all that a query selects.
-    pub fn doubts(&self, query: &Query) -> Result<Vec<String>> {
-        Ok(query.idle_exclusions(&*self.view()?, self.now()))
     }
 
     pub fn session(&self, key: &Key) -> Result<Option<Arc<Session>>> {

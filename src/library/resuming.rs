@@ -5,7 +5,7 @@ use std::sync::Arc;
 use unicode_normalization::UnicodeNormalization;
 
 pub use super::naming::ambiguous;
-use super::naming::{self, Reference, Way};
+use super::naming::{self, Reference, Way, in_the_trash};
 use super::{Launch, Library};
 use crate::resume::{Breadcrumbs, Terminal, tmux};
 use crate::session::{Error, ErrorKind, Key, Liveness, Result, Session, format, text, words};
@@ -70,7 +70,7 @@ impl Library {
         all(&|session| session.titles().any(is_like) && is_here(session), true)
             .or_else(|| (name.len() >= SHORTEST_PREFIX).then(|| here(Way::IdPrefix))?)
             .or_else(|| (fuzzy && elsewhere().is_none()).then(loosely)?)
-            .ok_or_else(|| self.miss(name).unwrap_or_else(|error| error))
+            .ok_or_else(|| self.unless_unread(self.miss(name).unwrap_or_else(|error| error)))
     }
 
     fn miss(&self, name: &str) -> Result<Error> {
@@ -137,8 +137,8 @@ impl Library {
         (listed.clone().find(is_here).cloned().map(Last::OfFolder))
             .or_else(|| listed.next().cloned().map(Last::Anywhere))
             .ok_or_else(|| {
-                Error::not_found("there is no session to resume")
-                    .hint("`librarian resume NAME --create-if-missing` starts one")
+                let hint = "`librarian resume NAME --create-if-missing` starts one";
+                self.unless_unread(Error::not_found("there is no session to resume").hint(hint))
             })
     }
 
@@ -207,11 +207,6 @@ impl Library {
         }
         Ok(())
     }
-}
-
-pub(super) fn in_the_trash(name: &str) -> Error {
-    Error::not_found(format!("{} is in the trash", text::quoted(name)))
-        .hint("`librarian trash restore` brings it back")
 }
 
 fn lower(title: &str) -> String {

@@ -8,7 +8,7 @@ use std::collections::hash_map::Entry as Slot;
 use std::sync::Arc;
 
 use super::reading::unreadable;
-use super::{Library, Query, Selection, Staged, Status};
+use super::{Library, Purpose, Selected, Selection, Selector, Staged, Status};
 use crate::session::{Action, Change, Error, Key, Progress, Result, Session, Time};
 pub use crate::tidy::stats::{Period, Stats, Totals};
 use crate::tidy::{self, Entry, Proposals, Surroundings};
@@ -28,32 +28,25 @@ impl Library {
         Rules { finds: Find::ALL.into(), stale_days, keep_last: None }
     }
 
-    /// A query for `tidy` or `stats`: strict, but an empty one means every listed session.
-    pub fn tidy_query(&self, typed: &str) -> Result<Query> {
-        let query = Query::parse(typed, &self.environment)?;
-        if typed.trim().is_empty() { Ok(query) } else { query.strict() }
-    }
-
-    /// Stages a cleanup of what the query selects. If it is cancelled, nothing is staged.
-    pub fn tidy(&self, query: &Query, rules: &Rules, progress: &Progress) -> Result<Tidied> {
-        let plan = self.plan()?;
-        let sessions = self.select(query, progress)?;
+    /// Stages a cleanup of what the query selects, or with none of all that is listed. If it is
+    /// cancelled, nothing is staged.
+    pub fn tidy(&self, typed: &str, rules: &Rules, progress: &Progress) -> Result<Tidied> {
+        let Selected { sessions, warnings: doubts, .. } =
+            self.select(&Selector::Listed(typed.into()), Purpose::Change, progress)?;
         let Proposals { changes, mut spared, warnings } =
-            self.proposals(&sessions, rules, &plan, progress)?;
+            self.proposals(&sessions, rules, &self.plan()?, progress)?;
         let mut staged = self.stage(changes, Selection::Bulk)?;
         staged.spared.append(&mut spared);
-        Ok(Tidied { examined: sessions.len(), staged, warnings })
+        Ok(Tidied { examined: sessions.len(), staged, warnings: [doubts, warnings].concat() })
     }
 
     /// Archived and hidden sessions count too, as they take space. It stages nothing.
-    pub fn stats(&self, query: &Query, progress: &Progress) -> Result<Stats> {
-        let mut sessions =
-            self.select(&query.clone().and("is", "any", &self.environment)?, progress)?;
-        let view = self.view()?;
-        sessions.retain(|session| query.names_a_profile() || !view.is_of_other_profile(session));
+    pub fn stats(&self, typed: &str, progress: &Progress) -> Result<Stats> {
+        let selector = Selector::Listed(typed.into());
+        let sessions = self.select(&selector, Purpose::Count, progress)?.sessions;
         let mut rules = self.tidy_rules();
         rules.finds.retain(|&find| find != Find::Titles);
-        let mut tidied = self.select(query, progress)?;
+        let mut tidied = self.select(&selector, Purpose::Read, progress)?.sessions;
         tidied.retain(|session| self.planner().vet(Change::new(session, Action::Archive)).is_ok());
         let Proposals { changes, warnings, .. } = self.proposals(&tidied, &rules, &[], progress)?;
         Ok(Stats { warnings, ..Stats::of(&sessions, &changes, &self.environment) })

@@ -1,195 +1,267 @@
-//! Looking in the trash, and emptying it.
+//! What the trash holds, and looking in it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use super::{CommitNumber, Library, Query, locked};
-use crate::disk;
-use crate::journal::{self, StepId};
-use crate::session::{Error, Key, Result, Session, Time};
+use super::{CommitNumber, Library, Query, Sort, locked};
+use crate::journal::{self, Step, StepId};
+use crate::search::View;
+use crate::session::{Key, Progress, Result, Session, StoreId, Time, format, text};
 
-/// How much trashed text is kept in memory between searches.
-const CACHED_BYTES: usize = 16 * 1024 * 1024;
+/// How many sessions a warning names.
+const NAMED_IN_A_WARNING: usize = 5;
 
+/// One copy of a session.
 #[derive(Clone, Debug)]
 pub struct Trashed {
+    /// With its marks.
     pub session: Arc<Session>,
+    /// For a safety copy, its last activity.
     pub deleted_at: Time,
-    /// Absent if its agent swept it away, in which case `deleted_at` is its last activity.
+    /// Absent for a safety copy.
     pub commit: Option<CommitNumber>,
+    pub kind: CopyKind,
+    pub(super) step: Step,
+}
+
+/// Why a copy is in the trash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CopyKind {
+    Deleted,
+    /// Its agent has removed the session.
+    Swept,
+    /// A pin's safety copy, which holds something that the session has since lost.
+    Fuller,
+    /// The session was restored or unpinned, or has a later copy.
+    Spare,
+    /// It is either spare or swept, and its store cannot say which.
+    Unverified,
+}
+
+/// Whether a store has a session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Presence {
+    Present,
+    Absent,
+    /// Why not.
+    Unknown(String),
+}
+
+/// The copies that match a query, newest first.
+pub struct TrashListing {
+    pub copies: Vec<Trashed>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) struct Contents {
+    /// Every copy but those that guard a pinned session in its store. Newest first.
+    pub copies: Vec<Trashed>,
+    /// Of the listed copies.
+    pub view: Arc<View>,
+    /// One for each cause of unverified copies.
+    pub unverified: Vec<String>,
 }
 
 #[derive(Default)]
 pub(super) struct Cache {
     generation: i64,
-    copies: Arc<Vec<journal::Trashed>>,
-    words: HashMap<StepId, Arc<str>>,
-    bytes: usize,
+    stored: Arc<Vec<journal::Trashed>>,
+    /// With the look and the list that they were compared with.
+    contents: Option<(u64, Weak<View>, Arc<Contents>)>,
+}
+
+impl CopyKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deleted => "deleted",
+            Self::Swept => "swept",
+            Self::Fuller => "fuller",
+            Self::Spare => "spare",
+            Self::Unverified => "unverified",
+        }
+    }
+
+    /// Whether the trash lists it. The others show only when it is emptied.
+    pub(super) fn is_listed(self) -> bool {
+        matches!(self, Self::Deleted | Self::Swept | Self::Fuller)
+    }
+}
+
+impl Trashed {
+    /// What stands in place of the time of a delete.
+    pub fn remark(&self) -> Option<&'static str> {
+        match self.kind {
+            CopyKind::Deleted => None,
+            CopyKind::Swept => Some("swept by its agent"),
+            CopyKind::Fuller => Some("fuller copy"),
+            CopyKind::Spare => Some("spare copy"),
+            CopyKind::Unverified => Some("store out of reach"),
+        }
+    }
 }
 
 impl Library {
-    /// Newest first. A restored session's copy is listed again if its agent has swept it away.
-    pub fn trash(&self, query: &Query) -> Result<Vec<Trashed>> {
-        let (copies, now) = (self.copies()?, self.now());
-        if copies.is_empty() {
-            return Ok(Vec::new());
+    /// A query means what it does in the list, but that archived and hidden sessions and those of
+    /// other profiles are always in view.
+    pub fn trash(&self, query: &Query) -> Result<TrashListing> {
+        let contents = self.trash_contents()?;
+        let (copies, undecided) = self.search_trash(&contents, query)?;
+        let fuller = copies.iter().filter(|copy| copy.kind == CopyKind::Fuller);
+        let fuller: Vec<&Session> = fuller.map(|copy| &*copy.session).collect();
+        let mut warnings = contents.unverified.clone();
+        warnings.extend(undecided);
+        warnings.extend((!fuller.is_empty()).then(|| {
+            format!(
+                "a fuller copy is kept of {}, which lost history while pinned; to bring one back, unpin and delete the session, then `librarian trash restore` it",
+                some_of(&fuller)
+            )
+        }));
+        Ok(TrashListing { copies, warnings })
+    }
+
+    /// How many copies match, not counting fuzzy titles.
+    pub(super) fn count_in_trash(&self, query: &Query, progress: &Progress) -> Result<usize> {
+        if self.stored_copies()?.is_empty() {
+            return Ok(0);
         }
-        let (view, mut seen) = (self.view()?, HashSet::new());
-        let is_shown = |copy: &&journal::Trashed| {
+        let contents = self.trash_contents()?;
+        let hits = self.searching(&contents.view).run(query, Sort::Active, progress)?.hits;
+        Ok(hits.iter().filter(|hit| hit.matched != Some(super::Match::Fuzzy)).count())
+    }
+
+    /// The listed copies that match, and a warning if of some that cannot be told.
+    pub(super) fn search_trash(
+        &self,
+        contents: &Contents,
+        query: &Query,
+    ) -> Result<(Vec<Trashed>, Option<String>)> {
+        let view = &contents.view;
+        let results = self.searching(view).run(query, Sort::Active, &Progress::default())?;
+        let hits: Vec<_> = results.hits.into_iter().map(|hit| hit.session).collect();
+        let steps: HashSet<StepId> = view.steps_of(&hits).collect();
+        let copies = contents.copies.iter().filter(|copy| steps.contains(&copy.step.id));
+        let undecided: Vec<&Session> = results.undecided.iter().map(|it| &**it).collect();
+        let warning = (!undecided.is_empty()).then(|| {
+            format!(
+                "left out {}, as the trash lacks the text that would tell whether the query matches; name such a session by its id",
+                some_of(&undecided)
+            )
+        });
+        Ok((copies.cloned().collect(), warning))
+    }
+
+    pub(super) fn presence(&self, session: &Session, list: &View) -> Presence {
+        let id = &session.key.store;
+        let reached = self.store(id).and_then(|store| {
+            self.read_failure(id).map_or(Ok(()), Err)?;
+            store.require_reach(list.get(&session.key).map_or(session, |(now, _)| now))
+        });
+        match reached {
+            Err(error) => Presence::Unknown(error.message),
+            Ok(()) if list.get(&session.key).is_some() => Presence::Present,
+            Ok(()) => Presence::Absent,
+        }
+    }
+
+    pub(super) fn trash_contents(&self) -> Result<Arc<Contents>> {
+        let (look, list) = (self.look_once()?, self.view()?);
+        let stored = self.stored_copies()?;
+        let cached = {
+            let cache = locked(&self.trash);
+            cache.contents.clone().filter(|_| Arc::ptr_eq(&cache.stored, &stored))
+        };
+        if let Some((then, of, contents)) = &cached
+            && (*then, of.as_ptr()) == (look, Arc::as_ptr(&list))
+        {
+            return Ok(contents.clone());
+        }
+        let earlier = cached.map(|(.., contents)| contents.view.clone());
+        let contents = Arc::new(self.classify(&stored, &list, earlier));
+        let mut cache = locked(&self.trash);
+        if Arc::ptr_eq(&cache.stored, &stored) {
+            cache.contents = Some((look, Arc::downgrade(&list), contents.clone()));
+        }
+        Ok(contents)
+    }
+
+    /// `earlier` is a view of the same journal, which is kept if it lists the same copies.
+    fn classify(
+        &self,
+        stored: &[journal::Trashed],
+        list: &View,
+        earlier: Option<Arc<View>>,
+    ) -> Contents {
+        let (mut copies, mut listed) = (Vec::new(), Vec::new());
+        let (mut seen, mut guarded) = (HashSet::<&Key>::new(), HashSet::<&Key>::new());
+        let mut unverified: Vec<(String, Vec<&Session>)> = Vec::new();
+        let mut marks = HashMap::<&StoreId, _>::new();
+        for copy in stored {
             let key = &copy.session.key;
-            let is_newest = seen.insert(key.clone());
-            !copy.restored
-                || (is_newest && self.store(&key.store).is_ok() && view.get(key).is_none())
-        };
-        let shown: Vec<_> = copies.iter().filter(is_shown).collect();
-        // Copies under one key are emptied together, so they are shown together.
-        let matching: HashSet<&Key> = shown
-            .iter()
-            .filter(|copy| query.matches(&copy.session, now, || self.words(copy.step.id)))
-            .map(|copy| &copy.session.key)
-            .collect();
-        Ok(shown
-            .iter()
-            .filter(|copy| matching.contains(&copy.session.key))
-            .map(|copy| Trashed {
-                session: copy.session.clone(),
-                deleted_at: copy.deleted_at,
-                commit: Some(copy.step.commit)
-                    .filter(|&number| number != CommitNumber::SAFETY_COPIES),
-            })
-            .collect())
-    }
-
-    /// Every deleted session of which a copy is kept, restored ones included, and every swept one.
-    pub fn kept_copies(&self) -> Result<Vec<Key>> {
-        let (copies, view) = (self.copies()?, self.view()?);
-        let guards_a_pin = |copy: &&journal::Trashed| {
-            copy.step.commit == CommitNumber::SAFETY_COPIES
-                && view.get(&copy.session.key).is_some_and(|(session, _)| session.pinned)
-        };
-        let fuller: HashSet<&Key> =
-            copies.iter().filter(|copy| copy.is_fuller).map(|copy| &copy.session.key).collect();
-        let keys: HashSet<Key> = copies
-            .iter()
-            .filter(|copy| !guards_a_pin(copy) && !fuller.contains(&copy.session.key))
-            .map(|copy| copy.session.key.clone())
-            .collect();
-        Ok(keys.into_iter().collect())
-    }
-
-    /// Final. Afterwards none of our files holds the words of those that are not in a store.
-    pub fn empty_trash(&self, keys: &[Key]) -> Result<()> {
-        let listed = locked(&self.trash).copies.clone();
-        disk::fail_point("trash-confirmed");
-        let _alone = disk::lock(&self.journal.lock_path())?;
-        self.refresh()?;
-        let keys: HashSet<Key> = keys.iter().cloned().collect();
-        self.require_as_listed(&keys, &listed)?;
-        self.require_unneeded(keys.iter())?;
-        let trashed =
-            self.trash(&Query::default())?.into_iter().map(|copy| copy.session.key.clone());
-        let gone: HashSet<Key> = trashed.filter(|key| keys.contains(key)).collect();
-        // The journal goes last, so that after a fault the trash still shows what is left to do.
-        self.unstage(|change| {
-            gone.contains(&change.key)
-                || change.keeper.as_ref().is_some_and(|keeper| gone.contains(keeper))
-        })?;
-        for store in self.current().filter(|store| gone.iter().any(|key| key.store == *store.id()))
-        {
-            // A store that cannot be changed must not keep the trash from being emptied.
-            let Ok(mut writer) = store.writer() else { continue };
-            for copy in self.copies()?.iter().filter(|copy| {
-                !copy.restored
-                    && copy.session.key.store == *store.id()
-                    && gone.contains(&copy.session.key)
-            }) {
-                self.journal
-                    .saved(&copy.step, false)?
-                    .map_or(Ok(()), |saved| writer.forget(&saved))?;
-            }
-        }
-        self.mending(|| self.catalog.scrub(&gone))?;
-        if !gone.is_empty() {
-            // Past searches may hold their words too.
-            disk::remove(&self.history_path())?;
-        }
-        self.journal.empty(&keys, &gone)
-    }
-
-    /// Refuses to forget a session while a fork that cannot be restored without it stays in the trash.
-    pub fn require_unneeded<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<()> {
-        let (keys, copies): (HashSet<&Key>, _) = (keys.collect(), self.copies()?);
-        for store in self.current() {
-            let (going, staying): (Vec<_>, Vec<_>) = copies
-                .iter()
-                .filter(|copy| !copy.restored && copy.session.key.store == *store.id())
-                .partition(|copy| keys.contains(&copy.session.key));
-            let is_split = !going.is_empty() && !staying.is_empty();
-            let Some(Ok(writer)) = is_split.then(|| store.writer()) else { continue };
-            // A copy that cannot be understood must not keep the trash from being emptied.
-            let sharing = |copy: &journal::Trashed| -> Result<_> {
-                let saved = self.journal.saved(&copy.step, false)?;
-                Ok(saved.and_then(|saved| writer.sharing(&saved).ok()).unwrap_or_default())
-            };
-            let mut needed = HashMap::new();
-            for fork in staying {
-                needed.extend(sharing(fork)?.needs.into_iter().map(|piece| (piece, fork)));
-            }
-            for original in going.into_iter().filter(|_| !needed.is_empty()) {
-                if let Some(fork) = sharing(original)?.has.iter().find_map(|has| needed.get(has)) {
-                    let message = format!(
-                        "nothing was emptied, as the fork {} could not be restored without {}",
-                        fork.session.key, original.session.key
-                    );
-                    return Err(Error::refused(message)
-                        .hint("empty the fork with it or before it, or restore both"));
+            let is_newest = seen.insert(key);
+            let is_safety_copy = copy.step.commit == CommitNumber::SAFETY_COPIES;
+            let is_pinned = || list.get(key).is_some_and(|(session, _)| session.pinned);
+            let kind = if copy.is_fuller {
+                CopyKind::Fuller
+            } else if !copy.restored {
+                CopyKind::Deleted
+            } else if is_safety_copy && is_pinned() && guarded.insert(key) {
+                continue;
+            } else {
+                match self.presence(&copy.session, list) {
+                    Presence::Absent if is_newest => CopyKind::Swept,
+                    Presence::Absent | Presence::Present => CopyKind::Spare,
+                    Presence::Unknown(why) => {
+                        match unverified.iter_mut().find(|(known, _)| *known == why) {
+                            Some((_, sessions)) => sessions.push(&copy.session),
+                            None => unverified.push((why, vec![&copy.session])),
+                        }
+                        CopyKind::Unverified
+                    }
                 }
+            };
+            listed.extend(kind.is_listed().then(|| (copy.step.id, copy.session.clone())));
+            // If the marks cannot be read, the view says so to whatever depends on them.
+            let marks = marks.entry(&key.store).or_insert_with(|| self.marks(&key.store));
+            let mut session = copy.session.clone();
+            if let Some(mark) = marks.as_ref().ok().and_then(|marks| marks.get(&key.id)) {
+                mark.lay_over(Arc::make_mut(&mut session));
             }
+            let commit = (!is_safety_copy).then_some(copy.step.commit);
+            let step = copy.step.clone();
+            copies.push(Trashed { session, deleted_at: copy.deleted_at, commit, kind, step });
         }
-        Ok(())
-    }
-
-    /// A yes to emptying is a yes to the copies that were listed, and not to later or pending ones.
-    fn require_as_listed(&self, keys: &HashSet<Key>, listed: &[journal::Trashed]) -> Result<()> {
-        if let Some((key, commit)) =
-            self.journal.unsettled()?.iter().find(|(key, _)| keys.contains(key))
-        {
-            return Err(commit.in_the_way(key));
-        }
-        let listed: HashSet<StepId> = listed.iter().map(|copy| copy.step.id).collect();
-        let is_new = |copy: &&journal::Trashed| {
-            !copy.restored && keys.contains(&copy.session.key) && !listed.contains(&copy.step.id)
+        let is_same = |view: &Arc<View>| {
+            view.require_marks().is_ok() && view.is_of_copies(listed.iter().map(|(step, _)| *step))
         };
-        match self.copies()?.iter().find(is_new) {
-            Some(copy) => {
-                let message =
-                    format!("nothing was emptied, as {} has just been deleted", copy.session.key);
-                Err(Error::refused(message).hint("look at the trash again"))
-            }
-            None => Ok(()),
-        }
+        let view = earlier.filter(is_same).unwrap_or_else(|| {
+            let stores = self.stores.iter().map(|store| store.id()).chain(marks.keys().copied());
+            let stores: HashSet<&StoreId> = stores.collect();
+            let marked = stores.into_iter().map(|id| (id.clone(), self.marks(id)));
+            Arc::new(View::of_trash(marked.collect(), listed))
+        });
+        let warning = |(why, sessions): (String, Vec<&Session>)| {
+            format!("a copy is kept of {}, and not listed, as {why}", some_of(&sessions))
+        };
+        Contents { copies, view, unverified: unverified.into_iter().map(warning).collect() }
     }
 
-    fn copies(&self) -> Result<Arc<Vec<journal::Trashed>>> {
+    fn stored_copies(&self) -> Result<Arc<Vec<journal::Trashed>>> {
         let generation = self.journal.generation()?;
         let mut cache = locked(&self.trash);
         if cache.generation != generation {
             *cache =
-                Cache { generation, copies: Arc::new(self.journal.trashed()?), ..Cache::default() };
+                Cache { generation, stored: Arc::new(self.journal.trashed()?), contents: None };
         }
-        Ok(cache.copies.clone())
+        Ok(cache.stored.clone())
     }
+}
 
-    fn words(&self, step: StepId) -> Arc<str> {
-        let mut cache = locked(&self.trash);
-        cache.words.get(&step).cloned().unwrap_or_else(|| {
-            let words: Arc<str> =
-                self.journal.trashed_words(step).ok().flatten().unwrap_or_default().into();
-            if cache.bytes < CACHED_BYTES {
-                cache.bytes += words.len();
-                cache.words.insert(step, words.clone());
-            }
-            words
-        })
-    }
+/// "2 sessions (a, b)".
+fn some_of(sessions: &[&Session]) -> String {
+    let mut seen = HashSet::new();
+    let keys: Vec<&Key> = sessions.iter().map(|it| &it.key).filter(|&it| seen.insert(it)).collect();
+    let named = keys.iter().take(NAMED_IN_A_WARNING).map(|key| text::one_line(&key.to_string()));
+    let more = if keys.len() > NAMED_IN_A_WARNING { ", …" } else { "" };
+    let (count, named) = (format::count(keys.len(), "session"), named.collect::<Vec<_>>());
+    format!("{count} ({}{more})", named.join(", "))
 }

@@ -24,7 +24,7 @@ type Copies<'a> = HashMap<&'a Key, Vec<&'a Trashed>>;
 impl Planner<'_> {
     /// Brings the copies of these sessions up to date. Returns a warning for each that failed, and
     /// for each session that has lost something since its last copy.
-    pub fn keep(&self, sessions: &[&Arc<Session>]) -> Result<Vec<String>> {
+    pub fn keep(&self, sessions: &[Arc<Session>]) -> Result<Vec<String>> {
         let generation = self.journal.generation()?;
         let copies = self.journal.safety_copies()?;
         let mut kept = Copies::new();
@@ -38,7 +38,7 @@ impl Planner<'_> {
             let newest = kept.get(&session.key).and_then(|copies| copies.first());
             newest.is_none_or(|copy| copy.session.stamp != session.stamp && !can_wait(session))
         };
-        let stale: Vec<&Session> = sessions.iter().map(|it| &***it).filter(is_stale).collect();
+        let stale: Vec<&Session> = sessions.iter().map(|it| &**it).filter(is_stale).collect();
         if stale.is_empty() {
             return Ok(Vec::new());
         }

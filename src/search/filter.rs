@@ -102,6 +102,10 @@ impl Filter {
         matches!(self, Self::Messages(_) | Self::Size(_) | Self::Is(State::Parked | State::Empty))
     }
 
+    pub fn needs_marks(&self) -> bool {
+        matches!(self, Self::Tag(_) | Self::Is(State::Archived | State::Pinned))
+    }
+
     pub fn holds(&self, session: &Session, now: Time) -> bool {
         let measure = session.measure.as_ref();
         let cwd = session.cwd.as_deref();

@@ -1,20 +1,16 @@
-//! Answers a query from a view.
+//! The one matcher: answers a query from a view of the list or of the trash.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use rayon::prelude::*;
 
 use super::filter::{Filter, State};
 use super::fuzzy::Fuzzy;
 use super::query::{Clause, Place, Query, Term, Text};
 use super::rank::{Ranker, Sort};
-use super::view::{Brief, Flags, View};
+use super::view::{Brief, Found, View};
 use crate::catalog::{Catalog, Field};
-use crate::session::{
-    Depth, Environment, Error, ErrorKind, Progress, Result, Session, Time, text, words,
-};
-use crate::store::{Reader, Store};
+use crate::journal::Journal;
+use crate::session::{Environment, Error, Progress, Result, Session, Time, text, words};
+use crate::store::Store;
 
 #[derive(Clone, Debug, Default)]
 pub struct Results {
@@ -24,6 +20,8 @@ pub struct Results {
     pub out_of_view: OutOfView,
     /// Sessions whose text is not yet in the index, so that matches may be missing.
     pub unindexed: usize,
+    /// Left out, as whether they match depends on a text that cannot be read.
+    pub undecided: Vec<Arc<Session>>,
     pub notes: Vec<String>,
     /// The near spelling that was searched for, as the query itself found nothing.
     pub corrected: Option<Query>,
@@ -65,19 +63,26 @@ impl Match {
 pub struct Search<'a> {
     pub view: &'a View,
     pub catalog: &'a Catalog,
+    pub journal: &'a Journal,
     pub stores: &'a [Arc<dyn Store>],
     pub environment: &'a Environment,
 }
 
 /// Where one word or phrase occurs.
-struct Occurrences {
+pub(super) struct Occurrences {
     title: Vec<bool>,
-    content: Option<Flags>,
+    pub content: Option<Found>,
 }
 
 impl Occurrences {
+    /// Whether it is known to be there.
     fn anywhere(&self, at: usize) -> bool {
-        self.title[at] || self.content.as_ref().is_some_and(|content| content[at])
+        self.title[at] || self.content.as_ref().is_some_and(|content| content.has[at])
+    }
+
+    /// `None` if that cannot be told.
+    pub fn in_content(&self, at: usize) -> Option<bool> {
+        self.content.as_ref().map_or(Some(false), |content| content.at(at))
     }
 }
 
@@ -90,6 +95,9 @@ struct Scope {
 }
 
 impl Scope {
+    /// Whatever was deleted is in the trash, so nothing there is out of view.
+    const ALL: Self = Self { archived: true, hidden: true, by_source: true, other_profiles: true };
+
     fn of(query: &Query) -> Self {
         let any = query.asks_for(State::Any);
         Self {
@@ -145,7 +153,7 @@ impl Query {
     }
 
     /// A warning for each exclusion by name that excludes nothing, as a misspelt one would.
-    pub fn idle_exclusions(&self, view: &View, now: Time) -> Vec<String> {
+    pub fn idle_exclusions(&self, views: &[&View], now: Time) -> Vec<String> {
         let idle = |filter: &Filter| {
             let typed = match filter {
                 Filter::Source(name) => format!("source:{name}"),
@@ -155,8 +163,11 @@ impl Query {
                 Filter::Id(name) => format!("id:{name}"),
                 _ => return None,
             };
-            (!view.sessions.iter().any(|session| filter.holds(session, now)))
-                .then(|| format!("no session has {typed}, so `-{typed}` leaves nothing out"))
+            (!views
+                .iter()
+                .flat_map(|view| &view.sessions)
+                .any(|session| filter.holds(session, now)))
+            .then(|| format!("no session has {typed}, so `-{typed}` leaves nothing out"))
         };
         self.filters()
             .filter(|(negated, _)| *negated)
@@ -164,31 +175,24 @@ impl Query {
             .collect()
     }
 
-    /// Tests a session that is not in the catalog. `folded` gives its text, if that is needed.
-    pub fn matches<S: AsRef<str>>(
-        &self,
-        session: &Session,
-        now: Time,
-        folded: impl Fn() -> S,
-    ) -> bool {
-        let (title, content) = (std::cell::OnceCell::new(), std::cell::OnceCell::new());
-        self.holds(session, now, |_, clause| {
-            let Term::Text(text) = &clause.term else { return false };
-            let title = title.get_or_init(|| words::fold_all(session.title.as_deref()));
-            !text.words.is_empty()
-                && ((text.place != Place::Files && title.contains(&text.needle(text.open)))
-                    || (text.place != Place::Title
-                        && content
-                            .get_or_init(&folded)
-                            .as_ref()
-                            .contains(&text.needle(text.phrase().prefix))))
-        })
+    /// Whether the answer for the session at this position depends on something unknown.
+    fn is_undecided(&self, session: &Session, now: Time, found: &[Occurrences], at: usize) -> bool {
+        let supposing = |favours: bool| {
+            self.holds(session, now, |text, clause| {
+                let unknown = found[text].in_content(at).is_none();
+                found[text].anywhere(at) || (unknown && favours != clause.negated)
+            })
+        };
+        supposing(true) != supposing(false)
     }
 }
 
 impl Search<'_> {
     pub fn run(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
         self.require_profiles(query)?;
+        if query.filters().any(|(_, filter)| filter.needs_marks()) {
+            self.view.require_marks()?;
+        }
         let (view, now) = (self.view, self.environment.now());
         let mut results = Results::default();
         let mut found = query
@@ -202,7 +206,12 @@ impl Search<'_> {
             results.notes.push(format!("`{typed}` is not a word, so only titles were searched for it; add in:all to search everything"));
         }
 
-        let (scope, usual) = (Scope::of(query), Scope::of(&Query::default()));
+        let scope = if view.trash.is_some() { Scope::ALL } else { Scope::of(query) };
+        let usual = Scope::of(&Query::default());
+        let has_unknowns = found.iter().flat_map(|it| &it.content).any(|it| it.unknown.is_some());
+        // In the list a session is measured when it is indexed, and until then counts as unindexed.
+        let needs_measure =
+            view.trash.is_some() && query.filters().any(|(_, filter)| filter.needs_measure());
         let (has_words, fuzzy) = (query.has_words(), Fuzzy::of(query));
         let mut ranked = Vec::new();
         for (at, (session, brief)) in view.sessions.iter().zip(view.briefs()).enumerate() {
@@ -210,7 +219,11 @@ impl Search<'_> {
                 usize::from(usual.excludes(brief, &mut OutOfView::default()).is_none());
             results.unindexed += usize::from(!brief.is_indexed);
             let excluded = scope.excludes(brief, &mut results.out_of_view);
-            if query.holds(session, now, |text, _| found[text].anywhere(at)) {
+            if (has_unknowns && query.is_undecided(session, now, &found, at))
+                || (needs_measure && session.measure.is_none())
+            {
+                results.undecided.push(session.clone());
+            } else if query.holds(session, now, |text, _| found[text].anywhere(at)) {
                 let in_title = |text: usize, clause: &Clause| {
                     if clause.negated { found[text].anywhere(at) } else { found[text].title[at] }
                 };
@@ -301,92 +314,19 @@ impl Search<'_> {
         }
         let content = match text.place {
             Place::Title => None,
-            Place::Files => Some(view.containing(self.catalog, &text.phrase(), Field::Files)?),
-            Place::Anywhere => {
-                Some(view.containing(self.catalog, &text.phrase(), Field::Anywhere)?)
-            }
+            Place::Files => Some(self.containing(text, Field::Files)?),
+            Place::Anywhere => Some(self.containing(text, Field::Anywhere)?),
         };
         Ok(Occurrences { title, content })
     }
 
-    /// Reads every session that could match, tool output and sub-agents included.
-    fn scan(
-        &self,
-        query: &Query,
-        found: &mut [Occurrences],
-        progress: &Progress,
-        notes: &mut Vec<String>,
-    ) -> Result<()> {
-        let (now, sessions) = (self.environment.now(), &self.view.sessions);
-        let texts: Vec<(usize, &Text)> = query
-            .texts()
-            .map(|(_, text)| text)
-            .enumerate()
-            .filter(|(_, t)| t.place == Place::Anywhere)
-            .collect();
-        let could_match = |&at: &usize| {
-            !texts.is_empty() && query.holds(&sessions[at], now, |_, clause| !clause.negated)
-        };
-        let candidates: Vec<usize> = (0..sessions.len()).filter(could_match).collect();
-        let done = AtomicUsize::new(0);
-        let look = |reader: &mut dyn Reader, at: usize| -> Result<Vec<(usize, usize)>> {
-            let transcript = reader.transcript(&sessions[at], Depth::Everything)?;
-            let raw = transcript.texts();
-            let readable: Vec<_> =
-                raw.iter().map(|text| super::highlight::unescaped(text)).collect();
-            let folded = words::fold_all(readable.iter().map(AsRef::as_ref));
-            let has = |text: &Text| match text.words.is_empty() {
-                true => raw.iter().any(|raw| raw.contains(&text.typed)),
-                false => folded.contains(&text.needle(text.phrase().prefix)),
-            };
-            Ok(texts.iter().filter(|(_, text)| has(text)).map(|&(text, _)| (text, at)).collect())
-        };
-        let mut flags = vec![vec![false; sessions.len()]; found.len()];
-        for store in self.stores {
-            let own: Vec<usize> = candidates
-                .iter()
-                .copied()
-                .filter(|&at| sessions[at].key.store == *store.id())
-                .collect();
-            let looks = own.par_chunks(200).flat_map_iter(|chunk| {
-                let mut reader = store.reader();
-                progress.report(
-                    "searching everything",
-                    done.fetch_add(chunk.len(), Ordering::Relaxed),
-                    candidates.len(),
-                );
-                let wanted = chunk.iter().take_while(|_| !progress.is_cancelled());
-                wanted
-                    .map(|&at| look(&mut **reader.as_mut().map_err(|error| error.clone())?, at))
-                    .collect::<Vec<_>>()
-            });
-            let mut unread = Vec::new();
-            for look in looks.collect::<Vec<_>>() {
-                match look {
-                    Ok(pairs) => pairs.into_iter().for_each(|(text, at)| flags[text][at] = true),
-                    Err(error) => {
-                        unread.extend((error.kind != ErrorKind::NotFound).then_some(error))
-                    }
-                }
+    fn containing(&self, text: &Text, field: Field) -> Result<Found> {
+        let phrase = text.phrase();
+        Ok(match &self.view.trash {
+            Some(trash) => trash.containing(self.journal, &text.needle(phrase.prefix), field)?,
+            None => {
+                Found { has: self.view.containing(self.catalog, &phrase, field)?, unknown: None }
             }
-            if let Some(error) = unread.first() {
-                let message = format!(
-                    "cannot search {} of {}: {error}",
-                    crate::session::format::count(unread.len(), "session"),
-                    store.id()
-                );
-                if query.strict {
-                    return Err(Error::unreadable(message));
-                }
-                notes.push(message);
-            }
-        }
-        if progress.is_cancelled() {
-            return Err(Error::refused("the search was cancelled"));
-        }
-        for &(text, _) in &texts {
-            found[text].content = Some(Arc::new(std::mem::take(&mut flags[text])));
-        }
-        Ok(())
+        })
     }
 }

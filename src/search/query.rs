@@ -174,7 +174,7 @@ impl Query {
     }
 
     /// The same query with no prefixes and nothing fuzzy.
-    pub fn whole_words(&self) -> Self {
+    pub(super) fn whole_words(&self) -> Self {
         let mut query = Self { strict: true, ..self.clone() };
         for clause in query.groups.iter_mut().flatten() {
             if let Term::Text(text) = &mut clause.term {

@@ -1,12 +1,14 @@
-//! The whole library at one moment: the catalog's listing with marks and signs of use laid over it.
+//! The sessions that a query is matched against, at one moment: the catalog's listing or the
+//! trash, with marks and signs of use laid over it.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
+use super::trashed::TrashedTexts;
 use crate::catalog::{Catalog, Field, Number, Phrase, Shelf};
-use crate::journal::Marks;
-use crate::session::{Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
+use crate::journal::{Marks, StepId};
+use crate::session::{Error, Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
 use crate::store::Standing;
 
 const REMEMBERED_PHRASES: usize = 64;
@@ -17,15 +19,24 @@ pub struct Layer {
     pub store: StoreId,
     pub standing: Standing,
     pub shelf: Arc<Shelf>,
-    pub marks: Arc<Marks>,
+    pub marks: Result<Arc<Marks>>,
     pub signs: Arc<std::collections::HashMap<SessionId, String>>,
 }
 
 /// For each session of a view, whether something is true of it.
 pub type Flags = Arc<Vec<bool>>;
 
+/// For each session of a view, whether its text has something, where that can be told.
+#[derive(Clone)]
+pub(super) struct Found {
+    pub has: Flags,
+    pub unknown: Option<Flags>,
+}
+
 pub struct View {
     layers: Vec<Layer>,
+    /// Present if this is a view of the trash.
+    pub(super) trash: Option<TrashedTexts>,
     /// Most recently active first.
     pub sessions: Vec<Arc<Session>>,
     numbers: Vec<Number>,
@@ -58,16 +69,30 @@ pub struct Titles {
     words: OnceLock<HashSet<Stamp>>,
 }
 
+impl Found {
+    pub fn of(answers: &[Option<bool>]) -> Self {
+        let flags = |wanted| Arc::new(answers.iter().map(|&answer| answer == wanted).collect());
+        Self { has: flags(Some(true)), unknown: answers.contains(&None).then(|| flags(None)) }
+    }
+
+    pub fn at(&self, at: usize) -> Option<bool> {
+        self.unknown.as_ref().is_none_or(|unknown| !unknown[at]).then(|| self.has[at])
+    }
+}
+
 impl Layer {
     fn is(&self, other: &Self) -> bool {
+        let is_shared = matches!((&self.marks, &other.marks), (Ok(a), Ok(b)) if Arc::ptr_eq(a, b));
         Arc::ptr_eq(&self.shelf, &other.shelf)
-            && (Arc::ptr_eq(&self.marks, &other.marks) || self.marks == other.marks)
+            && (is_shared || self.marks == other.marks)
             && self.signs == other.signs
     }
 
     fn overlaid(&self, session: &Arc<Session>) -> Arc<Session> {
         let mut session = session.clone();
-        if let Some(mark) = self.marks.get(&session.key.id) {
+        if let Ok(marks) = &self.marks
+            && let Some(mark) = marks.get(&session.key.id)
+        {
             mark.lay_over(Arc::make_mut(&mut session));
         }
         if !self.signs.is_empty()
@@ -98,6 +123,7 @@ impl View {
             all.into_iter().map(|(_, session, number)| (session, number)).unzip();
         Self {
             layers,
+            trash: None,
             sessions,
             numbers,
             by_number: OnceLock::new(),
@@ -106,6 +132,45 @@ impl View {
             titles: OnceLock::new(),
             phrases: Mutex::default(),
         }
+    }
+
+    /// A view of these copies, with a layer for each store.
+    pub fn of_trash(
+        stores: Vec<(StoreId, Result<Arc<Marks>>)>,
+        copies: Vec<(StepId, Arc<Session>)>,
+    ) -> Self {
+        let layer = |(store, marks)| {
+            let mut shelf = Shelf::default();
+            let own = (0..).zip(&copies).filter(|(_, (_, session))| session.key.store == store);
+            (shelf.numbers, shelf.sessions) =
+                own.map(|(at, (_, session))| (Number(at), session.clone())).unzip();
+            let (shelf, signs) = (Arc::new(shelf), Arc::default());
+            Layer { store, standing: Standing::Current, shelf, marks, signs }
+        };
+        let view = Self::new(stores.into_iter().map(layer).collect());
+        let steps = view.numbers.iter().map(|number| copies[number.0 as usize].0).collect();
+        Self { trash: Some(TrashedTexts::new(steps)), ..view }
+    }
+
+    /// Whether it is a view of just these copies.
+    pub fn is_of_copies(&self, steps: impl Iterator<Item = StepId>) -> bool {
+        let own = self.trash.as_ref().map(|trash| trash.steps.iter().copied().collect());
+        own == Some(steps.collect::<HashSet<_>>())
+    }
+
+    /// The copies that these sessions of a view of the trash stand for.
+    pub fn steps_of(&self, sessions: &[Arc<Session>]) -> impl Iterator<Item = StepId> {
+        let wanted: HashSet<_> = sessions.iter().map(Arc::as_ptr).collect();
+        let all = self.sessions.iter().zip(self.trash.iter().flat_map(|trash| &trash.steps));
+        all.filter(move |(it, _)| wanted.contains(&Arc::as_ptr(it))).map(|(_, &step)| step)
+    }
+
+    /// Fails if some sessions may have marks that they do not show.
+    pub fn require_marks(&self) -> Result<()> {
+        self.layers.iter().find_map(|layer| layer.marks.as_ref().err()).map_or(Ok(()), |error| {
+            let message = format!("pins, tags and archive marks are not known: {}", error.message);
+            Err(Error { message, ..error.clone() })
+        })
     }
 
     pub fn is_of(&self, layers: &[Layer]) -> bool {

@@ -6,11 +6,13 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Call, Chosen, Tool, one_of};
+use super::{Call, Tool, one_of, selector};
 use crate::assist::reply::{self, ROOM};
 use crate::library::tidying::Find;
-use crate::library::{Commit, Query, Row, Selection, Staged, Status, json, tally};
-use crate::session::{Action, Author, Change, Error, Result, text};
+use crate::library::{
+    Among, Commit, Purpose, Row, Selected, Selection, Staged, Status, json, tally,
+};
+use crate::session::{Action, Author, Change, Error, Result};
 
 const WHO_COMMITS: &str = "Nothing in the plan has been applied. Show it to the user, who commits \
     it in `librarian` (c, then y) or with `librarian commit`.";
@@ -77,17 +79,8 @@ impl Tool for Stage {
         if self.reason.trim().is_empty() {
             return Err(Error::usage("`reason` is blank").hint("say why, for the user to judge"));
         }
-        let (mut sessions, selection) = match Chosen::of(&self.refs, self.query.as_deref())? {
-            Chosen::Named(references) => (call.sessions(references)?, Selection::Named),
-            Chosen::Matching(typed) => {
-                let query = Query::parse(typed, library.environment())?.strict()?;
-                let query =
-                    if action == Action::Unarchive { query.including_archived() } else { query };
-                call.require_everything()?;
-                call.warn(library.doubts(&query)?);
-                (library.select(&query, &call.progress)?, Selection::Bulk)
-            }
-        };
+        let Selected { mut sessions, selection, .. } =
+            call.select(&selector(&self.refs, self.query.as_deref())?, Purpose::of(&action))?;
         if self.action == Verb::Rename && sessions.len() > 1 {
             return Err(Error::usage("a title is for one session").hint("call once for each"));
         }
@@ -161,23 +154,8 @@ impl Tool for Unstage {
             return Err(Error::usage("give either `refs` or `all`"));
         }
         let plan = call.library.plan()?;
-        // A staged fork, or a session that has gone, is in the plan alone.
-        let key = |reference: &String| {
-            let row = plan
-                .iter()
-                .find(|row| row.key.to_string() == *reference || row.id.as_str() == reference);
-            let key = row.map_or_else(
-                || Ok(call.session(reference)?.key.clone()),
-                |row| Ok(row.key.clone()),
-            );
-            key.and_then(|key| match plan.iter().any(|row| row.key == key) {
-                true => Ok(key),
-                false => Err(Error::not_found(format!(
-                    "the plan has no row for {}",
-                    text::quoted(reference)
-                ))),
-            })
-        };
+        let among = Among::Changes { rows: &plan.iter().collect::<Vec<_>>(), place: "the plan" };
+        let key = |reference: &String| call.library.key_among(reference, among);
         let keys = self.refs.iter().map(key).collect::<Result<HashSet<_>>>()?;
         let dropped = call.library.unstage(|row| match self.all {
             true => row.author == call.author,
@@ -211,13 +189,13 @@ impl Tool for Tidy {
 
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
         let library = call.library.clone();
-        let (query, mut rules) = (library.tidy_query(&self.query)?, library.tidy_rules());
+        let mut rules = library.tidy_rules();
         if !self.only.is_empty() {
             let finds = self.only.iter().map(|name| one_of("only", name, &Find::ALL, Find::name));
             rules.finds = finds.collect::<Result<_>>()?;
         }
-        call.require_everything()?;
-        let tidied = library.tidy(&query, &rules, &call.progress)?;
+        call.require_index()?;
+        let tidied = library.tidy(&self.query, &rules, &call.progress)?;
         call.warn(tidied.warnings);
         // The user should see who asked for these rows.
         let signed = |change| Change { author: call.author.clone(), ..change };

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::desk::Call;
+use crate::library::Selector;
 use crate::session::{Error, Result, text};
 
 pub const TOOLS: &[Entry] = &[
@@ -119,22 +120,13 @@ fn one_of<T: Copy>(
 }
 
 /// The sessions that a tool acts on, named one by one or chosen by a query.
-enum Chosen<'a> {
-    Named(&'a [String]),
-    Matching(&'a str),
-}
-
-impl<'a> Chosen<'a> {
+fn selector(references: &[String], query: Option<&str>) -> Result<Selector> {
     const MOST_NAMED: usize = 1000;
-
-    fn of(references: &'a [String], query: Option<&'a str>) -> Result<Self> {
-        match (references.len(), query.filter(|query| !query.is_empty())) {
-            (0, Some(query)) => Ok(Self::Matching(query)),
-            (1..=Self::MOST_NAMED, None) => Ok(Self::Named(references)),
-            _ => Err(Error::usage(format!(
-                "give either `refs`, with 1 to {} sessions, or `query`",
-                Self::MOST_NAMED
-            ))),
-        }
+    match (references.len(), query.filter(|query| !query.is_empty())) {
+        (0, Some(query)) => Ok(Selector::Matching(query.into())),
+        (1..=MOST_NAMED, None) => Ok(Selector::Named(references.into())),
+        _ => Err(Error::usage(format!(
+            "give either `refs`, with 1 to {MOST_NAMED} sessions, or `query`"
+        ))),
     }
 }

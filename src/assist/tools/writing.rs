@@ -6,9 +6,9 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Call, Chosen, Tool};
+use super::{Call, Tool, selector};
 use crate::assist::reply::{self, ROOM};
-use crate::library::Query;
+use crate::library::Purpose;
 use crate::library::exporting::{Format, HandoffOptions, Part, Shaping};
 use crate::session::{Error, Result};
 
@@ -47,14 +47,8 @@ impl Tool for Export {
 
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
         let library = call.library.clone();
-        let sessions = match Chosen::of(&self.refs, self.query.as_deref())? {
-            Chosen::Named(references) => call.sessions(references)?,
-            Chosen::Matching(typed) => {
-                let query = Query::parse(typed, library.environment())?.strict()?;
-                call.require_everything()?;
-                library.select_to_export(&query, &call.progress)?
-            }
-        };
+        let selector = selector(&self.refs, self.query.as_deref())?;
+        let sessions = call.select(&selector, Purpose::Read)?.sessions;
         let sessions: Vec<_> = sessions.iter().map(|session| &**session).collect();
         let folder = match &self.out {
             Some(out) => library.permitted_folder(out, &sessions)?,

@@ -70,8 +70,8 @@ pub struct Split {
 impl Original {
     fn session(&self, context: &Context) -> Result<Arc<Session>> {
         let Context { library, console } = context;
-        let refresh = context.refresh()?;
-        let session = library.resolve(&self.reference).map_err(|error| refresh.excuse(error))?;
+        context.refresh()?;
+        let session = library.resolve(&self.reference)?;
         if session.title.is_some() {
             return Ok(session);
         }

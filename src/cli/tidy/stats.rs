@@ -15,9 +15,8 @@ const BAR_COLUMNS: usize = 40;
 
 pub fn run(context: &Context, typed: &str) -> Result<Exit> {
     let Context { library, console } = context;
-    let query = library.tidy_query(typed)?;
     let refresh = context.refresh()?;
-    let stats = library.stats(&query, &console.progress())?;
+    let stats = library.stats(typed, &console.progress())?;
     stats.warnings.iter().for_each(|warning| console.warn(warning));
     if console.json {
         console.document(&document(context, &stats, &refresh.warnings)?);

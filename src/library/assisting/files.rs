@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::handoff::{Authored, Export};
 use crate::library::Library;
 use crate::library::exporting::{Handoff, HandoffOptions, Part};
+use crate::library::written::{EXPORTS, HANDOFFS};
 use crate::session::{Author, Depth, Error, Result, Session};
 
 impl Library {
@@ -37,13 +38,13 @@ impl Library {
 
     /// The archive root. Unless one is configured, it is in our own folder.
     pub fn export_folder(&self) -> PathBuf {
-        self.archive_root().map_or_else(|| self.environment.data.join("exports"), Into::into)
+        self.archive_root().map_or_else(|| self.environment.data.join(EXPORTS), Into::into)
     }
 
     /// A workspace's `handoffs` may be a link to anywhere.
     pub fn check_handoff_folder(&self, session: &Session) -> Result<()> {
         if self.archive_root().is_none() && self.real_workspace(session).is_some() {
-            self.permitted_folder(Path::new("handoffs"), &[session])?;
+            self.permitted_folder(Path::new(HANDOFFS), &[session])?;
         }
         Ok(())
     }

@@ -81,7 +81,7 @@ impl List {
 
     fn show(&mut self, answer: Result<(Query, Results)>) {
         let is_new = self.awaited.take() == Some(Awaited::NewQuery);
-        let (query, Results { hits, in_scope, out_of_view, unindexed, notes, corrected }) =
+        let (query, Results { hits, in_scope, out_of_view, unindexed, notes, corrected, .. }) =
             match answer {
                 Ok(answer) => answer,
                 Err(error) => {

@@ -17,6 +17,7 @@ pub struct Menu {
     pub typed: String,
     /// Absent until the library has answered.
     pub entries: Option<Result<Vec<Entry>>>,
+    pub warnings: Vec<String>,
     pub cursor: Cursor,
 }
 
@@ -90,17 +91,14 @@ impl Entry {
         }
     }
 
-    fn of_trashed(Trashed { session, deleted_at, .. }: Trashed, now: Time) -> Self {
-        let length = session.messages().map(|count| format::count(count, "message") + ", ");
+    fn of_trashed(copy: Trashed, now: Time) -> Self {
+        let length = copy.session.messages().map(|count| format::count(count, "message") + ", ");
+        let deleted = || format!("deleted {}", format::ago(copy.deleted_at, now));
         Self {
             lead: String::new(),
-            text: session.label().to_owned(),
-            aside: format!(
-                "{}deleted {}",
-                length.unwrap_or_default(),
-                format::ago(deleted_at, now)
-            ),
-            choice: Choice::Trashed(session),
+            text: copy.session.label().to_owned(),
+            aside: length.unwrap_or_default() + &copy.remark().map_or_else(deleted, Into::into),
+            choice: Choice::Trashed(copy.session),
         }
     }
 }
@@ -142,6 +140,7 @@ impl App {
             kind,
             typed,
             entries: None,
+            warnings: Vec::new(),
             cursor: Cursor::default(),
         }));
         self.reload_menu();
@@ -166,22 +165,25 @@ impl App {
                 offered.filter_map(|it| Some((rank(it, &typed)?, it))).collect();
             ranked.sort_by_key(|(rank, _)| *rank);
             let entries = ranked.into_iter().map(|(_, it)| Entry::of_command(it)).collect();
-            return self.show_menu(kind, Ok(entries));
+            return self.show_menu(kind, Ok((entries, Vec::new())));
         }
         let work = move |library: &Library, _: &_| {
             let now = library.now();
             if kind == Kind::Log {
-                return Ok(library.log()?.iter().map(|it| Entry::of_commit(it, now)).collect());
+                let entries = library.log()?.iter().map(|it| Entry::of_commit(it, now)).collect();
+                return Ok((entries, Vec::new()));
             }
-            let trashed = library.trash(&Query::parse(&typed, library.environment())?)?;
-            Ok(trashed.into_iter().map(|it| Entry::of_trashed(it, now)).collect())
+            let listing = library.trash(&Query::parse(&typed, library.environment())?)?;
+            let entries = listing.copies.into_iter().map(|it| Entry::of_trashed(it, now));
+            Ok((entries.collect(), listing.warnings))
         };
-        self.jobs.run(Lane::Menu, work, move |app, entries| app.show_menu(kind, entries));
+        self.jobs.run(Lane::Menu, work, move |app, answer| app.show_menu(kind, answer));
     }
 
-    fn show_menu(&mut self, kind: Kind, entries: Result<Vec<Entry>>) {
+    fn show_menu(&mut self, kind: Kind, answer: Result<(Vec<Entry>, Vec<String>)>) {
         if let Some(menu) = self.menus().find(|menu| menu.kind == kind) {
-            menu.show(entries);
+            menu.warnings = answer.as_ref().map_or(Vec::new(), |(_, warnings)| warnings.clone());
+            menu.show(answer.map(|(entries, _)| entries));
         }
     }
 

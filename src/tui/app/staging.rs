@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::groups::{Group, job_name};
 use super::{App, Pane, Tone};
-use crate::library::{Hit, Library, Query, Selection, Staged, tally};
+use crate::library::{Hit, Library, Purpose, Selected, Selection, Selector, Staged, tally};
 use crate::session::{Action, Change, Key, Progress, Session, format, text};
 use crate::tui::keys::Command;
 use crate::tui::layout::Motion;
@@ -149,22 +149,19 @@ impl App {
     pub(super) fn mark_all(&mut self) {
         let typed = self.list.text.clone();
         let work = move |library: &Library, progress: &Progress| {
-            library.select(&Query::parse(&typed, library.environment())?, progress)
+            library.select(&Selector::Listed(typed), Purpose::Change, progress)
         };
-        self.start_task("Marking", work, |app, sessions| {
+        self.start_task("Marking", work, |app, Selected { sessions, warnings, .. }| {
             let marked = format!("Marked {}", format::count(sessions.len(), "session"));
             let loose = app.list.hits.len().saturating_sub(sessions.len());
             if sessions.is_empty() {
                 app.held.clear();
             }
             app.marks.add(sessions, &app.list.hits);
-            match loose {
-                0 => app.say(Tone::Plain, marked),
-                _ => app.say(
-                    Tone::Warning,
-                    format!("{marked}; left out {loose} that match only loosely or in part"),
-                ),
-            }
+            let loose =
+                (loose > 0).then(|| format!("left out {loose} that match only loosely or in part"));
+            let parts: Vec<_> = [marked].into_iter().chain(loose).chain(warnings).collect();
+            app.say(if parts.len() == 1 { Tone::Plain } else { Tone::Warning }, parts.join("; "));
         });
     }
 

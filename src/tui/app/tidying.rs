@@ -30,7 +30,7 @@ impl App {
     pub(super) fn tidy(&mut self) {
         let typed = self.list.text.clone();
         let work = move |library: &Library, progress: &Progress| {
-            library.tidy(&library.tidy_query(&typed)?, &library.tidy_rules(), progress)
+            library.tidy(&typed, &library.tidy_rules(), progress)
         };
         self.start_task("Tidying", work, |app, tidied| app.edit_plan(|_| Ok(tidied), Self::tidied));
     }
@@ -57,7 +57,7 @@ impl App {
         };
         let tidy_key = self.keymap.label(Command::Tidy);
         let work = move |library: &Library, progress: &Progress| {
-            let stats = library.stats(&library.tidy_query(&typed)?, progress)?;
+            let stats = library.stats(&typed, progress)?;
             Ok(statistics::sheet(&stats, &tidy_key, theme))
         };
         self.start_task("Counting", work, move |app, sheet| {

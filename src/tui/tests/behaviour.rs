@@ -5,7 +5,7 @@ use ratatui::backend::Backend;
 use ratatui::style::Color;
 
 use super::{Driver, NARROW, Scene, WIDE};
-use crate::library::{Library, Options, Query, Selection};
+use crate::library::{Library, Options, Purpose, Selection, Selector};
 use crate::session::{Action, Author, Change, Progress};
 use crate::tui::app::Exit;
 
@@ -81,8 +81,9 @@ fn what_an_agent_stages_appears_and_is_not_committed_unseen() {
     let mut driver = scene.open(WIDE);
     driver.press("j a c");
     let library = scene.library();
-    let query = Query::parse("retro", library.environment()).unwrap();
-    let session = &library.select(&query, &Progress::default()).unwrap()[0];
+    let selector = Selector::Matching("retro".into());
+    let selected = library.select(&selector, Purpose::Change, &Progress::default()).unwrap();
+    let session = &selected.sessions[0];
     let change = Change {
         author: Author::Agent("hermes".into()),
         reason: Some("a duplicate".into()),

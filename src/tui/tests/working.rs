@@ -1,7 +1,7 @@
 //! Groups, the log, the trash, and making and resuming sessions.
 
 use super::{NARROW, Scene, WIDE};
-use crate::library::{Library, Options, Query, Selection};
+use crate::library::{Library, Options, Selection};
 use crate::session::{Action, Change, Progress};
 
 #[test]
@@ -30,7 +30,7 @@ fn the_plan_shows_present_titles_and_names_other_profiles() {
     let options = Options { profile: Some("work".into()), ..Options::default() };
     let work = Library::open(scene.environment(), options).unwrap();
     work.refresh().unwrap();
-    let standup = &work.select(&Query::default(), &Progress::default()).unwrap()[0];
+    let standup = &work.resolve("Standup").unwrap();
     work.stage(vec![Change::new(standup, Action::Archive)], Selection::Named).unwrap();
     let mut driver = scene.open(WIDE);
     driver.shows("archive   [work] Standup").press("j j a");
@@ -114,4 +114,34 @@ fn a_request_with_no_agent_connected_says_how_to_connect_and_is_kept() {
         .press("enter")
         .shows("librarian connect")
         .shows("Ask  clean up");
+}
+
+#[test]
+fn marking_all_is_as_strict_as_the_shell() {
+    let scene = Scene::usual();
+    let mut driver = scene.open(WIDE);
+    driver.search("-tga:keep").press("*").shows("`tga:` is not a filter").lacks("marked");
+    driver.press("esc *").shows("Marked 5 sessions");
+
+    let broken = scene.home().join(".local/share/opencode");
+    std::fs::create_dir_all(&broken).unwrap();
+    std::fs::write(broken.join("opencode.db"), "not a database").unwrap();
+    scene.open(WIDE).press("*").shows("nothing was selected").lacks("marked");
+}
+
+#[test]
+fn the_trash_is_searched_as_the_list_is_while_a_word_is_typed() {
+    let scene = Scene::usual();
+    let library = scene.library();
+    library.refresh().unwrap();
+    let (pricing, progress) = (library.resolve("price").unwrap(), Progress::default());
+    for action in [Action::Tag { name: "keep".into() }, Action::Delete] {
+        library
+            .commit_now(vec![Change::new(&pricing, action)], Selection::Named, &progress)
+            .unwrap();
+    }
+    let mut driver = scene.open(WIDE);
+    driver.press("shift-d").search("tag:keep undercuts").shows("Trash · 1 session");
+    driver.press("/ x enter").shows("Nothing in the trash matches");
+    driver.press("/ backspace backspace enter").shows("Trash · 1 session");
 }

@@ -57,6 +57,9 @@ fn frame(app: &App, menu: &Menu, area: Rect, canvas: &mut Canvas) -> Rect {
             canvas.line(take_top(&mut area, 1), &line);
         }
     }
+    for warning in menu.warnings.iter().take(2) {
+        canvas.paragraph(&mut area, &Rich::new(warning, theme.warning), 3);
+    }
     if count == 0 {
         canvas.paragraph(&mut area, &why_empty(app, menu), u16::MAX);
     }

@@ -67,7 +67,7 @@ impl Client {
     }
 
     #[track_caller]
-    fn refuses(&mut self, tool: &str, arguments: Value, saying: &str) {
+    pub fn refuses(&mut self, tool: &str, arguments: Value, saying: &str) {
         let error: Value = serde_json::from_str(&self.text(tool, arguments, true)).unwrap();
         let said = format!("{} {}", error["error"].as_str().unwrap(), error["try"]);
         assert!(said.contains(saying), "{said}");

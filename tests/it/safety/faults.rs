@@ -120,11 +120,13 @@ fn emptying_takes_only_what_it_listed() {
 }
 
 #[test]
-fn two_copies_of_one_id_are_listed_together_before_emptying() {
+fn of_two_copies_of_one_id_only_the_one_that_matches_is_forgotten() {
     let (home, hermes) = one_deleted();
     hermes.session("a").source("unknown").user("stub");
     home.apply(&["delete", "a"]);
-    assert_eq!(home.json(&["trash", "empty", "--where", "stub", "--dry-run"])["total"], 2);
+    assert_eq!(home.json(&["trash", "empty", "--where", "stub", "--yes"])["total"], 1);
+    home.try_undo(&["1"]).exits(0);
+    assert!(!home.said("a").contains(&"stub".into()));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod doctor;
+mod emptying;
 mod expiry;
 mod faults;
 mod formats;
@@ -13,6 +14,7 @@ mod privacy;
 mod real;
 mod rewrites;
 mod schemas;
+mod selecting;
 mod sequences;
 pub mod stores;
 mod windows;
