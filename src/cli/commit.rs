@@ -8,8 +8,8 @@ use serde_json::json;
 use super::console::Console;
 use super::table::{Fit, Table};
 use super::{Context, Exit};
-use crate::library::tidying::{Kind, group_runs};
-use crate::library::{Among, CommitNumber, DryRun, Preview, Report, Row, Status, json, tally};
+use crate::library::tidying::group_runs;
+use crate::library::{Among, CommitNumber, DryRun, Force, Report, Row, Status, json, tally};
 use crate::session::{Author, Result, format};
 
 const FEWEST_GROUPED: usize = 3;
@@ -54,13 +54,11 @@ pub struct Undo {
 pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let Context { library, console } = context;
     let export = arguments.export.as_deref();
-    if arguments.force {
-        library.force_deletes()?;
-    }
+    let force = if arguments.force { Force::Deletes } else { Force::No };
     if arguments.asking.yes {
-        return apply(context, &library.remembered()?, export);
+        return apply(context, &library.remembered(force)?, export);
     }
-    let dry_run = library.dry_run()?;
+    let dry_run = library.dry_run(force)?;
     if arguments.asking.dry_run {
         library.remember(&dry_run)?;
     } else if dry_run.ready() == 0 {
@@ -98,16 +96,16 @@ pub fn undo(context: &Context, arguments: &Undo) -> Result<Exit> {
             commit.number
         ));
     }
-    // Without a number, a commit made since the dry run would be the one undone.
+    // Without a number, emptying the trash after the dry run could change which commit is meant.
     let target =
         dry_run.undoes.as_ref().map(|commit| commit.number).filter(|_| arguments.number.is_none());
     if arguments.asking.dry_run {
-        target.inspect(|number| library.note_preview(Preview::Undo, number));
+        target.map(|number| library.remember_undo(number)).transpose()?;
         print_dry_run(context, &dry_run);
         return Ok(Exit::Done);
     }
     if let Some(number) = target.filter(|_| arguments.asking.yes) {
-        library.answer_preview(Preview::Undo, &number)?;
+        library.require_undo_as_shown(number)?;
     }
     if !arguments.asking.yes && dry_run.ready() > 0 {
         show_before_asking(context, &dry_run, &arguments.asking);
@@ -143,6 +141,7 @@ pub fn apply(context: &Context, dry_run: &DryRun, export: Option<&Path>) -> Resu
 pub fn conclude(console: &Console, report: &Report) -> Exit {
     if console.json {
         console.document(&json::report(report));
+        report.unfinished().into_iter().for_each(|note| console.warn(&note));
     } else {
         print_report(console, report);
     }
@@ -192,7 +191,7 @@ pub fn print_grouped(context: &Context, rows: &[Row]) {
     let jobs = context.library.jobs_of(rows.iter().map(|row| &row.change));
     let groups = group_runs(rows.iter().zip(&jobs).map(|(Row { change, status, .. }, job)| {
         let job = job.as_ref().filter(|_| *status == Status::Ready)?;
-        let why = Kind::of(change).ok_or(&change.reason);
+        let why = change.kind.ok_or(&change.reason);
         Some((job, change.action.name(), change.action.tag(), why, &change.author))
     }));
     let mut shown = Vec::new();
@@ -262,6 +261,8 @@ fn print_report(console: &Console, report: &Report) {
             format::count(applied, "change"),
             skipped.unwrap_or_default()
         )),
+        None if report.unsettled > 0 => {}
         None => console.line("Nothing was changed."),
     }
+    report.unfinished().into_iter().for_each(|note| console.line(note));
 }

@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 use super::commit::{self, Runs};
 use super::tidy::one_of;
 use super::{Context, Exit};
-use crate::library::Among;
-use crate::library::Status;
-use crate::library::tidying::{Kind, Side};
-use crate::session::{Change, Key, Result, format};
+use crate::library::tidying::Side;
+use crate::library::{Among, Force, Status};
+use crate::session::{Change, Key, Kind, Result, format};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -78,7 +77,7 @@ impl Rows {
         let chosen = plan.into_iter().zip(jobs).filter(|(change, job)| {
             (keys.is_empty() || keys.contains(&change.key))
                 && (self.reason.is_empty()
-                    || Kind::of(change).is_some_and(|k| self.reason.contains(&k)))
+                    || change.kind.is_some_and(|kind| self.reason.contains(&kind)))
                 && self.job.as_ref().is_none_or(|id| job.as_ref().is_some_and(|job| job.id == id))
         });
         Ok(chosen.map(|(change, _)| change).collect())
@@ -102,7 +101,7 @@ pub fn run(context: &Context, Arguments { command, all }: Arguments) -> Result<E
         Some(Command::Drop { rows, blocked }) => {
             let mut going = if rows.is_narrowed() { rows.chosen(context)? } else { HashSet::new() };
             if blocked {
-                let dry_run = library.dry_run()?;
+                let dry_run = library.dry_run(Force::No)?;
                 let stuck = dry_run.staged().filter(|(_, row)| row.status == Status::Blocked);
                 going.extend(stuck.map(|(change, _)| change.clone()));
             }
@@ -124,7 +123,7 @@ pub fn run(context: &Context, Arguments { command, all }: Arguments) -> Result<E
         Some(Command::Diff { reference }) => return diff(context, &duplicate(&reference)?),
     }
     let runs = if all { Runs::Each } else { Runs::Grouped };
-    commit::print_plan(context, &library.dry_run()?, runs);
+    commit::print_plan(context, &library.dry_run(Force::No)?, runs);
     Ok(Exit::Done)
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Context, Exit, commit};
-use crate::library::{Purpose, Row, Selected, Selection, Selector, Staged, json, tally};
+use crate::library::{Purpose, Selected, Selection, Selector, Staged, json};
 use crate::session::{Action, Change, Error, Result, Session, format, text};
 
 #[derive(Args)]
@@ -146,13 +146,7 @@ pub fn submit(
 /// Shows what was just staged, as the whole plan's dry run sees it.
 pub fn print_staged(context: &Context, staged: &Staged) -> Result<Exit> {
     let Context { library, console } = context;
-    let dry_run = library.dry_run()?;
-    let new: HashSet<&Change> = staged.changes.iter().collect();
-    let rows: Vec<Row> = dry_run
-        .staged()
-        .filter(|(change, _)| new.contains(change))
-        .map(|(_, row)| row.clone())
-        .collect();
+    let rows = library.staged_rows(staged)?;
     if console.json {
         console.document(
             &json!({ "changes": json::rows(&rows), "spared": json::spared(&staged.spared) }),
@@ -162,7 +156,7 @@ pub fn print_staged(context: &Context, staged: &Staged) -> Result<Exit> {
     }
     print_spared(context, &staged.spared);
     if !rows.is_empty() && !console.json {
-        let plan = tally(dry_run.rows.iter().map(|row| &row.change));
+        let plan = &staged.plan;
         console.note(format!("Staged; nothing has changed yet. The plan holds {plan}: `librarian commit` shows the dry run and asks."));
     }
     Ok(Exit::Done)

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 
 use super::{Context, Exit, stage};
-use crate::library::tidying::{Find, Kind};
+use crate::library::tidying::Find;
 use crate::session::{Result, format};
 
 #[derive(Subcommand)]
@@ -67,7 +67,7 @@ fn tidy(context: &Context, arguments: Tidy) -> Result<Exit> {
     tidied.warnings.iter().for_each(|warning| console.warn(warning));
     let exit = stage::print_staged(context, &tidied.staged)?;
     let examined = format::count(tidied.examined, "session");
-    let kinds: Vec<_> = tidied.staged.changes.iter().filter_map(Kind::of).collect();
+    let kinds: Vec<_> = tidied.staged.changes.iter().filter_map(|change| change.kind).collect();
     let counts: Vec<String> = kinds
         .chunk_by(PartialEq::eq)
         .map(|same| format!("{} {}", same[0].name(), same.len()))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::{Journal, Remains, damaged, marks, to_json};
-use crate::session::{Action, Change, Error, Key, Result, Time};
+use crate::session::{Action, Change, Error, Key, Result, Session, Time};
 use crate::store::{Record, Saved};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -186,6 +186,13 @@ impl Journal {
         self.read(|connection| entries(connection, "WHERE number > 0"))
     }
 
+    pub fn newest_commit(&self) -> Result<Option<CommitNumber>> {
+        let sql = "SELECT max(number) FROM commits WHERE number > 0";
+        let number: Option<i64> =
+            self.read(|connection| Ok(connection.query_row(sql, [], |row| row.get(0))?))?;
+        Ok(number.map(CommitNumber))
+    }
+
     /// Commits that are under way, or were interrupted.
     pub fn unfinished(&self) -> Result<Vec<Entry>> {
         self.read(|connection| entries(connection, "WHERE NOT finished"))
@@ -294,35 +301,46 @@ pub(super) fn steps(
     let mut rows = statement.query(values)?;
     let mut steps = Vec::new();
     while let Some(row) = rows.next()? {
-        let (id, commit, chain, forward, change, status, detail, means, folder): (
-            _,
-            _,
-            _,
-            _,
-            String,
-            String,
-            _,
-            String,
-            _,
-        ) = row.try_into()?;
-        let status = Status::ALL.into_iter().find(|known| known.name() == status);
-        let means = Means::ALL.into_iter().find(|known| known.name() == means);
-        let (Ok(change), Some(status), Some(means)) =
-            (serde_json::from_str(&change), status, means)
-        else {
-            return Err(damaged(&format!("a step of commit {commit}")));
-        };
-        steps.push(Step {
-            id: StepId(id),
-            commit: CommitNumber(commit),
-            chain: StepId(chain),
-            forward,
-            change,
-            status,
-            detail,
-            means,
-            folder,
-        });
+        let commit = CommitNumber(row.get(1)?);
+        let step = decode(row, commit)?;
+        steps.push(step.ok_or_else(|| damaged(&format!("a step of commit {commit}")))?);
     }
     Ok(steps)
+}
+
+/// A step with anything in it that this release does not know gets an unknown action.
+fn decode(row: &rusqlite::Row<'_>, commit: CommitNumber) -> Result<Option<Step>> {
+    let (json, status, means): (String, String, String) = (row.get(4)?, row.get(5)?, row.get(7)?);
+    let status = Status::ALL.into_iter().find(|known| known.name() == status);
+    let means = Means::ALL.into_iter().find(|known| known.name() == means);
+    let known = serde_json::from_str(&json).ok().filter(|_| status.and(means).is_some());
+    let Some(change): Option<Change> = known.or_else(|| later_change(&json)) else {
+        return Ok(None);
+    };
+    let unknown = change.action.require_known().err();
+    Ok(Some(Step {
+        id: StepId(row.get(0)?),
+        commit,
+        chain: StepId(row.get(2)?),
+        forward: row.get(3)?,
+        change,
+        // Until it is known how the step ended, its session is left alone.
+        status: status.unwrap_or(Status::Pending),
+        detail: unknown.map_or_else(|| row.get(6), |error| Ok(error.to_string()))?,
+        means: means.unwrap_or(Means::Store),
+        folder: row.get(8)?,
+    }))
+}
+
+/// As much of a change as every release writes alike.
+fn later_change(json: &str) -> Option<Change> {
+    #[derive(serde::Deserialize)]
+    struct Common {
+        key: Key,
+        action: String,
+        title: Option<String>,
+    }
+    let Common { key, action, title } = serde_json::from_str(json).ok()?;
+    let session = Session { id: key.id.clone(), key, title, ..Session::default() };
+    Some(Change::new(&session, Action::Unknown { action }))
 }

@@ -55,7 +55,12 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> Result<()> {
         Action::Archive | Action::Unarchive => ("archived", change.action == Action::Archive),
         Action::Tag { .. } => ("tag", true),
         Action::Untag { .. } => ("tag", false),
-        _ => return Ok(()),
+        Action::Rename { .. }
+        | Action::Delete
+        | Action::Restore { .. }
+        | Action::Park { .. }
+        | Action::Fork { .. }
+        | Action::Unknown { .. } => return Ok(()),
     };
     let sql = match set {
         true => "INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?)",

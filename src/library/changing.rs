@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Commit, CommitNumber, DryRun, Library, Report, Selection, Staged};
+use super::{Commit, CommitNumber, DryRun, Force, Library, Report, Row, Selection, Staged};
 use crate::handoff;
 use crate::session::{Action, Change, Depth, Error, Key, Progress, Result};
 
@@ -27,13 +27,13 @@ impl Library {
         Ok(self.plan.read()?.changes)
     }
 
-    /// Lets the staged deletes go ahead where a session is only perhaps open.
-    pub fn force_deletes(&self) -> Result<()> {
-        self.planner().force_deletes()
+    /// The rows that were just staged, each with its status.
+    pub fn staged_rows(&self, staged: &Staged) -> Result<Vec<Row>> {
+        self.planner().staged_rows(staged)
     }
 
-    pub fn dry_run(&self) -> Result<DryRun> {
-        self.planner().dry_run()
+    pub fn dry_run(&self, force: Force) -> Result<DryRun> {
+        self.planner().dry_run(force)
     }
 
     /// A dry run of a change that goes round the plan.
@@ -66,8 +66,18 @@ impl Library {
     }
 
     /// The dry run that was last remembered, unless the plan has changed since.
-    pub fn remembered(&self) -> Result<DryRun> {
-        self.planner().remembered()
+    pub fn remembered(&self, force: Force) -> Result<DryRun> {
+        self.planner().remembered(force)
+    }
+
+    /// Notes which commit a dry run of `undo`, given no number, would take back.
+    pub fn remember_undo(&self, target: CommitNumber) -> Result<()> {
+        self.planner().remember_undo(target)
+    }
+
+    /// Refuses if a dry run since the last commit showed the undo of another one.
+    pub fn require_undo_as_shown(&self, target: CommitNumber) -> Result<()> {
+        self.planner().require_undo_as_shown(target)
     }
 
     /// Applies what `shown` showed as ready. With `export`, what is to be deleted is first saved

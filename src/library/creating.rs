@@ -285,7 +285,7 @@ impl Library {
 
     /// Commits one change round the plan, and confirms it by listing the store again.
     fn make(&self, change: Change) -> Result<Made> {
-        let (key, verb) = (change.key.clone(), change.action.name());
+        let (key, verb) = (change.key.clone(), change.action.name().to_owned());
         let dry_run = self.dry_run_of(change)?;
         let report = self.commit(&dry_run, None, &Progress::default())?;
         if let Some(row) = report.rows.iter().find(|row| row.status != Status::Applied) {

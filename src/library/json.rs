@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Commit, Report, Row};
-use crate::session::{Change, Message, Session, Summary, Time, Transcript};
+use crate::session::{Change, Kind, Message, Session, Summary, Time, Transcript};
 
 pub fn session(session: &Session, summary: &Summary, now: Time) -> Value {
     json!({
@@ -45,6 +45,7 @@ fn change(change: &Change, status: &str, detail: &str) -> Value {
         "title": change.title,
         "new_title": change.action.new_title(),
         "tag": change.action.tag(),
+        "kind": change.kind.map(Kind::name),
         "reason": change.reason,
         "keeper": change.keeper.as_ref().map(|keeper| change.keeper_id.as_ref().unwrap_or(&keeper.id)),
         "author": change.author.to_string(),

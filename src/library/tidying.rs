@@ -12,7 +12,7 @@ use super::{Library, Purpose, Selected, Selection, Selector, Staged, Status};
 use crate::session::{Action, Change, Error, Key, Progress, Result, Session, Time};
 pub use crate::tidy::stats::{Period, Stats, Totals};
 use crate::tidy::{self, Entry, Proposals, Surroundings};
-pub use crate::tidy::{Comparison, Find, Job, Kind, Rules, Side, group_runs};
+pub use crate::tidy::{Comparison, Find, Job, Rules, Side, group_runs};
 
 pub struct Tidied {
     /// How many sessions the query selected.

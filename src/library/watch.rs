@@ -1,6 +1,6 @@
 //! Tells a front end when a store, the plan or the journal has changed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use notify::event::{EventKind, ModifyKind};
 use notify::{RecursiveMode, Watcher as _};
@@ -15,8 +15,16 @@ pub struct Watcher {
     _watcher: notify::RecommendedWatcher,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Changed {
+    /// Only the plan, so no store need be scanned.
+    Plan,
+    /// A store or the journal, and perhaps the plan too.
+    Library,
+}
+
 impl Library {
-    pub fn watch(&self, wake: impl Fn() + Send + 'static) -> Result<Watcher> {
+    pub fn watch(&self, wake: impl Fn(Changed) + Send + 'static) -> Result<Watcher> {
         disk::make_folder(&self.environment.data)?;
         let ours: [PathBuf; 2] = [self.plan.path().into(), self.journal.path().into()];
         let stores: Vec<Watched> = self.stores.iter().flat_map(|store| store.watched()).collect();
@@ -25,9 +33,14 @@ impl Library {
         folders.extend(ours.iter().filter_map(|file| Some((file.parent()?.into(), false))));
 
         // By name, since some systems report a path with its links followed.
-        let matters = move |path: &Path| {
-            ours.iter().any(|file| file.file_name() == path.file_name())
-                || stores.iter().any(|watched| (watched.matters)(path))
+        let classify = move |path: &PathBuf| {
+            let [is_plan, is_journal] =
+                ours.each_ref().map(|it| it.file_name() == path.file_name());
+            if is_plan {
+                return Some(Changed::Plan);
+            }
+            let matters = is_journal || stores.iter().any(|watched| (watched.matters)(path));
+            matters.then_some(Changed::Library)
         };
         let mut watcher =
             notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -38,12 +51,14 @@ impl Library {
                         EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_))
                     )
                 };
-                if event.is_ok_and(|event| {
-                    event.need_rescan()
-                        || (is_write(event.kind) && event.paths.iter().any(|path| matters(path)))
-                }) {
-                    wake();
-                }
+                let changed = match event {
+                    Ok(event) if event.need_rescan() => Some(Changed::Library),
+                    Ok(event) if is_write(event.kind) => {
+                        event.paths.iter().filter_map(&classify).max()
+                    }
+                    Ok(_) | Err(_) => None,
+                };
+                changed.into_iter().for_each(&wake);
             })
             .map_err(|cause| Error::failed(format!("cannot watch for changes: {cause}")))?;
         for (folder, recursive) in folders {
@@ -54,5 +69,38 @@ impl Library {
             );
         }
         Ok(Watcher { _watcher: watcher })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::fixture::Hermes;
+    use crate::library::{Options, Selection};
+    use crate::session::{Action, Change, Environment, Time};
+
+    #[test]
+    fn staging_calls_for_no_scan() {
+        let folder = tempfile::tempdir().unwrap();
+        let hermes = Hermes::create(&folder.path().join(".hermes"));
+        hermes.session("a").user("hello");
+        // Any JSON file matters to this store, and the plan is one.
+        std::fs::create_dir(folder.path().join(".claude")).unwrap();
+        let environment = Environment::scratch(folder.path(), Time(0));
+        let library = Library::open(environment, Options::default()).unwrap();
+        library.refresh().unwrap();
+        let pin = Change::new(&library.view().unwrap().sessions[0], Action::Pin);
+        let (sender, changes) = mpsc::channel();
+        let _watcher = library.watch(move |changed| _ = sender.send(changed)).unwrap();
+        let next = |seconds| changes.recv_timeout(Duration::from_secs(seconds)).ok();
+
+        library.stage(vec![pin], Selection::Named).unwrap();
+        assert_eq!(next(60), Some(Changed::Plan));
+        assert!(std::iter::from_fn(|| next(1)).all(|changed| changed == Changed::Plan));
+        hermes.edit("a").user("more");
+        assert_eq!(next(60), Some(Changed::Library));
     }
 }

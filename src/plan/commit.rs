@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::report::Report;
-use super::review::{Detail, DryRun};
-use super::{Planner, about};
+use super::review::{Detail, means_for};
+use super::{DryRun, Planner, about};
 use crate::disk;
 use crate::journal::{CommitNumber, Means, NewStep, Remains, Status, StepId};
-use crate::session::{Action, Change, Depth, Error, Progress, Result};
-use crate::store::{Reader, Request, Saved, Settled, Store, Writer};
+use crate::session::{Action, Change, Depth, Error, Key, Progress, Result};
+use crate::store::{Reader, Refusal, Request, Saved, Settled, Store, Writer};
 
 /// How much is saved in the journal at a time.
 const BATCH_BYTES: usize = 4 * 1024 * 1024;
@@ -24,6 +24,8 @@ struct Run<'a> {
     is_closed: bool,
     /// The rows that the journal has a step for.
     recorded: HashSet<usize>,
+    /// How many steps are left pending.
+    unsettled: usize,
     progress: &'a Progress,
 }
 
@@ -58,6 +60,7 @@ impl Planner<'_> {
             number: None,
             is_closed: false,
             recorded: HashSet::new(),
+            unsettled: 0,
             progress,
         };
         for (id, positions) in run.work.ready_by_store() {
@@ -74,7 +77,13 @@ impl Planner<'_> {
         }
         // The stores have been changed, so from here on a fault must not hide the report.
         warnings.extend(run.close().err().map(|error| error.to_string()));
-        Ok(Report { commit: run.number, rows: run.work.rows, exported: Vec::new(), warnings })
+        Ok(Report {
+            commit: run.number,
+            rows: run.work.rows,
+            unsettled: run.unsettled,
+            exported: Vec::new(),
+            warnings,
+        })
     }
 
     /// Commits changes that go round the plan, and that nobody is shown first.
@@ -120,11 +129,18 @@ impl Run<'_> {
             // Renames go together, since titles that swap succeed or fail as one.
             let is_unlimited = matches!(self.work.rows[first].change.action, Action::Rename { .. });
             let (mut batch, mut bytes) = (Vec::new(), 0);
+            let is_delete = self.work.rows[first].change.action == Action::Delete;
+            let still_pinned = if is_delete { self.failed_unpins() } else { HashSet::new() };
             let mut reader = LazyCell::new(|| store.reader().map_err(|error| about(store, error)));
             while (is_unlimited || (batch.len() < BATCH_CHANGES && bytes < BATCH_BYTES))
                 && let Some(at) =
                     waiting.next_if(|&at| self.work.rows[at].change.action.order() == kind)
             {
+                let row = &mut self.work.rows[at];
+                if still_pinned.contains(&row.change.key) {
+                    row.stop(&Error::refused("it is still pinned"));
+                    continue;
+                }
                 match self.prepare(&mut *writer, &mut reader, at) {
                     Ok(prepared) => {
                         bytes += prepared.saved.as_ref().map_or(0, |saved| saved.record.body.len());
@@ -142,20 +158,25 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// The sessions that this commit was to unpin, and has not.
+    fn failed_unpins(&self) -> HashSet<Key> {
+        let unpins = self.work.rows.iter().filter(|row| row.change.action == Action::Unpin);
+        unpins
+            .filter(|row| row.status != Status::Applied)
+            .map(|row| row.change.key.clone())
+            .collect()
+    }
+
     /// A fork may need its original, and a store can order only one batch. So the youngest session
     /// is deleted first, and the last that was deleted is restored first.
     fn forks_first_out(&self, positions: &[usize]) -> Vec<usize> {
         let (items, mut positions) = (&self.work.items, positions.to_vec());
         let action = |at: usize| &items[at].staged.action;
         for run in positions.chunk_by_mut(|&a, &b| action(a).order() == action(b).order()) {
-            match action(run[0]) {
-                Action::Delete => run.sort_by_key(|&at| {
-                    Reverse(items[at].session.as_ref().map(|session| session.started_at))
-                }),
-                Action::Restore { .. } => {
-                    run.sort_by_key(|&at| Reverse(items[at].reverses.as_ref().map(|step| step.id)))
-                }
-                _ => {}
+            if *action(run[0]) == Action::Delete {
+                run.sort_by_key(|&at| Reverse(items[at].session.as_ref().map(|it| it.started_at)));
+            } else if matches!(action(run[0]), Action::Restore { .. }) {
+                run.sort_by_key(|&at| Reverse(items[at].reverses.as_ref().map(|step| step.id)));
             }
         }
         positions
@@ -169,26 +190,24 @@ impl Run<'_> {
         at: usize,
     ) -> Result<Prepared> {
         let journal = self.planner.journal;
-        let (item, change) = (&self.work.items[at], &self.work.rows[at].change);
+        let (item, change) = (&mut self.work.items[at], &self.work.rows[at].change);
         let folder = match &item.reverses {
             Some(step) => step.folder.clone(),
             None => journal.new_folder()?,
         };
+        // An earlier row of this commit may have brought it.
+        let is_awaited = item.session.is_none() && !change.action.adds_session();
+        let arrived = match item.session {
+            None => opened(reader)?.session_in_reach(&change.key.id)?,
+            Some(_) => None,
+        };
+        if is_awaited {
+            let session = arrived.as_ref().ok_or(Refusal::Gone)?;
+            item.means = means_for(writer, item, Some(session))?;
+        }
         if item.means != Means::Store {
             return Ok(Prepared { at, folder, saved: None, remains: None });
         }
-        let stays_pinned =
-            |row: &super::Row| row.change.key == change.key && row.status != Status::Applied;
-        let mut unpins = self.work.rows.iter().take_while(|row| row.change.action == Action::Unpin);
-        if change.action == Action::Delete && unpins.any(stays_pinned) {
-            return Err(Error::refused("it is still pinned"));
-        }
-        // It may have been restored earlier in this commit.
-        let arrived = if item.session.is_none() {
-            opened(reader)?.session_in_reach(&change.key.id)?
-        } else {
-            None
-        };
         let session = item.session.as_ref().or(arrived.as_ref());
         let reverts =
             item.reverses.as_ref().map(|step| journal.saved(step, true)).transpose()?.flatten();
@@ -247,6 +266,7 @@ impl Run<'_> {
                     // The step stays pending, and its record with it.
                     let message = format!("{}; the next start will settle it", about(store, error));
                     row.stop(&Error::failed(message));
+                    self.unsettled += 1;
                     continue;
                 }
             }
@@ -308,7 +328,7 @@ impl Run<'_> {
                 .collect();
             self.planner.file.edit(|plan| {
                 plan.changes.retain(|change| !applied.contains(change));
-                plan.shown = None;
+                plan.notes.shown = None;
                 Ok(())
             })?;
         }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::Planner;
-use super::review::{DryRun, add_note};
+use super::review::add_note;
+use super::{DryRun, Planner};
 use crate::journal::{Marks, Status};
 use crate::session::{Action, Result};
 use crate::store;
@@ -25,14 +25,14 @@ impl Planner<'_> {
             trash.iter().map(|copy| (copy.step.id, &*copy.session)).collect();
         for &at in positions {
             let (item, row) = (&dry_run.items[at], &mut dry_run.rows[at]);
-            let session = match row.change.action {
-                _ if row.status != Status::Ready => None,
-                Action::Archive => item.session.as_ref(),
-                Action::Pin if !holds_pins => item.session.as_ref(),
-                Action::Restore { .. } => {
-                    item.reverses.as_ref().and_then(|step| trash.get(&step.id).copied())
-                }
-                _ => None,
+            let action = &row.change.action;
+            let session = if row.status != Status::Ready {
+                None
+            } else if matches!(action, Action::Restore { .. }) {
+                item.reverses.as_ref().and_then(|step| trash.get(&step.id).copied())
+            } else {
+                let keeps = *action == Action::Archive || (*action == Action::Pin && !holds_pins);
+                item.session.as_ref().filter(|_| keeps)
             };
             let Some(expiry) = session.and_then(|session| session.expires_at) else { continue };
             let when = match expiry > self.environment.now() {
@@ -40,11 +40,11 @@ impl Planner<'_> {
                 false => "at its next start".into(),
             };
             let is_pinned = marks.get(&row.change.key.id).is_some_and(|mark| mark.pinned);
-            let remedy = match row.change.action {
+            let remedy = match *action == Action::Pin {
                 _ if is_pinned => "it is pinned, so librarian keeps a safety copy",
                 _ if holds_pins => "only a pin will keep it",
-                Action::Pin => "this pin will not stop that, so librarian keeps a safety copy",
-                _ => "only a pin will keep it, as a safety copy in librarian",
+                true => "this pin will not stop that, so librarian keeps a safety copy",
+                false => "only a pin will keep it, as a safety copy in librarian",
             };
             let agent = store::title_of(&row.change.key.store);
             let note = format!("{agent} may delete it by itself {when}; {remedy}");

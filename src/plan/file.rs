@@ -1,15 +1,12 @@
-//! The pending plan on disk. Every later release must open what this one writes.
+//! The pending plan on disk: reading it, and editing it under a lock.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
+use super::rows::{Layout, Plan, Preview, VERSION};
 use crate::disk;
-use crate::session::{Change, Error, Result, Stamp};
+use crate::session::{Error, Result, Stamp};
 
-const VERSION: u32 = 1;
 const MOST_CHANGES: usize = 250_000;
 const MOST_BYTES: u64 = 512 * 1024 * 1024;
 
@@ -19,51 +16,7 @@ pub struct PlanFile {
     named: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
-    version: u32,
-    pub changes: Vec<Change>,
-    /// What the last `commit --dry-run` showed.
-    #[serde(default)]
-    pub shown: Option<Shown>,
-    /// What the last dry run of an undo, or of emptying the trash, showed.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    previews: BTreeMap<Preview, Stamp>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shown {
-    /// Of the changes.
-    pub digest: Stamp,
-    /// For each change in the order of a commit, its session's state if it was ready.
-    pub states: Vec<Option<Stamp>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Preview {
-    Undo,
-    EmptyTrash,
-}
-
 impl PlanFile {
-    /// Notes what a dry run showed. A damaged plan must not stand in the way of an undo.
-    pub fn note_preview(&self, of: Preview, shown: Stamp) {
-        let _ = self.edit(|plan| Ok(plan.previews.insert(of, shown)));
-    }
-
-    /// Refuses if a dry run came before this yes, and showed something else.
-    pub fn answer_preview(&self, of: Preview, meant: Stamp) -> Result<()> {
-        match self.read().ok().and_then(|plan| plan.previews.get(&of).copied()) {
-            Some(shown) if shown != meant => {
-                Err(Error::refused("that is no longer what the last dry run showed")
-                    .hint("run it with --dry-run again"))
-            }
-            Some(_) => self.edit(|plan| Ok(plan.previews.remove(&of))).map(drop),
-            None => Ok(()),
-        }
-    }
-
     pub fn shared(folder: &Path) -> Self {
         Self { path: folder.join("plan.json"), named: false }
     }
@@ -76,66 +29,92 @@ impl PlanFile {
         &self.path
     }
 
+    /// Notes what a dry run showed. A damaged plan must not stand in the way of an undo.
+    pub fn note_preview(&self, of: Preview, shown: Stamp) {
+        let _ = self.edit_some(|_| false, |plan| Ok(plan.notes.previews.insert(of, shown)));
+    }
+
+    /// Refuses if a dry run came before this yes, and showed something else.
+    pub fn answer_preview(&self, of: Preview, meant: Stamp) -> Result<()> {
+        match self.read().ok().and_then(|plan| plan.notes.previews.get(&of).copied()) {
+            Some(shown) if shown != meant => {
+                Err(Error::refused("that is no longer what the last dry run showed")
+                    .hint("run it with --dry-run again"))
+            }
+            Some(_) => self.edit(|plan| Ok(plan.notes.previews.remove(&of))).map(drop),
+            None => Ok(()),
+        }
+    }
+
     pub fn read(&self) -> Result<Plan> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let empty =
-            Plan { version: VERSION, changes: Vec::new(), shown: None, previews: BTreeMap::new() };
-        let unusable = |why: String| {
-            Error::failed(format!("cannot use the plan {}: {why}", self.path.display()))
-        };
-        let damaged = |why: String| {
-            unusable(why)
-                .hint("it has been left as it is: mend it, or move it aside to start a new plan")
-        };
-        if self.path.metadata().is_ok_and(|found| found.len() > MOST_BYTES) {
-            return Err(damaged("it is far too large to be one".into()));
-        }
-        let bytes = match disk::read(&self.path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(empty),
-            Ok(bytes) if bytes.is_empty() && self.named => return Ok(empty),
-            read => read.map_err(|cause| Error::file("read", &self.path, &cause))?,
-        };
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        match serde_json::from_slice::<Plan>(bytes) {
-            Ok(plan) if plan.version <= VERSION => Ok(plan),
-            parsed => match serde_json::from_slice(bytes) {
-                Ok(Versioned { version }) if version > VERSION => Err(unusable(format!(
-                    "a newer librarian wrote it (format {version}; this one reads {VERSION})"
-                ))
-                .hint("upgrade librarian")),
-                _ => parsed.map_err(|cause| damaged(format!("it is damaged ({cause})"))),
-            },
-        }
+        Ok(self.decode(self.text()?.as_deref(), |_| true)?.0)
     }
 
     /// Edits the plan under a lock. An edit that fails changes nothing.
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Plan) -> Result<T>) -> Result<T> {
-        let mut lock = self.path.clone().into_os_string();
-        lock.push(".lock");
-        let _alone = disk::lock(Path::new(&lock))?;
-        let before = self.read()?;
-        let mut plan = before.clone();
+        self.edit_some(|_| true, edit)
+    }
+
+    /// The same, but `edit` may be shown only the rows whose JSON `is_wanted` accepts.
+    pub(super) fn edit_some<T>(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+        edit: impl FnOnce(&mut Plan) -> Result<T>,
+    ) -> Result<T> {
+        let _alone = disk::lock(&self.path.with_added_extension("lock"))?;
+        let before = self.text()?;
+        let (mut plan, layout) = self.decode(before.as_deref(), is_wanted)?;
+        let encode = |plan: &Plan| plan.encode(&layout).map_err(|it| Error::failed(it.to_string()));
+        let size = plan.size();
+        let empty = before.is_none().then(|| encode(&plan)).transpose()?;
         let edited = edit(&mut plan)?;
-        if plan.changes.len() > MOST_CHANGES.max(before.changes.len()) {
+        if plan.size() > MOST_CHANGES.max(size) {
             return Err(Error::refused(format!("a plan holds at most {MOST_CHANGES} changes"))
                 .hint("commit some of them first"));
         }
-        if plan != before {
-            let json =
-                serde_json::to_vec(&plan).map_err(|cause| Error::failed(cause.to_string()))?;
-            disk::replace(&self.path, &json)?;
+        let after = encode(&plan)?;
+        if before.as_ref().or(empty.as_ref()) != Some(&after) {
+            disk::replace(&self.path, after.as_bytes())?;
         }
         Ok(edited)
     }
-}
 
-impl Plan {
-    /// In the order of a commit.
-    pub fn ordered(mut self) -> Vec<Change> {
-        self.changes.sort_by_key(|change| change.action.order());
-        self.changes
+    /// `None` if there is no plan yet.
+    fn text(&self) -> Result<Option<String>> {
+        if self.path.metadata().is_ok_and(|found| found.len() > MOST_BYTES) {
+            return Err(self.damaged("it is far too large to be one"));
+        }
+        match disk::read(&self.path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(Error::file("read", &self.path, &cause)),
+            Ok(bytes) if bytes.is_empty() && self.named => Ok(None),
+            Ok(bytes) => String::from_utf8(bytes)
+                .map(Some)
+                .map_err(|cause| self.damaged(&format!("it is damaged ({cause})"))),
+        }
+    }
+
+    fn decode<'a>(
+        &self,
+        text: Option<&'a str>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<(Plan, Layout<'a>)> {
+        let Some(text) = text else { return Ok(Default::default()) };
+        match Plan::decode(text.trim_start_matches('\u{feff}'), is_wanted) {
+            Ok(Some(decoded)) => Ok(decoded),
+            Ok(None) => Err(self
+                .unusable(&format!("a newer librarian wrote it (this one reads format {VERSION})"))
+                .hint("upgrade librarian")),
+            Err(cause) => Err(self.damaged(&format!("it is damaged ({cause})"))),
+        }
+    }
+
+    fn unusable(&self, why: &str) -> Error {
+        Error::failed(format!("cannot use the plan {}: {why}", self.path.display()))
+    }
+
+    fn damaged(&self, why: &str) -> Error {
+        self.unusable(why)
+            .hint("it has been left as it is: mend it, or move it aside to start a new plan")
     }
 }

@@ -1,6 +1,7 @@
 //! From changes to a dry run, a commit and its undo.
 
 mod commit;
+mod dry_run;
 mod expiry;
 mod file;
 mod keep;
@@ -8,15 +9,19 @@ mod liveness;
 mod recover;
 mod report;
 mod review;
+mod rows;
+mod shown;
 mod stage;
 mod undo;
+mod vet;
 
 use std::sync::Arc;
 
-pub use file::{PlanFile, Preview};
+pub use dry_run::{DryRun, Force};
+pub use file::PlanFile;
 pub use liveness::Windows;
 pub use report::{Commit, Report, Row, tally};
-pub use review::DryRun;
+pub use rows::Preview;
 pub use stage::{Selection, Staged};
 
 use crate::journal::Journal;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{PlanFile, Planner, about};
 use crate::disk;
 use crate::journal::{Entry, Status, Step};
-use crate::session::{Error, Result, format};
+use crate::session::{Change, Error, Result, format};
 use crate::store::Settled;
 
 impl Planner<'_> {
@@ -33,11 +33,15 @@ impl Planner<'_> {
         disk::fail_point("recovery-concluded");
         let applied = || entry.steps.iter().filter(|step| step.status == Status::Applied);
         if let Some(path) = entry.plan.clone().filter(|path| path.exists()) {
-            let done: HashSet<_> =
-                applied().map(|step| (&step.change.key, &step.change.action)).collect();
+            let done: HashSet<_> = applied()
+                .map(|Step { change, .. }| (change.row, &change.key, &change.action))
+                .collect();
             // A plan that cannot be edited is reported when it is next used.
             let _ = PlanFile::named(path).edit(|plan| {
-                plan.changes.retain(|change| !done.contains(&(&change.key, &change.action)));
+                // The first release's steps name no row.
+                plan.changes.retain(|Change { row, key, action, .. }| {
+                    ![*row, None].iter().any(|&row| done.contains(&(row, key, action)))
+                });
                 Ok(())
             });
         }
@@ -60,6 +64,10 @@ impl Planner<'_> {
         let mut writer = store.writer().map_err(|error| about(store, error))?;
         let mut obstacle: Option<Error> = None;
         for step in &mut steps {
+            if let Err(error) = step.change.action.require_known() {
+                obstacle = Some(error);
+                continue;
+            }
             let saved = self.journal.saved(step, true)?;
             match saved.map_or(Ok(Settled::NotApplied), |saved| writer.settle(&saved)) {
                 Ok(Settled::Applied) => step.status = Status::Applied,

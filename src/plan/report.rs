@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::journal::{CommitNumber, Status};
-use crate::session::{Author, Change, Error, ErrorKind, Time, format};
+use crate::session::{Action, Author, Change, Error, ErrorKind, Time, format};
 
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -18,6 +18,8 @@ pub struct Report {
     /// Absent when nothing was attempted.
     pub commit: Option<CommitNumber>,
     pub rows: Vec<Row>,
+    /// How many of the failed rows may be partly made, until the next start settles them.
+    pub unsettled: usize,
     pub exported: Vec<PathBuf>,
     /// What went wrong with our own files after the changes were made.
     pub warnings: Vec<String>,
@@ -34,6 +36,17 @@ pub struct Commit {
     pub rows: Vec<Row>,
 }
 
+impl Report {
+    /// What to say if the commit may have changed more than its applied rows.
+    pub fn unfinished(&self) -> Option<String> {
+        let number = self.commit.filter(|_| self.unsettled > 0)?;
+        Some(format!(
+            "Commit {number} is unfinished: {} may be partly made. Librarian's next start finishes or reverses that, and loses nothing.",
+            format::count(self.unsettled, "change")
+        ))
+    }
+}
+
 impl Row {
     pub(super) fn stop(&mut self, error: &Error) {
         self.status =
@@ -44,11 +57,15 @@ impl Row {
 
 /// "1 rename · 2 archives".
 pub fn tally<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
+    tally_counts(changes.into_iter().map(|change| (&change.action, 1)))
+}
+
+pub(super) fn tally_counts<'a>(actions: impl IntoIterator<Item = (&'a Action, usize)>) -> String {
     let mut counts: Vec<(&str, usize)> = Vec::new();
-    for name in changes.into_iter().map(|change| change.action.name()) {
-        match counts.iter_mut().find(|(counted, _)| *counted == name) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((name, 1)),
+    for (action, more) in actions {
+        match counts.iter_mut().find(|(name, _)| *name == action.name()) {
+            Some((_, count)) => *count += more,
+            None => counts.push((action.name(), more)),
         }
     }
     counts.iter().map(|&(name, count)| format::count(count, name)).collect::<Vec<_>>().join(" · ")

@@ -2,41 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::file::Shown;
-use super::report::{Commit, Row};
+use super::dry_run::{DryRun, Force, Item};
+use super::report::Row;
 use super::{Planner, about};
-use crate::journal::{Marks, Means, Status, Step, Trashed};
+use crate::journal::{Marks, Means, Status, Trashed};
 use crate::session::{
     Action, Change, Depth, Error, Key, Liveness, Progress, Result, Session, SessionId, Stamp,
-    StoreId, format,
+    format,
 };
 use crate::store::{self, Reader, Refusal, Request, Store, Writer};
-
-#[derive(Clone, Debug)]
-pub struct DryRun {
-    pub rows: Vec<Row>,
-    /// The commit that this would undo.
-    pub undoes: Option<Commit>,
-    /// In step with `rows`.
-    pub(super) items: Vec<Item>,
-    pub(super) from_plan: bool,
-}
-
-/// What a yes to one row is a yes to.
-#[derive(Clone, Debug)]
-pub(super) struct Item {
-    /// As the plan has it. The row's copy shows the session as it now is.
-    pub staged: Change,
-    /// The step that it takes back.
-    pub reverses: Option<Step>,
-    /// The state of the session that the row describes.
-    pub state: Option<Stamp>,
-    pub means: Means,
-    /// As its store has it.
-    pub session: Option<Session>,
-    has_content: bool,
-    guessed_live: bool,
-}
 
 /// How closely a review looks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,91 +34,9 @@ struct Visit<'a> {
     restored: HashSet<SessionId>,
 }
 
-impl Item {
-    pub fn new(staged: Change, reverses: Option<Step>) -> Self {
-        Self {
-            staged,
-            reverses,
-            state: None,
-            means: Means::Nothing,
-            session: None,
-            has_content: false,
-            guessed_live: false,
-        }
-    }
-}
-
-impl DryRun {
-    pub(super) fn new(items: Vec<Item>, from_plan: bool) -> Self {
-        let rows = items.iter().map(|item| Row {
-            change: item.staged.clone(),
-            status: Status::Ready,
-            detail: String::new(),
-        });
-        Self { rows: rows.collect(), undoes: None, items, from_plan }
-    }
-
-    pub fn ready(&self) -> usize {
-        self.rows.iter().filter(|row| row.status == Status::Ready).count()
-    }
-
-    /// Whether a ready delete takes anything that was said.
-    pub fn deletes_content(&self) -> bool {
-        self.doomed().any(|item| item.has_content)
-    }
-
-    /// Whether a delete is blocked by nothing firmer than a guess that its session is open.
-    pub fn has_live_guess(&self) -> bool {
-        self.items.iter().any(|item| item.guessed_live)
-    }
-
-    /// The sessions that ready deletes would take.
-    pub fn doomed_sessions(&self) -> impl Iterator<Item = &Session> {
-        self.doomed().filter_map(|item| item.session.as_ref())
-    }
-
-    /// The changes as the plan has them, with their rows.
-    pub fn staged(&self) -> impl Iterator<Item = (&Change, &Row)> {
-        self.items.iter().map(|item| &item.staged).zip(&self.rows)
-    }
-
-    fn doomed(&self) -> impl Iterator<Item = &Item> {
-        let ready =
-            self.items.iter().zip(&self.rows).filter(|(_, row)| row.status == Status::Ready);
-        ready.map(|(item, _)| item).filter(|item| item.staged.action == Action::Delete)
-    }
-
-    fn digest(&self) -> Stamp {
-        Stamp::of(
-            &self
-                .items
-                .iter()
-                .map(|item| (item.staged.key.store.place(), &item.staged))
-                .collect::<Vec<_>>(),
-        )
-    }
-
-    /// The stores that ready rows touch, each with those rows' positions.
-    pub(super) fn ready_by_store(&self) -> Vec<(StoreId, Vec<usize>)> {
-        let mut stores: Vec<(StoreId, Vec<usize>)> = Vec::new();
-        for (at, row) in self.rows.iter().enumerate().filter(|(_, row)| row.status == Status::Ready)
-        {
-            match stores.iter_mut().find(|(store, _)| *store == row.change.key.store) {
-                Some((_, positions)) => positions.push(at),
-                None => stores.push((row.change.key.store.clone(), vec![at])),
-            }
-        }
-        stores
-    }
-
-    fn block(&mut self, at: usize, error: &Error) {
-        (self.rows[at].status, self.rows[at].detail) = (Status::Blocked, error.to_string());
-    }
-}
-
 impl Planner<'_> {
-    pub fn dry_run(&self) -> Result<DryRun> {
-        self.reviewed(self.draft(self.file.read()?.ordered(), true)?, Detail::Full)
+    pub fn dry_run(&self, force: Force) -> Result<DryRun> {
+        self.reviewed(self.draft(self.file.read()?.ordered(), true)?.forced(force), Detail::Full)
     }
 
     /// A dry run of changes that are not in the plan.
@@ -159,61 +51,8 @@ impl Planner<'_> {
         self.draft(changes, false)
     }
 
-    /// Notes what the user has seen, so that a later run can commit exactly that.
-    pub fn remember(&self, shown: &DryRun) -> Result<()> {
-        let states = shown
-            .items
-            .iter()
-            .zip(&shown.rows)
-            .map(|(item, row)| item.state.filter(|_| row.status == Status::Ready));
-        let shown = Some(Shown { digest: shown.digest(), states: states.collect() })
-            .filter(|_| !shown.rows.is_empty());
-        self.file.edit(|plan| {
-            plan.shown = shown;
-            Ok(())
-        })
-    }
-
-    /// The dry run that was last remembered, provided that the plan is still as it showed.
-    pub fn remembered(&self) -> Result<DryRun> {
-        let mut plan = self.file.read()?;
-        let shown = plan.shown.take();
-        // What was blocked then should say why it still is.
-        let was_ready = shown.as_ref().is_some_and(|it| it.states.iter().all(Option::is_some));
-        let detail = if was_ready { Detail::States } else { Detail::Verdicts };
-        let mut dry_run = self.reviewed(self.draft(plan.ordered(), true)?, detail)?;
-        let hint = "run `librarian commit --dry-run`, read it, and then commit";
-        let states = match shown {
-            _ if dry_run.rows.is_empty() => Vec::new(),
-            Some(shown)
-                if shown.digest == dry_run.digest() && shown.states.len() == dry_run.rows.len() =>
-            {
-                shown.states
-            }
-            Some(_) => {
-                return Err(
-                    Error::refused("the plan has changed since the last dry run").hint(hint)
-                );
-            }
-            None => {
-                return Err(Error::refused("this plan has not been shown in a dry run").hint(hint));
-            }
-        };
-        for (at, state) in states.into_iter().enumerate() {
-            if dry_run.rows[at].status == Status::Ready && state != dry_run.items[at].state {
-                let why = if state.is_some() {
-                    "it has changed since the dry run"
-                } else {
-                    "it was blocked in the dry run"
-                };
-                dry_run.block(at, &Error::refused(why).hint(hint));
-            }
-        }
-        Ok(dry_run)
-    }
-
-    /// Rows that are all ready, as no store has been asked yet.
-    fn draft(&self, changes: Vec<Change>, from_plan: bool) -> Result<DryRun> {
+    /// Rows that no store has been asked about yet.
+    pub(super) fn draft(&self, changes: Vec<Change>, from_plan: bool) -> Result<DryRun> {
         let is_restore = |change: &Change| matches!(change.action, Action::Restore { .. });
         let trash =
             if changes.iter().any(is_restore) { self.journal.trashed()? } else { Vec::new() };
@@ -234,10 +73,14 @@ impl Planner<'_> {
                 .map(|copy| copy.step.clone());
             Item::new(change, reverses)
         };
-        Ok(DryRun::new(changes.into_iter().map(item).collect(), from_plan))
+        let mut dry_run = DryRun::new(changes.into_iter().map(item).collect(), from_plan);
+        if from_plan {
+            self.vet_rows(&mut dry_run);
+        }
+        Ok(dry_run)
     }
 
-    fn reviewed(&self, mut dry_run: DryRun, detail: Detail) -> Result<DryRun> {
+    pub(super) fn reviewed(&self, mut dry_run: DryRun, detail: Detail) -> Result<DryRun> {
         self.review(&mut dry_run, detail, &Progress::default())?;
         Ok(dry_run)
     }
@@ -350,9 +193,13 @@ impl Planner<'_> {
                 Ok(notes) => {
                     notes.into_iter().for_each(|note| add_note(&mut dry_run.rows[at], &note))
                 }
-                Err(error) => dry_run.block(at, &error),
+                Err(error) => {
+                    dry_run.items[at].refused_by_store = true;
+                    dry_run.block(at, &error);
+                }
             }
         }
+        block_stranded(dry_run, positions);
         self.note_expiry(dry_run, positions, visit.writer.holds(&Action::Pin, None)?, &visit.marks)
     }
 
@@ -365,7 +212,7 @@ impl Planner<'_> {
         detail: Detail,
     ) -> Result<bool> {
         let (key, action) = (&item.staged.key, &item.staged.action);
-        let arrives = matches!(action, Action::Restore { .. }) || action.creates();
+        let arrives = action.adds_session();
         let stored = match arrives || visit.restored.contains(&key.id) {
             true => visit.reader.session_in_reach(&key.id)?,
             false => visit.reader.session(&key.id, item.session.as_ref())?,
@@ -388,7 +235,8 @@ impl Planner<'_> {
             if !visit.restored.contains(&key.id) {
                 return Err(Refusal::Gone.into());
             }
-            item.means = item.reverses.as_ref().map_or(Means::Store, |step| step.means);
+            // The commit decides again, once the session is there to be asked about.
+            item.means = means_for(&*visit.writer, item, None)?;
             return Ok(false);
         };
         let in_store = session.satisfies(action);
@@ -407,7 +255,7 @@ impl Planner<'_> {
                 Liveness::Firm(sign) => return Err(Error::refused(format!("it is live: {sign}"))),
                 _ if has_changed => {}
                 // An undo is held back by any new message, which is firmer than this guess.
-                Liveness::Guess(sign) if !item.staged.force && item.reverses.is_none() => {
+                Liveness::Guess(sign) if !row.change.force && item.reverses.is_none() => {
                     item.guessed_live = true;
                     return Err(Error::refused(format!("it may be live (a guess: {sign})"))
                         .hint("if it is closed, force the delete"));
@@ -455,6 +303,32 @@ impl Planner<'_> {
             }
         }
         Ok(item.means == Means::Store)
+    }
+}
+
+/// How a change has its effect on a session that an earlier row of its commit brings.
+pub(super) fn means_for(
+    writer: &dyn Writer,
+    item: &Item,
+    session: Option<&Session>,
+) -> Result<Means> {
+    Ok(match &item.reverses {
+        Some(step) => step.means,
+        None if writer.holds(&item.staged.action, session)? => Means::Store,
+        None => Means::Mark,
+    })
+}
+
+/// Blocks the rows that wait for a session which a blocked row would have brought.
+fn block_stranded(dry_run: &mut DryRun, positions: &[usize]) {
+    let mut stranded = HashSet::new();
+    for &at in positions {
+        let (Row { change, status, .. }, item) = (&dry_run.rows[at], &dry_run.items[at]);
+        if change.action.adds_session() {
+            stranded.extend((*status != Status::Ready).then(|| change.key.id.clone()));
+        } else if item.session.is_none() && stranded.contains(&change.key.id) {
+            dry_run.block(at, &Error::refused("the row that would bring it back is blocked"));
+        }
     }
 }
 

@@ -1,13 +1,15 @@
 //! Puts changes into the plan, and takes them out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Planner;
-use crate::session::{Action, Author, Change, Error, Key, Liveness, Result, Session, text};
+use aho_corasick::AhoCorasick;
 
-const LONGEST_TAG: usize = 50;
-const LONGEST_REASON: usize = 2000;
+use super::report::tally_counts;
+use super::review::Detail;
+use super::rows::Plan;
+use super::{Force, Planner, Row};
+use crate::session::{Action, Author, Change, Error, Key, Liveness, Result, Session};
 
 /// How the sessions were chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,33 +25,13 @@ pub struct Staged {
     pub changes: Vec<Change>,
     /// Not staged, and why.
     pub spared: Vec<(Change, String)>,
+    /// All that the plan now holds: "1 rename · 2 archives".
+    pub plan: String,
+    /// The rows that may bear on the new ones, and those themselves.
+    related: Vec<Change>,
 }
 
 impl Planner<'_> {
-    /// The change as its store would take it, or why it never could.
-    pub fn vet(&self, mut change: Change) -> Result<Change> {
-        let about = |error: Error| Error {
-            message: format!("cannot {} {}: {}", change.action.name(), change.key, error.message),
-            ..error
-        };
-        let store = self.changeable(&change.key.store).map_err(about)?;
-        let mut action = change.action.clone();
-        match &mut action {
-            Action::Rename { new_title: Some(title) }
-            | Action::Restore { new_title: Some(title) } => {
-                *title = store.clean_title(title).map_err(about)?;
-            }
-            Action::Tag { name } | Action::Untag { name } => *name = clean_tag(name)?,
-            _ => {}
-        }
-        change.action = action;
-        change.reason = change
-            .reason
-            .map(|reason| text::excerpt(&reason, LONGEST_REASON))
-            .filter(|reason| !reason.is_empty());
-        Ok(change)
-    }
-
     /// `listed` gives a session as the library lists it.
     pub fn stage(
         &self,
@@ -57,82 +39,100 @@ impl Planner<'_> {
         selection: Selection,
         listed: impl Fn(&Key) -> Option<Arc<Session>>,
     ) -> Result<Staged> {
-        self.file.edit(|plan| {
-            let mut rows: Vec<Option<Change>> =
-                std::mem::take(&mut plan.changes).into_iter().map(Some).collect();
+        let (mut staged, mut vetted) = (Staged::default(), Vec::new());
+        for change in changes {
+            match self.vet(change.clone()) {
+                Ok(change) => vetted.push(change),
+                Err(error) if selection == Selection::Named || change.action.tag().is_some() => {
+                    return Err(error);
+                }
+                Err(error) => staged.spared.push((change, error.to_string())),
+            }
+        }
+        let mentions = mentions(&vetted)?;
+        let edit = |plan: &mut Plan| {
+            let mut rows: Vec<Option<Change>> = plan.changes.drain(..).map(Some).collect();
             let mut by_key: HashMap<Key, Vec<usize>> = HashMap::new();
             for (at, change) in rows.iter().flatten().enumerate() {
                 by_key.entry(change.key.clone()).or_default().push(at);
             }
-            let mut staged = Staged::default();
-            for change in changes {
-                let change = match self.vet(change.clone()) {
-                    Ok(change) => change,
-                    Err(error)
-                        if selection == Selection::Named || change.action.tag().is_some() =>
-                    {
-                        return Err(error);
-                    }
-                    Err(error) => {
-                        staged.spared.push((change, error.to_string()));
-                        continue;
-                    }
-                };
-                let session = listed(&change.key);
+            for mut change in vetted {
                 let own = by_key.entry(change.key.clone()).or_default();
-                let replaced: Vec<usize> = own
-                    .iter()
-                    .copied()
-                    .filter(|&at| {
-                        rows[at].as_ref().is_some_and(|row| change.action.replaces(&row.action))
-                    })
-                    .collect();
-                let users_row = replaced
-                    .iter()
-                    .filter_map(|&at| rows[at].as_ref())
-                    .find(|row| row.author == Author::User);
-                let spared = match users_row {
-                    Some(row) if change.author != Author::User => {
-                        Some(format!("the user has staged a {} for it", row.action.name()))
-                    }
-                    _ if selection == Selection::Bulk => {
-                        session.as_ref().and_then(|session| self.spare(session, &change))
-                    }
-                    _ => None,
+                let is_replaced = |&at: &usize| {
+                    rows[at].as_ref().is_some_and(|row| change.action.replaces(&row.action))
                 };
-                if let Some(why) = spared {
+                let replaced: Vec<usize> = own.iter().copied().filter(is_replaced).collect();
+                let session = listed(&change.key);
+                let why_not =
+                    self.why_not(&change, session.as_deref(), selection, &mut rows, &replaced);
+                if let Some(why) = why_not {
                     staged.spared.push((change, why));
-                } else if session.is_some_and(|session| session.satisfies(&change.action)) {
-                    // Asking for things as they are cancels the opposite change, but not a delete.
-                    let cancelled = replaced
-                        .iter()
-                        .filter_map(|&at| rows[at].take_if(|row| row.action != Action::Delete))
-                        .next_back();
-                    let why = match cancelled {
-                        Some(row) => format!(
-                            "{}, so the staged {} was dropped",
-                            change.action.already(),
-                            row.action.name()
-                        ),
-                        None => change.action.already(),
-                    };
-                    staged.spared.push((change, why));
-                } else {
-                    // In the old row's place, so that staging the same again leaves the plan as it was.
-                    replaced.iter().for_each(|&at| rows[at] = None);
-                    match replaced.first() {
-                        Some(&at) => rows[at] = Some(change.clone()),
-                        None => {
-                            own.push(rows.len());
-                            rows.push(Some(change.clone()));
-                        }
-                    }
-                    staged.changes.push(change);
+                    continue;
                 }
+                // In the old row's place, so that staging the same again leaves the plan as it was.
+                let old: Vec<Change> = replaced.iter().filter_map(|&at| rows[at].take()).collect();
+                let old = old.first().filter(|row| row.action.require_known().is_ok());
+                change.row = old.and_then(|row| row.row).or_else(|| Some(plan.notes.next_row()));
+                own.push(rows.len());
+                rows.push(Some(change.clone()));
+                staged.changes.push(change);
             }
             plan.changes = rows.into_iter().flatten().collect();
-            Ok(staged)
+            let read = plan.changes.iter().map(|change| (&change.action, 1));
+            let unread = plan.unread.iter().map(|(action, count)| (action, *count));
+            let mut counts: Vec<_> = unread.chain(read).collect();
+            counts.sort_by_key(|(action, _)| action.order());
+            Ok(Staged { plan: tally_counts(counts), related: plan.changes.clone(), ..staged })
+        };
+        self.file.edit_some(|row| mentions.is_match(row), edit)
+    }
+
+    /// Why the change is not staged, if it is not. It would replace the rows at `replaced`.
+    fn why_not(
+        &self,
+        change: &Change,
+        session: Option<&Session>,
+        selection: Selection,
+        rows: &mut [Option<Change>],
+        replaced: &[usize],
+    ) -> Option<String> {
+        let mut old = replaced.iter().filter_map(|&at| rows[at].as_ref());
+        if change.author != Author::User
+            && let Some(row) = old.find(|row| row.author == Author::User)
+        {
+            return Some(format!("the user has staged a {} for it", row.action.name()));
+        }
+        let session = session?;
+        if selection == Selection::Bulk
+            && let Some(why) = self.spare(session, change)
+        {
+            return Some(why);
+        }
+        if !session.satisfies(&change.action) {
+            return None;
+        }
+        // Asking for things as they are cancels the opposite change, but not a delete.
+        let cancel = |&at: &usize| rows[at].take_if(|row| row.action != Action::Delete);
+        let already = change.action.already();
+        Some(match replaced.iter().filter_map(cancel).reduce(|_, last| last) {
+            Some(row) => format!("{already}, so the staged {} was dropped", row.action.name()),
+            None => already,
         })
+    }
+
+    /// The rows that were just staged, as a dry run of the whole plan would show them.
+    pub fn staged_rows(&self, staged: &Staged) -> Result<Vec<Row>> {
+        let new: HashSet<_> = staged.changes.iter().map(|change| change.row).collect();
+        let is_new = |row: &Row| new.contains(&row.change.row);
+        let mut related = staged.related.clone();
+        related.sort_by_key(|change| (change.action.order(), change.row));
+        let mut dry_run = self.reviewed(self.draft(related, true)?, Detail::Full)?;
+        // What a store objects to may be cleared by a row further off, as when titles go round.
+        let mut rows = dry_run.items.iter().zip(&dry_run.rows);
+        if rows.any(|(item, row)| item.refused_by_store && is_new(row)) {
+            dry_run = self.dry_run(Force::No)?;
+        }
+        Ok(dry_run.rows.into_iter().filter(is_new).collect())
     }
 
     /// Why a bulk change passes over this session, if it does.
@@ -153,24 +153,15 @@ impl Planner<'_> {
     pub fn unstage(&self, which: impl Fn(&Change) -> bool) -> Result<Vec<Change>> {
         self.file.edit(|plan| Ok(plan.changes.extract_if(.., |change| which(change)).collect()))
     }
-
-    pub fn force_deletes(&self) -> Result<()> {
-        self.file.edit(|plan| {
-            plan.changes
-                .iter_mut()
-                .filter(|change| change.action == Action::Delete)
-                .for_each(|change| change.force = true);
-            Ok(())
-        })
-    }
 }
 
-fn clean_tag(name: &str) -> Result<String> {
-    let name = name.trim().trim_start_matches('#');
-    let is_unfit = |c: char| c.is_whitespace() || c.is_control() || c == '"';
-    if name.is_empty() || name.chars().count() > LONGEST_TAG || name.contains(is_unfit) {
-        let error = Error::usage(format!("{} cannot be a tag", text::quoted(name)));
-        return Err(error.hint(format!("use one word of at most {LONGEST_TAG} characters")));
-    }
-    Ok(name.into())
+/// Finds, in a row's JSON, the ids and titles that these changes depend on.
+fn mentions(changes: &[Change]) -> Result<AhoCorasick> {
+    let names = changes.iter().flat_map(|change| {
+        let keeper = change.keeper.as_ref().map(|keeper| keeper.id.as_str());
+        let made = change.title.as_deref().filter(|_| change.action.adds_session());
+        [Some(change.key.id.as_str()), keeper, change.action.new_title(), made]
+    });
+    let quoted = names.flatten().map(|name| serde_json::Value::from(name).to_string());
+    AhoCorasick::new(quoted).map_err(|cause| Error::failed(cause.to_string()))
 }

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Planner;
+use super::dry_run::{DryRun, Item};
 use super::report::{Commit, Row};
-use super::review::{Detail, DryRun, Item};
+use super::review::Detail;
 use crate::journal::{CommitNumber, Entry, Means, Status, Step, StepId};
 use crate::session::{Action, Error, Key, Progress, Result};
 
@@ -144,7 +145,9 @@ impl Planner<'_> {
         let mut dry_run = DryRun::new(items, false);
         dry_run.undoes = Some(commit);
         for (item, row) in dry_run.items.iter().zip(&mut dry_run.rows) {
-            if item.reverses.as_ref().is_some_and(|step| step.means == Means::Emptied) {
+            if let Err(error) = row.change.action.require_known() {
+                row.stop(&error);
+            } else if item.reverses.as_ref().is_some_and(|step| step.means == Means::Emptied) {
                 row.stop(&Error::refused("its copy went when the trash was emptied"));
             }
         }

@@ -4,10 +4,19 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Session, SessionId};
+use super::{Error, Key, Kind, Result, Session, SessionId, text};
+
+/// Names a row of one plan. It stays when the row is amended, and is not given out again.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct RowId(pub u64);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Change {
+    /// Absent until it is staged, and for a change that goes round the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<RowId>,
     pub key: Key,
     #[serde(flatten)]
     pub action: Action,
@@ -15,12 +24,17 @@ pub struct Change {
     pub id: SessionId,
     pub title: Option<String>,
     pub label: String,
+    /// Which of its rules led a tidy to propose it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub author: Author,
     /// The session that makes this one redundant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keeper: Option<Key>,
     /// The keeper's current id, for showing it.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keeper_id: Option<SessionId>,
     /// Go ahead although the session is perhaps open.
     pub force: bool,
@@ -60,6 +74,11 @@ pub enum Action {
         at: Option<usize>,
         focus: Option<String>,
     },
+    /// One that a later release wrote. It is shown by name, and never carried out or undone.
+    #[serde(untagged)]
+    Unknown {
+        action: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,6 +94,8 @@ impl Change {
     /// The user's own change, with no reason given.
     pub fn new(session: &Session, action: Action) -> Self {
         Self {
+            row: None,
+            kind: None,
             key: session.key.clone(),
             action,
             id: session.id.clone(),
@@ -91,6 +112,8 @@ impl Change {
     /// The change that takes this one back.
     pub fn reversed(&self) -> Self {
         let mut back = Self {
+            row: None,
+            kind: None,
             reason: None,
             keeper: None,
             keeper_id: None,
@@ -107,6 +130,7 @@ impl Change {
             Action::Unpin => Action::Pin,
             Action::Tag { name } => Action::Untag { name: name.clone() },
             Action::Untag { name } => Action::Tag { name: name.clone() },
+            Action::Unknown { .. } => self.action.clone(),
         };
         if let Some(title) = self.action.new_title() {
             title.clone_into(&mut back.label);
@@ -119,16 +143,16 @@ impl Change {
 }
 
 impl Action {
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &str {
         self.verb().0
     }
 
     /// The verb as a report uses it: "archived".
-    pub fn past(&self) -> &'static str {
+    pub fn past(&self) -> &str {
         self.verb().1
     }
 
-    fn verb(&self) -> (&'static str, &'static str) {
+    fn verb(&self) -> (&str, &str) {
         match self {
             Self::Rename { .. } => ("rename", "renamed"),
             Self::Archive => ("archive", "archived"),
@@ -141,6 +165,7 @@ impl Action {
             Self::Untag { .. } => ("untag", "untagged"),
             Self::Park { .. } => ("park", "parked"),
             Self::Fork { .. } => ("fork", "forked"),
+            Self::Unknown { action } => (action, action),
         }
     }
 
@@ -152,31 +177,33 @@ impl Action {
             Self::Unpin => "it is not pinned".into(),
             Self::Tag { .. } => "it already has that tag".into(),
             Self::Untag { .. } => "it does not have that tag".into(),
-            _ => format!("it is already {}", self.past()),
+            Self::Archive
+            | Self::Delete
+            | Self::Restore { .. }
+            | Self::Pin
+            | Self::Park { .. }
+            | Self::Fork { .. }
+            | Self::Unknown { .. } => format!("it is already {}", self.past()),
         }
     }
 
     pub fn new_title(&self) -> Option<&str> {
-        match self {
-            Self::Rename { new_title } | Self::Restore { new_title } => new_title.as_deref(),
-            _ => None,
-        }
+        let (Self::Rename { new_title } | Self::Restore { new_title }) = self else { return None };
+        new_title.as_deref()
     }
 
     pub fn tag(&self) -> Option<&str> {
-        match self {
-            Self::Tag { name } | Self::Untag { name } => Some(name),
-            _ => None,
-        }
+        let (Self::Tag { name } | Self::Untag { name }) = self else { return None };
+        Some(name)
     }
 
     /// What a table shows beside the verb: the new title or the tag.
     pub fn argument(&self) -> Option<String> {
-        match self {
-            Self::Rename { new_title: None } => Some("→ untitled".into()),
-            _ => (self.new_title().map(|title| format!("→ {title}")))
-                .or_else(|| self.tag().map(|name| format!("#{name}"))),
+        if *self == (Self::Rename { new_title: None }) {
+            return Some("→ untitled".into());
         }
+        let title = self.new_title().map(|title| format!("→ {title}"));
+        title.or_else(|| self.tag().map(|name| format!("#{name}")))
     }
 
     /// The prompt that ends a fork with this focus.
@@ -189,6 +216,17 @@ impl Action {
         matches!(self, Self::Park { .. } | Self::Fork { .. })
     }
 
+    /// Whether it puts a session into the store, new or from the trash.
+    pub fn adds_session(&self) -> bool {
+        self.creates() || matches!(self, Self::Restore { .. })
+    }
+
+    pub fn require_known(&self) -> Result<()> {
+        let Self::Unknown { action } = self else { return Ok(()) };
+        let message = format!("{} is a later release's change", text::quoted(action));
+        Err(Error::refused(message).hint("upgrade librarian"))
+    }
+
     /// Its place within a commit. Deletes free titles, and need unpins first.
     pub fn order(&self) -> u8 {
         match self {
@@ -196,19 +234,33 @@ impl Action {
             Self::Delete => 1,
             Self::Restore { .. } => 2,
             Self::Rename { .. } => 3,
-            _ => 4,
+            Self::Archive
+            | Self::Unarchive
+            | Self::Pin
+            | Self::Tag { .. }
+            | Self::Untag { .. }
+            | Self::Park { .. }
+            | Self::Fork { .. }
+            | Self::Unknown { .. } => 4,
         }
     }
 
     /// Whether staging this takes the place of `staged` on the same session.
     pub fn replaces(&self, staged: &Self) -> bool {
-        match (self, staged) {
-            (Self::Delete, Self::Unpin) | (Self::Unpin, Self::Delete) => false,
-            (Self::Delete, _) | (_, Self::Delete) => true,
-            (Self::Archive | Self::Unarchive, Self::Archive | Self::Unarchive)
-            | (Self::Pin | Self::Unpin, Self::Pin | Self::Unpin) => true,
-            _ if self.tag().is_some() => self.tag() == staged.tag(),
-            _ => self.name() == staged.name(),
+        let is_delete = *staged == Self::Delete;
+        match self {
+            Self::Delete => *staged != Self::Unpin,
+            Self::Unpin => matches!(staged, Self::Pin | Self::Unpin),
+            Self::Pin => is_delete || matches!(staged, Self::Pin | Self::Unpin),
+            Self::Archive | Self::Unarchive => {
+                is_delete || matches!(staged, Self::Archive | Self::Unarchive)
+            }
+            Self::Tag { .. } | Self::Untag { .. } => is_delete || self.tag() == staged.tag(),
+            Self::Rename { .. }
+            | Self::Restore { .. }
+            | Self::Park { .. }
+            | Self::Fork { .. }
+            | Self::Unknown { .. } => is_delete || self.name() == staged.name(),
         }
     }
 }

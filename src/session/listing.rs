@@ -205,7 +205,11 @@ impl Session {
             Action::Rename { new_title } => {
                 self.title == *new_title && self.title_origin != TitleOrigin::Automatic
             }
-            _ => false,
+            Action::Delete
+            | Action::Restore { .. }
+            | Action::Park { .. }
+            | Action::Fork { .. }
+            | Action::Unknown { .. } => false,
         }
     }
 

@@ -107,6 +107,7 @@ impl<W: StoreWriter> Writer for Driver<W> {
             Action::Archive | Action::Unarchive => self.0.holds(Flag::Archived, session),
             Action::Pin | Action::Unpin => self.0.holds(Flag::Pinned, session),
             Action::Tag { .. } | Action::Untag { .. } => Ok(false),
+            Action::Unknown { .. } => action.require_known().map(|()| false),
             Action::Rename { .. }
             | Action::Delete
             | Action::Restore { .. }

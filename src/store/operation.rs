@@ -83,7 +83,9 @@ impl<'a> Operation<'a> {
             Action::Fork { from, at, focus } => {
                 create(Creation::Fork { from: &from.id, at: *at, focus: focus.as_deref() })
             }
-            Action::Tag { .. } | Action::Untag { .. } => Err(Error::refused("no store holds tags")),
+            Action::Tag { .. } | Action::Untag { .. } | Action::Unknown { .. } => {
+                Err(Error::refused(format!("no store can {}", change.action.name())))
+            }
         }
     }
 }

@@ -7,7 +7,6 @@ mod duplicates;
 mod headline;
 mod identical;
 mod likeness;
-mod reason;
 mod runs;
 pub mod stats;
 mod survey;
@@ -19,12 +18,11 @@ use std::sync::Arc;
 
 pub use comparison::{Comparison, Side};
 pub use duplicates::against;
-pub use reason::Kind;
 pub use runs::{Job, group_runs};
 use survey::Survey;
 
 use crate::catalog::Sketch;
-use crate::session::{Change, DAY, Depth, Key, Progress, Result, Session, Time, Transcript};
+use crate::session::{Change, DAY, Depth, Key, Kind, Progress, Result, Session, Time, Transcript};
 
 /// What a tidy looks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -51,7 +51,12 @@ pub fn rank(entries: &mut [Entry], plan: &[Change]) {
 }
 
 pub fn proposal(session: &Session, action: Action, kind: Kind, rest: &str) -> Change {
-    Change { reason: Some(kind.reason(rest)), author: Author::Tidy, ..Change::new(session, action) }
+    Change {
+        kind: Some(kind),
+        reason: Some(kind.reason(rest)),
+        author: Author::Tidy,
+        ..Change::new(session, action)
+    }
 }
 
 fn removes(change: &Change) -> bool {
@@ -158,7 +163,7 @@ impl<'a> Survey<'a> {
 
     /// Like reasons come together.
     pub fn finish(mut self) -> Proposals {
-        self.proposals.changes.sort_by_cached_key(Kind::of);
+        self.proposals.changes.sort_by_key(|change| change.kind);
         self.proposals
     }
 }

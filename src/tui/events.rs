@@ -12,7 +12,7 @@ use signal_hook::iterator::{Handle, Signals};
 
 use super::jobs::{Done, Lane, Step};
 use super::terminal;
-use crate::library::{Library, Watcher};
+use crate::library::{Changed, Library, Watcher};
 
 /// How often the stores are asked, in case the watcher missed something.
 const SLOW_POLL: Duration = Duration::from_secs(5);
@@ -25,8 +25,8 @@ pub enum Event {
     Input(Input),
     Progress(Lane, Step),
     Done(Done),
-    /// A store, the plan or the journal may have changed.
-    Look,
+    /// Something may have changed.
+    Look(Changed),
     /// What the terminal shows is no longer what we drew.
     Repaint,
     Signal(i32),
@@ -134,7 +134,7 @@ impl Drop for Traps {
 pub struct Follower(Sender<Nudge>);
 
 enum Nudge {
-    Changed,
+    Changed(Changed),
     Stop,
 }
 
@@ -145,14 +145,20 @@ impl Follower {
         thread::spawn(move || {
             // Where folders cannot be watched, the poll still follows them.
             let _watcher: Option<Watcher> =
-                library.watch(move || drop(sender.send(Nudge::Changed))).ok();
-            while let Ok(Nudge::Changed) | Err(RecvTimeoutError::Timeout) =
-                nudges.recv_timeout(SLOW_POLL)
-            {
+                library.watch(move |changed| drop(sender.send(Nudge::Changed(changed)))).ok();
+            loop {
+                let mut changed = match nudges.recv_timeout(SLOW_POLL) {
+                    Ok(Nudge::Changed(changed)) => changed,
+                    Err(RecvTimeoutError::Timeout) => Changed::Library,
+                    Ok(Nudge::Stop) | Err(RecvTimeoutError::Disconnected) => return,
+                };
                 thread::sleep(BURST);
-                let stop = nudges.try_iter().any(|nudge| matches!(nudge, Nudge::Stop));
-                if stop || events.send(Event::Look).is_err() {
-                    break;
+                for nudge in nudges.try_iter() {
+                    let Nudge::Changed(more) = nudge else { return };
+                    changed = changed.max(more);
+                }
+                if events.send(Event::Look(changed)).is_err() {
+                    return;
                 }
             }
         });

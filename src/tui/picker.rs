@@ -14,7 +14,7 @@ use super::app::Field;
 use super::events::{Event, Traps};
 use super::terminal::{self, Terminal};
 use super::unusable;
-use crate::library::{Library, Query, Sort};
+use crate::library::{Changed, Library, Query, Sort};
 use crate::session::{Error, Progress, Result, Session};
 
 const PAGE: isize = 10;
@@ -176,7 +176,7 @@ fn serve(
         let is_partial = !is_indexed && query.needs_index();
         if !progress.is_cancelled() {
             let _ = reply.send(Answer { text: text.clone(), query, found, is_partial });
-            let _ = wake.send(Event::Look);
+            let _ = wake.send(Event::Look(Changed::Library));
         }
     }
 }

@@ -10,6 +10,7 @@ mod json;
 mod listing;
 mod odd_settings;
 mod plan;
+mod plan_rows;
 mod profiles;
 mod queries;
 mod reach;

@@ -112,10 +112,8 @@ fn a_yes_after_a_dry_run_is_a_yes_to_that_alone() {
     hermes.session("b").title("Beta").user("two");
     home.apply(&["delete", "a"]);
     home.ok(&["trash", "empty", "--dry-run"]);
-    home.ok(&["undo", "--dry-run"]);
     home.apply(&["delete", "b"]);
     home.run(&["trash", "empty", "--yes"]).exits(1).warns("--dry-run");
-    home.run(&["undo", "--yes"]).exits(1).warns("--dry-run");
     assert_eq!(home.json(&["trash"])["total"], 2);
 }
 

@@ -10,7 +10,7 @@ use super::{Call, Tool, one_of, selector};
 use crate::assist::reply::{self, ROOM};
 use crate::library::tidying::Find;
 use crate::library::{
-    Among, Commit, Purpose, Row, Selected, Selection, Staged, Status, json, tally,
+    Among, Commit, Force, Purpose, Row, Selected, Selection, Staged, Status, json, tally,
 };
 use crate::session::{Action, Author, Change, Error, Result};
 
@@ -115,10 +115,8 @@ fn spared(spared: &[(Change, String)], room: usize) -> Vec<Value> {
 
 /// What was just staged, as the whole plan's dry run sees it.
 pub fn outcome(call: &Call<'_>, staged: &Staged) -> Result<Value> {
-    let dry_run = call.library.dry_run()?;
-    let new: HashSet<&Change> = staged.changes.iter().collect();
-    let new = dry_run.staged().filter(|(change, _)| new.contains(change)).map(|(_, row)| row);
-    let (changes, passed) = (rows(new, ROOM * 2 / 3), spared(&staged.spared, ROOM / 3));
+    let new = call.library.staged_rows(staged)?;
+    let (changes, passed) = (rows(&new, ROOM * 2 / 3), spared(&staged.spared, ROOM / 3));
     let left_out = [
         (staged.changes.len().saturating_sub(changes.len()), "staged: the plan tool lists them"),
         (staged.spared.len() - passed.len(), "spared"),
@@ -126,8 +124,8 @@ pub fn outcome(call: &Call<'_>, staged: &Staged) -> Result<Value> {
     let left_out = left_out.iter().filter(|(count, _)| *count > 0);
     Ok(json!({
         "staged": staged.changes.len(),
-        "plan": tally(dry_run.rows.iter().map(|row| &row.change)),
-        "next_step": (!dry_run.rows.is_empty()).then_some(WHO_COMMITS),
+        "plan": staged.plan,
+        "next_step": (!staged.plan.is_empty()).then_some(WHO_COMMITS),
         "left_out": left_out.map(|(count, what)| format!("{count} more {what}")).collect::<Value>(),
         "changes": changes,
         "spared": passed,
@@ -223,7 +221,7 @@ impl Tool for Plan {
     const READS_ONLY: bool = true;
 
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
-        let dry_run = call.library.dry_run()?;
+        let dry_run = call.library.dry_run(Force::No)?;
         let (shown, total) =
             (rows(dry_run.rows.iter().skip(self.offset), ROOM), dry_run.rows.len());
         Ok(json!({

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Comparison, Kind};
+use super::Comparison;
 use crate::library::Library;
-use crate::session::{Action, Author, Change, Depth, Error, Key, Result, Session, text};
+use crate::session::{Action, Author, Change, Depth, Error, Key, Kind, Result, Session, text};
 use crate::tidy;
 
 impl Library {
@@ -43,7 +43,7 @@ impl Library {
                 return Err(Error::refused(message).hint("drop the row to keep both"));
             }
             // The title that was meant for the old keeper goes to the new one.
-            let is_proposed = |c: &mut Change| c.key == old_key && Kind::of(c) == Some(Kind::Title);
+            let is_proposed = |c: &mut Change| c.key == old_key && c.kind == Some(Kind::Title);
             let title = plan.changes.extract_if(.., is_proposed).last();
             let has_own_row = plan.changes.iter().any(|change| change.key == old_key);
             let kept = self.transcript(&new, Depth::Everything)?;
@@ -56,14 +56,13 @@ impl Library {
                 if row.action != Action::Delete || (has_own_row && row.key == *key) {
                     change.action = Action::Archive;
                 }
-                *row = Change { author: Author::User, ..change };
+                *row = Change { row: row.row, author: Author::User, ..change };
                 rows.push(row.clone());
             }
             let is_renamed = plan.changes.iter().any(|change| change.key == *key);
             if let Some(title) = title.filter(|_| tidy::lacks_title(&new) && !is_renamed) {
-                let Change { action, reason, author, .. } = title;
-                plan.changes.push(Change { reason, author, ..Change::new(&new, action) });
-                rows.extend(plan.changes.last().cloned());
+                let Change { action, kind, reason, author, .. } = title;
+                rows.push(plan.add(Change { kind, reason, author, ..Change::new(&new, action) }));
             }
             Ok(rows)
         })

@@ -45,7 +45,7 @@ use super::events::{Event, Follower, Input};
 use super::jobs::{Jobs, Lane};
 use super::keys::{Keymap, Scope};
 use super::theme::Theme;
-use crate::library::{Launch, Library};
+use crate::library::{Changed, Launch, Library};
 use crate::session::{Error, Result};
 
 pub struct App {
@@ -183,7 +183,8 @@ impl App {
                     reply(self);
                 }
             }
-            Event::Look => self.look(),
+            Event::Look(Changed::Plan) => self.load_plan(),
+            Event::Look(Changed::Library) => self.look(),
             Event::Repaint => self.wants_repaint = true,
             Event::Signal(signal) => self.leave(Exit::Signal(signal)),
             Event::Panicked => {
@@ -258,7 +259,7 @@ impl App {
         let now = self.wants_suspend && self.jobs.is_idle();
         if now {
             (self.wants_suspend, self.notice) = (false, None);
-            let _ = self.jobs.events.send(Event::Look);
+            let _ = self.jobs.events.send(Event::Look(Changed::Library));
         }
         now
     }

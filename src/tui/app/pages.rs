@@ -112,6 +112,9 @@ fn applied(rows: &[Row]) -> String {
 }
 
 fn summary(report: &Report) -> String {
+    if let Some(unfinished) = report.unfinished() {
+        return unfinished;
+    }
     let done = match report.rows.iter().any(is_applied) {
         true => format!("Applied {}.", applied(&report.rows)),
         false => "Nothing was applied.".to_owned(),

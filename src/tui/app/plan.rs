@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::cursor::Cursor;
 use super::groups::{self, Groups, Line};
 use super::{App, Pane};
-use crate::library::tidying::Kind;
 use crate::library::{Library, tally};
 use crate::session::{Action, Author, Change, Key, Result, Session};
 use crate::tui::jobs::Lane;
@@ -39,7 +38,7 @@ impl PlanRow {
     /// A group is of one job, one action and one kind of reason, so that its row says all that will happen.
     fn group(&self) -> Option<String> {
         let job = groups::job_of(self.session.as_ref()?)?;
-        Some(format!("{job} {:?} {:?}", self.change.action, Kind::of(&self.change)))
+        Some(format!("{job} {:?} {:?}", self.change.action, self.change.kind))
     }
 }
 
@@ -80,7 +79,7 @@ impl Plan {
         let first = changes().next()?;
         let mut common = first.clone();
         if changes().any(|change| change.reason != first.reason) {
-            let kind = Kind::of(first).map(|kind| format!("{}: ", kind.name())).unwrap_or_default();
+            let kind = first.kind.map(|kind| format!("{}: ", kind.name())).unwrap_or_default();
             common.reason = Some(format!("{kind}each run has its own reason"));
         }
         // A tidy's reasons speak for themselves, and the room is short.
@@ -133,7 +132,7 @@ impl App {
         };
         let found = match self.focus {
             Pane::Plan => old.current().and_then(|kept| {
-                let same = plan.rows.iter().position(|row| row.change == kept.change);
+                let same = plan.rows.iter().position(|row| row.change.row == kept.change.row);
                 same.or_else(|| plan.rows.iter().position(|row| row.change.key == kept.change.key))
             }),
             // From the list, what was just staged scrolls into view.

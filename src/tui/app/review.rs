@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::{App, Screen, Tone, pages};
-use crate::library::{CommitNumber, DryRun, Library, Report, Selection, Status, tally};
+use crate::library::{CommitNumber, DryRun, Force, Library, Report, Selection, Status, tally};
 use crate::session::{Action, Change, Progress, Result};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::{Command, Scope};
@@ -106,9 +106,13 @@ impl Review {
 
 impl App {
     pub(super) fn review_plan(&mut self) {
+        self.review_plan_with(Force::No);
+    }
+
+    fn review_plan_with(&mut self, force: Force) {
         let theme = self.theme;
         self.review(Subject::Plan, move |library| {
-            let dry_run = library.dry_run()?;
+            let dry_run = library.dry_run(force)?;
             Ok((Subject::Plan, pages::dry_run(&dry_run, theme), Some(dry_run)))
         });
     }
@@ -194,7 +198,9 @@ impl App {
     }
 
     pub(super) fn force_deletes(&mut self) {
-        self.amend(|offer| offer.has_live_guess, |library, _| library.force_deletes());
+        if self.open_review().and_then(|it| it.offer()).is_some_and(|offer| offer.has_live_guess) {
+            self.review_plan_with(Force::Deletes);
+        }
     }
 
     pub(super) fn drop_blocked(&mut self) {
@@ -213,8 +219,9 @@ impl App {
         let offer = self.open_review().and_then(|review| review.offer());
         let Some(offer) = offer.filter(|offer| is_offered(offer)) else { return };
         let dry_run = Arc::clone(&offer.dry_run);
+        let force = dry_run.force;
         self.edit_plan(move |library| edit(library, &dry_run), |_, ()| {});
-        self.review_plan();
+        self.review_plan_with(force);
     }
 
     pub(super) fn toggle_backup(&mut self) {

@@ -194,7 +194,7 @@ impl App {
         });
     }
 
-    pub(super) fn staged(&mut self, Staged { changes, spared }: Staged, reach: Option<String>) {
+    pub(super) fn staged(&mut self, Staged { changes, spared, .. }: Staged, reach: Option<String>) {
         let explain =
             |(change, why): &(Change, _)| format!("{}: {why}", text::quoted(&change.label));
         self.spared = spared.iter().map(explain).collect();

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{App, Page, Pane, Screen, Tone, pages};
-use crate::library::tidying::{Kind, Tidied};
+use crate::library::tidying::Tidied;
 use crate::library::{Library, tally};
 use crate::session::{Action, Change, Error, Key, Progress, format, text};
 use crate::tui::jobs::Lane;
@@ -79,8 +79,8 @@ impl App {
     /// A test for the rows that were staged for the same reason as the chosen one.
     fn same_reason(&mut self) -> Option<impl Fn(&Change) -> bool + Send + use<>> {
         let chosen = self.chosen_change()?;
-        Some(move |change: &Change| match (Kind::of(&chosen), &chosen.reason) {
-            (Some(kind), _) => Kind::of(change) == Some(kind),
+        Some(move |change: &Change| match (chosen.kind, &chosen.reason) {
+            (Some(kind), _) => change.kind == Some(kind),
             (None, Some(_)) => change.reason == chosen.reason,
             (None, None) => change.reason.is_none() && change.action.name() == chosen.action.name(),
         })

@@ -22,7 +22,7 @@ use super::app::App;
 use super::events::{Event, Input};
 use super::view::Painter;
 use crate::fixture::Hermes;
-use crate::library::{Library, Options};
+use crate::library::{Changed, Library, Options};
 use crate::session::{Environment, Time, text};
 
 const NOW: f64 = 1_785_000_000.0;
@@ -199,7 +199,7 @@ impl Driver {
     }
 
     fn look(&mut self) -> &mut Self {
-        self.app.handle(Event::Look);
+        self.app.handle(Event::Look(Changed::Library));
         self.settle()
     }
 

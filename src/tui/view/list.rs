@@ -212,6 +212,7 @@ fn letter(action: &Action) -> &'static str {
         Action::Tag { .. } => "T",
         Action::Untag { .. } => "t",
         Action::Park { .. } | Action::Fork { .. } => "+",
+        Action::Unknown { .. } => "?",
     }
 }
 

@@ -1,9 +1,9 @@
-//! Why a change is proposed. A reason starts with its kind's words, which never change, as plans
-//! and the log keep them.
+//! The kinds of reason for which a tidy proposes a change.
 
-use crate::session::Change;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Duplicate,
     Near,
@@ -30,8 +30,8 @@ impl Kind {
         Self::Title,
     ];
 
-    pub fn of(change: &Change) -> Option<Self> {
-        let reason = change.reason.as_deref()?;
+    /// For plans of version 1, whose rows tell their kind only by how the reason starts.
+    pub fn starting(reason: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| reason.starts_with(kind.words().1))
     }
 
@@ -40,7 +40,7 @@ impl Kind {
         self.words().0
     }
 
-    pub(super) fn reason(self, rest: &str) -> String {
+    pub fn reason(self, rest: &str) -> String {
         format!("{}{rest}", self.words().1)
     }
 
