@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{assist, commit, doctor, handoff, list, log, plan, resume, setup, stage, tidy, trash};
+use super::{
+    assist, attach, commit, doctor, handoff, list, log, plan, resume, setup, stage, tidy, trash,
+};
 use crate::session::{Error, Result};
 
 const AFTER_HELP: &str = "\
@@ -96,6 +98,8 @@ pub enum Command {
     Undo(commit::Undo),
     /// List deleted sessions, restore them, or forget them for good
     Trash(trash::Arguments),
+    /// Give the marks, commits and trash of a store that has moved to its new place
+    Attach(attach::Arguments),
     #[command(flatten)]
     Resuming(resume::Command),
     #[command(flatten)]

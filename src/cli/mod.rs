@@ -2,6 +2,7 @@
 
 mod args;
 mod assist;
+mod attach;
 mod browse;
 mod commit;
 mod console;
@@ -118,6 +119,7 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         Command::Assisting(command) => assist::run(context, command),
         Command::Doctor(command) => doctor::run(context, command),
         Command::Setup(command) => setup::run(context, command),
+        Command::Attach(arguments) => attach::run(context, &arguments),
         Command::Trash(arguments) => trash::run(context, arguments),
     }
 }

@@ -1,6 +1,5 @@
 //! The commands that stage changes.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use clap::Args;

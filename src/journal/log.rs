@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Params};
 
-use super::{Journal, Remains, damaged, marks, to_json};
+use super::{Journal, Remains, damaged, marks, stores, to_json};
 use crate::session::{Action, Change, Error, Key, Result, Session, Time};
 use crate::store::{Record, Saved};
 
@@ -244,9 +244,7 @@ pub(super) fn insert(
         step.means.name(),
         step.folder,
     ))?;
-    connection
-        .prepare_cached("REPLACE INTO stores (token, id) VALUES (?, ?)")?
-        .execute((key.store.token(), to_json(&key.store)?))?;
+    stores::note(connection, &key.store)?;
     if let Some(record) = step.record {
         connection.prepare_cached("INSERT INTO records VALUES (?, ?, ?, ?)")?.execute((
             id,

@@ -5,6 +5,7 @@ mod keep;
 mod log;
 mod marks;
 mod remains;
+mod stores;
 mod trash;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ pub use keep::SafetyCopy;
 pub use log::{CommitNumber, Entry, Means, NewStep, Status, Step, StepId};
 pub use marks::Marks;
 pub use remains::{Remains, Texts};
+pub use stores::KnownStore;
 pub use trash::{Forgetting, Trashed};
 
 use crate::session::{Error, ErrorKind, Result};

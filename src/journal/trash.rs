@@ -67,7 +67,7 @@ impl Journal {
                 let deleted_at = Time(time).max(session.last_active);
                 Ok(Trashed { session: Arc::new(session), deleted_at, step, restored, is_fuller, was_used })
             };
-            deletes.into_iter().rev().map(trashed).collect()
+            deletes.into_iter().rev().filter(is_known).map(trashed).collect()
         })
     }
 
@@ -78,7 +78,7 @@ impl Journal {
             let mut all = connection.prepare("SELECT step FROM remains")?;
             let all = all.query_map([], |row| row.get(0).map(StepId))?;
             let staying = &all.collect::<Result<HashSet<_>, _>>()? - copies;
-            for mut step in log::steps(connection, "true", [])? {
+            for mut step in log::steps(connection, "true", [])?.into_iter().filter(is_known) {
                 if staying.contains(&step.id) && keys.contains(&step.change.key) {
                     continue;
                 }
@@ -134,12 +134,23 @@ impl Journal {
     }
 }
 
+/// A later release's step is left whole, as we cannot tell what its record is for.
+fn is_known(step: &Step) -> bool {
+    step.change.action.require_known().is_ok()
+}
+
 fn forget_words(change: &mut Change) {
     (change.title, change.label) = (None, change.id.to_string());
     match &mut change.action {
         Action::Rename { new_title } | Action::Restore { new_title } => *new_title = None,
         Action::Tag { name } | Action::Untag { name } => name.clear(),
         Action::Fork { focus, .. } => *focus = None,
-        _ => {}
+        Action::Archive
+        | Action::Unarchive
+        | Action::Delete
+        | Action::Pin
+        | Action::Unpin
+        | Action::Park { .. }
+        | Action::Unknown { .. } => {}
     }
 }

@@ -9,7 +9,9 @@ use crate::session::{Action, Change, Depth, Error, Key, Progress, Result};
 impl Library {
     /// Settles a commit that was interrupted, and returns what the user should be told of it.
     pub fn recover(&self) -> Result<Vec<String>> {
-        self.planner().recover()
+        let mut notes = Vec::from_iter(self.join_linked_stores().err().map(|it| it.to_string()));
+        notes.extend(self.planner().recover()?);
+        Ok(notes)
     }
 
     pub fn stage(&self, changes: Vec<Change>, selection: Selection) -> Result<Staged> {

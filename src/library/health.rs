@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::attaching::{Absence, Missing};
 use super::{Library, Query, tally};
 use crate::session::{Action, Error, Result, Session, Stamp, format};
 pub use crate::store::Finding;
@@ -212,6 +213,16 @@ fn record(library: &Library) -> Result<Vec<Finding>> {
     journal.verify()?;
     let mut findings = vec![fact("log", format::count(journal.entries()?.len(), "commit"))];
     let notes = library.recover()?;
+    for Missing { id, absence } in library.missing_stores()? {
+        let records = library.describe_records(&id)?;
+        findings.push(match absence {
+            Absence::Gone => fault("missing", library.complaint(&id)?, ""),
+            Absence::Dismissed => fact("missing", format!("{records}, which has gone")),
+            Absence::OutOfView => {
+                fact("elsewhere", format!("{records}, which is not in use; see `librarian attach`"))
+            }
+        });
+    }
     findings.push(match journal.unfinished()?.len() {
         0 => fact("recovery", "nothing is pending"),
         _ if notes.is_empty() => fact("recovery", "another librarian is committing"),

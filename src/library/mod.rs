@@ -2,6 +2,7 @@
 //! prints nothing.
 
 pub mod assisting;
+pub mod attaching;
 pub mod browsing;
 mod changing;
 pub mod creating;
@@ -77,7 +78,11 @@ impl Library {
     /// Finds the stores, and reads none of them yet.
     pub fn open(mut given: Environment, options: Options) -> Result<Self> {
         given.settings = crate::config::load(&given)?;
-        let environment = if options.demo { for_demo(&given) } else { given.clone() };
+        let mut environment = if options.demo { for_demo(&given) } else { given.clone() };
+        let journal = Journal::new(&environment.data);
+        // A journal that cannot be used is reported by the commands that need it.
+        let known = journal.stores().unwrap_or_default();
+        environment.known_stores = known.into_iter().map(|known| known.id).collect();
         let stores = match options.demo {
             true => store::find_demo(&environment, &environment.data)?,
             false => store::find_all(&environment, options.profile.as_deref())?,
@@ -86,7 +91,7 @@ impl Library {
         Ok(Self {
             stores,
             catalog: Catalog::new(&environment.cache),
-            journal: Journal::new(&environment.data),
+            journal,
             plan: plan.unwrap_or_else(|| PlanFile::shared(&environment.data)),
             environment,
             given: (given, options),

@@ -84,6 +84,7 @@ impl Library {
             }
             looked => looked,
         }?;
+        refresh.warnings.extend(self.missing_store_warnings());
         let kept = self.keep_pinned();
         refresh.warnings.extend(kept.unwrap_or_else(|error| vec![error.to_string()]));
         // A command that has not needed the whole listing is not made to load it for this.

@@ -45,7 +45,7 @@ impl Planner<'_> {
                 "its store, {id} in {}, is not among those found",
                 id.place()
             ));
-            error.hint("run librarian with the home that it was changed in")
+            error.hint("run librarian with that home, or if it has moved, see `librarian attach`")
         })
     }
 

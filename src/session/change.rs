@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Key, Kind, Result, Session, SessionId, text};
+use super::{Error, Key, Kind, Result, Session, SessionId, StoreId, text};
 
 /// Names a row of one plan. It stays when the row is amended, and is not given out again.
 #[derive(
@@ -106,6 +106,17 @@ impl Change {
             keeper: None,
             keeper_id: None,
             force: false,
+        }
+    }
+
+    /// Has it name `new` wherever it names `old`.
+    pub fn refile(&mut self, old: &StoreId, new: &StoreId) {
+        let original =
+            if let Action::Fork { from, .. } = &mut self.action { Some(from) } else { None };
+        for key in [Some(&mut self.key), self.keeper.as_mut(), original].into_iter().flatten() {
+            if key.store == *old {
+                key.store = new.clone();
+            }
         }
     }
 

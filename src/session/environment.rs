@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Error, Result, Settings, Time, text};
+use super::{Error, Result, Settings, StoreId, Time, text};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -15,6 +15,8 @@ pub struct Environment {
     pub data: PathBuf,
     pub config: PathBuf,
     pub settings: Settings,
+    /// The stores that the journal names, so that one which has moved keeps its id.
+    pub known_stores: Vec<StoreId>,
     pub vars: HashMap<String, String>,
     /// A fixed time in place of the system's clock.
     pub frozen: Option<Time>,
@@ -34,6 +36,7 @@ impl Environment {
             data: ours.data_dir().into(),
             config: ours.config_dir().into(),
             settings: Settings::default(),
+            known_stores: Vec::new(),
             vars: vars.collect(),
             frozen: None,
         };
@@ -50,6 +53,7 @@ impl Environment {
             data: home.join("data"),
             config: home.join("config"),
             settings: Settings::default(),
+            known_stores: Vec::new(),
             vars: HashMap::new(),
             frozen: Some(now),
         }

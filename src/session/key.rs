@@ -45,16 +45,26 @@ struct StoreName {
     profile: Option<String>,
     /// The name that the configuration gives to an added home.
     alias: Option<String>,
+    /// The path by which it was found, if a link makes that differ from its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    link: Option<String>,
 }
 
 impl StoreId {
     /// `place` is the store's folder, from `~` where it can be, so that a home can move.
-    pub fn new(agent: &str, place: &str, profile: Option<&str>, alias: Option<&str>) -> Self {
+    pub fn new(
+        agent: &str,
+        place: &str,
+        link: Option<&str>,
+        profile: Option<&str>,
+        alias: Option<&str>,
+    ) -> Self {
         Self(Arc::new(StoreName {
             agent: agent.into(),
             place: place.into(),
             profile: profile.map(Into::into),
             alias: alias.map(Into::into),
+            link: link.map(Into::into),
         }))
     }
 
@@ -65,6 +75,10 @@ impl StoreId {
 
     pub fn place(&self) -> &str {
         &self.0.place
+    }
+
+    pub fn link(&self) -> Option<&str> {
+        self.0.link.as_deref()
     }
 
     pub fn profile(&self) -> Option<&str> {

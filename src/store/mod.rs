@@ -8,6 +8,7 @@ mod driver;
 mod files;
 mod gemini;
 mod hermes;
+mod identity;
 mod newer;
 mod opencode;
 mod operation;
@@ -24,6 +25,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use hermes::find_demo;
+use identity::identify;
+pub use identity::whereabouts;
 pub use refusal::Refusal;
 pub use resuming::{Launch, Resuming};
 pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
@@ -195,37 +198,4 @@ pub struct Finding {
     pub text: String,
     /// What to do, if this is a problem.
     pub advice: Option<String>,
-}
-
-/// The id and standing of a store in `folder`: the agent's own, or a home that was added.
-fn identify(
-    environment: &Environment,
-    agent: &str,
-    folder: &Path,
-    added: Option<&Home>,
-) -> (StoreId, Standing) {
-    let id = StoreId::new(
-        agent,
-        &place(environment, folder),
-        None,
-        added.map(|home| home.name.as_str()),
-    );
-    (
-        id,
-        if added.is_some_and(|home| home.read_only) {
-            Standing::ReadOnly
-        } else {
-            Standing::Current
-        },
-    )
-}
-
-/// The place of a store's folder in its id: the same however the folder was reached.
-fn place(environment: &Environment, folder: &Path) -> String {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-    let folder = real(folder);
-    match folder.strip_prefix(real(&environment.home)) {
-        Ok(rest) => format!("~/{}", rest.display()),
-        Err(_) => folder.display().to_string(),
-    }
 }

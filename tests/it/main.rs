@@ -8,6 +8,7 @@ mod demo;
 mod freshness;
 mod json;
 mod listing;
+mod moved;
 mod odd_settings;
 mod plan;
 mod plan_rows;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::{AGENT, DATABASE, Hermes};
 use crate::disk;
-use crate::session::{Environment, Error, Home, Result, StoreId, text};
-use crate::store::{Standing, Store, Stores, identify, place, reach};
+use crate::session::{Environment, Error, Home, Result, text};
+use crate::store::identity::id_of;
+use crate::store::{Standing, Store, Stores, identify, reach};
 
 pub const DEFAULT_PROFILE: &str = "default";
 
@@ -72,7 +73,7 @@ pub fn find_demo(environment: &Environment, folder: &Path) -> Result<Stores> {
                 .map_err(|cause| Error::file("create", &home, &cause))?;
         }
     }
-    let id = StoreId::new(AGENT.name, &place(environment, &home), Some(DEFAULT_PROFILE), None);
+    let id = id_of(environment, AGENT.name, &home, Some(DEFAULT_PROFILE), None);
     let (database, environment) = (home.join(DATABASE), environment.clone());
     Ok(vec![Arc::new(Hermes { id, home, database, standing: Standing::Current, environment })])
 }
@@ -118,7 +119,7 @@ pub fn find(environment: &Environment, asked: Option<&str>) -> Result<Stores> {
         let expected = standing == Standing::Current
             && (chosen.is_some() || named.is_some() || names.len() > 1);
         (expected || reach::may_exist(&database)).then(|| {
-            let id = StoreId::new(AGENT.name, &place(environment, &home), Some(name), None);
+            let id = id_of(environment, AGENT.name, &home, Some(name), None);
             Arc::new(Hermes { id, home, database, standing, environment: environment.clone() })
                 as Arc<dyn Store>
         })

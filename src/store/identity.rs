@@ -1,0 +1,57 @@
+//! A store's id. It names the store's real folder, so it is the same however that was reached. A
+//! store that the journal knows keeps its id for as long as its old path leads to it.
+
+use std::path::{Path, PathBuf};
+
+use super::Standing;
+use crate::session::{Environment, Home, StoreId};
+
+/// The id and standing of a store in `folder`: the agent's own, or a home that was added.
+pub(super) fn identify(
+    environment: &Environment,
+    agent: &str,
+    folder: &Path,
+    added: Option<&Home>,
+) -> (StoreId, Standing) {
+    let alias = added.map(|home| home.name.as_str());
+    let is_read_only = added.is_some_and(|home| home.read_only);
+    let standing = if is_read_only { Standing::ReadOnly } else { Standing::Current };
+    (id_of(environment, agent, folder, None, alias), standing)
+}
+
+pub(super) fn id_of(
+    environment: &Environment,
+    agent: &str,
+    folder: &Path,
+    profile: Option<&str>,
+    alias: Option<&str>,
+) -> StoreId {
+    let target = real(folder);
+    let own = from_home(&real(&environment.home), &target);
+    let known = || environment.known_stores.iter().filter(|id| id.agent() == agent);
+    let known = known()
+        .find(|id| id.place() == own)
+        .or_else(|| known().find(|id| whereabouts(environment, id) == target));
+    let (place, given) =
+        (known.map_or(&*own, StoreId::place), from_home(&environment.home, folder));
+    let link = Some(given.as_str()).filter(|given| *given != place);
+    StoreId::new(agent, place, link.or(known.and_then(StoreId::link)), profile, alias)
+}
+
+/// Where the store with this id would be now, links followed. Nothing may be there.
+pub fn whereabouts(environment: &Environment, id: &StoreId) -> PathBuf {
+    let place = environment.expand(id.place());
+    let link = id.link().filter(|_| !place.exists()).map(|link| environment.expand(link));
+    real(&link.unwrap_or(place))
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+fn from_home(home: &Path, path: &Path) -> String {
+    match path.strip_prefix(home) {
+        Ok(rest) => format!("~/{}", rest.display()),
+        Err(_) => path.display().to_string(),
+    }
+}
