@@ -66,6 +66,13 @@ pub(super) fn unreadable(store: &dyn Store, cause: Error) -> Error {
     }
 }
 
+/// Names the sessions of which a search could not tell.
+pub(super) fn partly_read(results: &Results) -> Option<String> {
+    let sessions: Vec<&Session> = results.undecided.iter().map(|it| &**it).collect();
+    (!sessions.is_empty())
+        .then(|| format!("{}, which could not be read in full", super::trash::some_of(&sessions)))
+}
+
 impl Library {
     /// Asks each store what changed, and brings the listing up to date.
     pub fn refresh(&self) -> Result<Refresh> {
@@ -318,6 +325,9 @@ impl Library {
         }
         if query.needs_index() {
             results.notes.extend(locked(&self.seen).unindexed.iter().take(3).cloned());
+        }
+        if let Some(sessions) = partly_read(&results) {
+            results.notes.push(format!("the search may have missed something in {sessions}"));
         }
         Ok(results)
     }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::naming::Among;
+use super::reading::partly_read;
 use super::{Library, Query, Selection, Sort, Trashed};
 use crate::catalog::Pace;
 use crate::session::{Action, Error, Progress, Result, Session, format};
@@ -174,6 +175,9 @@ impl Library {
             return Err(Error::unreadable(message));
         }
         warnings.extend(query.idle_exclusions(&[&*self.view()?], self.now()));
+        if let Some(sessions) = partly_read(&results) {
+            warnings.push(format!("left out {sessions}; name such a session by its id"));
+        }
         Ok(results.hits.into_iter().map(|hit| hit.session).collect())
     }
 

@@ -257,7 +257,7 @@ impl Library {
 }
 
 /// "2 sessions (a, b)".
-fn some_of(sessions: &[&Session]) -> String {
+pub(super) fn some_of(sessions: &[&Session]) -> String {
     let mut seen = HashSet::new();
     let keys: Vec<&Key> = sessions.iter().map(|it| &it.key).filter(|&it| seen.insert(it)).collect();
     let named = keys.iter().take(NAMED_IN_A_WARNING).map(|key| text::one_line(&key.to_string()));

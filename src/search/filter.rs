@@ -99,7 +99,11 @@ impl Filter {
     }
 
     pub fn needs_measure(&self) -> bool {
-        matches!(self, Self::Messages(_) | Self::Size(_) | Self::Is(State::Parked | State::Empty))
+        self.counts_messages() || matches!(self, Self::Size(_))
+    }
+
+    pub fn counts_messages(&self) -> bool {
+        matches!(self, Self::Messages(_) | Self::Is(State::Parked | State::Empty))
     }
 
     pub fn needs_marks(&self) -> bool {

@@ -20,7 +20,7 @@ pub struct Results {
     pub out_of_view: OutOfView,
     /// Sessions whose text is not yet in the index, so that matches may be missing.
     pub unindexed: usize,
-    /// Left out, as whether they match depends on a text that cannot be read.
+    /// Whether they match depends on a text that cannot be read. A strict query leaves them out.
     pub undecided: Vec<Arc<Session>>,
     pub notes: Vec<String>,
     /// The near spelling that was searched for, as the query itself found nothing.
@@ -185,6 +185,24 @@ impl Query {
         };
         supposing(true) != supposing(false)
     }
+
+    /// Whether the answer for a session that was read in part could differ if the rest were read.
+    fn hangs_on_the_rest(
+        &self,
+        session: &Session,
+        now: Time,
+        found: &[Occurrences],
+        at: usize,
+    ) -> bool {
+        let supposing = |favours: bool| {
+            self.holds(session, now, |text, clause| {
+                found[text].anywhere(at)
+                    || (found[text].content.is_some() && favours != clause.negated)
+            })
+        };
+        let counts_messages = self.filters().any(|(_, filter)| filter.counts_messages());
+        supposing(true) && (counts_messages || !supposing(false))
+    }
 }
 
 impl Search<'_> {
@@ -219,11 +237,17 @@ impl Search<'_> {
                 usize::from(usual.excludes(brief, &mut OutOfView::default()).is_none());
             results.unindexed += usize::from(!brief.is_indexed);
             let excluded = scope.excludes(brief, &mut results.out_of_view);
-            if (has_unknowns && query.is_undecided(session, now, &found, at))
-                || (needs_measure && session.measure.is_none())
+            let is_unknown = (has_unknowns && query.is_undecided(session, now, &found, at))
+                || (needs_measure && session.measure.is_none());
+            if is_unknown
+                || (brief.is_partly_read && query.hangs_on_the_rest(session, now, &found, at))
             {
-                results.undecided.push(session.clone());
-            } else if query.holds(session, now, |text, _| found[text].anywhere(at)) {
+                results.undecided.extend(excluded.is_none().then(|| session.clone()));
+                if is_unknown || query.strict {
+                    continue;
+                }
+            }
+            if query.holds(session, now, |text, _| found[text].anywhere(at)) {
                 let in_title = |text: usize, clause: &Clause| {
                     if clause.negated { found[text].anywhere(at) } else { found[text].title[at] }
                 };

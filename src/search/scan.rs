@@ -12,8 +12,8 @@ use crate::session::{Depth, Error, ErrorKind, Progress, Result, format, words};
 
 const SESSIONS_FOR_A_READER: usize = 200;
 
-/// A session's position in the view, and for each text whether the session has it.
-type Scanned = (usize, Vec<bool>);
+/// A session's position in the view, and for each text whether the session has it, if that is known.
+type Scanned = (usize, Vec<Option<bool>>);
 
 impl Search<'_> {
     /// Adds to `found`. Of a session that cannot be read, what was not found before is unknown.
@@ -38,7 +38,7 @@ impl Search<'_> {
                 let scan = |&at: &usize| -> Result<_> {
                     Ok(self.journal.trashed_texts(trash.steps[at])?.map(|kept| {
                         let raw = kept.said.iter().chain(&kept.tools).map(String::as_str);
-                        (at, occurring(&texts, &raw.collect::<Vec<_>>()))
+                        (at, occurring(&texts, &raw.collect::<Vec<_>>(), false))
                     }))
                 };
                 let wanted = candidates.par_iter().filter(|_| !progress.is_cancelled());
@@ -53,7 +53,7 @@ impl Search<'_> {
             for &at in &candidates {
                 answers[at] = found[text].in_content(at).filter(|&has| has);
             }
-            scanned.iter().for_each(|(at, has)| answers[*at] = Some(has[column]));
+            scanned.iter().for_each(|(at, has)| answers[*at] = has[column]);
             found[text].content = Some(Found::of(&answers));
         }
         Ok(())
@@ -79,7 +79,7 @@ impl Search<'_> {
                 let look = |&at: &usize| -> Result<Scanned> {
                     let reader = reader.as_mut().map_err(|error| error.clone())?;
                     let transcript = reader.transcript(&sessions[at], Depth::Everything)?;
-                    Ok((at, occurring(texts, &transcript.texts())))
+                    Ok((at, occurring(texts, &transcript.texts(), transcript.is_partial())))
                 };
                 chunk.iter().take_while(|_| !progress.is_cancelled()).map(look).collect::<Vec<_>>()
             });
@@ -105,12 +105,12 @@ impl Search<'_> {
 }
 
 /// For each text of a query, whether it is in these texts of a session.
-fn occurring(texts: &[&Text], raw: &[&str]) -> Vec<bool> {
+fn occurring(texts: &[&Text], raw: &[&str], is_partial: bool) -> Vec<Option<bool>> {
     let readable: Vec<_> = raw.iter().map(|text| unescaped(text)).collect();
     let folded = words::fold_all(readable.iter().map(AsRef::as_ref));
     let has = |text: &&Text| match text.words.is_empty() {
         true => raw.iter().any(|raw| raw.contains(&text.typed)),
         false => folded.contains(&text.needle(text.phrase().prefix)),
     };
-    texts.iter().map(has).collect()
+    texts.iter().map(has).map(|has| (has || !is_partial).then_some(has)).collect()
 }

@@ -58,6 +58,7 @@ pub(super) struct Brief {
     pub hidden_by_source: bool,
     pub is_of_other_profile: bool,
     pub is_indexed: bool,
+    pub is_partly_read: bool,
     pub has_earlier: bool,
 }
 
@@ -225,6 +226,7 @@ impl View {
             hidden_by_source: session.hidden_by_source,
             is_of_other_profile: self.is_of_other_profile(session),
             is_indexed: session.is_indexed(),
+            is_partly_read: session.is_partly_read(),
             has_earlier: !session.earlier.is_empty(),
         };
         self.briefs.get_or_init(|| self.sessions.iter().map(brief).collect())

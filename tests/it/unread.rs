@@ -55,3 +55,37 @@ fn a_copy_of_a_rollout_that_holds_more_is_named() {
     crate::codex::fixture::append(&copy.path, &crate::codex::fixture::turns(&["More?", "Yes."]));
     home.run(&["list"]).warns(copy.path.to_str().unwrap());
 }
+
+#[test]
+fn a_session_with_a_line_too_long_is_named_and_not_selected_for_what_it_lacks() {
+    let home = Home::new();
+    claude(&home, 2);
+    let log = claude(&home, 1);
+    let padding = " ".repeat(65 << 20);
+    log.raw(format!(r#"{{"type": "user", "message": {{"content": "walrus{padding}"}}}}"#));
+    home.run(&["doctor"]).prints(log.path.to_str().unwrap()).prints("64 MB");
+    home.run(&["list", "walrus"]).warns("may have missed").warns(&id(1));
+    assert_eq!(home.run(&["list", "hot"]).exits(0).prints(&id(1)).stderr, "");
+    home.run(&["delete", "--where=-walrus"]).exits(0).warns("left out").warns(&id(1));
+    assert_eq!(home.plan(), [format!("delete {}", id(2))]);
+}
+
+#[test]
+fn a_damaged_line_keeps_a_session_from_a_selection_that_it_could_change() {
+    for (file, query, is_staged) in [
+        (".jsonl", "-walrus", false),
+        (".jsonl", "messages:<2", false),
+        (".jsonl", "hot", true),
+        (".jsonl", "-title:walrus", true),
+        ("/subagents/agent-1.jsonl", "-walrus", true),
+        ("/subagents/agent-1.jsonl", "in:all -walrus", false),
+    ] {
+        let home = Home::new();
+        claude(&home, 1);
+        let damaged = Log::new(home.join(&format!(".claude/projects/-app/{}{file}", id(1))));
+        damaged.raw("{\"type\": \"user\", \"message\": {\"content\": \"walrus\n");
+        let run = home.run(&["delete", &format!("--where={query}")]);
+        assert_eq!(home.plan().len(), usize::from(is_staged), "{run:#?}");
+        assert_eq!(run.stderr.contains("could not be read in full"), !is_staged, "{run:#?}");
+    }
+}

@@ -91,7 +91,7 @@ impl Tool for Search {
         Ok(json!({
             "total": total,
             "next_offset": next,
-            "complete": is_complete && !call.refresh.unreadable,
+            "complete": is_complete && results.undecided.is_empty() && !call.refresh.unreadable,
             "corrected": results.corrected.as_ref().map(Query::words),
             "left_out": left_out,
             "sessions": shown,
