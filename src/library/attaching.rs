@@ -117,6 +117,7 @@ impl Library {
             plan.changes.iter_mut().for_each(|change| change.refile(old, new));
             Ok(())
         })?;
+        store::refile_shared_ids(&self.environment, old, new)?;
         self.journal.refile(old, new)
     }
 

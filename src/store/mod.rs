@@ -24,6 +24,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use files::refile_shared_ids;
 pub use hermes::find_demo;
 use identity::identify;
 pub use identity::whereabouts;

@@ -155,3 +155,17 @@ fn side_files_that_both_could_own_go_with_the_last() {
         assert_eq!(shared.exists(), stays);
     }
 }
+
+#[test]
+fn refs_and_marks_follow_a_store_that_is_attached_to_its_new_place() {
+    let (mut home, agent) = (Home::new(), Agent::Claude);
+    agent.say(&home, "long", &LONG, 5);
+    home.apply(&["tag", "keep", &agent.plain()]);
+    agent.say(&home, "short", &["walrus"], 2);
+    home.ok(&["list"]);
+    fs::rename(home.join(".claude"), home.join("moved")).unwrap();
+    home.set("CLAUDE_CONFIG_DIR", home.join("moved"));
+    (0..2).for_each(|_| drop(home.run(&["list"])));
+    home.ok(&["attach", "~/.claude", "~/moved", "--yes"]);
+    assert_eq!(refs(&home, "glaze tag:keep"), [agent.plain()]);
+}

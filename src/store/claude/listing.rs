@@ -113,8 +113,8 @@ impl<'a> Setting<'a> {
 
 /// The digests of the `count` sessions of one id. Each depends on `all` its files, since a change to
 /// one can part it from its copy.
-fn digests(all: Stamp, count: usize, is_shared: bool) -> impl Iterator<Item = Stamp> {
-    (0..count).map(move |at| if is_shared { Stamp::of(&(all, at, count)) } else { all })
+fn digests(all: Stamp, count: usize, keys: Option<Stamp>) -> impl Iterator<Item = Stamp> {
+    (0..count).map(move |at| keys.map_or(all, |keys| Stamp::of(&(all, keys, at, count))))
 }
 
 impl<'a> Found<'a> {
@@ -205,10 +205,10 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
     let Survey { unchanged, mut places, failures, strays } =
         Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
     let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
-        let (all, is_shared) = (setting.digest(id, places), setting.shared.has(id));
-        let is_known = |&count: &usize| digests(all, count, is_shared).all(|it| known.has(it));
+        let (all, keys) = (setting.digest(id, places), setting.shared.stamp(id));
+        let is_known = |&count: &usize| digests(all, count, keys).all(|it| known.has(it));
         if let Some(count) = (1..=places.len()).find(is_known) {
-            scan.unchanged.extend(digests(all, count, is_shared));
+            scan.unchanged.extend(digests(all, count, keys));
             return scan;
         }
         let last = || by_id.get(id).into_iter().flatten().copied();
@@ -216,7 +216,9 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         let plain = needs_last.then(|| last().find(|session| session.key.id == *id)).flatten();
         match setting.sessions(id, places, plain) {
             Ok(sessions) => {
-                let digests = digests(all, sessions.len(), is_shared || sessions.len() > 1);
+                // Keys that were given out just now have no stamp yet, so the next scan looks again.
+                let keys = keys.or((sessions.len() > 1).then(Stamp::default));
+                let digests = digests(all, sessions.len(), keys);
                 let numbered = sessions.into_iter().zip(digests);
                 scan.sessions
                     .extend(numbered.map(|(session, digest)| Session { digest, ..session }));

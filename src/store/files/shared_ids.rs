@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Root;
 use crate::disk;
-use crate::session::{Dropped, Error, Message, Result, SessionId, Transcript};
+use crate::session::{
+    Dropped, Environment, Error, Message, Result, SessionId, Stamp, StoreId, Transcript,
+};
 use crate::store::reach;
 
 const FILE: &str = "shared-ids.json";
@@ -47,7 +49,7 @@ struct Record {
     stores: BTreeMap<String, BTreeMap<SessionId, Vec<Holder>>>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Hash, Serialize, Deserialize)]
 struct Holder {
     key: SessionId,
     /// From the store's folder.
@@ -65,7 +67,8 @@ struct Group {
 
 impl<'a> SharedIds<'a> {
     pub fn load(root: &'a Root, purpose: Purpose) -> Result<Self> {
-        let holders = Record::load(root)?.stores.remove(&root.id.token()).unwrap_or_default();
+        let holders =
+            Record::load(&root.environment)?.stores.remove(&root.id.token()).unwrap_or_default();
         Ok(Self { root, holders, purpose })
     }
 
@@ -74,7 +77,12 @@ impl<'a> SharedIds<'a> {
         self.holders.contains_key(id)
     }
 
-    /// The same, of the id in this key.
+    /// Changes whenever the keys of this id's sessions may have.
+    pub fn stamp(&self, id: &SessionId) -> Option<Stamp> {
+        self.holders.get(id).map(Stamp::of)
+    }
+
+    /// Whether several sessions have ever had the id in this key.
     pub fn has_key(&self, key: &SessionId) -> bool {
         self.has(&self.id_of(key))
     }
@@ -180,21 +188,41 @@ impl<'a> SharedIds<'a> {
         id: &SessionId,
         change: impl FnOnce(&mut Vec<Holder>) -> Result<()>,
     ) -> Result<Vec<Holder>> {
-        let path = self.root.environment.data.join(FILE);
-        let _alone = disk::lock(&path.with_extension("lock"))?;
-        let mut record = Record { version: VERSION, ..Record::load(self.root)? };
-        let holders =
-            record.stores.entry(self.root.id.token()).or_default().entry(id.clone()).or_default();
-        change(holders)?;
-        let holders = holders.clone();
-        let json = serde_json::to_vec(&record).map_err(|cause| Error::failed(cause.to_string()))?;
-        disk::replace(&path, &json).map(|()| holders)
+        Record::edit(&self.root.environment, |record| {
+            let store = record.stores.entry(self.root.id.token()).or_default();
+            let holders = store.entry(id.clone()).or_default();
+            change(holders).map(|()| holders.clone())
+        })
     }
 }
 
+/// Gives `new` the keys that were given out in `old`, as it is taking over that store's marks.
+pub fn refile_shared_ids(environment: &Environment, old: &StoreId, new: &StoreId) -> Result<()> {
+    if !Record::load(environment)?.stores.contains_key(&old.token()) {
+        return Ok(());
+    }
+    Record::edit(environment, |record| {
+        let holders = record.stores.remove(&old.token()).unwrap_or_default();
+        record.stores.entry(new.token()).or_default().extend(holders);
+        Ok(())
+    })
+}
+
 impl Record {
-    fn load(root: &Root) -> Result<Self> {
-        let path = root.environment.data.join(FILE);
+    fn edit<T>(
+        environment: &Environment,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let path = environment.data.join(FILE);
+        let _alone = disk::lock(&path.with_extension("lock"))?;
+        let mut record = Self { version: VERSION, ..Self::load(environment)? };
+        let outcome = change(&mut record)?;
+        let json = serde_json::to_vec(&record).map_err(|cause| Error::failed(cause.to_string()))?;
+        disk::replace(&path, &json).map(|()| outcome)
+    }
+
+    fn load(environment: &Environment) -> Result<Self> {
+        let path = environment.data.join(FILE);
         let bytes = match disk::read(&path) {
             Err(cause) if reach::is_absent(&cause) => return Ok(Self::default()),
             read => read.map_err(|cause| Error::file("read", &path, &cause))?,
