@@ -45,8 +45,24 @@ pub fn whereabouts(environment: &Environment, id: &StoreId) -> PathBuf {
     real(&link.unwrap_or(place))
 }
 
+/// Links are followed even to what is not there, so that an unplugged store keeps its id.
 fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let found =
+            |start: &Path| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?));
+        let Some((start, rest)) = path.ancestors().find_map(found) else { break };
+        let mut rest = rest.components();
+        let Some(first) = rest.next() else { return start };
+        let target = start.join(first).read_link().ok();
+        let next = target.as_deref().unwrap_or(first.as_ref());
+        path = start.join(next).components().chain(rest).collect();
+        if target.is_none() {
+            break;
+        }
+    }
+    path
 }
 
 fn from_home(home: &Path, path: &Path) -> String {

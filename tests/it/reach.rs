@@ -35,9 +35,9 @@ fn unplug(home: &Home) {
     fs::rename(home.join("disk"), home.join("drawer")).unwrap();
 }
 
-/// Tries each folder below the store's own on the way to `file`, and the file.
+/// Tries each folder on the way to `file`, and the file.
 fn stays_listed(file: &str, session: &str, fill: impl Fn(&Home)) {
-    for (end, _) in file.match_indices('/').skip(1).chain([(file.len(), "")]) {
+    for (end, _) in file.match_indices('/').chain([(file.len(), "")]) {
         let home = Home::new();
         fill(&home);
         move_to_disk(&home, &file[..end]);
