@@ -99,7 +99,7 @@ impl Written {
     /// Removes the file, or takes the wanted sessions out of a page that holds others too.
     pub fn forget(&self) -> Result<()> {
         let Some(lines) = &self.shared else { return disk::remove(&self.path) };
-        let page = fs::read(&self.path).map_err(|e| Error::file("read", &self.path, &e))?;
+        let page = disk::read(&self.path).map_err(|e| Error::file("read", &self.path, &e))?;
         let rest = html::without(&String::from_utf8_lossy(&page), |line| lines.contains(line));
         disk::replace(&self.path, rest.as_bytes())
     }

@@ -75,7 +75,7 @@ impl Library {
 
     fn written_folders(&self) -> Result<Vec<PathBuf>> {
         let path = self.written_folders_path();
-        let bytes = match std::fs::read(&path) {
+        let bytes = match disk::read(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|cause| Error::file("read", &path, &cause))?,
         };
