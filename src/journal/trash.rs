@@ -18,8 +18,6 @@ pub struct Trashed {
     pub restored: bool,
     /// A safety copy that holds something which its session has lost. It does not count as restored.
     pub is_fuller: bool,
-    /// A restore has been tried from it.
-    pub was_used: bool,
 }
 
 /// What emptying the trash takes out of the journal.
@@ -46,13 +44,12 @@ impl Journal {
             let mut details = connection.prepare(
                 "SELECT listing, measure, (SELECT time FROM commits WHERE number = ?2),
                         (SELECT than FROM fuller WHERE step = ?1),
-                        (SELECT max(id) FROM steps WHERE chain = ?3 AND status = 'applied'),
-                        EXISTS (SELECT 1 FROM steps WHERE chain = ?3)
+                        (SELECT max(id) FROM steps WHERE chain = ?3 AND status = 'applied')
                  FROM remains WHERE step = ?1",
             )?;
             let deletes = log::steps(connection, &format!("{filter} AND status = 'applied' AND EXISTS (SELECT 1 FROM remains WHERE step = id)"), [])?;
             let trashed = |step: Step| {
-                let (listing, measure, time, than, last, was_used): (String, String, _, Option<i64>, _, _) =
+                let (listing, measure, time, than, last): (String, String, _, Option<i64>, _) =
                     details.query_row((step.id.0, step.commit.0, step.chain.0), |row| row.try_into())?;
                 let mut session: Session = serde_json::from_str(&listing).map_err(|_| damaged("an entry of the trash"))?;
                 session.key = step.change.key.clone();
@@ -65,7 +62,7 @@ impl Journal {
                     _ => last > Some(step.id.0),
                 };
                 let deleted_at = Time(time).max(session.last_active);
-                Ok(Trashed { session: Arc::new(session), deleted_at, step, restored, is_fuller, was_used })
+                Ok(Trashed { session: Arc::new(session), deleted_at, step, restored, is_fuller })
             };
             deletes.into_iter().rev().filter(is_known).map(trashed).collect()
         })

@@ -3,15 +3,14 @@
 //! A copy is a delete that is prepared and never applied, so restoring it takes the usual road.
 //! It is replaced only by one that holds all of it; otherwise it stays, as a fuller copy.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Planner, about};
 use crate::disk;
 use crate::journal::{Remains, SafetyCopy, Texts, Trashed};
-use crate::session::{Action, Change, Depth, Error, Key, Result, Session, Transcript};
-use crate::store::{Reader, Request, Store, Writer};
+use crate::session::{Action, Change, Depth, Key, Result, Session, Transcript};
+use crate::store::{Reader, Request, Saved, Store, Writer};
 
 const LARGE_BYTES: u64 = 5_000_000;
 /// How much is filed in one write to the journal.
@@ -121,23 +120,31 @@ impl Planner<'_> {
         // Read after the copy is made, so that a session cut in between does not pass for whole.
         let transcript = reader.transcript(session, Depth::Everything)?;
         let (mut replaces, mut fuller) = (Vec::new(), Vec::new());
+        let saved = Saved { record, folder: path };
         for &old in earlier {
-            match self.holds_all(session, &transcript, &path, old)? {
+            let holds_all = self.holds_files(writer, &saved, old)?
+                && self.holds_texts(session, &transcript, old)?;
+            match holds_all {
                 true => replaces.push(old),
                 false => fuller.push(old),
             }
         }
-        let remains = Remains::of(session, &transcript)?;
+        let (record, remains) = (saved.record, Remains::of(session, &transcript)?);
         Ok(SafetyCopy { change, folder: folder.into(), record, remains, replaces, fuller })
     }
 
-    /// Whether a new copy, whose files are in `folder`, holds all of an old one. If that cannot be
-    /// told, it does not.
-    fn holds_all(
+    /// Whether a new copy has each side file of an old one. If that cannot be told, it has not.
+    fn holds_files(&self, writer: &dyn Writer, new: &Saved, old: &Trashed) -> Result<bool> {
+        let has: HashSet<String> = writer.sharing(new)?.has.into_iter().collect();
+        let had = self.journal.saved(&old.step, false)?.map(|saved| writer.sharing(&saved));
+        Ok(matches!(had, Some(Ok(had)) if had.has.iter().all(|name| has.contains(name))))
+    }
+
+    /// The same, of all that was said and done in it.
+    fn holds_texts(
         &self,
         session: &Session,
         transcript: &Transcript,
-        folder: &Path,
         old: &Trashed,
     ) -> Result<bool> {
         // An agent that rewrites the file saves some bytes on a shorter title.
@@ -148,10 +155,6 @@ impl Planner<'_> {
         {
             return Ok(false);
         }
-        // A restore adds files of its own to the copy's folder.
-        if !old.was_used && files_in(folder)? < files_in(&self.journal.folder(&old.step.folder))? {
-            return Ok(false);
-        }
         let texts = Texts::of(transcript);
         Ok(match self.journal.trashed_texts(old.step.id)? {
             Some(earlier) => texts.include(&earlier),
@@ -159,13 +162,5 @@ impl Planner<'_> {
                 self.journal.trashed_words(old.step.id)?.is_some_and(|it| texts.include_words(&it))
             }
         })
-    }
-}
-
-fn files_in(folder: &Path) -> Result<usize> {
-    match folder.read_dir() {
-        Ok(entries) => Ok(entries.count()),
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(0),
-        Err(cause) => Err(Error::file("read", folder, &cause)),
     }
 }

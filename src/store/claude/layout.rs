@@ -65,6 +65,11 @@ impl Layout for Files<'_> {
         paths
     }
 
+    fn is_scratch(&self, side_file: &Path) -> bool {
+        let folders = ["file-history", "tasks", "session-env", "debug", "todos"];
+        folders.iter().any(|folder| side_file.starts_with(folder))
+    }
+
     fn prompt_history(&self, _session: &Session) -> PathBuf {
         "history.jsonl".into()
     }

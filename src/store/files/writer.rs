@@ -11,7 +11,7 @@ use super::{Bundle, is_uuid};
 use crate::session::{Change, Error, Result, Session, SessionId, Time, Transcript, format};
 use crate::store::driver::{Decoded, StoreWriter, Task, drive};
 use crate::store::operation::{Creation, Flag, Operation};
-use crate::store::{Reader, Refusal, Settled, Store, Verdict, Writer, reach, rows};
+use crate::store::{Reader, Refusal, Settled, Sharing, Store, Verdict, Writer, reach, rows};
 
 /// What differs between such agents. A `file` is a session's own, or a copy of it in the trash.
 pub trait Layout {
@@ -20,6 +20,11 @@ pub trait Layout {
 
     /// Every other file and folder that the session may own, from the store's folder.
     fn side_files(&self, session: &Session) -> Vec<PathBuf>;
+
+    /// Whether this side file is the agent's working state, which it prunes as it goes.
+    fn is_scratch(&self, _side_file: &Path) -> bool {
+        false
+    }
 
     /// The file in which the agent keeps typed prompts after a delete.
     fn prompt_history(&self, session: &Session) -> PathBuf;
@@ -312,6 +317,14 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
             Head::Remove { bundle, .. } => bundle.settle_removal(self.root, record.folder),
             Head::Put(bundle) => bundle.settle_return(self.root, record.folder),
         }
+    }
+
+    /// Its side files, by name alone, since a project's folder can be renamed.
+    fn sharing(&self, head: &Head) -> Sharing {
+        let Head::Remove { bundle, .. } = head else { return Sharing::default() };
+        let lasting = bundle.files().skip(1).filter(|file| !self.layout.is_scratch(file));
+        let names = lasting.filter_map(|file| Some(file.file_name()?.to_string_lossy().into()));
+        Sharing { has: names.collect(), needs: Vec::new() }
     }
 }
 

@@ -94,6 +94,7 @@ fn a_lost_side_file_leaves_the_copy() {
         let (home, mut chat) = pinned();
         let bytes = fs::read(chat.side(name)).unwrap();
         fs::remove_file(chat.side(name)).unwrap();
+        write(&chat.side("tool-results/2.txt"), "a file in its stead");
         chat.user("more words than were lost ".repeat(50));
         assert_fuller_copy(&home, 40);
         restore_in_place_of(&home, &chat.id);
@@ -142,8 +143,11 @@ fn growth_renames_rewinds_and_compactions_pile_up_no_copies() {
     let (home, mut chat) = pinned();
     let before = chat.last.clone();
     let call = json!({"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "ls"}});
+    let task = home.join(&format!(".claude/tasks/{}/1.json", chat.id));
+    write(&task, "{}");
     chat.user("try this").block("reply", call).title("A long title to begin with");
     assert_eq!(copies(&home), 1);
+    fs::remove_file(task).unwrap();
     chat.last = before;
     chat.user("no, this").title("Short");
     assert_eq!(copies(&home), 1);
