@@ -43,13 +43,17 @@ impl Library {
     /// Archived and hidden sessions count too, as they take space. It stages nothing.
     pub fn stats(&self, typed: &str, progress: &Progress) -> Result<Stats> {
         let selector = Selector::Listed(typed.into());
-        let sessions = self.select(&selector, Purpose::Count, progress)?.sessions;
+        let Selected { sessions, warnings: doubts, .. } =
+            self.select(&selector, Purpose::Count, progress)?;
         let mut rules = self.tidy_rules();
         rules.finds.retain(|&find| find != Find::Titles);
         let mut tidied = self.select(&selector, Purpose::Read, progress)?.sessions;
         tidied.retain(|session| self.planner().vet(Change::new(session, Action::Archive)).is_ok());
         let Proposals { changes, warnings, .. } = self.proposals(&tidied, &rules, &[], progress)?;
-        Ok(Stats { warnings, ..Stats::of(&sessions, &changes, &self.environment) })
+        Ok(Stats {
+            warnings: [doubts, warnings].concat(),
+            ..Stats::of(&sessions, &changes, &self.environment)
+        })
     }
 
     /// For each change, the scheduled job that its session is a run of.

@@ -140,7 +140,10 @@ impl Library {
         let hits: Vec<_> = results.hits.into_iter().map(|hit| hit.session).collect();
         let steps: HashSet<StepId> = view.steps_of(&hits).collect();
         let copies = contents.copies.iter().filter(|copy| steps.contains(&copy.step.id));
-        let undecided: Vec<&Session> = results.undecided.iter().map(|it| &**it).collect();
+        // Only a strict query leaves out a match that was read in part.
+        let undecided =
+            results.undecided.iter().filter(|it| !hits.iter().any(|hit| Arc::ptr_eq(hit, it)));
+        let undecided: Vec<&Session> = undecided.map(|it| &**it).collect();
         let warning = (!undecided.is_empty()).then(|| {
             format!(
                 "left out {}, as the trash lacks the text that would tell whether the query matches; name such a session by its id",

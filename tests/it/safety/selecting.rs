@@ -180,6 +180,19 @@ fn a_damaged_text_or_length_is_unknown_too() {
     }
 }
 
+#[test]
+fn a_deleted_session_with_an_unreadable_record_is_not_taken_to_lack_a_word() {
+    let home = Home::new();
+    let mut chat = Chat::begun(&home, 1);
+    chat.log.raw("{\"type\": \"user\", \"message\": walrus}\n");
+    chat.user("And the glaze?");
+    home.apply(&["delete", "--where", "glaze"]);
+    for query in ["-walrus", "in:all -walrus", "messages:<4"] {
+        home.run(&["trash", "empty", "--where", query, "--yes"]).warns("left out 1 session");
+    }
+    assert_eq!(in_trash(&home), [chat.id]);
+}
+
 /// Each command that changes what a query selects.
 const BULK: [&[&str]; 5] = [
     &["delete", "--where"],
