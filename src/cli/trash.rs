@@ -85,6 +85,9 @@ fn empty(context: &Context, selector: &Selector, asking: &Asking) -> Result<()> 
     let refresh = context.refresh()?;
     let emptying = library.emptying(selector)?;
     emptying.warnings.iter().for_each(|warning| console.warn(warning));
+    if asking.yes {
+        library.answer_preview(Preview::EmptyTrash, &emptying.digest())?;
+    }
     let what = describe(&emptying);
     let is_asked = !asking.yes && !asking.dry_run && !emptying.copies.is_empty();
     if !console.json {
@@ -100,9 +103,6 @@ fn empty(context: &Context, selector: &Selector, asking: &Asking) -> Result<()> 
     if asking.dry_run {
         library.note_preview(Preview::EmptyTrash, &emptying.digest());
     } else {
-        if asking.yes {
-            library.answer_preview(Preview::EmptyTrash, &emptying.digest())?;
-        }
         if is_asked {
             let refused = |error: Error| Error {
                 message: format!("{}; the trash is as it was", error.message),

@@ -86,10 +86,11 @@ impl Journal {
 
     /// With no journal yet, the answer is the default.
     fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        if self.path.symlink_metadata().is_err() {
-            return Ok(T::default());
+        match self.path.symlink_metadata() {
+            Ok(_) => self.with(|connection| read(&*connection.transaction()?)),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(T::default()),
+            Err(cause) => Err(Error::file("read", &self.path, &cause)),
         }
-        self.with(|connection| read(&*connection.transaction()?))
     }
 
     /// Durable once it returns.

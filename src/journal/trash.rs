@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::log::{self, CommitNumber, Means, Step, StepId};
 use super::{Journal, damaged, to_json};
 use crate::disk;
-use crate::session::{Action, Change, Key, Result, Session, Time};
+use crate::session::{Action, Change, Error, Key, Result, Session, Time};
 
 #[derive(Clone, Debug)]
 pub struct Trashed {
@@ -123,10 +123,14 @@ impl Journal {
         })?;
         disk::fail_point("trash-forgotten");
         // This also takes the folders of deletes that never happened.
-        let folders = self.trash.read_dir().into_iter().flatten().flatten();
+        let folders = match self.trash.read_dir().and_then(Iterator::collect) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+            listed => listed.map_err(|cause| Error::file("read", &self.trash, &cause))?,
+        };
         let prefix = self.folder_prefix()?;
         let is_unused = |name: &str| name.starts_with(&prefix) && !kept_folders.contains(name);
-        let mut unused = folders.filter(|folder| is_unused(&folder.file_name().to_string_lossy()));
+        let mut unused =
+            folders.iter().filter(|folder| is_unused(&folder.file_name().to_string_lossy()));
         unused.try_for_each(|folder| disk::remove(&folder.path()))
     }
 }

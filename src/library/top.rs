@@ -37,7 +37,7 @@ impl Library {
         let (mut total, mut out_of_view) = (0, OutOfView::default());
         for store in &self.stores {
             // The catalog's counts know nothing of our own marks.
-            if self.journal.marks(store.id()).ok()?.values().any(|mark| mark.archived) {
+            if self.marks(store.id()).ok()?.values().any(|mark| mark.archived) {
                 return None;
             }
             let counts = self.catalog.counts(store.id()).ok()?;

@@ -239,6 +239,17 @@ fn nothing_is_selected_to_change_while_a_store_is_unreadable() {
 }
 
 #[test]
+fn a_journal_that_cannot_be_reached_is_not_taken_for_none() {
+    let (home, _) = one_listed_and_one_trashed();
+    let data = home.data("journal.db").parent().unwrap().to_owned();
+    fs::rename(&data, home.join("aside")).unwrap();
+    std::os::unix::fs::symlink(&data, &data).unwrap();
+    home.run(&["list"]).exits(0).prints("one").warns("journal.db");
+    let staging = ["--plan", "own.json", "delete", "--where=-tag:keep"];
+    home.run(&staging).exits(1).warns("are not known");
+}
+
+#[test]
 fn marks_that_cannot_be_read_are_not_taken_for_none() {
     let (home, hermes) = one_listed_and_one_trashed();
     let journal = Connection::open(home.data("journal.db")).unwrap();
