@@ -1,5 +1,7 @@
 //! Private folders, durable files, locks, and our own SQLite files.
 
+mod draft;
+
 use std::ffi::CStr;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
@@ -11,6 +13,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags};
 use rustix::process::{Signal, getpid, kill_process};
 
+pub use self::draft::Draft;
 use crate::session::{Error, Result};
 
 /// Makes the folder and its parents, open to the user alone.
@@ -40,6 +43,7 @@ pub fn open_private(path: &Path) -> Result<File> {
 fn make_database(path: &Path) -> Result<()> {
     if !path.exists() {
         make_folder(folder_of(path))?;
+        // Not a `Draft`, which is still open for a moment after it has its name.
         let made = tempfile::NamedTempFile::new_in(folder_of(path))
             .and_then(|file| file.into_temp_path().persist_noclobber(path).map_err(|e| e.error));
         match made {
@@ -82,10 +86,29 @@ pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     place(path, false, |file| file.write_all(bytes))
 }
 
+/// The same, with what `fill` writes.
+pub fn create_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    place(path, false, fill)
+}
+
+/// Removes what a crash left beside this file, if it came while the file was being written.
+pub fn discard_draft(path: &Path) -> Result<()> {
+    Draft::discard(path).map_err(|cause| Error::file("clear up beside", path, &cause))
+}
+
 /// Copies a file with its time, whole or not at all, giving it `mode`. It fails if `to` exists.
 pub fn copy(from: &Path, to: &Path, mode: u32) -> Result<()> {
+    place_copy(from, to, false, mode)
+}
+
+/// Replaces a private file with a copy of another, and its time.
+pub fn copy_over(from: &Path, to: &Path) -> Result<()> {
+    place_copy(from, to, true, 0o600)
+}
+
+fn place_copy(from: &Path, to: &Path, overwrite: bool, mode: u32) -> Result<()> {
     let mut source = File::open(from).map_err(|cause| Error::file("read", from, &cause))?;
-    place(to, false, |file| {
+    place(to, overwrite, |file| {
         io::copy(&mut source, file)?;
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
         file.set_modified(source.metadata()?.modified()?)
@@ -107,6 +130,17 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn is_writable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| found.mode() & 0o222 != 0)
         && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+/// Refuses unless we may write there or, if nothing is there yet, in the nearest folder above.
+pub fn require_writable(path: &Path) -> Result<()> {
+    match path.ancestors().find(|place| place.exists()) {
+        Some(place) if !is_writable(place) => {
+            Err(Error::refused(format!("{} is read-only", place.display()))
+                .hint("check its permissions"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Opens a file to read. Anything else is refused, since reading a pipe or a device may never end.
@@ -140,19 +174,16 @@ fn place(
     overwrite: bool,
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> Result<()> {
-    let folder = folder_of(path);
-    make_folder(folder)?;
+    make_folder(folder_of(path))?;
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        fill(file.as_file_mut())?;
-        file.as_file().sync_all()?;
-        if overwrite { file.persist(path) } else { file.persist_noclobber(path) }?;
-        File::open(folder)?.sync_all()
+        let mut draft = Draft::of(path)?;
+        fill(draft.file())?;
+        if overwrite { draft.replace(path) } else { draft.create([path.into()]).map(drop) }
     };
     write().map_err(|cause| Error::file("write", path, &cause))
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
@@ -160,7 +191,8 @@ const ORDERS: [(&str, Signal); 2] =
     [("LIBRARIAN_STOP_AT", Signal::STOP), ("LIBRARIAN_FAIL_AT", Signal::KILL)];
 
 /// In a debug build, dies here if `LIBRARIAN_FAIL_AT` names this point, as a crash test asks, or
-/// stops until it is continued if `LIBRARIAN_STOP_AT` does. `NAME#3` means the third time.
+/// stops until it is continued if `LIBRARIAN_STOP_AT` does. `NAME#3` means the third time. The name
+/// `any` stands for every point, and has each one that is passed printed.
 pub fn fail_point(name: &str) {
     static ARRIVALS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
     if !cfg!(debug_assertions) {
@@ -169,7 +201,12 @@ pub fn fail_point(name: &str) {
     for ((variable, signal), arrivals) in ORDERS.into_iter().zip(&ARRIVALS) {
         let asked = std::env::var(variable).unwrap_or_default();
         let (point, time) = asked.split_once('#').unwrap_or((&asked, "1"));
-        if point == name && time.parse() == Ok(arrivals.fetch_add(1, Ordering::Relaxed) + 1) {
+        if point == "any" {
+            eprintln!("fail point {name}");
+        }
+        if [name, "any"].contains(&point)
+            && time.parse() == Ok(arrivals.fetch_add(1, Ordering::Relaxed) + 1)
+        {
             let _ = kill_process(getpid(), signal);
         }
     }

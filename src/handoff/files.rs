@@ -4,8 +4,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use super::export::{Export, Format};
 use super::secrets;
 use crate::disk;
@@ -22,7 +20,7 @@ pub struct Folder {
 /// A file that has no name yet, and vanishes if it is dropped.
 pub struct Draft<'a> {
     folder: &'a Folder,
-    file: NamedTempFile,
+    file: disk::Draft,
 }
 
 impl Folder {
@@ -46,8 +44,8 @@ impl Folder {
     }
 
     pub fn draft(&self) -> Result<Draft<'_>> {
-        let file = NamedTempFile::new_in(&self.path).map_err(|cause| self.failed(&cause))?;
-        Ok(Draft { folder: self, file })
+        let file = disk::Draft::in_folder(&self.path).map_err(|cause| self.failed(&cause))?;
+        Ok(Draft { folder: self, file: file.synced(self.durable) })
     }
 
     fn failed(&self, cause: &io::Error) -> Error {
@@ -57,7 +55,7 @@ impl Folder {
 
 impl Draft<'_> {
     pub fn write(&mut self, text: &str) -> Result<()> {
-        let written = self.file.as_file_mut().write_all(text.as_bytes());
+        let written = self.file.file().write_all(text.as_bytes());
         written.map_err(|cause| self.folder.failed(&cause))
     }
 
@@ -83,27 +81,10 @@ impl Draft<'_> {
 
     /// Gives it the first free name among `stem.extension`, `stem-2.extension` and so on.
     pub fn name(self, stem: &str, extension: &str) -> Result<PathBuf> {
-        let Self { folder, mut file } = self;
-        let sync = |path: &Path| match folder.durable {
-            true => File::open(path)?.sync_all(),
-            false => Ok(()),
-        };
-        let place = || {
-            sync(file.path())?;
-            let mut path = folder.path.join(format!("{stem}.{extension}"));
-            for number in 2.. {
-                match file.persist_noclobber(&path) {
-                    Ok(_) => break,
-                    Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => {
-                        file = taken.file;
-                    }
-                    Err(other) => return Err(other.error),
-                }
-                path = folder.path.join(format!("{stem}-{number}.{extension}"));
-            }
-            sync(&folder.path).map(|()| path)
-        };
-        place().map_err(|cause| folder.failed(&cause))
+        let Self { folder, file } = self;
+        let numbered = (2..=u32::MAX).map(|number| format!("{stem}-{number}.{extension}"));
+        let names = [format!("{stem}.{extension}")].into_iter().chain(numbered);
+        file.create(names.map(|name| folder.path.join(name))).map_err(|cause| folder.failed(&cause))
     }
 }
 

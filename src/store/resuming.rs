@@ -80,9 +80,9 @@ pub fn write_breadcrumb(folder: &Path, terminal: &str, json: &str, now: Time) ->
         }
     }
     let path = folder.join(terminal);
-    let written = tempfile::NamedTempFile::new_in(folder).and_then(|mut file| {
-        file.write_all(json.as_bytes())?;
-        Ok(file.persist(&path)?)
+    let written = disk::Draft::of(&path).and_then(|mut draft| {
+        draft.file().write_all(json.as_bytes())?;
+        draft.synced(false).replace(&path)
     });
-    written.map(drop).map_err(|cause| Error::file("write", &path, &cause))
+    written.map_err(|cause| Error::file("write", &path, &cause))
 }

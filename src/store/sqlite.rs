@@ -71,7 +71,7 @@ fn is_half_written(cause: &rusqlite::Error) -> bool {
 /// Opens it to read, for a writer that has nothing to write yet. It refuses a file that cannot be
 /// written safely, and lets SQLite roll back a write that a crash left in the rollback journal.
 pub fn open_for_writer(path: &Path) -> Result<Connection> {
-    require_writable(path)?;
+    require_changeable(path)?;
     let connection = open_to_read(path).or_else(|error| {
         if !beside(path, "-journal").exists() {
             return Err(error);
@@ -100,7 +100,7 @@ fn is_remote(path: &Path) -> bool {
 }
 
 pub fn open_to_write(path: &Path) -> Result<Connection> {
-    require_writable(path)?;
+    require_changeable(path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(WRITE_PATIENCE)?;
@@ -112,13 +112,10 @@ pub fn open_to_write(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
-pub fn require_writable(path: &Path) -> Result<()> {
+/// SQLite also writes files beside the database.
+fn require_changeable(path: &Path) -> Result<()> {
     require_file(path)?;
-    if disk::is_writable(path) && path.parent().is_some_and(disk::is_writable) {
-        return Ok(());
-    }
-    Err(Error::refused(format!("{} is read-only", path.display()))
-        .hint("check its permissions and its folder's"))
+    disk::require_writable(path).and(disk::require_writable(disk::folder_of(path)))
 }
 
 fn require_file(path: &Path) -> Result<()> {

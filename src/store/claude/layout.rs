@@ -102,6 +102,10 @@ impl Layout for Files<'_> {
         disk::replace(&file.with_extension("").join(ARCHIVE_FILE), mark.to_string().as_bytes())
     }
 
+    fn discard_drafts(&self, file: &Path) -> Result<()> {
+        disk::discard_draft(&file.with_extension("").join(ARCHIVE_FILE))
+    }
+
     fn would_expire(&self, bundle: &Bundle, _trash: &Path) -> Result<bool> {
         Ok(self.root.is_soon(Sweep::of(self.root).expiry(bundle.modified(), "")))
     }

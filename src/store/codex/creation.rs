@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use super::edit::require_writable;
 use super::lines;
 use super::removal::Manifest;
 use super::rollout::{Form, Name};
 use super::state::THREADS;
 use super::survey::Survey;
 use super::transcript::History;
+use crate::disk;
 use crate::session::{Action, Depth, Error, Result, SessionId, Time};
 use crate::store::Refusal;
 use crate::store::files::{self, Bundle};
@@ -49,7 +49,7 @@ impl Draft {
         if !survey.names_of(thread.as_str())?.is_empty() {
             return Err(Error::refused("the store has a session with that id"));
         }
-        require_writable(&store.home.join(name.path()))?;
+        disk::require_writable(&store.home.join(name.path()))?;
         let is_paginated = survey.state()?.is_some_and(|state| state.has("history_mode"));
         let mut draft = Self {
             thread,

@@ -153,7 +153,8 @@ impl Edit {
                 return Err(Error::refused(format!("{} is in the way", to.display()))
                     .hint("remove one of the two copies"));
             }
-            require_writable(&from).and(require_writable(&to))?;
+            disk::require_writable(disk::folder_of(&from))?;
+            disk::require_writable(&to)?;
         }
         Ok(edit.restoring(earlier))
     }
@@ -261,17 +262,6 @@ impl Edit {
             column.set(&state.connection, &cell.thread, &cell.after)?;
         }
         Ok(())
-    }
-}
-
-/// Refuses unless a file can be made or removed at this path.
-pub fn require_writable(path: &Path) -> Result<()> {
-    match path.ancestors().skip(1).find(|folder| folder.exists()) {
-        Some(folder) if !disk::is_writable(folder) => {
-            Err(Error::refused(format!("{} is read-only", folder.display()))
-                .hint("check its permissions"))
-        }
-        _ => Ok(()),
     }
 }
 

@@ -79,6 +79,16 @@ pub fn edit(home: &Path, add: &[String], remove: &[String]) -> Result<()> {
     if records.is_empty() { Ok(()) } else { files::append(&path, &records) }
 }
 
+/// A line is added in place, and removed by replacing the file.
+pub fn require_writable(home: &Path) -> Result<()> {
+    disk::require_writable(home).and(disk::require_writable(&home.join(FILE)))
+}
+
+/// Removes what a crash in the middle of [`edit`] left.
+pub fn discard_draft(home: &Path) -> Result<()> {
+    files::discard_rewrite(&home.join(FILE))
+}
+
 fn lines_in(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split_inclusive(|&byte| byte == b'\n')
 }

@@ -67,7 +67,7 @@ impl<'a> CodexWriter<'a> {
                 if edited.is_some() && !rows::may_set(&now, &task.change.title.as_deref(), &title) {
                     return Err(Refusal::RenamedSince(now).into());
                 }
-                super::edit::require_writable(&survey.store.home.join(index::FILE))?;
+                index::require_writable(&survey.store.home)?;
                 Head::Edit(Edit::rename(survey, session, title, edited)?)
             }
             Operation::Set { session, flag: Flag::Pinned, on } => {
@@ -287,6 +287,7 @@ impl StoreWriter for CodexWriter<'_> {
 
     fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         let (survey, home) = (&self.survey, &self.survey.store.home);
+        index::discard_draft(home)?;
         match &record.head {
             Head::Edit(edit) if edit.has_begun(survey)? => {
                 edit.finish_files(home)?;

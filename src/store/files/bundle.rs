@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -51,8 +51,8 @@ impl Bundle {
             Error::refused("its file is a link to another place").hint("archive it instead")
         })?;
         let mut rest = Vec::new();
-        let present = others.iter().map(|path| root.join(path));
-        for top in present.filter(|path| path.symlink_metadata().is_ok()) {
+        let is_absent = |path: &Path| path.symlink_metadata().is_err_and(|e| reach::is_absent(&e));
+        for top in others.iter().map(|path| root.join(path)).filter(|path| !is_absent(path)) {
             for found in walkdir::WalkDir::new(&top).follow_root_links(false).sort_by_file_name() {
                 let found = found.map_err(|cause| unreadable(&top, &cause.into()))?;
                 rest.extend(Entry::at(root, found.path())?);
@@ -109,10 +109,8 @@ impl Bundle {
     /// Refuses unless every folder that it lies in can be changed.
     pub fn require_movable(&self, root: &Path) -> Result<()> {
         self.require_reach(root)?;
-        self.entries().try_for_each(|entry| {
-            let path = root.join(&entry.path);
-            path.ancestors().skip(1).find(|folder| folder.exists()).map_or(Ok(()), require_writable)
-        })
+        let mut paths = self.entries().map(|entry| root.join(&entry.path));
+        paths.try_for_each(|path| disk::require_writable(disk::folder_of(&path)))
     }
 
     /// Copies the files into the trash, durably, and leaves the store as it is.
@@ -199,6 +197,7 @@ impl Bundle {
     /// If the first file is there, brings back those of the rest whose places are free.
     pub fn settle_return(&self, root: &Path, trash: &Path) -> Result<Settled> {
         self.require_reach(root)?;
+        self.entries().try_for_each(|entry| disk::discard_draft(&root.join(&entry.path)))?;
         let path = root.join(self.main());
         let is_ours = path.exists()
             && starts_with(&path, &self.main_copy(trash)).map_err(|e| unreadable(&path, &e))?;
@@ -211,8 +210,8 @@ impl Bundle {
         // Last, since filling a folder sets its time.
         for entry in missing.iter().rev().filter(|entry| entry.kind == Kind::Folder) {
             let path = root.join(&entry.path);
-            let dressed = File::open(&path).and_then(|folder| entry.dress(&folder));
-            dressed.map_err(|cause| Error::file("restore", &path, &cause))?;
+            let restored = File::open(&path).and_then(|folder| entry.set_time_and_mode(&folder));
+            restored.map_err(|cause| Error::file("restore", &path, &cause))?;
         }
         Ok(Settled::Applied)
     }
@@ -255,10 +254,7 @@ impl Entry {
         match self.kind {
             Kind::File if found.is_file() => {
                 if FileState::of(&found) != self.state {
-                    let (newer, copy) = (trash.join(name()), trash.join(&self.copy));
-                    disk::copy(path, &newer, 0o600)?;
-                    fs::rename(newer, &copy).map_err(|e| Error::file("write", &copy, &e))?;
-                    sync_folder(trash)?;
+                    disk::copy_over(path, &trash.join(&self.copy))?;
                 }
                 disk::remove(path)
             }
@@ -275,36 +271,32 @@ impl Entry {
     }
 
     fn put(&self, path: &Path, trash: &Path) -> Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        disk::make_folder(folder)?;
-        let put = || match &self.kind {
-            Kind::Folder => fs::create_dir(path),
-            Kind::Link(target) => std::os::unix::fs::symlink(target, path),
+        let make = |make: &dyn Fn() -> io::Result<()>| {
+            disk::make_folder(disk::folder_of(path))?;
+            make().map_err(|cause| Error::file("write", path, &cause))?;
+            sync_folder(disk::folder_of(path))
+        };
+        match &self.kind {
+            // No more open than it was, even if a crash comes before it is filled.
+            Kind::Folder => make(&|| fs::DirBuilder::new().mode(self.mode | 0o700).create(path)),
+            Kind::Link(target) => make(&|| std::os::unix::fs::symlink(target, path)),
             // It has its time before it has its name, so a sweep never sees an older one.
             Kind::File => {
-                let mut file = tempfile::NamedTempFile::new_in(folder)?;
-                io::copy(&mut File::open(trash.join(&self.copy))?, file.as_file_mut())?;
-                self.dress(file.as_file())?;
-                file.as_file().sync_all()?;
-                file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+                let copy = trash.join(&self.copy);
+                let mut copy = File::open(&copy).map_err(|e| Error::file("read", &copy, &e))?;
+                disk::create_with(path, |file| {
+                    io::copy(&mut copy, file)?;
+                    self.set_time_and_mode(file)
+                })
             }
-        };
-        put().map_err(|cause| Error::file("write", path, &cause))?;
-        sync_folder(folder)
+        }
     }
 
-    fn dress(&self, file: &File) -> io::Result<()> {
+    fn set_time_and_mode(&self, file: &File) -> io::Result<()> {
         let micros = self.state.modified.0.max(0).unsigned_abs();
         file.set_modified(UNIX_EPOCH + Duration::from_micros(micros))?;
         file.set_permissions(Permissions::from_mode(self.mode))
     }
-}
-
-pub(super) fn require_writable(path: &Path) -> Result<()> {
-    if disk::is_writable(path) {
-        return Ok(());
-    }
-    Err(Error::refused(format!("{} is read-only", path.display())).hint("check its permissions"))
 }
 
 fn name() -> String {

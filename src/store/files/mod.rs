@@ -24,7 +24,7 @@ pub use self::bundle::Bundle;
 pub use self::json::{Content, Count, Text, read_json, tool_call};
 pub use self::lines::{Keep, mend, read_lines};
 pub use self::progress::{Progress, Tally};
-pub use self::rewrite::rewrite;
+pub use self::rewrite::{discard_rewrite, rewrite};
 pub use self::root::{Root, examine_access, is_json};
 pub use self::shared_ids::{Part, Purpose, SharedIds, refile_shared_ids};
 pub use self::sub_agents::{SubAgentFile, transcript};

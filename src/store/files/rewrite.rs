@@ -55,6 +55,11 @@ pub fn rewrite(path: &Path, edit: impl Fn(&[u8]) -> Result<Vec<u8>>) -> Result<(
         .hint("try again when it is idle"))
 }
 
+/// Removes what a crash in the middle of [`rewrite`] left. That is beside a link's target.
+pub fn discard_rewrite(path: &Path) -> Result<()> {
+    disk::discard_draft(path.canonicalize().as_deref().unwrap_or(path))
+}
+
 fn contents(mut file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::bundle::require_writable;
 use super::{Bundle, is_uuid};
+use crate::disk;
 use crate::session::{Change, Error, Result, Session, SessionId, Time, Transcript, format};
 use crate::store::driver::{Decoded, StoreWriter, Task, drive};
 use crate::store::operation::{Creation, Flag, Operation};
@@ -39,6 +39,9 @@ pub trait Layout {
     fn flag_note(&self, flag: Flag) -> Option<&'static str>;
 
     fn set_archived(&self, file: &Path, archived: bool) -> Result<()>;
+
+    /// Removes what a crash left while a title or a flag was being set.
+    fn discard_drafts(&self, file: &Path) -> Result<()>;
 
     /// Whether the agent's sweep would soon take the saved session if it came back as it was.
     fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool>;
@@ -116,7 +119,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     ) -> Result<Head> {
         let file = self.layout.main_file(session);
         let path = self.root.join(&file);
-        require_writable(&path)?;
+        disk::require_writable(&path)?;
         let now = self.layout.state(&path)?.title;
         let after = match task.earlier() {
             Some(Head::Title { before, after, .. }) if rows::may_set(&now, after, before) => {
@@ -131,7 +134,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     fn set(&self, session: &Session, flag: Flag, on: bool) -> Result<Head> {
         let file = self.layout.main_file(session);
         let path = self.root.join(&file);
-        require_writable(path.parent().unwrap_or(&path))?;
+        disk::require_writable(disk::folder_of(&path))?;
         match flag {
             Flag::Archived => Ok(Head::Archive { file, archived: on }),
             Flag::Pinned => Err(flag.not_held()),
@@ -252,7 +255,8 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     fn shows(&self, file: &Path, is_as_set: impl Fn(State) -> bool) -> Result<Settled> {
         reach::require_files(self.root, [file])?;
         let file = self.root.join(file);
-        let shows = file.exists() && is_as_set(self.layout.state(&file)?);
+        self.layout.discard_drafts(&file)?;
+        let shows = reach::may_exist(&file) && is_as_set(self.layout.state(&file)?);
         Ok(if shows { Settled::Applied } else { Settled::NotApplied })
     }
 }

@@ -70,6 +70,10 @@ impl Layout for Files<'_> {
         Err(Flag::Archived.not_held())
     }
 
+    fn discard_drafts(&self, file: &Path) -> Result<()> {
+        files::discard_rewrite(file)
+    }
+
     fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool> {
         let project = bundle.main().iter().nth(1).unwrap_or_default().to_string_lossy();
         let sweep = Sweep::of(self.0, listing::cwd_of(self.0, &project).as_deref());
@@ -122,6 +126,11 @@ fn set(file: &Path, name: &str, value: &str) -> Result<()> {
         let mut document: Map<String, Value> = serde_json::from_str(&files::mend(bytes))
             .map_err(|cause| Error::failed(format!("{} is damaged: {cause}", file.display())))?;
         document.insert(name.into(), value.into());
-        Ok(format!("{:#}", Value::from(document)).into_bytes())
+        let mut text = format!("{:#}", Value::from(document));
+        // With its time kept, only its size can tell a listing that the file has changed.
+        if text.len() == bytes.len() && text.as_bytes() != bytes {
+            text.push('\n');
+        }
+        Ok(text.into_bytes())
     })
 }

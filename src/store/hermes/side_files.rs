@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::session::{Result, SessionId};
+use crate::store::reach;
 
 /// Part of undo records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,9 +69,8 @@ impl SideFolder {
             |path: &Path| path.metadata().ok().map(|found| (found.len(), found.modified().ok()));
         for file in files {
             let (from, to) = (self.path.join(&file.name), trash.join(&file.name));
-            if from.exists() && state(&from) != state(&to) {
-                disk::remove(&to)?;
-                disk::copy(&from, &to, 0o600)?;
+            if reach::may_exist(&from) && state(&from) != state(&to) {
+                disk::copy_over(&from, &to)?;
             }
         }
         Ok(())
@@ -85,7 +85,8 @@ impl SideFolder {
     pub fn restore(&self, files: &[SideFile], trash: &Path) -> Result<()> {
         for file in files {
             let (from, to) = (trash.join(&file.name), self.path.join(&file.name));
-            if from.exists() && !to.exists() {
+            disk::discard_draft(&to)?;
+            if reach::may_exist(&from) && to.symlink_metadata().is_err() {
                 disk::copy(&from, &to, file.mode)?;
             }
         }

@@ -137,12 +137,12 @@ impl Contents {
     /// Leaves alone any file that OpenCode has written since.
     pub fn place_diffs(&self, database: &Database<'_>, wanted: bool) -> Result<()> {
         for (id, bytes) in &self.diffs {
-            match diff_path(database, id) {
-                Some(path) if wanted && !path.exists() => disk::create(&path, bytes)?,
-                Some(path) if !wanted && disk::read(&path).is_ok_and(|now| now == **bytes) => {
-                    disk::remove(&path)?;
-                }
-                _ => {}
+            let Some(path) = diff_path(database, id) else { continue };
+            disk::discard_draft(&path)?;
+            if wanted && path.symlink_metadata().is_err() {
+                disk::create(&path, bytes)?;
+            } else if !wanted && disk::read(&path).is_ok_and(|now| now == **bytes) {
+                disk::remove(&path)?;
             }
         }
         Ok(())
