@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::Chat;
 use super::common::{Log, ago, fork, id, obstacle, snapshot, write};
-use crate::support::{Home, NONE, Run, files_under};
+use crate::support::faults::COMMIT;
+use crate::support::{Home, NONE, files_under};
 
 /// A session with one of everything that it can own, beside what all sessions share.
 fn furnished(home: &Home) -> Chat {
@@ -125,36 +126,6 @@ fn a_restore_never_overwrites() {
     assert_eq!(home.said(&id(1)), ["begun anew"]);
 }
 
-fn crash(home: &Home, verb: &str, point: &str) {
-    home.ok(&[verb, "--dry-run"]);
-    let run = Run::of(home.command(&[verb, "--yes"]).env("LIBRARIAN_FAIL_AT", point));
-    assert_eq!(run.code, None, "{point}: {run:?}");
-}
-
-#[test]
-#[cfg(debug_assertions)]
-fn a_crash_leaves_a_session_whole_or_in_the_trash() {
-    for (point, is_deleted) in [
-        ("journalled", false),
-        ("file-set-aside", false),
-        ("applied", true),
-        ("file-removed", true),
-    ] {
-        let home = Home::new();
-        let (chat, root) = (furnished(&home), home.join(".claude"));
-        let before = snapshot(&root);
-        home.ok(&["delete", &chat.id]);
-        crash(&home, "commit", point);
-        assert_eq!(home.list("").is_empty(), is_deleted, "{point}");
-        if is_deleted {
-            assert_eq!(files_under(&root).len(), 1, "{point}");
-            crash(&home, "undo", "file-returned");
-            assert_eq!(home.list(""), [id(1)], "{point}");
-        }
-        assert_eq!(snapshot(&root), before, "{point}");
-    }
-}
-
 #[test]
 #[cfg(debug_assertions)]
 fn the_history_is_kept_if_the_agent_begins_the_file_anew_after_a_crash() {
@@ -162,7 +133,8 @@ fn the_history_is_kept_if_the_agent_begins_the_file_anew_after_a_crash() {
         let home = Home::new();
         let chat = Chat::begun(&home, 1);
         home.ok(&["delete", &chat.id]);
-        crash(&home, "commit", point);
+        home.preview(COMMIT);
+        home.die_at(point, COMMIT);
         Chat::new(&home, 1).user("begun anew");
         assert_eq!(home.said(&chat.id), ["begun anew"]);
         fs::remove_file(&chat.log.path).unwrap();

@@ -132,40 +132,6 @@ fn changes_to_a_copy_leave_the_original_alone() {
 }
 
 #[test]
-fn a_crash_leaves_each_change_done_or_not_done() {
-    let crash = |home: &Home, arguments: &[&str], point| {
-        home.ok(&[arguments, &["--dry-run"]].concat());
-        let mut command = home.command(&[arguments, &["--yes"]].concat());
-        assert_eq!(Run::of(command.env("LIBRARIAN_FAIL_AT", point)).code, None, "{point}");
-    };
-    for (change, point, is_done) in [
-        ("delete", "journalled", false),
-        ("delete", "file-set-aside", false),
-        ("delete", "store-committed", true),
-        ("delete", "file-removed", true),
-        ("archive", "journalled", false),
-        ("archive", "file-moved", true),
-    ] {
-        let (home, codex) = family();
-        let before = codex.snapshot();
-        home.ok(&[change, A]);
-        crash(&home, &["commit"], point);
-        assert_eq!(home.find("").is_empty(), is_done, "{change} {point}");
-        if is_done {
-            assert_eq!(codex.count("threads WHERE NOT archived"), 0, "{change} {point}");
-            assert!(files_under(&codex.home.join("sessions")).is_empty());
-            crash(
-                &home,
-                &["undo"],
-                if change == "delete" { "file-returned" } else { "file-moved" },
-            );
-            assert_eq!(home.find("ferries"), [A]);
-        }
-        assert_eq!(codex.snapshot(), before, "{change} {point}");
-    }
-}
-
-#[test]
 fn a_copy_is_not_resumed_while_its_rows_lead_to_the_original() {
     for shares_the_database in [false, true] {
         let (mut home, codex) = family();

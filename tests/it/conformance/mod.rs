@@ -3,7 +3,13 @@
 
 mod agents;
 mod formats;
+mod full_disk;
+mod kills;
+mod marks;
+mod scene;
+mod sequences;
 mod snapshot;
+mod writer;
 
 use std::path::Path;
 
@@ -63,6 +69,20 @@ fn copy(home: &Home, from: &Path, to: &Path) {
     Run::of(home.program("cp").arg("-a").arg(from.join(".")).arg(to)).exits(0);
 }
 
+/// How many random cases to try: `PROPTEST_CASES`, else this many.
+fn cases(usual: u32) -> u32 {
+    std::env::var("PROPTEST_CASES").map_or(usual, |cases| cases.parse().unwrap())
+}
+
+macro_rules! tests {
+    ($agent:expr; $($file:ident::$test:ident,)*) => {$(
+        #[test]
+        fn $test() {
+            $file::$test(&$agent);
+        }
+    )*};
+}
+
 macro_rules! suite {
     ($($store:ident: $agent:expr,)*) => {
         const STORES: &[(&str, &dyn Agent)] = &[$((stringify!($store), &$agent)),*];
@@ -73,6 +93,21 @@ macro_rules! suite {
             #[test]
             fn what_each_release_wrote_is_read_committed_and_undone() {
                 formats::check_each_release(stringify!($store), &$agent);
+            }
+
+            tests! {
+                $agent;
+                sequences::any_sequence_of_changes_is_undone,
+                kills::a_kill_at_each_point_of_a_commit,
+                kills::a_kill_at_each_point_of_an_undo,
+                kills::a_kill_at_each_point_of_a_recovery,
+                kills::a_kill_at_each_point_of_emptying_the_trash,
+                kills::kills_at_random_moments,
+                writer::a_message_at_any_point_of_a_commit_or_an_undo_is_kept,
+                writer::a_busy_session_loses_no_message,
+                full_disk::a_full_disk_loses_nothing,
+                full_disk::an_undo_that_runs_out_of_room_halfway_says_so_and_is_finished_later,
+                marks::marks_go_through_the_trash_and_back,
             }
         })*
     };

@@ -14,7 +14,7 @@ use rusqlite::types::ValueRef;
 
 use super::Agent;
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Snapshot {
     /// By path from the folder.
     entries: BTreeMap<String, Entry>,
@@ -24,7 +24,7 @@ pub struct Snapshot {
 
 #[derive(Debug, PartialEq)]
 enum Entry {
-    Folder,
+    Folder { mode: u32 },
     Database,
     Link(PathBuf),
     File { text: String, mode: u32, microseconds: i64 },
@@ -42,7 +42,7 @@ impl Snapshot {
             }
             let found = path.symlink_metadata().unwrap();
             let entry = if found.is_dir() {
-                Entry::Folder
+                Entry::Folder { mode: found.mode() }
             } else if found.is_symlink() {
                 Entry::Link(path.read_link().unwrap())
             } else if name.ends_with(".db") || name.ends_with(".sqlite") {
@@ -62,6 +62,23 @@ impl Snapshot {
         snapshot
     }
 
+    /// How many rows and files hold this word.
+    pub fn count(&self, word: &str) -> usize {
+        let holds =
+            |entry: &&Entry| matches!(entry, Entry::File { text, .. } if text.contains(word));
+        self.entries.values().filter(holds).count()
+            + self.rows.iter().filter(|row| row.contains(word)).count()
+    }
+
+    /// The hidden files that were not there before, as any temporary file of ours would be.
+    pub fn strays(&self, before: &Self) -> Vec<&String> {
+        let is_hidden = |name: &str| name.starts_with('.') || name.contains("/.");
+        self.entries
+            .keys()
+            .filter(|name| is_hidden(name) && !before.entries.contains_key(*name))
+            .collect()
+    }
+
     #[track_caller]
     pub fn assert_as(&self, before: &Self, agent: &dyn Agent) {
         let only = |these: &[String], those: &[String]| -> Vec<String> {
@@ -77,7 +94,7 @@ impl Snapshot {
             let (old, new) = (before.entries.get(name), self.entries.get(name));
             let may_remain = |added: &str| added.lines().all(|line| agent.may_remain(name, line));
             let is_as_it_was = match (old, new) {
-                (None, Some(Entry::Folder)) => true,
+                (None, Some(Entry::Folder { .. })) => true,
                 (None, Some(Entry::File { text, .. })) => !text.is_empty() && may_remain(text),
                 (
                     Some(Entry::File { text: old, mode, microseconds }),

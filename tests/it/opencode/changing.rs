@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::fixture::{OpenCode, home, text};
-use crate::support::{Home, NONE, Run, files_under};
+use crate::support::{Home, files_under};
 
 fn family() -> (Home, OpenCode) {
     let (home, store) = home();
@@ -88,25 +88,6 @@ fn a_sub_agents_new_message_stops_a_delete() {
     store.message("ses_sub", json!({"role": "assistant"}), &[text("Late")]);
     home.run(&["commit", "--yes"]).exits(1).mentions("changed since");
     assert_eq!(home.find("in:all late"), ["ses_a"]);
-}
-
-#[test]
-fn a_crash_leaves_the_session_whole_or_in_the_trash() {
-    for (point, is_gone) in [("journalled", false), ("store-committed", true), ("applied", true)] {
-        let (home, store) = family();
-        let before = store.dump();
-        home.ok(&["delete", "ses_a"]);
-        home.ok(&["commit", "--dry-run"]);
-        let crashed = Run::of(home.command(&["commit", "--yes"]).env("LIBRARIAN_FAIL_AT", point));
-        assert_eq!(crashed.code, None, "{point}");
-        if is_gone {
-            assert_eq!(home.find("ferries"), NONE, "{point}");
-            assert!(!store.folder.join("storage/session_diff/ses_a.json").exists());
-            home.undo();
-        }
-        assert_eq!(home.find("ferries"), ["ses_a"], "{point}");
-        assert_eq!(store.dump(), before, "{point}");
-    }
 }
 
 #[test]

@@ -7,12 +7,12 @@ use rusqlite::Connection;
 
 use super::stores::{self, add_large};
 use super::{COMMIT, UNDO};
-use crate::support::{Hermes, Home, NONE, files_under};
+use crate::support::{Hermes, Home};
 
 /// A limit on the size of files stands for the disk. As it rises, the journal and then the store
 /// run out of room at one write after another.
 #[test]
-fn a_full_disk_loses_nothing() {
+fn a_disk_that_fills_between_slices_loses_nothing() {
     for (home, hermes) in [Home::with_hermes(), stores::rollback_journal()] {
         add_large(&hermes);
         hermes.session("small").user("hello");
@@ -127,13 +127,4 @@ fn of_two_copies_of_one_id_only_the_one_that_matches_is_forgotten() {
     assert_eq!(home.json(&["trash", "empty", "--where", "stub", "--yes"])["total"], 1);
     home.try_undo(&["1"]).exits(0);
     assert!(!home.said("a").contains(&"stub".into()));
-}
-
-#[test]
-fn an_interrupted_emptying_is_finished_by_the_next() {
-    let (home, _) = one_deleted();
-    home.die_at("trash-forgotten", &["trash", "empty", "--yes"]);
-    assert_eq!(files_under(&home.data("trash")).len(), 1);
-    home.ok(&["trash", "empty", "--yes"]);
-    assert_eq!(files_under(&home.data("trash")), NONE.map(std::path::PathBuf::from));
 }

@@ -15,7 +15,6 @@ mod real;
 mod rewrites;
 mod schemas;
 mod selecting;
-mod sequences;
 pub mod stores;
 mod windows;
 mod writer;

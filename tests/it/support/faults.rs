@@ -35,14 +35,20 @@ impl Home {
 
     #[track_caller]
     pub fn pause_at(&self, point: &str, arguments: &[&str]) -> Paused {
+        self.try_pause_at(point, arguments).unwrap_or_else(|| panic!("it did not reach {point}"))
+    }
+
+    /// `None` if it ends before it gets there.
+    pub fn try_pause_at(&self, point: &str, arguments: &[&str]) -> Option<Paused> {
         let mut command = self.command(arguments);
         command.env("LIBRARIAN_STOP_AT", point).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = command.spawn().unwrap();
         let pid = Pid::from_child(&child);
-        let paused = Paused(Some(child));
+        let mut paused = Paused(Some(child));
         let (_, status) = waitpid(Some(pid), WaitOptions::UNTRACED).unwrap().unwrap();
-        assert!(status.stopped(), "it did not reach {point}");
-        paused
+        // One that has ended must not be killed, as its id may be another's by then.
+        paused.0.take_if(|_| !status.stopped());
+        status.stopped().then_some(paused)
     }
 
     /// Runs under the shell's `ulimit` settings. A write past a limit on size fails with an error.

@@ -58,6 +58,7 @@ impl Agent for Claude {
         sub_agent.add(&said);
         sub_agent.backdate(2);
         write(&home.join(&format!(".claude/file-history/{id}/a@v1")), [OWNED, bulk].concat());
+        fs::set_permissions(&side, PermissionsExt::from_mode(0o700)).unwrap();
         symlink("subagents", side.join("link")).unwrap();
     }
 
