@@ -112,7 +112,7 @@ impl Library {
         warnings.extend(undecided);
         warnings.extend((!fuller.is_empty()).then(|| {
             format!(
-                "a fuller copy is kept of {}, which lost history while pinned; to bring one back, unpin and delete the session, then `librarian trash restore` it",
+                "a fuller copy is kept of {}, which lost history while pinned; `librarian trash restore` brings back what it lost",
                 some_of(&fuller)
             )
         }));

@@ -168,10 +168,11 @@ impl Planner<'_> {
             match self.review_one(&mut visit, &mut dry_run.items[at], &mut dry_run.rows[at], detail)
             {
                 Ok(true) if detail != Detail::States => {
-                    let saved = dry_run.items[at]
-                        .reverses
-                        .as_ref()
-                        .map(|step| self.journal.saved(step, false));
+                    let item = &dry_run.items[at];
+                    let is_id_taken = item.session.is_some()
+                        && matches!(item.staged.action, Action::Restore { .. });
+                    let saved =
+                        item.reverses.as_ref().map(|step| self.journal.saved(step, is_id_taken));
                     for_store.push((at, saved.transpose()?.flatten()));
                 }
                 Ok(_) => {}

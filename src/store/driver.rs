@@ -20,6 +20,11 @@ pub trait StoreWriter {
     /// Raise it to add a field or a variant. Records of a later version are refused.
     const VERSION: u32;
 
+    /// The first version that can read this head, so that an earlier release can still undo it.
+    fn version_of(_head: &Self::Head) -> u32 {
+        Self::VERSION
+    }
+
     fn holds(&self, flag: Flag, session: Option<&Session>) -> Result<bool>;
 
     /// One verdict for each task.
@@ -61,7 +66,7 @@ pub struct Task<'a, Head> {
 
 pub struct Decoded<'a, Head> {
     pub head: Head,
-    /// Empty in a check.
+    /// Empty in a check, except that of a restore whose id is in use again.
     pub body: &'a [u8],
     /// Holds the record's files.
     pub folder: &'a Path,
@@ -128,7 +133,7 @@ impl<W: StoreWriter> Writer for Driver<W> {
 
     fn prepare(&mut self, request: &Request<'_>, folder: &Path) -> Result<Record> {
         let (head, body) = self.0.prepare(&Self::task(request)?, folder)?;
-        Ok(Record { version: W::VERSION, head: rows::pack(&head)?, body })
+        Ok(Record { version: W::version_of(&head), head: rows::pack(&head)?, body })
     }
 
     fn apply(&mut self, batch: &[Saved]) -> Applied {

@@ -90,6 +90,18 @@ impl<'a> Operation<'a> {
     }
 }
 
+/// What the dry run says of a restore whose id is in use again, and of undoing that.
+pub mod notes {
+    use crate::session::SessionId;
+
+    pub const JOINS: &str = "its id is in use again, so its messages join those that are there";
+    pub const SPLITS: &str = "only what the restore brought back leaves the store";
+
+    pub fn beside(id: &SessionId) -> String {
+        format!("its id is in use again, so it comes back as a session of its own, {id}")
+    }
+}
+
 impl Flag {
     /// For a store that is asked to set a flag which it has said that it does not hold.
     pub fn not_held(self) -> Error {

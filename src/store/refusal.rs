@@ -1,6 +1,6 @@
 //! The reasons for blocking a change that all stores share, each in one wording.
 
-use crate::session::{Error, text};
+use crate::session::{Error, SessionId, text};
 
 pub enum Refusal<'a> {
     Changed,
@@ -10,6 +10,8 @@ pub enum Refusal<'a> {
     CopyMissing,
     /// An undo would delete messages that came after the commit.
     UsedSince,
+    /// The restore that is being undone gave the session this new id.
+    CameBackAs(&'a SessionId),
     /// An undo would overwrite this newer title.
     RenamedSince(Option<&'a str>),
     /// With the sign that says so.
@@ -27,6 +29,10 @@ impl From<Refusal<'_>> for Error {
             Refusal::CopyMissing => Self::refused("its copy is missing from the trash folder"),
             Refusal::UsedSince => Self::refused("it has been used since")
                 .hint("stage a delete if it should go all the same"),
+            Refusal::CameBackAs(id) => {
+                Self::refused(format!("it came back as a session of its own, {id}"))
+                    .hint("stage a delete of that one")
+            }
             Refusal::RenamedSince(title) => {
                 let now = title.map_or("untitled".into(), text::quoted);
                 Self::refused(format!("it has been renamed since, and is now {now}"))

@@ -12,7 +12,7 @@ pub trait Writer {
     fn holds(&self, action: &Action, session: Option<&Session>) -> Result<bool>;
 
     /// What each request would do if all were carried out in this order. It writes nothing, and
-    /// the records that it is shown have no body.
+    /// the records that it is shown have no body, unless a restore's id is in use again.
     fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>>;
 
     /// Describes the change so that it can be applied, settled and reverted. It may copy files

@@ -56,9 +56,8 @@ fn a_taken_title_blocks_the_undo_until_it_is_free() {
 fn a_recreated_id_is_never_overwritten() {
     let (home, hermes, _) = trashed();
     hermes.session("a").source("unknown").user("written since").days_old(1);
-    home.try_undo(&[]).exits(1);
-    assert_eq!(home.said("a"), ["written since"]);
-    home.run(&["trash"]).prints("Alpha");
+    home.undo();
+    assert_eq!(home.said("a"), ["walrus", "noted", "written since"]);
 }
 
 #[test]

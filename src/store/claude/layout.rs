@@ -83,6 +83,10 @@ impl Layout for Files<'_> {
         Ok(Tree::read(file, Depth::Said)?.into_transcript())
     }
 
+    fn continuation(&self, earlier: &[u8], later: &[&[u8]]) -> Vec<Vec<u8>> {
+        super::continuation::lines(earlier, later)
+    }
+
     fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()> {
         files::append(file, &title_records(id, title.unwrap_or_default()))
     }

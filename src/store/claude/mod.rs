@@ -1,6 +1,7 @@
 //! Claude Code: one file of JSON lines for each session, in a folder for each project.
 
 mod connect;
+mod continuation;
 mod creation;
 mod facts;
 mod layout;

@@ -12,6 +12,11 @@ use crate::session::{Error, Result};
 /// Appends in one write, each record on a line of its own. The file is never created, and keeps
 /// its modification time.
 pub fn append(path: &Path, records: &[Value]) -> Result<()> {
+    let text: String = records.iter().map(|record| format!("{record}\n")).collect();
+    append_lines(path, text.as_bytes())
+}
+
+pub fn append_lines(path: &Path, lines: &[u8]) -> Result<()> {
     let write = || {
         let mut file = OpenOptions::new().read(true).append(true).open(path)?;
         let before = file.metadata()?;
@@ -19,9 +24,8 @@ pub fn append(path: &Path, records: &[Value]) -> Result<()> {
         if let Some(at) = before.len().checked_sub(1) {
             file.read_exact_at(&mut last, at)?;
         }
-        let mut text = String::from(if last == [b'\n'] { "" } else { "\n" });
-        text.extend(records.iter().map(|record| format!("{record}\n")));
-        let written = file.write(text.as_bytes())?;
+        let text = [if last == [b'\n'] { &b""[..] } else { b"\n" }, lines].concat();
+        let written = file.write(&text)?;
         // If the agent wrote meanwhile, both the end of the file and its time are the agent's.
         if file.metadata()?.len() == before.len() + written as u64 {
             if written < text.len() {

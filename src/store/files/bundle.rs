@@ -88,6 +88,19 @@ impl Bundle {
         trash.join(&self.main.copy)
     }
 
+    /// Each plain file's path from the store's root, with its copy. The first file comes first.
+    pub fn copies(&self, trash: &Path) -> Vec<(PathBuf, PathBuf)> {
+        let files = self.entries().filter(|entry| entry.kind == Kind::File);
+        files.map(|entry| ((&entry.path).into(), trash.join(&entry.copy))).collect()
+    }
+
+    /// Has everything come back at the path that `place` gives for its old one.
+    pub fn relocate(&mut self, place: impl Fn(&Path) -> PathBuf) {
+        for entry in [&mut self.main].into_iter().chain(&mut self.rest) {
+            entry.path = place(entry.path.as_ref()).into();
+        }
+    }
+
     pub fn modified(&self) -> Time {
         self.main.state.modified
     }

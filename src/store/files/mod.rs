@@ -2,12 +2,14 @@
 
 mod append;
 mod bundle;
+mod joining;
 mod json;
 mod lines;
 mod progress;
 mod rewrite;
 mod root;
 mod shared_ids;
+mod splice;
 mod sub_agents;
 mod unread;
 mod writer;

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::joining::{self, Join, Joined, Joiner};
 use super::{Bundle, is_uuid};
 use crate::disk;
 use crate::session::{Change, Error, Result, Session, SessionId, Time, Transcript, format};
 use crate::store::driver::{Decoded, StoreWriter, Task, drive};
-use crate::store::operation::{Creation, Flag, Operation};
+use crate::store::operation::{Creation, Flag, Operation, notes};
 use crate::store::{Reader, Refusal, Settled, Sharing, Store, Verdict, Writer, reach, rows};
 
 /// What differs between such agents. A `file` is a session's own, or a copy of it in the trash.
@@ -32,6 +33,11 @@ pub trait Layout {
     fn state(&self, file: &Path) -> Result<State>;
 
     fn transcript(&self, file: &Path) -> Result<Transcript>;
+
+    /// The lines that make `later` go on from the end of the log `earlier`.
+    fn continuation(&self, _earlier: &[u8], later: &[&[u8]]) -> Vec<Vec<u8>> {
+        later.iter().map(|line| line.to_vec()).collect()
+    }
 
     fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()>;
 
@@ -96,6 +102,19 @@ pub enum Head {
         is_outdated: bool,
     },
     Put(Bundle),
+    /// A restore into the files of a session whose id is in use.
+    Join(Join),
+    /// Takes a join back.
+    Split(SessionId, Join),
+    /// A restore under this new id.
+    PutBeside(SessionId, Bundle),
+}
+
+/// How a saved session comes back.
+enum Way {
+    AsItWas,
+    Join(Vec<Joined>),
+    Beside(SessionId),
 }
 
 pub struct FileWriter<'a, L> {
@@ -144,11 +163,21 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     /// What deleting the session removes, or why it may not be deleted.
     fn doomed(&self, task: &Task<'_, Head>, session: &Session) -> Result<Bundle> {
         let main = self.layout.main_file(session);
-        if let Some(Decoded { head: Head::Put(put), folder, .. }) = &task.reverts
-            && self.layout.transcript(&put.main_copy(folder))?.messages
-                != self.layout.transcript(&self.root.join(&main))?.messages
-        {
-            return Err(Refusal::UsedSince.into());
+        if let Some(Decoded { head, folder, .. }) = &task.reverts {
+            let put = match head {
+                Head::Put(bundle) | Head::Join(Join { bundle, .. }) => Some(bundle),
+                Head::PutBeside(id, _) => return Err(Refusal::CameBackAs(id).into()),
+                Head::Title { .. }
+                | Head::Archive { .. }
+                | Head::Remove { .. }
+                | Head::Split(..) => None,
+            };
+            if let Some(put) = put
+                && self.layout.transcript(&put.main_copy(folder))?.messages
+                    != self.layout.transcript(&self.root.join(&main))?.messages
+            {
+                return Err(Refusal::UsedSince.into());
+            }
         }
         Bundle::find(self.root, &main, &self.layout.side_files(session))
     }
@@ -158,15 +187,53 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         &self,
         task: &Task<'t, Head>,
         present: Option<&Session>,
-    ) -> Result<(Bundle, &'t Path)> {
-        let Decoded { head: Head::Remove { bundle, .. }, folder, .. } = task.trashed()? else {
+    ) -> Result<(Bundle, &'t Path, Way)> {
+        let &Decoded { ref head, folder: trash, .. } = task.trashed()?;
+        let (Head::Remove { bundle, .. } | Head::Split(_, Join { bundle, .. })) = head else {
             return Err(Refusal::NotInTrash.into());
         };
-        if !bundle.main_copy(folder).is_file() {
+        if !bundle.main_copy(trash).is_file() {
             return Err(Refusal::CopyMissing.into());
         }
-        self.require_free(present, bundle.main())?;
-        Ok((bundle.clone(), folder))
+        let way = if self.require_free(present, bundle.main()).is_ok() {
+            Way::AsItWas
+        } else {
+            let files = self.joiner(trash).files(bundle)?;
+            files.map_or_else(|| Way::Beside(joining::id_beside(bundle)), Way::Join)
+        };
+        Ok((bundle.clone(), trash, way))
+    }
+
+    fn joiner<'j>(&'j self, trash: &'j Path) -> Joiner<'j> {
+        Joiner { layout: &self.layout, root: self.root, trash }
+    }
+
+    fn restore(
+        &self,
+        task: &Task<'_, Head>,
+        title: Option<&str>,
+        present: Option<&Session>,
+    ) -> Result<Head> {
+        let (mut bundle, trash, way) = self.returning(task, present)?;
+        let finish = |bundle: &mut Bundle, id: &SessionId| {
+            if title.is_some() {
+                let main = bundle.main().to_owned();
+                bundle.amend(&main, trash, |file| self.layout.set_title(file, id, title))?;
+            }
+            if self.layout.would_expire(bundle, trash)? {
+                self.layout.renew(bundle, trash)?;
+            }
+            Ok(())
+        };
+        let (joiner, id) = (self.joiner(trash), &task.change.id);
+        match way {
+            Way::AsItWas => finish(&mut bundle, id).map(|()| Head::Put(bundle)),
+            Way::Join(files) => joiner.join(bundle, files, |it| finish(it, id)).map(Head::Join),
+            Way::Beside(new) => {
+                joiner.set_apart(&mut bundle, id, &new)?;
+                finish(&mut bundle, &new).map(|()| Head::PutBeside(new, bundle))
+            }
+        }
     }
 
     fn draft(
@@ -205,6 +272,9 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
             Operation::Delete { session } => {
                 let bundle = self.doomed(task, session)?;
                 bundle.require_movable(self.root)?;
+                if let Some(Head::Join(_)) = task.earlier() {
+                    return Ok(vec![notes::SPLITS.into()]);
+                }
                 let history = self.root.join(self.layout.prompt_history(session));
                 let stays = format!("prompts that were typed stay in {}", history.display());
                 let mut notes = extent(&bundle, session.sub_agents.len());
@@ -212,9 +282,14 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 Ok(notes)
             }
             Operation::Restore { present, .. } => {
-                let (bundle, trash) = self.returning(task, present)?;
+                let (bundle, trash, way) = self.returning(task, present)?;
                 bundle.require_movable(self.root)?;
                 let mut notes = extent(&bundle, 0);
+                match way {
+                    Way::AsItWas => {}
+                    Way::Join(_) => notes.push(notes::JOINS.into()),
+                    Way::Beside(id) => notes.push(notes::beside(&id)),
+                }
                 if self.layout.would_expire(&bundle, trash)? {
                     notes.push("the agent's sweep will count its age from today".into());
                 }
@@ -248,7 +323,12 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 Some(sign) => Err(Refusal::Live(sign).into()),
                 None => bundle.remove(self.root, record.folder),
             },
-            Head::Put(bundle) => bundle.put(self.root, record.folder),
+            Head::Put(bundle) | Head::PutBeside(_, bundle) => bundle.put(self.root, record.folder),
+            Head::Join(join) => join.apply(self.root, record.folder),
+            Head::Split(id, split) => match signs.get(id) {
+                Some(sign) => Err(Refusal::Live(sign).into()),
+                None => split.apply(self.root, record.folder),
+            },
         }
     }
 
@@ -263,7 +343,14 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
 
 impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
     type Head = Head;
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn version_of(head: &Head) -> u32 {
+        match head {
+            Head::Title { .. } | Head::Archive { .. } | Head::Remove { .. } | Head::Put(_) => 1,
+            Head::Join(_) | Head::Split(..) | Head::PutBeside(..) => 2,
+        }
+    }
 
     fn holds(&self, flag: Flag, _session: Option<&Session>) -> Result<bool> {
         Ok(self.layout.flag_note(flag).is_some())
@@ -280,21 +367,17 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
             Operation::Delete { session } => {
                 let bundle = self.doomed(task, session)?;
                 bundle.save(self.root, folder)?;
+                if let Some(Head::Join(join)) = task.earlier() {
+                    return Ok((
+                        Head::Split(session.id.clone(), join.reversed(bundle, folder)?),
+                        vec![],
+                    ));
+                }
                 let now = self.reader.session(&session.key.id, Some(session))?;
                 let is_outdated = now.is_none_or(|now| now.stamp != session.stamp);
                 Head::Remove { id: session.id.clone(), bundle, is_outdated }
             }
-            Operation::Restore { title, present } => {
-                let (mut bundle, trash) = self.returning(task, present)?;
-                if title.is_some() {
-                    let (main, id) = (bundle.main().to_owned(), &task.change.id);
-                    bundle.amend(&main, trash, |file| self.layout.set_title(file, id, title))?;
-                }
-                if self.layout.would_expire(&bundle, trash)? {
-                    self.layout.renew(&mut bundle, trash)?;
-                }
-                Head::Put(bundle)
-            }
+            Operation::Restore { title, present } => self.restore(task, title, present)?,
             Operation::Create { creation, present } => {
                 let draft = self.draft(task.change, creation, present)?;
                 Head::Put(Bundle::draft(&draft.path, folder, self.now, draft.fill)?)
@@ -319,7 +402,11 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
             Head::Title { file, after, .. } => self.shows(file, |now| now.title == *after),
             Head::Archive { file, archived } => self.shows(file, |now| now.archived == *archived),
             Head::Remove { bundle, .. } => bundle.settle_removal(self.root, record.folder),
-            Head::Put(bundle) => bundle.settle_return(self.root, record.folder),
+            Head::Put(bundle) | Head::PutBeside(_, bundle) => {
+                bundle.settle_return(self.root, record.folder)
+            }
+            Head::Join(join) => join.settle_join(self.root, record.folder),
+            Head::Split(_, split) => split.settle_split(self.root, record.folder),
         }
     }
 

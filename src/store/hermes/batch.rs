@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::Database;
 use super::cells::{self, Cell};
 use super::contents::Contents;
+use super::joining::Joining;
 use super::record::Head;
 use super::removal::{self, Rows, UNDER_WAY};
 use crate::disk;
@@ -46,6 +47,15 @@ pub fn apply(
                     disk::remove(&folder.join(UNDER_WAY))?;
                 }
                 outcome
+            }
+            head @ (Head::Join(manifest, join) | Head::Split(manifest, join)) => {
+                let Decoded { body, folder, .. } = &batch[group[0]];
+                let contents = &rows::unpack(body)?;
+                let joining = Joining { rows: Rows { database, manifest, contents, folder }, join };
+                match head {
+                    Head::Join(..) => joining.join(&mut pacer)?,
+                    _ => joining.split(&mut pacer, references)?,
+                }
             }
         };
         if let Err(error) = outcome {

@@ -12,6 +12,7 @@ mod expiry;
 mod guards;
 mod health;
 mod home;
+mod joining;
 mod lineage;
 mod listing;
 mod live;

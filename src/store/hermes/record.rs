@@ -13,6 +13,22 @@ pub enum Head {
     /// The body holds the rows, as `Contents`.
     Remove(Manifest),
     Insert(Manifest),
+    /// A restore into rows that are there. The body holds what the store lacked.
+    Join(Manifest, Join),
+    /// Takes a join back. The body holds the whole session, as a delete's does.
+    Split(Manifest, Join),
+}
+
+/// What a restore added to a session whose id was in use.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Join {
+    /// Parents come first.
+    pub rows: Vec<SessionId>,
+    pub messages: Vec<i64>,
+    /// Of the rows that were there.
+    pub cells: Vec<Cell>,
+    /// A message with a higher id came after the restore.
+    pub highest_id: i64,
 }
 
 /// What a dry run needs to know of saved rows.

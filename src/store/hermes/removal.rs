@@ -46,9 +46,7 @@ pub fn require_ids_free(database: &Database<'_>, rows: &[RowName]) -> Result<()>
                 (source.as_str().unwrap_or("unknown"), format::count(held, "message"));
             let message =
                 format!("Hermes has a session {} again, from source {source}, with {held}", row.id);
-            return Err(
-                Error::refused(message).hint("delete that one first; this copy stays in the trash")
-            );
+            return Err(Error::refused(message).hint("try again"));
         }
     }
     Ok(())
@@ -64,7 +62,7 @@ pub fn remove_together(sessions: &[Rows<'_>], references: &[Reference]) -> Resul
     sessions.iter().try_for_each(Rows::delete_sessions)
 }
 
-fn delete_messages(parts: &[(&Rows<'_>, &[SavedRow])]) -> Result<()> {
+pub fn delete_messages(parts: &[(&Rows<'_>, &[SavedRow])]) -> Result<()> {
     let Some((Rows { database, .. }, _)) = parts.first() else { return Ok(()) };
     let mut cut = parts.iter().flat_map(|(rows, messages)| rows.cut_among(messages));
     cut.try_for_each(|id| nul_bytes::before_delete(database, id))?;
@@ -100,7 +98,7 @@ impl Rows<'_> {
         Ok(Ok(()))
     }
 
-    fn require_removable(
+    pub fn require_removable(
         &self,
         references: &[Reference],
         slice: &[SavedRow],
@@ -223,7 +221,7 @@ impl Rows<'_> {
         Ok(self.database.connection.query_row(&sql, [lists], |row| row.get(0))?)
     }
 
-    fn between_slices(&self, pacer: &mut Pacer<'_>, at: usize) -> Result<()> {
+    pub fn between_slices(&self, pacer: &mut Pacer<'_>, at: usize) -> Result<()> {
         // Two commits early on let a crash test stop a move, and then the mending of it.
         if self.manifest.sliced && at < 2 && disk::has_fail_points() {
             pacer.finish()?;
@@ -247,7 +245,7 @@ impl Rows<'_> {
         Ok(())
     }
 
-    fn has_message(&self, row: &SavedRow) -> Result<bool> {
+    pub fn has_message(&self, row: &SavedRow) -> Result<bool> {
         Ok(self
             .database
             .connection
@@ -314,7 +312,7 @@ impl Rows<'_> {
         sessions.insert(connection, &rows, Clash::Fail)
     }
 
-    fn insert_messages(&self, rows: &[SavedRow]) -> Result<()> {
+    pub fn insert_messages(&self, rows: &[SavedRow]) -> Result<()> {
         let messages = &self.contents.messages;
         messages.insert(&self.database.connection, rows, Clash::Fail)?;
         if self.contents.is_new() {
@@ -323,7 +321,7 @@ impl Rows<'_> {
         self.cut_among(rows).try_for_each(|id| nul_bytes::after_insert(self.database, id))
     }
 
-    fn undo_filling_in(&self, rows: &[SavedRow]) -> Result<()> {
+    pub fn undo_filling_in(&self, rows: &[SavedRow]) -> Result<()> {
         let messages = &self.contents.messages;
         if self.contents.is_new() {
             return Ok(());
@@ -345,7 +343,7 @@ impl Rows<'_> {
     }
 
     /// Brings back dependent rows and the children's links, where nothing newer has their place.
-    fn reattach(&self) -> Result<()> {
+    pub fn reattach(&self) -> Result<()> {
         let connection = &self.database.connection;
         for table in &self.contents.dependents {
             let first = table.columns.first().map_or("", String::as_str);

@@ -100,7 +100,7 @@ impl Numbers {
 }
 
 /// Rows in the trash still own the numbers up to this.
-fn last_issued(connection: &Connection, table: &str) -> i64 {
+pub fn last_issued(connection: &Connection, table: &str) -> i64 {
     let sql = "SELECT seq FROM sqlite_sequence WHERE name = ?";
     connection.query_row(sql, [table], |row| row.get(0)).unwrap_or_default()
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use super::batch;
 use super::cells::{self, Cell};
 use super::contents::{self, Contents};
-use super::record::{Head, Manifest};
+use super::joining::{self, Joining};
+use super::record::{Head, Join, Manifest};
 use super::removal::{self, Rows, UNDER_WAY};
 use super::renumber::Numbers;
 use super::side_files::SideFolder;
@@ -15,7 +16,7 @@ use super::{Database, creation, guards, listing};
 use crate::disk;
 use crate::session::{Change, Error, Result, Session, SessionId, format};
 use crate::store::driver::{Decoded, StoreWriter, Task};
-use crate::store::operation::{Creation, Flag, Operation};
+use crate::store::operation::{Creation, Flag, Operation, notes};
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::{self, Pacer};
 use crate::store::{Refusal, Settled, Verdict};
@@ -121,12 +122,17 @@ impl<'a> HermesWriter<'a> {
         guards::require_movable(&self.database, &ids)?;
         let contents = Contents::read(&self.database, self.references(), &ids)?;
         let manifest = contents.manifest(session.earlier.len() + 1, self.side_folder.find(&ids));
-        if let Some(Head::Insert(inserted)) = task.earlier()
-            && !contents::is_as_inserted(&self.database, inserted, manifest.tally)?
-        {
-            return Err(Refusal::UsedSince.into());
-        }
-        Ok((manifest, contents))
+        let is_used = match task.earlier() {
+            Some(Head::Insert(inserted)) => match inserted.rows.first() {
+                Some(root) if root.id != session.key.id => {
+                    return Err(Refusal::CameBackAs(&root.id).into());
+                }
+                _ => !contents::is_as_inserted(&self.database, inserted, manifest.tally)?,
+            },
+            Some(Head::Join(_, join)) => manifest.tally.highest_id > join.highest_id,
+            Some(Head::Cells(_) | Head::Remove(_) | Head::Split(..)) | None => false,
+        };
+        if is_used { Err(Refusal::UsedSince.into()) } else { Ok((manifest, contents)) }
     }
 
     fn check_delete(
@@ -136,6 +142,9 @@ impl<'a> HermesWriter<'a> {
         ledger: &mut Ledger<'_>,
     ) -> Verdict {
         let (manifest, contents) = self.doomed(task, session)?;
+        if let Some(Head::Join(..)) = task.earlier() {
+            return Ok(vec![notes::SPLITS.into()]);
+        }
         manifest
             .rows
             .iter()
@@ -166,7 +175,6 @@ impl<'a> HermesWriter<'a> {
             &self.database,
             "run Hermes once without its CJK library, and try again",
         )?;
-        removal::require_ids_free(&self.database, &manifest.rows)?;
         for (table, used) in &manifest.used_columns {
             let present = rows::columns(&self.database.connection, table)?;
             if let Some(lost) = used.iter().find(|column| !present.contains(column)) {
@@ -175,6 +183,9 @@ impl<'a> HermesWriter<'a> {
                 );
                 return Err(Error::refused(message).hint("its copy stays in the trash"));
             }
+        }
+        if joining::is_needed(&self.database, &manifest)? {
+            return self.check_join(task, &manifest, title, ledger);
         }
         retitle(&mut manifest, title, |title| ledger.require_free(title).is_ok());
         let titled =
@@ -200,6 +211,32 @@ impl<'a> HermesWriter<'a> {
             );
         }
         Ok(notes)
+    }
+
+    /// A saved title that is taken is left out, as the session has another or can be given one.
+    fn check_join(
+        &self,
+        task: &Task<'_, Head>,
+        manifest: &Manifest,
+        title: Option<&str>,
+        ledger: &mut Ledger<'_>,
+    ) -> Verdict {
+        if let Some(title) = title {
+            ledger.require_free(title).map_err(|error| error.hint("choose another"))?;
+            ledger.claim(title, &task.change.id);
+        }
+        let note = match task.trashed()?.body {
+            // Only a later segment's id is in use.
+            [] => format!("{}, or else stand beside them", notes::JOINS),
+            body => {
+                let saved = rows::unpack::<Contents>(body)?.messages;
+                match joining::missing(&self.database, manifest, &saved)? {
+                    Some(_) => notes::JOINS.into(),
+                    None => notes::beside(&joining::id_beside(manifest, &task.change.id)),
+                }
+            }
+        };
+        Ok([extent(manifest), vec![note]].concat())
     }
 
     fn created(&self, change: &Change, creation: Creation<'_>) -> Result<(Contents, Vec<String>)> {
@@ -238,6 +275,19 @@ impl<'a> HermesWriter<'a> {
         let mut contents: Contents = rows::unpack(task.trashed()?.body)?;
         self.load_references(true)?;
         let references = self.references.as_deref().unwrap_or_default();
+        if joining::is_needed(&self.database, &manifest)? {
+            if let Some(missing) = joining::missing(&self.database, &manifest, &contents.messages)?
+            {
+                let join = joining::plan(&self.database, &manifest, &mut contents, missing, title)?;
+                return Ok((Head::Join(manifest, join), rows::pack(&contents)?));
+            }
+            joining::set_apart(references, &manifest, &mut contents);
+            // The side files are named by the old ids.
+            manifest = contents.manifest(manifest.segments, Vec::new());
+            for row in &mut manifest.rows {
+                row.title.take_if(|old| super::titles::require_free(&self.database, old).is_err());
+            }
+        }
         self.numbers.make_room(&self.database.connection, references, &mut contents)?;
         manifest.tally = contents.tally(&contents.messages.rows);
         retitle(&mut manifest, title, |title| {
@@ -264,8 +314,35 @@ impl<'a> HermesWriter<'a> {
         errors: &mut HashMap<usize, Error>,
     ) -> Result<()> {
         self.make_writable()?;
-        self.load_references(batch.iter().any(|record| matches!(record.head, Head::Remove(_))))?;
+        self.load_references(
+            batch.iter().any(|record| matches!(record.head, Head::Remove(_) | Head::Split(..))),
+        )?;
         batch::apply(&self.database, self.references(), batch, errors)
+    }
+
+    /// Finishes a join or a split that has begun.
+    fn settle_join(
+        &mut self,
+        record: &Decoded<'_, Head>,
+        manifest: &Manifest,
+        join: &Join,
+    ) -> Result<Settled> {
+        self.make_writable()?;
+        let (contents, joins) =
+            (&rows::unpack(record.body)?, matches!(record.head, Head::Join(..)));
+        let rows = Rows { database: &self.database, manifest, contents, folder: record.folder };
+        let joining = Joining { rows, join };
+        if joining.is_joined()? == Some(!joins) {
+            return Ok(Settled::NotApplied);
+        }
+        let mut pacer = Pacer::new(&self.database.connection);
+        if joins {
+            joining.finish_join(&mut pacer)?;
+            self.side_folder.restore(&manifest.files, record.folder)?;
+        } else {
+            joining.finish_split(&mut pacer)?;
+        }
+        pacer.finish().map(|()| Settled::Applied)
     }
 
     /// Makes a session whole if it was left half moved.
@@ -284,7 +361,14 @@ impl<'a> HermesWriter<'a> {
 
 impl StoreWriter for HermesWriter<'_> {
     type Head = Head;
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn version_of(head: &Head) -> u32 {
+        match head {
+            Head::Cells(_) | Head::Remove(_) | Head::Insert(_) => 1,
+            Head::Join(..) | Head::Split(..) => 2,
+        }
+    }
 
     fn holds(&self, flag: Flag, _session: Option<&Session>) -> Result<bool> {
         Ok(self.database.schema.sessions.has(match flag {
@@ -348,7 +432,11 @@ impl StoreWriter for HermesWriter<'_> {
                 let (manifest, contents) =
                     sqlite::snapshot(&self.database.connection, || self.doomed(task, session))?;
                 self.side_folder.save(&manifest.files, folder)?;
-                Ok((Head::Remove(manifest), rows::pack(&contents)?))
+                let head = match task.earlier() {
+                    Some(Head::Join(_, join)) => Head::Split(manifest, join.clone()),
+                    _ => Head::Remove(manifest),
+                };
+                Ok((head, rows::pack(&contents)?))
             }
             Operation::Restore { title, .. } => self.prepare_restore(task, title),
             Operation::Create { creation, .. } => {
@@ -371,6 +459,9 @@ impl StoreWriter for HermesWriter<'_> {
         let manifest = match &record.head {
             Head::Cells(cells) => return cells::settle(&self.database, cells),
             Head::Remove(manifest) | Head::Insert(manifest) => manifest,
+            Head::Join(manifest, join) | Head::Split(manifest, join) => {
+                return self.settle_join(record, manifest, join);
+            }
         };
         let is_present = manifest
             .rows
@@ -406,8 +497,12 @@ fn renaming<'a>(task: &Task<'a, Head>) -> Option<(&'a Session, Option<&'a str>)>
 /// What the delete that this task takes back removed.
 fn deleted<'t>(task: &'t Task<'_, Head>) -> Result<&'t Manifest> {
     match &task.trashed()?.head {
-        Head::Remove(manifest) if !manifest.rows.is_empty() => Ok(manifest),
-        Head::Remove(_) | Head::Insert(_) | Head::Cells(_) => Err(Refusal::NotInTrash.into()),
+        Head::Remove(manifest) | Head::Split(manifest, _) if !manifest.rows.is_empty() => {
+            Ok(manifest)
+        }
+        Head::Remove(_) | Head::Split(..) | Head::Insert(_) | Head::Join(..) | Head::Cells(_) => {
+            Err(Refusal::NotInTrash.into())
+        }
     }
 }
 

@@ -122,8 +122,11 @@ fn a_restore_never_overwrites() {
     Chat::begun(&home, 1);
     home.apply(&["delete", &id(1)]);
     Chat::new(&home, 1).user("begun anew");
-    home.try_undo(&[]).exits(1).mentions("has a session with that id");
+    let beside = home.undo()["changes"][0]["detail"].as_str().unwrap().to_owned();
     assert_eq!(home.said(&id(1)), ["begun anew"]);
+    let beside = &beside.split_once("of its own, ").unwrap().1[..36];
+    assert_eq!(home.said(beside), ["How hot is the kiln?", "About 1220 C."]);
+    home.try_undo(&["2"]).exits(1).mentions(beside);
 }
 
 #[test]

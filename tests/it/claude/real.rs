@@ -93,3 +93,16 @@ fn it_opens_a_session_whose_folder_has_moved() {
     chat.user("said after it");
     Pty::run(&resumed(&home, &chat.id, &[]), 120, 40).wait_for("said before the move");
 }
+
+#[test]
+#[ignore = "needs LIBRARIAN_AGENTS and LIBRARIAN_TOOLS"]
+fn it_resumes_a_session_that_was_begun_anew_and_joined_to_its_copy() {
+    let ((home, provider), id) = (start(), id(1));
+    claude(&home, &["-p", "apples", "--session-id", &id]).exits(0);
+    home.apply(&["delete", "--force", &id]);
+    claude(&home, &["-p", "pears", "--session-id", &id]).exits(0);
+    home.undo();
+    claude(&home, &["-p", "plums", "--resume", &id]).exits(0);
+    assert_eq!(provider.heard(["Noted: apples", "Noted: pears"]), [1, 1]);
+    assert_eq!(home.said(&id).len(), 6);
+}

@@ -12,6 +12,7 @@ mod newer;
 mod pins;
 mod privacy;
 mod real;
+mod returning_ids;
 mod rewrites;
 mod schemas;
 mod selecting;

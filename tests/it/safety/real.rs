@@ -149,7 +149,7 @@ fn hermes_prunes_what_we_call_expiring_and_the_safety_copy_returns() {
 
 #[test]
 #[ignore = "needs the real Hermes"]
-fn a_session_in_an_idle_window_is_held_back() {
+fn a_session_in_an_idle_window_is_held_back_and_if_forced_comes_back_whole() {
     let mut real = Real::start();
     let mut window = Pty::run(&real.home.program(&real.program), 120, 40);
     window.wait_for("❯").send("about the walrus").wait_for("walrus").send("\r");
@@ -162,4 +162,14 @@ fn a_session_in_an_idle_window_is_held_back() {
     home.ok(&["delete", id, "closed"]);
     home.try_commit().exits(1).prints("perhaps open in Hermes, process");
     assert_eq!(store.ids(), [id.as_str()]);
+
+    home.apply(&["delete", id, "--force"]);
+    window.send("and the seal").wait_for("the seal").send("\r").wait_for("reply to: and the seal");
+    home.undo();
+    window.send("and the orca").wait_for("the orca").send("\r").wait_for("reply to: and the orca");
+    window.send("/exit\r").wait_for_exit();
+    real.assert_resumes(id, id);
+    let prompts: Vec<String> = home.said(id).into_iter().step_by(2).collect();
+    assert_eq!(prompts, ["about the walrus", "and the seal", "and the orca", "go on"]);
+    real.assert_agrees(id, true);
 }
