@@ -17,8 +17,6 @@ use crate::session::{Result, Stamp};
 const NAME: &CStr = c"librarian-checksums";
 const PAGE_BYTES: usize = 8192;
 const SUM_BYTES: usize = 8;
-/// SQLite reads less than this only for the file's header, and then reads that page whole.
-const SMALLEST_PAGE_BYTES: usize = 512;
 
 /// The name to open the catalog with. If it could not be registered, opening says so.
 pub fn vfs() -> &'static CStr {
@@ -107,7 +105,9 @@ unsafe extern "C" fn read(
             code => return code,
         }
     };
-    let is_header = bytes.len() < SMALLEST_PAGE_BYTES;
+    // Until it has seen the page size, as when another librarian has just made the file, SQLite
+    // reads less than the first page. It then reads that page whole.
+    let is_header = (at as usize).saturating_add(bytes.len()) < PAGE_BYTES;
     if is_header || is_sound(bytes, at) { ffi::SQLITE_OK } else { ffi::SQLITE_CORRUPT }
 }
 

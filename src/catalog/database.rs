@@ -14,23 +14,25 @@ const VERSION: i64 = 10;
 const LONG_LOG_BYTES: u64 = 512 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Another version's catalog is replaced. That is found and done under one lock, so that a
+/// librarian which starts at the same time does not throw the new one away.
 pub fn open(path: &Path) -> Result<Connection> {
-    let connection = disk::open_database_through(checksums::vfs(), path, PATIENCE)?;
-    let version = || connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
-    if version()? != VERSION {
-        let _alone = disk::lock(&path.with_extension("lock"))?;
-        match version()? {
-            VERSION => {}
-            0 => create(&connection).map_err(|error| {
-                match connection
-                    .prepare("SELECT * FROM sqlite_schema")
-                    .and_then(|mut s| s.exists([]))
-                {
-                    Ok(true) => Error::new(ErrorKind::Damaged, error.message),
-                    _ => error,
-                }
-            })?,
-            _ => return Err(Error::new(ErrorKind::Damaged, "another version made it")),
+    let _alone = disk::lock(&path.with_extension("lock"))?;
+    let connect = || disk::open_database_through(checksums::vfs(), path, PATIENCE);
+    let mut connection = connect()?;
+    match connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0))? {
+        VERSION => {}
+        0 => create(&connection).map_err(|error| {
+            match connection.prepare("SELECT * FROM sqlite_schema").and_then(|mut s| s.exists([])) {
+                Ok(true) => Error::new(ErrorKind::Damaged, error.message),
+                _ => error,
+            }
+        })?,
+        _ => {
+            drop(connection);
+            remove_files(path)?;
+            connection = connect()?;
+            create(&connection)?;
         }
     }
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000")?;
@@ -114,6 +116,10 @@ pub fn encode(value: &impl serde::Serialize) -> Result<Vec<u8>> {
 
 pub fn remove(path: &Path) -> Result<()> {
     let _alone = disk::lock(&path.with_extension("lock"))?;
+    remove_files(path)
+}
+
+fn remove_files(path: &Path) -> Result<()> {
     ["db", "db-wal", "db-shm"]
         .iter()
         .try_for_each(|extension| disk::remove(&path.with_extension(extension)))

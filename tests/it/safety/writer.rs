@@ -3,9 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
+
 use super::stores::{self, add_many, count_messages, lengthen};
 use super::{COMMIT, UNDO};
-use crate::support::{Hermes, Home, NONE};
+use crate::support::{CACHE, Hermes, Home, NONE};
 
 /// Appends as Hermes 0.19 does: an immediate transaction, a second's patience and 15 tries.
 fn append_until(hermes: &Hermes, done: &AtomicBool) -> i64 {
@@ -64,6 +66,28 @@ fn no_message_is_lost_with_a_write_ahead_log() {
 #[test]
 fn no_message_is_lost_with_a_rollback_journal() {
     a_thousand_changes(stores::rollback_journal());
+}
+
+#[test]
+fn librarians_that_make_or_replace_the_catalog_at_once_each_list_everything() {
+    let (home, hermes) = Home::with_hermes();
+    add_many(&hermes, 2);
+    for round in 0..30 {
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| assert_eq!(home.find(""), ["s1", "s2"]));
+            }
+        });
+        if round % 2 == 0 {
+            home.forget_catalog();
+        } else {
+            let catalog = rusqlite::Connection::open(home.join(CACHE).join("librarian/catalog.db"));
+            // Left in the log, since the file's own pages need their checksums.
+            let catalog = catalog.unwrap();
+            catalog.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+            catalog.execute_batch("PRAGMA user_version = 1").unwrap();
+        }
+    }
 }
 
 #[test]
