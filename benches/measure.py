@@ -5,7 +5,6 @@ import os
 import shutil
 import sqlite3
 import statistics
-import subprocess
 import sys
 import threading
 import time
@@ -17,7 +16,7 @@ from typing import Self
 
 import libraries
 from libraries import BULK_SOURCE, COMMON, LONG_TITLE, MIDDLING_TITLE, NEWEST_TITLE, RARE
-from programs import Terminal, environment, high_water_mark, medians, peak_mebibytes, require, run
+from programs import Run, Server, Terminal, high_water_mark, medians, peak_mebibytes, require, run
 
 FOLDER = Path(sys.argv[1])
 OURS = sys.argv[2]
@@ -171,30 +170,14 @@ def tidy(home: Path) -> float:
 
 def serve(home: Path) -> None:
     start = time.perf_counter()
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        [OURS, "mcp"], env=environment(home), stdin=pipe, stdout=pipe, text=True
-    ) as server:
-
-        def send(message: dict[str, object]) -> str:
-            assert server.stdin and server.stdout
-            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
-            return str(server.stdout.readline()) if "id" in message else ""
+    with Server(home, OURS, "mcp") as server:
+        report("MCP: start and initialize", (time.perf_counter() - start) * 1000, "ms")
 
         def search(word: str) -> float:
-            asked = time.perf_counter()
-            call = {"name": "search", "arguments": {"query": word}}
-            reply = send({"id": time.time_ns() % 10**9, "method": "tools/call", "params": call})
-            require(reply.count(word) >= 5, f"the server did not find {word}")
-            return (time.perf_counter() - asked) * 1000
+            found = server.call("search", query=word)
+            require(found.output.count(word) >= 5, f"the server did not find {word}")
+            return found.milliseconds
 
-        client = {"name": "bench", "version": "0"}
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-        require(
-            "serverInfo" in send({"id": 0, "method": "initialize", "params": hello}), "initialize"
-        )
-        report("MCP: start and initialize", (time.perf_counter() - start) * 1000, "ms")
-        send({"method": "notifications/initialized"})
         report(
             "MCP: search, the slowest of six",
             max(search(word) for word in [RARE, COMMON] * 3),
@@ -402,7 +385,87 @@ def scale() -> None:
         report(f"{many}: keystroke to result, median", keys, "ms", floor=echo_floor(home))
 
 
-PARTS = {part.__name__: part for part in [hermes, changes, claude, scale]}
+def ratio(what: str, large: float, small: float, than: str, goal: int) -> None:
+    times = f"{large / small:.1f} times the {small:,.1f} ms of {than}; the goal is {goal}"
+    report(f"{what} ({times})", large, "ms")
+
+
+def staging(count: int) -> None:
+    """One change into a plan of `count`, and into an empty one, over the same library."""
+    home = library("claude", libraries.build_claude, count)
+    empty, full = ".local/empty.json", ".local/full.json"
+
+    def rows(file: str) -> list[dict[str, str]]:
+        return list(json.loads(run(home, OURS, "--plan", file, "--json", "plan").output)["changes"])
+
+    run(home, OURS, "list", RARE)
+    run(home, OURS, "--plan", full, "tag", "bulk", "--where", "is:any older:1d")
+    require(len(rows(full)) == count, f"the plan does not hold {count} changes")
+    session = min(libraries.planted(home))
+    staged = {full: count, empty: 0}
+
+    def one(file: str, stage: Callable[[str], Run]) -> float:
+        if file == empty:
+            run(home, OURS, "--plan", empty, "plan", "clear")
+            staged[empty] = 0
+        # A tag of its own each time, so that no round finds its change already staged.
+        tag = f"round{time.time_ns()}"
+        done = stage(tag)
+        staged[file] += 1
+        found = rows(file)
+        require(len(found) == staged[file], f"{file} has {len(found)} changes")
+        require(any(row["tag"] == tag for row in found), f"{tag} was not staged: {done.output}")
+        return done.milliseconds
+
+    def by_shell(file: str) -> float:
+        return one(file, lambda tag: run(home, OURS, "--plan", file, "tag", tag, session))
+
+    def by_server(file: str, server: Server) -> float:
+        call = partial(server.call, "stage", action="tag", refs=[session], reason="measured")
+        return one(file, lambda tag: call(tag=tag))
+
+    what = f"Stage one change into a plan of {count:,}"
+    large, small = medians(9, partial(by_shell, full), partial(by_shell, empty))
+    ratio(f"{what}, from the shell", large, small, "an empty plan", 2)
+    with (
+        Server(home, OURS, "--plan", full, "mcp") as busy,
+        Server(home, OURS, "--plan", empty, "mcp") as idle,
+    ):
+        large, small = medians(9, partial(by_server, full, busy), partial(by_server, empty, idle))
+    ratio(f"{what}, by MCP", large, small, "an empty plan", 2)
+
+
+def pinning(count: int) -> float:
+    """Staging, dry run and commit, and a `list`, by the end of which the safety copies are made."""
+    home = library("claude", libraries.build_claude, count)
+    run(home, OURS, "list", RARE)
+    run(home, "sync")
+    steps = [("pin", "--where", "is:any older:1d"), ("commit", "--dry-run"), ("commit", "--yes")]
+    elapsed = sum(run(home, OURS, *step).milliseconds for step in [*steps, ("list",)])
+    pinned = json.loads(run(home, OURS, "--json", "list", "is:pinned").output)["total"]
+    require(pinned == count, f"{pinned} of {count} sessions are pinned")
+    # Only a session that has a safety copy shows in the trash once it has been swept.
+    projects, aside = home / ".claude/projects", home / ".local/swept"
+    projects.rename(aside)
+    try:
+        projects.mkdir()
+        copies = json.loads(run(home, OURS, "--json", "trash").output)["total"]
+    finally:
+        aside.replace(projects)
+    require(copies == count, f"{copies} of {count} sessions have a safety copy")
+    return elapsed
+
+
+def plan(count: int = 10_000) -> None:
+    staging(count)
+    large, small = medians(1, partial(pinning, count), partial(pinning, count // 10))
+    what = f"Pin {count:,} Claude Code sessions, safety copies included"
+    ratio(what, large, small, f"{count // 10:,}", 12)
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    part.__name__: part for part in (hermes, changes, claude, plan, scale)
+}
 
 if __name__ == "__main__":
     chosen = sys.argv[3:] or list(PARTS)

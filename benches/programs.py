@@ -1,6 +1,7 @@
 """Runs a program in a scratch home, in a pipe or on a terminal, and times it."""
 
 import fcntl
+import json
 import os
 import select
 import statistics
@@ -8,7 +9,7 @@ import struct
 import subprocess
 import termios
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -72,6 +73,42 @@ def medians(rounds: int, *contenders: Callable[[], float]) -> list[float]:
     """Runs the contenders in turn, so that a slow moment costs them all alike."""
     times = [[contender() for contender in contenders] for _ in range(rounds + 1)]
     return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+class Server:
+    """An MCP server on a pipe, once it has been initialized."""
+
+    def __init__(self, home: Path, *command: str) -> None:
+        pipe = subprocess.PIPE
+        self.child = subprocess.Popen(
+            command, env=environment(home), cwd=home, stdin=pipe, stdout=pipe, text=True
+        )
+        self.requests = 0
+        client = {"name": "bench", "version": "0"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        require("serverInfo" in self.request("initialize", hello), "initialize")
+        self.send({"method": "notifications/initialized"})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.child.communicate()
+
+    def send(self, message: Mapping[str, object]) -> None:
+        assert self.child.stdin
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.child.stdin, flush=True)
+
+    def request(self, method: str, params: Mapping[str, object]) -> str:
+        assert self.child.stdout
+        self.requests += 1
+        self.send({"id": self.requests, "method": method, "params": params})
+        return self.child.stdout.readline()
+
+    def call(self, tool: str, **arguments: object) -> Run:
+        start = time.perf_counter()
+        reply = self.request("tools/call", {"name": tool, "arguments": arguments})
+        return Run((time.perf_counter() - start) * 1000, reply)
 
 
 class Terminal:
