@@ -44,7 +44,7 @@ fn has_row(database: &Database<'_>, id: &SessionId) -> Result<bool> {
 }
 
 /// The saved messages that the store lacks. `None` if they cannot take their old places: their
-/// ids have been given out again, or Hermes has written them anew under others.
+/// ids have been given out again, or Hermes has written only some of them anew.
 pub fn missing(
     database: &Database<'_>,
     manifest: &Manifest,
@@ -66,16 +66,28 @@ pub fn missing(
     let newer: HashSet<_> =
         by_id.iter().filter(|(id, _)| !saved_ids.contains(id)).map(|(_, it)| it).collect();
     let mut is_taken = database.connection.prepare_cached("SELECT 1 FROM messages WHERE id = ?")?;
-    let mut missing = Vec::new();
+    let (mut missing, mut rewritten) = (Vec::new(), HashSet::new());
     for row in &saved.rows {
         let wanted = identity(saved, row);
         if by_id.get(&row.rowid) == Some(&wanted) {
             continue;
         }
-        if newer.contains(&wanted) || is_taken.exists([row.rowid])? {
+        // From 0.22 a window writes all that it has in memory into the new row, under new ids.
+        if newer.contains(&wanted) {
+            rewritten.insert(saved.cell(row, "session_id").as_str());
+            continue;
+        }
+        if is_taken.exists([row.rowid])? {
             return Ok(None);
         }
         missing.push(row.clone());
+    }
+    let is_out_of_order = |row: &SavedRow| {
+        rewritten.contains(&saved.cell(row, "session_id").as_str())
+            && *saved.cell(row, "active") != Value::Integer(0)
+    };
+    if missing.iter().any(is_out_of_order) {
+        return Ok(None);
     }
     // In a store made anew the ids may be free, but Hermes would go on below them.
     let is_anew =

@@ -64,6 +64,30 @@ fn a_last_segment_that_came_back_gets_its_earlier_ones_and_the_split_is_exact() 
 }
 
 #[test]
+fn messages_that_the_window_has_written_anew_are_not_doubled() {
+    for (rewritten, sessions) in [("true", 1), ("role = 'user'", 2)] {
+        let (home, hermes) = newer(3);
+        hermes.session("a").title("Kiln").chat(&BEGUN).delegate("sub").user("delegated");
+        let columns = "session_id, role, content, timestamp";
+        hermes.sql(&format!(
+            "CREATE TABLE memory AS SELECT {columns} FROM messages WHERE session_id = 'a'"
+        ));
+        home.apply(&["delete", "a"]);
+        hermes.session("a").set("started_at", hermes.now);
+        hermes.sql(&format!(
+            "INSERT INTO messages ({columns}) SELECT * FROM memory WHERE {rewritten}"
+        ));
+        hermes.edit("a").user("new");
+        home.undo();
+        let said = home.said("Kiln");
+        assert_eq!((home.find("").len(), &said[..2]), (sessions, &BEGUN.map(String::from)[..]));
+        assert_eq!(said.len(), if sessions == 1 { 3 } else { 2 });
+        assert_eq!(home.find("in:all delegated").len(), 1);
+        hermes.check_indexes();
+    }
+}
+
+#[test]
 fn in_a_store_made_anew_the_copy_comes_back_beside_the_new_session() {
     let (home, hermes) = Home::with_hermes();
     hermes.session("a").title("Kiln").chat(&BEGUN).delegate("sub").user("delegated");
