@@ -4,7 +4,7 @@ mod draft;
 
 use std::ffi::CStr;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -239,5 +239,20 @@ pub fn empty_log(connection: &Connection) -> Result<()> {
     match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
         false => Ok(()),
         true => Err(Error::failed("another librarian is reading it").hint("try again in a moment")),
+    }
+}
+
+/// Whether `file` begins with all that the file `start` holds.
+pub fn starts_with(file: &Path, start: &Path) -> io::Result<bool> {
+    let (mut file, mut start) = (File::open(file)?, BufReader::new(File::open(start)?));
+    let mut found = Vec::new();
+    loop {
+        let wanted = start.fill_buf()?;
+        found.clear();
+        (&mut file).take(wanted.len() as u64).read_to_end(&mut found)?;
+        if wanted.is_empty() || found != wanted {
+            return Ok(wanted.is_empty());
+        }
+        start.consume(found.len());
     }
 }

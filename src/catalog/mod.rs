@@ -56,6 +56,12 @@ impl Catalog {
         database::remove(&self.path)
     }
 
+    /// Whether this librarian has had anything to write to it.
+    pub fn has_been_written(&self) -> bool {
+        // A lock that is held is a write under way, which is not to be waited for.
+        !self.writing.try_lock().is_ok_and(|connection| connection.is_none())
+    }
+
     /// Nothing is opened again while the guards are held.
     fn close(&self) -> [MutexGuard<'_, Option<Connection>>; 2] {
         let mut connections = [locked(&self.writing), locked(&self.reading)];

@@ -76,6 +76,18 @@ const TO_VERSION_2: &str = "
             WHERE CASE WHEN json_valid(change) THEN change -> '$.key.store' IS NOT NULL END
             GROUP BY store
         );
+    -- The key under which each segment of a marked session was last seen.
+    CREATE TABLE segments (
+        store TEXT NOT NULL,
+        id TEXT NOT NULL,
+        session TEXT NOT NULL,
+        PRIMARY KEY (store, id)
+    ) WITHOUT ROWID;
+    REPLACE INTO segments
+        SELECT store, change ->> '$.id', session FROM steps
+        WHERE CASE WHEN json_valid(change) THEN change ->> '$.id' != session END
+            AND (store, session) IN (SELECT store, session FROM marks)
+        ORDER BY steps.id;
     ALTER TABLE remains ADD COLUMN files BLOB;
     ALTER TABLE remains ADD COLUMN texts BLOB;
     -- Safety copies that hold something which the later copy `than` lacks.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rusqlite::Connection;
 
 use super::Journal;
-use crate::session::{Action, Change, Result, Session, SessionId, StoreId};
+use crate::session::{Action, Change, Result, Session, SessionId, StoreId, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mark {
@@ -16,6 +16,16 @@ pub struct Mark {
 
 /// The marks of one store, by the id in each session's key.
 pub type Marks = HashMap<SessionId, Mark>;
+
+/// The marks under one key, for other keys to have beside their own.
+pub struct Handover {
+    pub from: SessionId,
+    pub heirs: Vec<SessionId>,
+    /// The old key loses them.
+    pub is_moved: bool,
+}
+
+const NOTE_SEGMENT: &str = "REPLACE INTO segments (store, id, session) VALUES (?, ?, ?)";
 
 impl Mark {
     pub fn lay_over(&self, session: &mut Session) {
@@ -47,6 +57,61 @@ impl Journal {
             Ok(marks)
         })
     }
+
+    /// For each segment of a marked session, the key that it was last seen under.
+    pub fn marked_segments(&self, store: &StoreId) -> Result<HashMap<SessionId, SessionId>> {
+        self.read(|connection| {
+            let mut statement =
+                connection.prepare_cached("SELECT id, session FROM segments WHERE store = ?")?;
+            let rows = statement.query_map([store.token()], |row| {
+                <(String, String)>::try_from(row).map(|(id, key)| (id.into(), key.into()))
+            })?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// When the last commit that changed the session with this key was made.
+    pub fn last_change(&self, store: &StoreId, key: &SessionId) -> Result<Option<Time>> {
+        let sql = "SELECT max(time) FROM steps JOIN commits ON number = commit_number
+                   WHERE number > 0 AND store = ? AND session = ?";
+        let time: Option<i64> = self.read(|connection| {
+            Ok(connection.query_row(sql, (store.token(), key.as_str()), |row| row.get(0))?)
+        })?;
+        Ok(time.map(Time))
+    }
+
+    /// Passes marks on, and in the same write notes the key that each of `segments` is now under.
+    pub fn hand_over(
+        &self,
+        store: &StoreId,
+        handovers: &[Handover],
+        segments: &[(&SessionId, &SessionId)],
+    ) -> Result<()> {
+        if handovers.is_empty() && segments.is_empty() {
+            return Ok(());
+        }
+        let store = store.token();
+        self.write(|connection| {
+            let mut copy = connection.prepare(
+                "INSERT OR IGNORE INTO marks
+                 SELECT store, ?3, kind, name FROM marks WHERE store = ?1 AND session = ?2",
+            )?;
+            for Handover { from, heirs, is_moved } in handovers {
+                for heir in heirs {
+                    copy.execute((&store, from.as_str(), heir.as_str()))?;
+                }
+                if *is_moved {
+                    let sql = "DELETE FROM marks WHERE store = ? AND session = ?";
+                    connection.execute(sql, (&store, from.as_str()))?;
+                }
+            }
+            let mut note = connection.prepare_cached(NOTE_SEGMENT)?;
+            for (id, key) in segments {
+                note.execute((&store, id.as_str(), key.as_str()))?;
+            }
+            Ok(())
+        })
+    }
 }
 
 pub(super) fn apply(connection: &Connection, change: &Change) -> Result<()> {
@@ -73,5 +138,10 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> Result<()> {
         change.action.tag().unwrap_or_default(),
     );
     connection.prepare_cached(sql)?.execute(values)?;
+    let (id, key) = (change.id.as_str(), change.key.id.as_str());
+    // A key that is the id with a suffix is no chain's: the plain id is another session's key.
+    if set && key != id && !key.starts_with(&format!("{id}@")) {
+        connection.prepare_cached(NOTE_SEGMENT)?.execute((change.key.store.token(), id, key))?;
+    }
     Ok(())
 }

@@ -15,7 +15,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 pub use keep::SafetyCopy;
 pub use log::{CommitNumber, Entry, Means, NewStep, Status, Step, StepId};
-pub use marks::Marks;
+pub use marks::{Handover, Marks};
 pub use remains::{Remains, Texts};
 pub use stores::KnownStore;
 pub use trash::{Forgetting, Trashed};

@@ -53,6 +53,7 @@ impl Journal {
             rename_in_changes(connection, old, new)?;
             for sql in [
                 "UPDATE steps SET store = ?2 WHERE store = ?1",
+                "UPDATE OR REPLACE segments SET store = ?2 WHERE store = ?1",
                 "UPDATE OR REPLACE marks SET store = ?2 WHERE store = ?1",
             ] {
                 connection.execute(sql, (old.token(), new.token()))?;

@@ -7,6 +7,7 @@ use super::log::{self, CommitNumber, Means, Step, StepId};
 use super::{Journal, damaged, to_json};
 use crate::disk;
 use crate::session::{Action, Change, Error, Key, Result, Session, Time};
+use crate::store;
 
 #[derive(Clone, Debug)]
 pub struct Trashed {
@@ -18,6 +19,8 @@ pub struct Trashed {
     pub restored: bool,
     /// A safety copy that holds something which its session has lost. It does not count as restored.
     pub is_fuller: bool,
+    /// It holds a second file of its id, which the first release took for a copy without reading it.
+    pub has_unread_file: bool,
 }
 
 /// What emptying the trash takes out of the journal.
@@ -44,12 +47,13 @@ impl Journal {
             let mut details = connection.prepare(
                 "SELECT listing, measure, (SELECT time FROM commits WHERE number = ?2),
                         (SELECT than FROM fuller WHERE step = ?1),
-                        (SELECT max(id) FROM steps WHERE chain = ?3 AND status = 'applied')
+                        (SELECT max(id) FROM steps WHERE chain = ?3 AND status = 'applied'),
+                        typeof(texts) = 'null'
                  FROM remains WHERE step = ?1",
             )?;
             let deletes = log::steps(connection, &format!("{filter} AND status = 'applied' AND EXISTS (SELECT 1 FROM remains WHERE step = id)"), [])?;
             let trashed = |step: Step| {
-                let (listing, measure, time, than, last): (String, String, _, Option<i64>, _) =
+                let (listing, measure, time, than, last, is_old): (String, String, _, Option<i64>, _, bool) =
                     details.query_row((step.id.0, step.commit.0, step.chain.0), |row| row.try_into())?;
                 let mut session: Session = serde_json::from_str(&listing).map_err(|_| damaged("an entry of the trash"))?;
                 session.key = step.change.key.clone();
@@ -62,7 +66,8 @@ impl Journal {
                     _ => last > Some(step.id.0),
                 };
                 let deleted_at = Time(time).max(session.last_active);
-                Ok(Trashed { session: Arc::new(session), deleted_at, step, restored, is_fuller })
+                let has_unread_file = is_old && store::has_second_file(&session);
+                Ok(Trashed { session: Arc::new(session), deleted_at, step, restored, is_fuller, has_unread_file })
             };
             deletes.into_iter().rev().filter(is_known).map(trashed).collect()
         })

@@ -8,6 +8,7 @@ mod changing;
 pub mod creating;
 mod emptying;
 pub mod exporting;
+mod following;
 pub mod health;
 pub mod json;
 mod naming;

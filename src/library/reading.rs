@@ -190,6 +190,13 @@ impl Library {
                         warnings.iter().map(|warning| format!("{}: {warning}", store.id())),
                     );
                     locked(&self.seen).signs.insert(store.id().clone(), Arc::new(signs));
+                    match self.follow_marks(store.id(), extent) {
+                        Ok(warnings) => refresh.warnings.extend(warnings),
+                        Err(error) if error.kind == ErrorKind::Damaged => return Err(error),
+                        Err(error) => refresh
+                            .warnings
+                            .push(format!("{}: some marks may be missing: {error}", store.id())),
+                    }
                 }
                 Err(cause) => {
                     let is_listed = !self.catalog.shelf(store.id())?.sessions.is_empty();

@@ -21,6 +21,8 @@ pub struct Trashed {
     /// Absent for a safety copy.
     pub commit: Option<CommitNumber>,
     pub kind: CopyKind,
+    /// Nothing is known of a second file in it, so no query can tell whether it matches.
+    has_unread_file: bool,
     pub(super) step: Step,
 }
 
@@ -129,28 +131,42 @@ impl Library {
         Ok(hits.iter().filter(|hit| hit.matched != Some(super::Match::Fuzzy)).count())
     }
 
-    /// The listed copies that match, and a warning if of some that cannot be told.
+    /// The listed copies that match, and warnings of those that are not known in full.
     pub(super) fn search_trash(
         &self,
         contents: &Contents,
         query: &Query,
-    ) -> Result<(Vec<Trashed>, Option<String>)> {
+    ) -> Result<(Vec<Trashed>, Vec<String>)> {
         let view = &contents.view;
         let results = self.searching(view).run(query, Sort::Active, &Progress::default())?;
         let hits: Vec<_> = results.hits.into_iter().map(|hit| hit.session).collect();
-        let steps: HashSet<StepId> = view.steps_of(&hits).collect();
+        let mut steps: HashSet<StepId> = view.steps_of(&hits).collect();
+        let unread = contents.copies.iter().filter(|it| it.has_unread_file && it.kind.is_listed());
+        if query.is_strict() {
+            unread.clone().for_each(|copy| _ = steps.remove(&copy.step.id));
+        }
+        let (shown, left_out): (Vec<_>, Vec<_>) =
+            unread.partition(|it| steps.contains(&it.step.id));
         let copies = contents.copies.iter().filter(|copy| steps.contains(&copy.step.id));
         // Only a strict query leaves out a match that was read in part.
         let undecided =
             results.undecided.iter().filter(|it| !hits.iter().any(|hit| Arc::ptr_eq(hit, it)));
-        let undecided: Vec<&Session> = undecided.map(|it| &**it).collect();
+        let undecided: Vec<&Session> =
+            undecided.chain(left_out.iter().map(|copy| &copy.session)).map(|it| &**it).collect();
         let warning = (!undecided.is_empty()).then(|| {
             format!(
                 "left out {}, as the trash lacks the text that would tell whether the query matches; name such a session by its id",
                 some_of(&undecided)
             )
         });
-        Ok((copies.cloned().collect(), warning))
+        let shown: Vec<&Session> = shown.iter().map(|copy| &*copy.session).collect();
+        let second_files = (!shown.is_empty()).then(|| {
+            format!(
+                "the copy of {} holds a second file of that id, which may be another conversation; restore it to see both",
+                some_of(&shown)
+            )
+        });
+        Ok((copies.cloned().collect(), warning.into_iter().chain(second_files).collect()))
     }
 
     pub(super) fn presence(&self, session: &Session, list: &View) -> Presence {
@@ -161,7 +177,7 @@ impl Library {
         });
         match reached {
             Err(error) => Presence::Unknown(error.message),
-            Ok(()) if list.get(&session.key).is_some() => Presence::Present,
+            Ok(()) if list.has_segment(&session.key) => Presence::Present,
             Ok(()) => Presence::Absent,
         }
     }
@@ -231,7 +247,8 @@ impl Library {
             }
             let commit = (!is_safety_copy).then_some(copy.step.commit);
             let step = copy.step.clone();
-            copies.push(Trashed { session, deleted_at: copy.deleted_at, commit, kind, step });
+            let (deleted_at, has_unread_file) = (copy.deleted_at, copy.has_unread_file);
+            copies.push(Trashed { session, deleted_at, commit, kind, has_unread_file, step });
         }
         let is_same = |view: &Arc<View>| {
             view.require_marks().is_ok() && view.is_of_copies(listed.iter().map(|(step, _)| *step))

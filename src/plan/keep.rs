@@ -4,6 +4,7 @@
 //! It is replaced only by one that holds all of it; otherwise it stays, as a fuller copy.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Planner, about};
@@ -133,11 +134,20 @@ impl Planner<'_> {
         Ok(SafetyCopy { change, folder: folder.into(), record, remains, replaces, fuller })
     }
 
-    /// Whether a new copy has each side file of an old one. If that cannot be told, it has not.
+    /// Whether a new copy has each side file of an old one, whole. If that cannot be told, it has not.
     fn holds_files(&self, writer: &dyn Writer, new: &Saved, old: &Trashed) -> Result<bool> {
-        let has: HashSet<String> = writer.sharing(new)?.has.into_iter().collect();
-        let had = self.journal.saved(&old.step, false)?.map(|saved| writer.sharing(&saved));
-        Ok(matches!(had, Some(Ok(had)) if had.has.iter().all(|name| has.contains(name))))
+        let now = writer.sharing(new)?;
+        let Some(old) = self.journal.saved(&old.step, false)? else { return Ok(false) };
+        let Ok(then) = writer.sharing(&old) else { return Ok(false) };
+        let has: HashSet<&String> = now.has.iter().collect();
+        let mut files = HashMap::<_, Vec<_>>::new();
+        now.growing.iter().for_each(|(name, file)| files.entry(name).or_default().push(file));
+        let is_whole = |(name, start): &(String, PathBuf)| {
+            files.get(name).into_iter().flatten().any(|file| {
+                disk::starts_with(&new.folder.join(file), &old.folder.join(start)).unwrap_or(false)
+            })
+        };
+        Ok(then.has.iter().all(|name| has.contains(name)) && then.growing.iter().all(is_whole))
     }
 
     /// The same, of all that was said and done in it.

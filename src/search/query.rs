@@ -201,6 +201,10 @@ impl Query {
         self.groups.is_empty() && !self.with_archived
     }
 
+    pub fn is_strict(&self) -> bool {
+        self.strict
+    }
+
     pub fn is_deep(&self) -> bool {
         self.deep
     }

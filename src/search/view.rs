@@ -43,6 +43,7 @@ pub struct View {
     // What follows is worked out when it is first needed, which a plain listing never does.
     by_number: OnceLock<Vec<u32>>,
     by_key: OnceLock<HashMap<Key, usize>>,
+    segments: OnceLock<HashSet<Key>>,
     briefs: OnceLock<Vec<Brief>>,
     titles: OnceLock<Titles>,
     /// While a query is typed, all but its last word stay the same.
@@ -129,6 +130,7 @@ impl View {
             numbers,
             by_number: OnceLock::new(),
             by_key: OnceLock::new(),
+            segments: OnceLock::new(),
             briefs: OnceLock::new(),
             titles: OnceLock::new(),
             phrases: Mutex::default(),
@@ -205,6 +207,18 @@ impl View {
             .position(|session| session.key.id == key.id && session.key == *key);
         let at = near_top.or_else(|| self.by_key.get_or_init(keyed).get(key).copied())?;
         Some((&self.sessions[at], self.numbers[at]))
+    }
+
+    /// Whether a session has this key, or had it until it was joined to its earlier segments.
+    pub fn has_segment(&self, key: &Key) -> bool {
+        let all = || {
+            let chains = self.sessions.iter().filter(|session| !session.earlier.is_empty());
+            let keys = chains.flat_map(|chain| {
+                chain.ids().map(|id| Key { store: chain.key.store.clone(), id: id.clone() })
+            });
+            keys.collect()
+        };
+        self.get(key).is_some() || self.segments.get_or_init(all).contains(key)
     }
 
     /// As `get` for each. Hits are mostly this view's own, and their addresses spare the map.

@@ -24,7 +24,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use files::refile_shared_ids;
+pub use files::{accept_guesses, guessed_ids, refile_shared_ids};
 pub use hermes::find_demo;
 use identity::identify;
 pub use identity::whereabouts;
@@ -51,6 +51,8 @@ pub struct Agent {
     pub find: fn(&Environment, Option<&str>) -> Result<Stores>,
     /// Its store in a home that the configuration adds.
     pub at: fn(&Environment, &Home) -> Result<Arc<dyn Store>>,
+    /// In how many files under its id a session was listed.
+    pub files: fn(&Session) -> usize,
     pub connector: connecting::Connector,
 }
 
@@ -87,6 +89,11 @@ pub fn title_of(store: &StoreId) -> &str {
         .iter()
         .find(|agent| agent.name == store.agent())
         .map_or(store.agent(), |agent| agent.title)
+}
+
+/// Whether a session was listed from more than one file. Its store need not be there.
+pub fn has_second_file(session: &Session) -> bool {
+    AGENTS.iter().any(|agent| agent.name == session.key.store.agent() && (agent.files)(session) > 1)
 }
 
 /// One agent's sessions in one home. It holds nothing open between calls.

@@ -40,6 +40,9 @@ pub struct Sharing {
     pub has: Vec<String>,
     /// Those of other sessions, without which it cannot be restored.
     pub needs: Vec<String>,
+    /// The pieces that are files to which the agent only adds, each with its name in the record's
+    /// folder.
+    pub growing: Vec<(String, PathBuf)>,
 }
 
 #[derive(Clone, Copy)]

@@ -169,3 +169,52 @@ fn refs_and_marks_follow_a_store_that_is_attached_to_its_new_place() {
     home.ok(&["attach", "~/.claude", "~/moved", "--yes"]);
     assert_eq!(refs(&home, "glaze tag:keep"), [agent.plain()]);
 }
+
+#[test]
+fn marks_stay_with_their_conversation_when_the_catalog_cannot_say_which_it_was() {
+    for agent in AGENTS {
+        let home = Home::new();
+        agent.say(&home, "long", &LONG, 5);
+        home.apply(&["tag", "keep", &agent.plain()]);
+        home.forget_catalog();
+        agent.say(&home, "short", &["walrus"], 2);
+        home.run(&["list"]).warns("each has those marks");
+        assert_eq!(refs(&home, "-tag:keep"), NONE);
+        home.apply(&["untag", "keep", &refs(&home, "walrus").concat()]);
+        home.forget_catalog();
+        assert_eq!(refs(&home, "tag:keep"), refs(&home, "glaze"));
+    }
+}
+
+#[test]
+fn a_conversation_that_began_after_the_mark_does_not_get_it() {
+    let (home, agent) = (Home::new(), Agent::Claude);
+    agent.say(&home, "long", &LONG, 5);
+    home.apply(&["tag", "keep", &agent.plain()]);
+    journal(&home).execute("UPDATE commits SET time = time - 3 * 86400e6", []).unwrap();
+    home.forget_catalog();
+    agent.say(&home, "short", &["walrus"], 2);
+    assert_eq!(refs(&home, "tag:keep"), refs(&home, "glaze"));
+}
+
+fn journal(home: &Home) -> rusqlite::Connection {
+    rusqlite::Connection::open(home.data("journal.db")).unwrap()
+}
+
+#[test]
+fn no_query_empties_a_second_file_that_the_first_release_did_not_read() {
+    for agent in AGENTS {
+        let home = Home::new();
+        agent.say(&home, "long", &LONG, 5);
+        agent.say(&home, "copy", &LONG[..1], 4);
+        home.apply(&["delete", &agent.plain()]);
+        let emptying = ["trash", "empty", "--where", "messages:<9", "--dry-run"];
+        home.run(&emptying).prints("1 session to forget");
+
+        journal(&home).execute("UPDATE remains SET files = NULL, texts = NULL", []).unwrap();
+        home.run(&emptying).warns("left out").prints("0 sessions to forget");
+        home.run(&["trash", "walrus"]).warns("left out");
+        home.run(&["trash", "empty", "--dry-run"]).warns("second file").prints("1 session to");
+        home.run(&["trash", "empty", &agent.plain(), "--yes"]).prints("Forgot 1 session");
+    }
+}

@@ -70,6 +70,13 @@ impl Layout for Files<'_> {
         folders.iter().any(|folder| side_file.starts_with(folder))
     }
 
+    fn is_rewritten(&self, side_file: &Path) -> bool {
+        // Only logs and the results of tools are never replaced.
+        let is_result = side_file.iter().any(|part| part == "tool-results");
+        self.is_scratch(side_file)
+            || (!is_result && side_file.extension().is_none_or(|it| it != "jsonl"))
+    }
+
     fn prompt_history(&self, _session: &Session) -> PathBuf {
         "history.jsonl".into()
     }

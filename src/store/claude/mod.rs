@@ -33,6 +33,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(Claude(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
     },
+    files: |session| listing::projects_of(session).count(),
     connector: connect::CONNECTOR,
 };
 

@@ -45,6 +45,7 @@ pub const AGENT: Agent = Agent {
     usual_place: root,
     find,
     at: |environment, home| Ok(Arc::new(Codex::new(environment, home.path.clone(), Some(home)))),
+    files: |_| 1,
     connector: connect::CONNECTOR,
 };
 

@@ -330,6 +330,7 @@ impl StoreWriter for CodexWriter<'_> {
     fn sharing(&self, head: &Head) -> Sharing {
         let Head::Remove(manifest) = head else { return Sharing::default() };
         Sharing {
+            growing: Vec::new(),
             has: manifest.rollouts().map(Into::into).collect(),
             needs: manifest.bases.clone(),
         }

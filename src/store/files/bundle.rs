@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
@@ -213,7 +213,8 @@ impl Bundle {
         self.entries().try_for_each(|entry| disk::discard_draft(&root.join(&entry.path)))?;
         let path = root.join(self.main());
         let is_ours = path.exists()
-            && starts_with(&path, &self.main_copy(trash)).map_err(|e| unreadable(&path, &e))?;
+            && disk::starts_with(&path, &self.main_copy(trash))
+                .map_err(|e| unreadable(&path, &e))?;
         if !is_ours {
             return Ok(Settled::NotApplied);
         }
@@ -319,18 +320,4 @@ fn name() -> String {
 fn sync_folder(folder: &Path) -> Result<()> {
     let synced = File::open(folder).and_then(|folder| folder.sync_all());
     synced.map_err(|cause| Error::file("write", folder, &cause))
-}
-
-fn starts_with(file: &Path, start: &Path) -> io::Result<bool> {
-    let (mut file, mut start) = (File::open(file)?, BufReader::new(File::open(start)?));
-    let mut found = Vec::new();
-    loop {
-        let wanted = start.fill_buf()?;
-        found.clear();
-        (&mut file).take(wanted.len() as u64).read_to_end(&mut found)?;
-        if wanted.is_empty() || found != wanted {
-            return Ok(wanted.is_empty());
-        }
-        start.consume(found.len());
-    }
 }

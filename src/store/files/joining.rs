@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::splice::{self, Splice, read};
 use super::{Bundle, Layout, is_json};
 use crate::disk;
-use crate::session::{Error, ErrorKind, Result, SessionId, Transcript};
+use crate::session::{Error, ErrorKind, Result, SessionId, Transcript, format};
 use crate::store::Settled;
 
 /// Part of undo records.
@@ -29,8 +29,19 @@ pub struct Join {
     added: Vec<PathBuf>,
 }
 
+/// What a join would do with the saved files whose places are taken.
+#[derive(Default)]
+pub struct Joining {
+    /// The first file comes first.
+    files: Vec<Joined>,
+    /// Side files that cannot be joined, each with the free path at which it comes back.
+    beside: HashMap<PathBuf, PathBuf>,
+    /// Side files that the agent has rewritten since, as it does in normal use.
+    pub staying: Vec<PathBuf>,
+}
+
 /// A file that is both saved and in the store.
-pub struct Joined {
+struct Joined {
     path: PathBuf,
     present: Vec<u8>,
     whole: Vec<u8>,
@@ -43,15 +54,16 @@ pub struct Joiner<'a> {
 }
 
 impl Joiner<'_> {
-    /// The files as a join would leave them, the first file first. `None` if it cannot be done.
-    pub fn files(&self, bundle: &Bundle) -> Result<Option<Vec<Joined>>> {
-        let mut files = Vec::new();
+    /// `None` if it cannot be done.
+    pub fn files(&self, bundle: &Bundle) -> Result<Option<Joining>> {
+        let (mut files, mut differing) = (Vec::new(), Vec::new());
         for (at, (path, copy)) in bundle.copies(self.trash).into_iter().enumerate() {
             let file = self.root.join(&path);
             if !file.symlink_metadata().is_ok_and(|found| found.is_file()) {
                 if at == 0 {
                     return Ok(None);
                 }
+                differing.extend(file.symlink_metadata().is_ok().then_some((path, copy)));
                 continue;
             }
             let (saved, present) = (read(&copy)?, read(&file)?);
@@ -64,9 +76,21 @@ impl Joiner<'_> {
                     return Ok(None);
                 };
                 files.push(joined);
+            } else {
+                differing.push((path, copy));
             }
         }
-        Ok(Some(files))
+        let mut joining = Joining { files, ..Joining::default() };
+        for (path, copy) in differing {
+            if self.layout.is_rewritten(&path) {
+                joining.staying.push(path);
+            } else {
+                let name = copy.file_name().unwrap_or_default().to_string_lossy();
+                let place = path.with_added_extension(format!("restored-{name:.8}"));
+                joining.beside.insert(path, place);
+            }
+        }
+        Ok(Some(joining))
     }
 
     fn logs(
@@ -115,9 +139,10 @@ impl Joiner<'_> {
     pub fn join(
         &self,
         mut bundle: Bundle,
-        files: Vec<Joined>,
+        Joining { files, beside, .. }: Joining,
         finish: impl FnOnce(&mut Bundle) -> Result<()>,
     ) -> Result<Join> {
+        bundle.relocate(|path| beside.get(path).map_or(path, PathBuf::as_path).into());
         for Joined { path, whole, .. } in &files {
             bundle.amend(path, self.trash, |copy| disk::replace(copy, whole))?;
         }
@@ -156,6 +181,22 @@ impl Joiner<'_> {
             other => other,
         });
         Ok(())
+    }
+}
+
+impl Joining {
+    /// What the dry run says of the side files that do not come back as they were.
+    pub fn notes(&self) -> Vec<String> {
+        let mut beside: Vec<_> = self.beside.values().filter_map(|path| path.file_name()).collect();
+        beside.sort();
+        let note = |name: &std::ffi::OsStr| {
+            format!("a side file that differs comes back as {}", name.display())
+        };
+        let staying = (!self.staying.is_empty()).then(|| {
+            let files = format::count(self.staying.len(), "side file");
+            format!("{files} that the agent has since rewritten will stay only in the trash")
+        });
+        beside.into_iter().map(note).chain(staying).collect()
     }
 }
 

@@ -28,7 +28,9 @@ pub use self::lines::{Keep, mend, read_lines};
 pub use self::progress::{Progress, Tally};
 pub use self::rewrite::{discard_rewrite, rewrite};
 pub use self::root::{Root, examine_access, is_json};
-pub use self::shared_ids::{Part, Purpose, SharedIds, refile_shared_ids};
+pub use self::shared_ids::{
+    Part, Purpose, SharedIds, accept_guesses, guessed_ids, refile_shared_ids,
+};
 pub use self::sub_agents::{SubAgentFile, transcript};
 pub use self::unread::{examine_long_lines, stray};
 pub use self::writer::{Draft, FileWriter, FindOriginal, Layout, State};

@@ -5,7 +5,7 @@
 //! data folder when they are first seen together.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,9 @@ pub struct Part {
 struct Record {
     version: u32,
     stores: BTreeMap<String, BTreeMap<SessionId, Vec<Holder>>>,
+    /// For each store, the ids that were given out without knowing which file had had them.
+    #[serde(default)]
+    guessed: BTreeMap<String, BTreeSet<SessionId>>,
 }
 
 #[derive(Clone, Hash, Serialize, Deserialize)]
@@ -95,6 +98,7 @@ impl<'a> SharedIds<'a> {
 
     /// The sessions in these files, which come newest first. The plain id goes to the file that was
     /// `listed` under it, or else to the newest, which is the one that the first release showed.
+    /// That is a guess, and [`guessed_ids`] says so.
     pub fn divide(
         &self,
         id: &SessionId,
@@ -121,7 +125,8 @@ impl<'a> SharedIds<'a> {
             groups.sort_by_key(|group| {
                 (!group.files.iter().any(is_listed), !group.files.contains(&0))
             });
-            holders = self.record(id, |holders| {
+            let is_guess = !(0..files.len()).any(|at| is_listed(&at));
+            holders = self.record(id, is_guess, |holders| {
                 groups.iter().try_for_each(|Group { key, files: own }| {
                     let messages = &transcript(own[0])?.messages;
                     self.assign(id, holders, key.as_ref(), &files[own[0]], messages);
@@ -186,14 +191,38 @@ impl<'a> SharedIds<'a> {
     fn record(
         &self,
         id: &SessionId,
+        is_guess: bool,
         change: impl FnOnce(&mut Vec<Holder>) -> Result<()>,
     ) -> Result<Vec<Holder>> {
         Record::edit(&self.root.environment, |record| {
             let store = record.stores.entry(self.root.id.token()).or_default();
             let holders = store.entry(id.clone()).or_default();
+            if is_guess && holders.is_empty() {
+                record.guessed.entry(self.root.id.token()).or_default().insert(id.clone());
+            }
             change(holders).map(|()| holders.clone())
         })
     }
+}
+
+/// The ids whose marks may have been made on another of the sessions that now share them.
+pub fn guessed_ids(environment: &Environment, store: &StoreId) -> Result<BTreeSet<SessionId>> {
+    Ok(Record::load(environment)?.guessed.remove(&store.token()).unwrap_or_default())
+}
+
+/// Their marks have been seen to.
+pub fn accept_guesses(
+    environment: &Environment,
+    store: &StoreId,
+    ids: &BTreeSet<SessionId>,
+) -> Result<()> {
+    if ids.is_empty() {
+        return Ok(());
+    }
+    Record::edit(environment, |record| {
+        record.guessed.entry(store.token()).or_default().retain(|id| !ids.contains(id));
+        Ok(())
+    })
 }
 
 /// Gives `new` the keys that were given out in `old`, as it is taking over that store's marks.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::joining::{self, Join, Joined, Joiner};
+use super::joining::{self, Join, Joiner, Joining};
 use super::{Bundle, is_uuid};
 use crate::disk;
 use crate::session::{Change, Error, Result, Session, SessionId, Time, Transcript, format};
@@ -26,6 +26,9 @@ pub trait Layout {
     fn is_scratch(&self, _side_file: &Path) -> bool {
         false
     }
+
+    /// Whether the agent replaces what this side file holds in normal use.
+    fn is_rewritten(&self, side_file: &Path) -> bool;
 
     /// The file in which the agent keeps typed prompts after a delete.
     fn prompt_history(&self, session: &Session) -> PathBuf;
@@ -113,7 +116,7 @@ pub enum Head {
 /// How a saved session comes back.
 enum Way {
     AsItWas,
-    Join(Vec<Joined>),
+    Join(Joining),
     Beside(SessionId),
 }
 
@@ -277,17 +280,21 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 }
                 let history = self.root.join(self.layout.prompt_history(session));
                 let stays = format!("prompts that were typed stay in {}", history.display());
-                let mut notes = extent(&bundle, session.sub_agents.len());
+                let mut notes = extent(bundle.files().count(), session.sub_agents.len());
                 notes.extend(history.exists().then_some(stays));
                 Ok(notes)
             }
             Operation::Restore { present, .. } => {
                 let (bundle, trash, way) = self.returning(task, present)?;
                 bundle.require_movable(self.root)?;
-                let mut notes = extent(&bundle, 0);
+                let staying = if let Way::Join(joining) = &way { joining.staying.len() } else { 0 };
+                let mut notes = extent(bundle.files().count() - staying, 0);
                 match way {
                     Way::AsItWas => {}
-                    Way::Join(_) => notes.push(notes::JOINS.into()),
+                    Way::Join(joining) => {
+                        notes.push(notes::JOINS.into());
+                        notes.extend(joining.notes());
+                    }
                     Way::Beside(id) => notes.push(notes::beside(&id)),
                 }
                 if self.layout.would_expire(&bundle, trash)? {
@@ -414,8 +421,11 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
     fn sharing(&self, head: &Head) -> Sharing {
         let Head::Remove { bundle, .. } = head else { return Sharing::default() };
         let lasting = bundle.files().skip(1).filter(|file| !self.layout.is_scratch(file));
-        let names = lasting.filter_map(|file| Some(file.file_name()?.to_string_lossy().into()));
-        Sharing { has: names.collect(), needs: Vec::new() }
+        let name = |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into();
+        let sides = bundle.copies(Path::new("")).into_iter().skip(1);
+        let growing = sides.filter(|(file, _)| !self.layout.is_rewritten(file));
+        let growing = growing.map(|(file, copy)| (name(&file), copy)).collect();
+        Sharing { has: lasting.map(name).collect(), needs: Vec::new(), growing }
     }
 }
 
@@ -431,8 +441,8 @@ impl Draft {
     }
 }
 
-fn extent(bundle: &Bundle, sub_agents: usize) -> Vec<String> {
-    let side_files = bundle.files().count().saturating_sub(1 + sub_agents);
+fn extent(files: usize, sub_agents: usize) -> Vec<String> {
+    let side_files = files.saturating_sub(1 + sub_agents);
     let parts = [(sub_agents, "sub-agent"), (side_files, "side file")].into_iter();
     parts.filter(|&(count, _)| count > 0).map(|(count, noun)| format::count(count, noun)).collect()
 }

@@ -43,6 +43,12 @@ impl Layout for Files<'_> {
         paths
     }
 
+    fn is_rewritten(&self, side_file: &Path) -> bool {
+        // Plans, task lists and chats in the older format are.
+        !side_file.iter().any(|part| part == "tool-outputs")
+            && side_file.extension().is_none_or(|it| it != "jsonl")
+    }
+
     fn prompt_history(&self, session: &Session) -> PathBuf {
         let chat = listing::chats_of(session).into_iter().next().unwrap_or_default();
         [PROJECTS, &chat.project, "logs.json"].iter().collect()

@@ -33,6 +33,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(Gemini(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
     },
+    files: |session| listing::chats_of(session).len(),
     connector: connect::CONNECTOR,
 };
 

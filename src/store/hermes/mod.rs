@@ -52,6 +52,7 @@ pub const AGENT: Agent = Agent {
     usual_place: |environment| home::root(environment).join(DATABASE),
     find: home::find,
     at: home::added,
+    files: |_| 1,
     connector: connect::CONNECTOR,
 };
 

@@ -35,6 +35,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(OpenCode::new(environment, &home.path, database_in(&home.path), Some(home))))
     },
+    files: |_| 1,
     connector: connect::CONNECTOR,
 };
 

@@ -174,3 +174,55 @@ fn growth_renames_rewinds_and_compactions_pile_up_no_copies() {
     chat.log.add(&json!({"$rewindTo": "copy"}));
     assert_eq!(copies(&home), 1);
 }
+
+#[test]
+fn a_side_file_that_is_cut_or_overwritten_leaves_the_copy() {
+    for now in ["", "a long", "something else, and longer"] {
+        let (home, mut chat) = pinned();
+        write(&chat.side("tool-results/1.txt"), now);
+        chat.user("and on");
+        assert_fuller_copy(&home, 40);
+    }
+    let (home, mut chat) = pinned();
+    for title in ["A long title", "Short"] {
+        write(&chat.side("custom-title.json"), json!({"customTitle": title}).to_string());
+        chat.user("and on");
+        assert_eq!(copies(&home), 1);
+    }
+}
+
+#[test]
+fn marks_follow_a_chain_whose_first_segments_are_swept() {
+    let (home, hermes) = pinned_in_hermes();
+    home.ok(&["tag", "keep", "a", "--now"]);
+    hermes.edit("a").continuation("b").user("five").continuation("c").user("six");
+    home.ok(&["list"]);
+    hermes.sql(
+        "UPDATE sessions SET parent_session_id = NULL;
+         DELETE FROM messages WHERE session_id != 'c'; DELETE FROM sessions WHERE id != 'c'",
+    );
+    assert_eq!(copies(&home), 2);
+    assert_eq!(home.find("is:pinned tag:keep"), ["c"]);
+    home.run(&["trash", "empty", "--yes"]).warns("only copy of a pinned session");
+    home.ok(&["unpin", "c", "--now"]);
+    home.ok(&["untag", "keep", "c", "--now"]);
+    home.forget_catalog();
+    assert_eq!(home.find("-is:pinned -tag:keep"), ["c"]);
+}
+
+#[test]
+fn marks_follow_a_last_segment_that_is_joined_to_its_earlier_ones() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.file("config.yaml", "sessions: {auto_prune: true}");
+    hermes.session("root").user("one").continuation("tip").user("two");
+    home.apply(&["delete", "tip"]);
+    hermes.session("tip").source("unknown").chat(&["new", "noted"]).set("started_at", hermes.now);
+    home.ok(&["pin", "tip", "--now"]);
+    home.ok(&["tag", "keep", "tip", "--now"]);
+    home.try_undo(&["1"]).exits(0);
+    assert_eq!(home.find("one is:pinned tag:keep"), ["tip"]);
+    assert_eq!(home.json(&["trash"])["total"], 0);
+    home.ok(&["unpin", "tip", "--now"]);
+    home.ok(&["untag", "keep", "tip", "--now"]);
+    assert_eq!(home.find("-is:pinned -tag:keep"), ["tip"]);
+}

@@ -257,3 +257,30 @@ fn gemini_cli_gets_its_header_back_or_a_session_beside_the_new_one() {
     assert_eq!((new, home.said(&old).len()), (id(1), 3));
     assert_ne!(old, id(1));
 }
+
+#[test]
+fn a_side_file_that_differs_comes_back_beside_the_new_one_or_is_said_to_stay() {
+    let home = Home::new();
+    let mut chat = Chat::new(&home, 1);
+    let results = chat.side("tool-results");
+    let mut say = |said: &str| {
+        chat.user(said);
+        write(&chat.side("tool-results/1.txt"), said);
+        write(&chat.side("agent.meta.json"), said);
+    };
+    say("old");
+    home.apply(&["delete", &id(1), "--force"]);
+    say("new");
+    let texts = || {
+        let files = fs::read_dir(&results).unwrap();
+        let mut texts: Vec<_> =
+            files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        texts.sort();
+        texts
+    };
+    home.preview(UNDO).prints("1.txt.restored-").prints("stay only in the trash");
+    home.run(UNDO).exits(0);
+    assert_eq!(texts(), ["new", "old"]);
+    home.try_undo(&["2"]).exits(0);
+    assert_eq!(texts(), ["new"]);
+}
