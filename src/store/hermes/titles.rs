@@ -60,37 +60,37 @@ fn owner(database: &Database<'_>, row: &SessionId) -> Option<Session> {
 }
 
 /// Who would hold each title as a commit goes along.
-pub struct Ledger<'a> {
+pub struct Titles<'a> {
     database: &'a Database<'a>,
     holders: HashMap<String, SessionId>,
     /// By name in lower case, the titles that go on from it with ` #`.
     numbered: HashMap<String, Vec<String>>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Titles<'a> {
     pub fn read(database: &'a Database<'a>) -> Result<Self> {
-        let mut ledger = Self { database, holders: HashMap::new(), numbered: HashMap::new() };
+        let mut titles = Self { database, holders: HashMap::new(), numbered: HashMap::new() };
         // Two indexes answer this between them, without the wide rows.
         let mut ids = database.connection.prepare("SELECT rowid, id FROM sessions")?;
         let named = |row: &rusqlite::Row<'_>| {
             Ok((row.get::<_, i64>(0)?, sqlite::text(row, 1).unwrap_or_default().into_owned()))
         };
         let mut ids: HashMap<_, _> = ids.query_map([], named)?.collect::<Result<_, _>>()?;
-        let mut titles = database
+        let mut titled = database
             .connection
             .prepare("SELECT rowid, title FROM sessions WHERE title IS NOT NULL")?;
-        for found in titles.query_map([], named)? {
+        for found in titled.query_map([], named)? {
             let (rowid, title) = found?;
-            ledger.claim(&title, &ids.remove(&rowid).unwrap_or_default().into());
+            titles.claim(&title, &ids.remove(&rowid).unwrap_or_default().into());
         }
-        Ok(ledger)
+        Ok(titles)
     }
 
     /// Only the titles that could clash with this one, capture it, or be captured by it.
     pub fn around(database: &'a Database<'a>, title: Option<&str>) -> Result<Self> {
-        let mut ledger = Self { database, holders: HashMap::new(), numbered: HashMap::new() };
+        let mut titles = Self { database, holders: HashMap::new(), numbered: HashMap::new() };
         let Some(stem) = title.and_then(|title| title.split(" #").next()) else {
-            return Ok(ledger);
+            return Ok(titles);
         };
         let mut statement = database.connection.prepare(
             "SELECT title, id FROM sessions WHERE rowid IN (SELECT rowid FROM sessions
@@ -99,9 +99,9 @@ impl<'a> Ledger<'a> {
         let mut rows = statement.query([stem])?;
         while let Some(row) = rows.next()? {
             let [title, id] = [0, 1].map(|column| sqlite::text(row, column).unwrap_or_default());
-            ledger.claim(&title, &id.into());
+            titles.claim(&title, &id.into());
         }
-        Ok(ledger)
+        Ok(titles)
     }
 
     pub fn claim(&mut self, title: &str, row: &SessionId) {
