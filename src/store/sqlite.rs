@@ -105,8 +105,10 @@ pub fn open_to_write(path: &Path) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(WRITE_PATIENCE)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // On macOS a plain flush leaves the data in the drive's cache. Elsewhere `fullfsync` is ignored.
     connection.execute_batch(
         "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 0;
+         PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;
          PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY",
     )?;
     Ok(connection)
@@ -260,6 +262,17 @@ mod tests {
     use std::sync::atomic::{AtomicBool, Ordering};
 
     use super::*;
+
+    #[test]
+    fn commits_and_checkpoints_are_flushed_fully() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        Connection::open(&path).unwrap().execute_batch("CREATE TABLE t (x)").unwrap();
+        let connection = open_to_write(&path).unwrap();
+        for pragma in ["fullfsync", "checkpoint_fullfsync"] {
+            assert_eq!(connection.pragma_query_value(None, pragma, |row| row.get(0)), Ok(true));
+        }
+    }
 
     #[test]
     fn without_a_log_two_threads_never_read_at_once() {
