@@ -18,6 +18,7 @@ mod refusal;
 pub mod resuming;
 mod rows;
 mod sqlite;
+mod unknown;
 mod writing;
 
 use std::collections::HashMap;

@@ -2,7 +2,15 @@
 
 use super::{Database, Hermes, expiry, guards};
 use crate::session::{Result, format};
+use crate::store::unknown::Unknown;
 use crate::store::{Finding, sqlite};
+
+const TABLES: &str = "async_delegations compression_locks conversation_generations \
+    delivery_obligations gateway_heartbeats gateway_hygiene_state gateway_routing messages \
+    messages_fts* runtime_epoch schema_version session_admissions session_model_usage \
+    session_turn_leases sessions state_meta system_prompts telegram_dm_topic_bindings \
+    telegram_dm_topic_mode worker_executions worker_receipts";
+const ROLES: &str = "assistant developer session_meta system tool user";
 
 pub fn examine(store: &Hermes) -> Vec<Finding> {
     // A store that cannot be read is reported for every agent alike.
@@ -53,5 +61,13 @@ fn findings(database: &Database<'_>) -> Result<Vec<Finding>> {
         let advice = Some("mend it; until then Hermes's defaults for pruning are assumed".into());
         findings.push(Finding { topic: "settings", text, advice });
     }
+    findings.extend(Unknown::tables(connection, TABLES)?.finding("table"));
+    // A newer release shows in the newest rows, and reading them all would take long.
+    let roles =
+        "SELECT role, count(*) FROM (SELECT role FROM messages ORDER BY id DESC LIMIT 20000)
+                 GROUP BY role";
+    let mut unknown = Unknown::default();
+    unknown.note_rows(connection, roles, ROLES)?;
+    findings.extend(unknown.finding("record type"));
     Ok(findings)
 }
