@@ -26,8 +26,9 @@ fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
         let sql = format!("SELECT count(DISTINCT session_id) FROM {table}");
         Ok(database.connection.query_row(&sql, [], |row| row.get::<_, u32>(0))? as usize)
     };
-    let newest = "SELECT version FROM session ORDER BY time_created DESC LIMIT 1";
-    let release = database.connection.query_row(newest, [], |row| row.get::<_, String>(0));
+    let sessions = database.layout.sessions();
+    let newest = format!("SELECT version FROM {sessions} ORDER BY time_created DESC LIMIT 1");
+    let release = database.connection.query_row(&newest, [], |row| row.get::<_, String>(0));
     let release = release.map(|release| format!(", its newest session from OpenCode {release}"));
     let mut findings =
         vec![finding("format", &format!("SQLite{}", release.unwrap_or_default()), None)];

@@ -5,13 +5,16 @@ use std::collections::{HashMap, HashSet};
 use rusqlite::{Params, Row};
 use serde_json::Value;
 
-use super::Database;
+use super::{Database, Layout};
 use crate::session::{Key, Result, Session, SessionId, Stamp, Time};
 use crate::store::{Scan, sqlite};
 
 const PLACEHOLDERS: [&str; 2] = ["New session - ", "Child session - "];
+/// The columns that a listing shows, and that not every release has.
+pub const OPTIONAL: &str =
+    "time_archived model cost tokens_input tokens_output revert fork_session_id";
 
-/// One row of `session`, not yet joined by its sub-agents.
+/// One session's row, not yet joined by its sub-agents.
 struct Listed {
     session: Session,
     parent: Option<SessionId>,
@@ -34,8 +37,8 @@ pub fn time(row: &Row<'_>, column: usize) -> Option<Time> {
     Time::from_seconds(sqlite::number(row, column)? / 1e3)
 }
 
-pub fn scan(database: &Database<'_>) -> Result<Scan> {
-    let (rows, nameless) = select(database, "", [])?;
+pub fn all(database: &Database<'_>) -> Result<Scan> {
+    let (rows, nameless) = select(database, "true", [])?;
     let warning = format!("{}: a session has no id", database.store.database.display());
     let ids: HashSet<SessionId> = rows.iter().map(|row| row.session.id.clone()).collect();
     let (mut sessions, mut children) = (Vec::new(), HashMap::<_, Vec<_>>::new());
@@ -55,22 +58,21 @@ pub fn session(database: &Database<'_>, id: &SessionId) -> Result<Option<Session
     let rows =
         |test: &str, id: &SessionId| select(database, test, [id.as_str()]).map(|rows| rows.0);
     sqlite::snapshot(&database.connection, || {
-        let Some(Listed { mut session, parent }) = rows("WHERE s.id = ?", id)?.pop() else {
+        let Some(Listed { mut session, parent }) = rows("s.id = ?", id)?.pop() else {
             return Ok(None);
         };
         if parent.map_or(Ok(false), |parent| exists(database, &parent))? {
             return Ok(None);
         }
         adopt(&mut session, |id| {
-            Ok(rows("WHERE s.parent_id = ?", id)?.into_iter().map(|row| row.session).collect())
+            Ok(rows("s.parent_id = ?", id)?.into_iter().map(|row| row.session).collect())
         })?;
         Ok(Some(session))
     })
 }
 
 pub fn exists(database: &Database<'_>, id: &SessionId) -> Result<bool> {
-    let sql = "SELECT 1 FROM session WHERE id = ?";
-    Ok(database.connection.prepare_cached(sql)?.exists([id.as_str()])?)
+    Ok(database.layout_of(id)?.is_some())
 }
 
 /// Adds the sub-agents at every depth. A row has one parent, so none is met twice.
@@ -98,30 +100,50 @@ fn adopt(
 fn select(
     database: &Database<'_>,
     test: &str,
-    values: impl Params,
+    values: impl Params + Copy,
 ) -> Result<(Vec<Listed>, usize)> {
-    let optional = ["time_archived", "model", "cost", "tokens_input", "tokens_output", "revert"]
-        .map(|name| if database.has_column(name) { name } else { "NULL" })
-        .join(", ");
+    let mut rows = Vec::new();
+    for (layout, counts) in database.sources()? {
+        let sql = format!("{} WHERE {counts} AND {test}", query(database, layout));
+        let mut statement = database.connection.prepare_cached(&sql)?;
+        for row in statement.query_map(values, |row| Ok(listed(database, row)))? {
+            rows.push(row?);
+        }
+    }
+    let nameless = rows.iter().filter(|row| row.is_none()).count();
+    Ok((rows.into_iter().flatten().collect(), nameless))
+}
+
+fn query(database: &Database<'_>, layout: Layout) -> String {
+    let (sessions, messages) = (layout.sessions(), layout.messages());
+    let optional = database.optional(layout, OPTIONAL);
     // The event log counts every write. Without it, only the last message is still written to.
     let events = match database.has("event_sequence") {
         true => "(SELECT seq FROM event_sequence WHERE aggregate_id = s.id)",
         false => "NULL",
     };
-    let sql = format!(
+    let (newest_first, parts, replying_model) = match layout {
+        Layout::One => (
+            "time_created DESC, id DESC",
+            "(SELECT count(*) || ' ' || max(time_updated) FROM part WHERE message_id = last.id)",
+            "NULL",
+        ),
+        Layout::Two => (
+            "seq DESC",
+            "NULL",
+            "(SELECT iif(json_valid(data), data -> 'model', NULL) FROM session_message
+              WHERE session_id = s.id AND type = 'assistant' ORDER BY seq DESC LIMIT 1)",
+        ),
+    };
+    let model = database.optional(layout, "model");
+    format!(
         "SELECT s.id, parent_id, title, directory, s.time_created, s.time_updated,
                 last.time_created, last.time_updated, {optional}, {events}, last.id,
-                (SELECT count(*) FROM message WHERE session_id = s.id),
-                (SELECT count(*) || ' ' || max(time_updated) FROM part WHERE message_id = last.id)
-         FROM session s LEFT JOIN message last ON last.rowid =
-             (SELECT rowid FROM message WHERE session_id = s.id
-              ORDER BY time_created DESC, id DESC LIMIT 1) {test}"
-    );
-    let mut statement = database.connection.prepare_cached(&sql)?;
-    let rows: Vec<_> =
-        statement.query_map(values, |row| Ok(listed(database, row)))?.collect::<Result<_, _>>()?;
-    let nameless = rows.iter().filter(|row| row.is_none()).count();
-    Ok((rows.into_iter().flatten().collect(), nameless))
+                (SELECT count(*) FROM {messages} WHERE session_id = s.id), {parts},
+                coalesce({model}, {replying_model})
+         FROM {sessions} s LEFT JOIN {messages} last ON last.rowid =
+             (SELECT rowid FROM {messages} WHERE session_id = s.id ORDER BY {newest_first} LIMIT 1)"
+    )
 }
 
 fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
@@ -131,11 +153,12 @@ fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
     let started_at = time(row, 4).unwrap_or_default();
     // A rename moves the session's own time, and a migration that of its messages.
     let last_written = time(row, 5).min(time(row, 7));
-    let model = text(9).and_then(|json| serde_json::from_str::<Value>(&json).ok());
+    let model = text(19).and_then(|json| serde_json::from_str::<Value>(&json).ok());
     let session = Session {
         key: Key { store: database.store.id.clone(), id: id.clone() },
         id,
         title: text(2).filter(|title| !is_placeholder(title)).map(Into::into),
+        parent: text(14).map(Into::into),
         source: if parent.is_some() { "subagent" } else { "cli" }.into(),
         hidden: parent.is_some(),
         hidden_by_source: parent.is_some(),
@@ -146,7 +169,7 @@ fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
         archived: sqlite::flag(row, 8),
         tokens: (number(11) + number(12)) as u64,
         cost: number(10),
-        stamp: Stamp::of(&[5, 7, 13, 14, 15, 16, 17].map(text)),
+        stamp: Stamp::of(&[5, 7, 13, 15, 16, 17, 18].map(text)),
         ..Session::default()
     };
     Some(Listed { session, parent })

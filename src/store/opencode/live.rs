@@ -1,21 +1,65 @@
-//! The windows that could have a session open. OpenCode leaves no lock and no process file.
+//! What is in use. OpenCode 2 notes its work in the database; neither release notes what an idle
+//! window has open.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use super::{OpenCode, chosen_database};
-use crate::session::{Picker, Result, Window};
+use super::{Database, Layout, OpenCode, places};
+use crate::session::{Environment, Picker, Result, SessionId, Window};
 use crate::store::process::{Process, Program};
 
 const PROGRAM: Program = Program {
-    names: &["opencode", ".opencode", "opencode-cli"],
+    names: &["opencode", ".opencode", "opencode-cli", "opencode2"],
     paths: &[],
-    other_commands: "agent auth completion db debug export import mcp models plugin providers \
-        session stats uninstall upgrade",
+    other_commands: "agent api auth completion db debug export import mcp models pair plugin \
+        providers reload service session stats uninstall update upgrade",
 };
 
-pub fn windows(store: &OpenCode) -> Result<Vec<Window>> {
+/// Work that OpenCode 2 may go on with at any moment: a table, a query of it, and a phrase.
+const WORK: [(&str, &str, &str); 3] = [
+    ("schedule", "SELECT session_id FROM schedule WHERE status = 'active'", "a schedule"),
+    ("job", "SELECT session_id FROM job WHERE status = 'running'", "a background job"),
+    ("session_v2", "SELECT id FROM session_v2 WHERE time_suspended IS NOT NULL", "a turn"),
+];
+
+pub fn signs(database: &Database<'_>) -> Result<HashMap<SessionId, String>> {
+    let mut signs = noted_work(database)?;
+    // A crash leaves the notes behind.
+    if !signs.is_empty() && processes(database.store).is_ok_and(|running| running.is_empty()) {
+        signs.clear();
+    }
+    Ok(signs)
+}
+
+/// The signs, whether or not OpenCode still runs.
+pub fn noted_work(database: &Database<'_>) -> Result<HashMap<SessionId, String>> {
+    let mut signs = HashMap::new();
+    if !database.has_column(Layout::Two, "time_suspended") {
+        return Ok(signs);
+    }
+    for (_, sql, work) in WORK.iter().filter(|(table, ..)| database.has(table)) {
+        let sign = format!("OpenCode is running {work} in it (`opencode service stop` stops that)");
+        signs.extend(database.ids(sql, [])?.into_iter().map(|id| (id, sign.clone())));
+    }
+    Ok(signs)
+}
+
+fn processes(store: &OpenCode) -> Result<Vec<Process>> {
+    // A process does not show its release channel, so it may be of this store's.
+    let name = places::channel(&store.database).and(store.database.file_name());
+    let place = |theirs: &Environment| {
+        let usual = || places::data_folder(theirs).join(name.unwrap_or(places::DATABASE.as_ref()));
+        Some(places::named_database(theirs).unwrap_or_else(usual))
+    };
     let mut processes = PROGRAM.running(&store.environment)?;
-    processes.retain(|it| it.uses(&store.database, |theirs| Some(chosen_database(theirs))));
+    processes.retain(|process| process.uses(&store.database, place));
+    Ok(processes)
+}
+
+pub fn windows(store: &OpenCode) -> Result<Vec<Window>> {
+    // The background service outlives every window. It reads a session anew for each request, so
+    // it holds none but those that have a sign.
+    let is_service = |process: &Process| process.arguments.iter().any(|word| word == "--service");
     // Its picker offers the whole repository, or outside one what is in or below its folder.
     let picker = |folder: &Path| {
         let repository = folder.ancestors().find(|above| above.join(".git").exists());
@@ -27,5 +71,5 @@ pub fn windows(store: &OpenCode) -> Result<Vec<Window>> {
         since: Some(process.started),
         ..process.window()
     };
-    Ok(processes.iter().map(window).collect())
+    Ok(processes(store)?.iter().filter(|process| !is_service(process)).map(window).collect())
 }

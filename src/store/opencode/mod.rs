@@ -1,30 +1,35 @@
-//! OpenCode: one SQLite file, `opencode.db`. It also holds the user's credentials, in tables that
-//! nothing here reads.
+//! OpenCode 1 and 2: one SQLite file, `opencode.db`. It also holds the user's credentials, in tables
+//! that nothing here reads.
 
 mod connect;
 mod contents;
+mod database;
 mod fork;
 mod health;
 mod listing;
 mod live;
+mod places;
+mod scan;
 mod transcript;
+mod upgrade;
 mod writer;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rusqlite::Connection;
-
+use self::database::{Database, Layout};
+use self::places::{DATABASE, data_folder, has_old_layout};
+use super::identity::id_of;
 use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, driver, files, identify, reach, rows, sqlite,
+    Writer, driver, files, identify, reach, sqlite,
 };
 use crate::session::{
     Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
-    Transcript, Window, format,
+    Transcript, Window,
 };
 
 pub const AGENT: Agent = Agent {
@@ -33,13 +38,14 @@ pub const AGENT: Agent = Agent {
     usual_place: |environment| data_folder(environment).join(DATABASE),
     find,
     at: |environment, home| {
-        Ok(Arc::new(OpenCode::new(environment, &home.path, database_in(&home.path), Some(home))))
+        let database = places::databases_in(&home.path).into_iter().next();
+        let database = database.unwrap_or_else(|| home.path.join(DATABASE));
+        Ok(Arc::new(OpenCode::new(environment, &home.path, database, Some(home))))
     },
     files: |_| 1,
     connector: connect::CONNECTOR,
 };
 
-const DATABASE: &str = "opencode.db";
 const OLD_LAYOUT: &str = "its sessions are in the JSON files of an early release, which cannot be \
     read; start a recent OpenCode once, and it will move them into its database";
 const UNREADABLE: &str = "in the table session_message, which cannot be read yet";
@@ -52,53 +58,31 @@ struct OpenCode {
     environment: Environment,
 }
 
-/// An open database, and what it has.
-struct Database<'a> {
-    store: &'a OpenCode,
-    connection: Connection,
-    tables: Vec<String>,
-    session_columns: Vec<String>,
-}
-
-fn data_folder(environment: &Environment) -> PathBuf {
-    environment
-        .expand(environment.var("XDG_DATA_HOME").unwrap_or("~/.local/share"))
-        .join("opencode")
-}
-
-/// Builds from other release channels name the file after theirs.
-fn database_in(folder: &Path) -> PathBuf {
-    let usual = folder.join(DATABASE);
-    if reach::may_exist(&usual) {
-        return usual;
-    }
-    let is_channels = |name: &str| name.starts_with("opencode-") && name.ends_with(".db");
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_str().is_some_and(is_channels))
-        .max_by_key(|entry| entry.metadata().and_then(|found| found.modified()).ok())
-        .map_or(usual, |entry| entry.path())
-}
-
-fn chosen_database(environment: &Environment) -> PathBuf {
-    let folder = data_folder(environment);
-    environment.var("OPENCODE_DB").map_or_else(|| database_in(&folder), |db| folder.join(db))
-}
-
 fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
-    let (folder, database) = (data_folder(environment), chosen_database(environment));
-    if !reach::may_exist(&database) && !has_old_layout(&folder, &database) {
-        return Ok(Vec::new());
+    let (folder, named) = (data_folder(environment), places::named_database(environment));
+    let mut databases = named.map_or_else(|| places::databases_in(&folder), |named| vec![named]);
+    let usual = folder.join(DATABASE);
+    let has_usual = databases.contains(&usual);
+    databases.extend(databases.is_empty().then_some(usual));
+    let mut stores = Stores::new();
+    for database in databases {
+        let mut store = OpenCode::new(environment, &folder, database, None);
+        // One file may be a copy of the other, so their sessions' REFs must differ.
+        if let Some(channel) = places::channel(&store.database).filter(|_| has_usual) {
+            store.id = id_of(environment, AGENT.name, &store.database, None, Some(channel));
+        }
+        let is_there =
+            reach::may_exist(&store.database) || has_old_layout(&folder, &store.database);
+        if is_there && !stores.iter().any(|known| is_same_file(known.path(), &store.database)) {
+            stores.push(Arc::new(store));
+        }
     }
-    Ok(vec![Arc::new(OpenCode::new(environment, &folder, database, None))])
+    Ok(stores)
 }
 
-fn has_old_layout(folder: &Path, database: &Path) -> bool {
-    !reach::may_exist(database) && folder.join("storage/session").is_dir()
-}
-
-fn not_a_store() -> Error {
-    Error::failed("it is not an OpenCode store, as it lacks the tables of one")
+/// Users link one channel's file to another's, to share their sessions.
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 impl OpenCode {
@@ -113,26 +97,6 @@ impl OpenCode {
         Self { id, folder: folder.into(), database, standing, environment: environment.clone() }
     }
 
-    fn open(&self, open: fn(&Path) -> Result<Connection>) -> Result<Database<'_>> {
-        let database = self.open_any_layout(open)?;
-        if database.has_known_tables() {
-            return Ok(database);
-        }
-        newer::refuse(database.newer()?)?;
-        Err(not_a_store())
-    }
-
-    fn open_any_layout(&self, open: fn(&Path) -> Result<Connection>) -> Result<Database<'_>> {
-        let connection = open(&self.database)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        let tables: Vec<String> = connection
-            .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?
-            .query_map([], |row| row.get(0))?
-            .collect::<Result<_, _>>()?;
-        let session_columns = rows::columns(&connection, "session")?;
-        Ok(Database { store: self, connection, tables, session_columns })
-    }
-
     /// OpenCode on this store, with these arguments.
     fn command(&self, arguments: impl IntoIterator<Item = String>) -> Launch {
         let mut argv = self.environment.command(AGENT.name);
@@ -141,49 +105,6 @@ impl OpenCode {
             self.database == self.environment.home.join(".local/share/opencode").join(DATABASE);
         let env = (!is_usual).then(|| ("OPENCODE_DB".into(), self.database.display().to_string()));
         Launch { argv, env: env.into_iter().collect(), ..Launch::default() }
-    }
-}
-
-impl Database<'_> {
-    fn has(&self, table: &str) -> bool {
-        self.tables.iter().any(|name| name == table)
-    }
-
-    fn has_known_tables(&self) -> bool {
-        ["session", "message", "part"].iter().all(|table| self.has(table))
-    }
-
-    fn newer(&self) -> Result<Option<Newer>> {
-        // Even while that table is empty. An upgrade leaves the old tables as frozen copies, but
-        // both sets share `event_sequence`, without which a session takes no more prompts.
-        if self.has("session_v2") {
-            return Ok(Some(Newer("it is a store of OpenCode 2".into())));
-        }
-        Newer::among(&self.connection, &self.tables, &["session", "message", "part"])
-    }
-
-    /// The sessions whose messages are all in `session_message`, so that they only seem empty.
-    fn unreadable_sessions(&self) -> Result<Vec<SessionId>> {
-        if !self.has("session_message") {
-            return Ok(Vec::new());
-        }
-        let mut statement = self.connection.prepare_cached(
-            "SELECT session_id FROM (SELECT DISTINCT session_id FROM session_message) t
-             WHERE NOT EXISTS (SELECT 1 FROM message WHERE session_id = t.session_id)",
-        )?;
-        let ids =
-            statement.query_map([], |row| Ok(sqlite::text(row, 0).unwrap_or_default().into()))?;
-        Ok(ids.collect::<Result<_, _>>()?)
-    }
-
-    fn has_column(&self, column: &str) -> bool {
-        self.session_columns.iter().any(|name| name == column)
-    }
-
-    /// Whether the table is there and has a row of this session. No cell is read.
-    fn has_row(&self, table: &str, session: &SessionId) -> Result<bool> {
-        let sql = format!("SELECT 1 FROM {table} WHERE session_id = ?");
-        Ok(self.has(table) && self.connection.prepare_cached(&sql)?.exists([session.as_str()])?)
     }
 }
 
@@ -213,7 +134,7 @@ impl Store for OpenCode {
         sqlite::stamp(&self.database)
     }
 
-    fn scan(&self, _known: &dyn Known) -> Result<Scan> {
+    fn scan(&self, known: &dyn Known) -> Result<Scan> {
         if has_old_layout(&self.folder, &self.database) {
             let warning = format!("{}: {OLD_LAYOUT}", self.folder.display());
             return Ok(Scan { warnings: vec![warning], ..Scan::default() });
@@ -221,16 +142,11 @@ impl Store for OpenCode {
         let database = self.open_any_layout(sqlite::open_to_read)?;
         let newer = database.newer()?;
         let mut scan = match (database.has_known_tables(), &newer) {
-            (true, _) => listing::scan(&database)?,
+            (true, _) => scan::scan(&database, known)?,
             (false, Some(_)) => Scan::default(),
-            (false, None) => return Err(not_a_store()),
+            (false, None) => return Err(database::not_a_store()),
         };
-        if let Some(newer) = newer {
-            scan.warnings.insert(0, newer.warning());
-        } else if let unread @ 1.. = database.unreadable_sessions()?.len() {
-            let sessions = format::count(unread, "session");
-            scan.warnings.push(format!("the messages of {sessions} are {UNREADABLE}"));
-        }
+        scan.warnings.splice(..0, newer.map(Newer::warning));
         Ok(scan)
     }
 
@@ -238,9 +154,11 @@ impl Store for OpenCode {
         Ok(Box::new(self.open(sqlite::open_to_read)?))
     }
 
-    /// OpenCode leaves no lock and no process file.
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
-        Ok(HashMap::new())
+        if has_old_layout(&self.folder, &self.database) {
+            return Ok(HashMap::new());
+        }
+        live::signs(&self.open_any_layout(sqlite::open_to_read)?)
     }
 
     fn windows(&self) -> Result<Vec<Window>> {
@@ -264,6 +182,9 @@ impl Store for OpenCode {
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         let database = self.open(sqlite::open_for_writer)?;
         newer::refuse(database.newer()?)?;
+        if database.layout == Layout::Two {
+            return Err(Newer("it is a store of OpenCode 2".into()).refusal());
+        }
         Ok(driver::drive(writer::OpenCodeWriter::new(database)?))
     }
 }
@@ -280,11 +201,21 @@ impl Reader for Database<'_> {
 
 impl Resuming for OpenCode {
     fn launch(&self, session: &Session) -> Result<Launch> {
+        let mut arguments = vec!["--session".into(), argument(session.id.as_str())?.into()];
+        // The background service has the user's usual store, and would make an empty session of
+        // this id there.
+        let usual = places::named_database(&self.environment)
+            .unwrap_or_else(|| data_folder(&self.environment).join(DATABASE));
+        if self.database != usual
+            && self.open_any_layout(sqlite::open_to_read)?.layout == Layout::Two
+        {
+            arguments.push("--standalone".into());
+        }
         Ok(Launch {
             cwd: session.cwd.clone(),
             // From another project's folder, OpenCode takes a prompt and never answers.
             needs_cwd: true,
-            ..self.command(["--session".into(), argument(session.id.as_str())?.into()])
+            ..self.command(arguments)
         })
     }
 

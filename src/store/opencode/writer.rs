@@ -182,7 +182,7 @@ impl StoreWriter for OpenCodeWriter<'_> {
 
     fn holds(&self, flag: Flag, _session: Option<&Session>) -> Result<bool> {
         Ok(match flag {
-            Flag::Archived => self.database.has_column("time_archived"),
+            Flag::Archived => self.database.has_column(self.database.layout, "time_archived"),
             Flag::Pinned => false,
         })
     }

@@ -1,0 +1,71 @@
+//! A store that OpenCode 2 has taken over. It copies the old sessions one at a time, in falling
+//! order of their ids, and notes how far it has come. It never reads or writes them again.
+
+use rusqlite::OptionalExtension;
+use serde_json::Value;
+
+use super::{Database, Layout};
+use crate::session::{Result, format};
+use crate::store::sqlite;
+
+pub const FINISH_IT: &str = "start OpenCode and let it finish its upgrade";
+
+enum Progress {
+    /// With the last id that was copied.
+    Unfinished(Option<String>),
+    /// At this time, in milliseconds.
+    Finished(f64),
+}
+
+fn progress(database: &Database<'_>) -> Result<Option<Progress>> {
+    if database.layout == Layout::One || !database.has_old_tables() {
+        return Ok(None);
+    }
+    if !database.has("kv") {
+        return Ok(Some(Progress::Unfinished(None)));
+    }
+    let sql = "SELECT value, time_updated FROM kv WHERE key = 'migration.v1-v2'";
+    let noted = database.connection.prepare_cached(sql)?.query_row([], |row| {
+        let note: Value =
+            serde_json::from_str(&sqlite::text(row, 0).unwrap_or_default()).unwrap_or_default();
+        Ok(match note["phase"] == "completed" {
+            true => Progress::Finished(sqlite::number(row, 1).unwrap_or(f64::MAX)),
+            false => Progress::Unfinished(note["cursor"].as_str().map(Into::into)),
+        })
+    });
+    Ok(Some(noted.optional()?.unwrap_or(Progress::Unfinished(None))))
+}
+
+/// While the upgrade is unfinished: a test in SQL of whether the old row `s` is yet to be copied.
+pub fn waiting_test(database: &Database<'_>) -> Result<Option<String>> {
+    let Some(Progress::Unfinished(cursor)) = progress(database)? else { return Ok(None) };
+    let below = cursor.map(|id| format!(" AND s.id < '{}'", id.replace('\'', "''")));
+    let is_uncopied = "NOT EXISTS (SELECT 1 FROM session_v2 WHERE id = s.id)";
+    Ok(Some(format!("{is_uncopied}{}", below.unwrap_or_default())))
+}
+
+pub fn warning(database: &Database<'_>) -> Result<Option<String>> {
+    if let Some(test) = waiting_test(database)? {
+        let waiting = database.ids(&format!("SELECT id FROM session s WHERE {test}"), [])?.len();
+        return Ok((waiting > 0).then(|| {
+            let sessions = format::count(waiting, "session");
+            format!(
+                "OpenCode 2 has yet to take over {sessions}, which cannot be deleted or forked \
+                 until then; {FINISH_IT}"
+            )
+        }));
+    }
+    let Some(Progress::Finished(time)) = progress(database)? else { return Ok(None) };
+    // The newest row alone is looked at first, as this runs in every scan.
+    let sql = "SELECT 1 FROM message
+               WHERE rowid = (SELECT max(rowid) FROM message) AND time_created > ?";
+    if !database.connection.prepare(sql)?.exists([time])? {
+        return Ok(None);
+    }
+    let sql = "SELECT DISTINCT session_id FROM message WHERE time_created > ?";
+    Ok(Some(format!(
+        "OpenCode 1 has written to {} since the upgrade; OpenCode 2 does not show those messages, \
+         and nor does librarian",
+        format::count(database.ids(sql, [time])?.len(), "session")
+    )))
+}
