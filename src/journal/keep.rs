@@ -1,9 +1,9 @@
 //! Safety copies. They are filed as deletes under commit 0, which the log does not show.
 
-use super::log::{self, CommitNumber, Means, NewStep, Status};
-use super::{Journal, Remains, Trashed};
+use super::log::{self, CommitNumber, Means, NewStep, Status, StepId};
+use super::{Journal, Remains, Texts, Trashed};
 use crate::disk;
-use crate::session::{Change, Result};
+use crate::session::{Change, Result, Session};
 use crate::store::Record;
 
 impl CommitNumber {
@@ -67,6 +67,47 @@ impl Journal {
                 }
             }
             Ok(unused)
+        })
+    }
+
+    /// Whether a session of this size, with these texts, has all that was said and done in `old`.
+    /// If that cannot be told, it has not.
+    pub fn is_held(
+        &self,
+        old: &Trashed,
+        session: &Session,
+        bytes: u64,
+        texts: &Texts<&str>,
+    ) -> Result<bool> {
+        // An agent that rewrites the file saves some bytes on a shorter title.
+        let slack = old.session.title.as_ref().map_or(0, |title| title.len() as u64);
+        let size = old.session.measure.as_ref().map(|measure| measure.bytes);
+        if size.is_none_or(|size| bytes + slack < size)
+            || !old.session.sub_agents.iter().all(|id| session.sub_agents.contains(id))
+        {
+            return Ok(false);
+        }
+        Ok(match self.trashed_texts(old.step.id)? {
+            Some(earlier) => texts.include(&earlier),
+            None => self.trashed_words(old.step.id)?.is_some_and(|it| texts.include_words(&it)),
+        })
+    }
+
+    /// The same, of a later copy. One of the first release's can be judged only by its size.
+    pub fn is_held_by_copy(&self, old: &Trashed, later: &Trashed) -> Result<bool> {
+        let size = |copy: &Trashed| copy.session.measure.as_ref().map(|it| (it.messages, it.bytes));
+        let Some((had, has)) = size(old).zip(size(later)) else { return Ok(false) };
+        match self.trashed_texts(later.step.id)? {
+            Some(texts) => self.is_held(old, &later.session, has.1, &texts.borrowed()),
+            None => Ok(had.0 <= has.0 && had.1 <= has.1),
+        }
+    }
+
+    /// Has these count as fuller copies until they are restored.
+    pub fn flag_fuller(&self, copies: &[StepId]) -> Result<()> {
+        let sql = "REPLACE INTO fuller (step, than) SELECT ?, max(id) + 1 FROM steps";
+        self.write(|connection| {
+            copies.iter().try_for_each(|step| Ok(connection.execute(sql, [step.0]).map(drop)?))
         })
     }
 

@@ -30,6 +30,14 @@ pub struct Texts<S = String> {
     pub undone: Vec<S>,
 }
 
+impl Texts {
+    pub fn borrowed(&self) -> Texts<&str> {
+        let [said, tools, undone] = [&self.said, &self.tools, &self.undone]
+            .map(|it| it.iter().map(String::as_str).collect());
+        Texts { said, tools, undone }
+    }
+}
+
 impl<'a> Texts<&'a str> {
     pub fn of(transcript: &'a Transcript) -> Self {
         let mut texts = Self::default();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::log::{self, CommitNumber, Means, Step, StepId};
 use super::{Journal, damaged, to_json};
 use crate::disk;
-use crate::session::{Action, Change, Error, Key, Result, Session, Time};
+use crate::session::{Action, Change, CopyId, Error, Key, Result, Session, Time};
 use crate::store;
 
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub struct Trashed {
     pub step: Step,
     /// It has been restored since, or was never deleted: the copy is kept against the agent's sweep.
     pub restored: bool,
-    /// A safety copy that holds something which its session has lost. It does not count as restored.
+    /// It holds something which its session has lost. It does not count as restored.
     pub is_fuller: bool,
     /// It holds a second file of its id, which the first release took for a copy without reading it.
     pub has_unread_file: bool,
@@ -34,6 +34,13 @@ pub struct Forgetting {
     pub erased: HashSet<Key>,
     /// Those that have surely left their store too, whose marks go.
     pub unmarked: HashSet<Key>,
+}
+
+impl Trashed {
+    /// Of several copies of one session, a restore that names none takes the highest.
+    pub fn merit(&self) -> impl Ord + use<> {
+        (!self.restored).then(|| (self.is_fuller, self.session.messages()))
+    }
 }
 
 impl Journal {
@@ -56,15 +63,13 @@ impl Journal {
                 let (listing, measure, time, than, last, is_old): (String, String, _, Option<i64>, _, bool) =
                     details.query_row((step.id.0, step.commit.0, step.chain.0), |row| row.try_into())?;
                 let mut session: Session = serde_json::from_str(&listing).map_err(|_| damaged("an entry of the trash"))?;
-                session.key = step.change.key.clone();
+                (session.key, session.copy) = (step.change.key.clone(), Some(CopyId(step.id.0)));
                 // A delete follows an unpin, and a safety copy's pin is among the marks.
                 session.pinned = false;
                 session.measure = serde_json::from_str(&measure).unwrap_or_default();
                 let is_fuller = than > last;
-                let restored = match step.commit {
-                    CommitNumber::SAFETY_COPIES => !is_fuller,
-                    _ => last > Some(step.id.0),
-                };
+                let is_safety_copy = step.commit == CommitNumber::SAFETY_COPIES;
+                let restored = !is_fuller && (is_safety_copy || last > Some(step.id.0));
                 let deleted_at = Time(time).max(session.last_active);
                 let has_unread_file = is_old && store::has_second_file(&session);
                 Ok(Trashed { session: Arc::new(session), deleted_at, step, restored, is_fuller, has_unread_file })

@@ -30,9 +30,9 @@ impl Emptying {
     /// Changes whenever something else would be forgotten.
     pub fn digest(&self) -> Stamp {
         let Forgetting { erased, unmarked, .. } = &self.forgetting;
-        let copy = |Trashed { session, step, kind, .. }: &'_ Trashed| {
+        let copy = |Trashed { session, stored, kind, .. }: &'_ Trashed| {
             let key = &session.key;
-            (key.clone(), step.id, *kind, erased.contains(key), unmarked.contains(key))
+            (key.clone(), stored.step.id, *kind, erased.contains(key), unmarked.contains(key))
         };
         let files: Vec<_> = self.files.iter().map(|file| &file.path).collect();
         Stamp::of(&(self.copies.iter().map(copy).collect::<Vec<_>>(), files))
@@ -47,9 +47,9 @@ impl Library {
         contents.view.require_marks()?;
         let mut warnings = Vec::new();
         let selected = self.select_trashed(selector, Among::Copies, &mut warnings)?;
-        let steps: HashSet<StepId> = selected.iter().map(|copy| copy.step.id).collect();
+        let steps: HashSet<StepId> = selected.iter().map(|copy| copy.step()).collect();
         let keys: HashSet<&Key> = selected.iter().map(|copy| &copy.session.key).collect();
-        let passed = contents.copies.iter().filter(|copy| !steps.contains(&copy.step.id));
+        let passed = contents.copies.iter().filter(|copy| !steps.contains(&copy.step()));
         let passed: HashSet<&Key> =
             passed.filter(|copy| copy.kind.is_listed()).map(|copy| &copy.session.key).collect();
         let is_all = matches!(selector, Selector::Listed(typed) if typed.trim().is_empty());
@@ -58,12 +58,18 @@ impl Library {
         }
 
         let (mut copies, mut spared, mut staying) = (Vec::new(), Vec::new(), HashSet::new());
-        let mut presences = HashMap::new();
+        let (mut presences, mut holder_goes) = (HashMap::new(), HashMap::new());
         for copy in &contents.copies {
             let key = &copy.session.key;
-            // The copies that are not listed go when all their session's listed ones do.
-            let follows = is_all || (keys.contains(key) && !passed.contains(key));
-            if !follows && !steps.contains(&copy.step.id) {
+            if matches!(copy.kind, CopyKind::Deleted | CopyKind::Swept) {
+                holder_goes.insert(key, steps.contains(&copy.step()));
+            }
+            // A copy that is not listed goes with the later one that holds all of it, or else when
+            // all its session's listed ones do.
+            let all_go = keys.contains(key) && !passed.contains(key);
+            let goes_along = holder_goes.get(key).copied().unwrap_or(all_go);
+            let follows = is_all || (!copy.kind.is_listed() && goes_along);
+            if !follows && !steps.contains(&copy.step()) {
                 staying.insert(key);
                 continue;
             }
@@ -78,7 +84,7 @@ impl Library {
             }
         }
 
-        let going: HashSet<StepId> = copies.iter().map(|copy| copy.step.id).collect();
+        let going: HashSet<StepId> = copies.iter().map(|copy| copy.step()).collect();
         let mut forgetting = Forgetting::default();
         let mut left: Vec<&Session> = Vec::new();
         for Trashed { session, kind, .. } in &copies {
@@ -126,7 +132,7 @@ impl Library {
             // A store that cannot be changed must not keep the trash from being emptied.
             let Some(Ok(mut writer)) = deleted.peek().map(|_| store.writer()) else { continue };
             for copy in deleted.filter(|copy| erased.contains(&copy.session.key)) {
-                let saved = self.journal.saved(&copy.step, false)?;
+                let saved = self.journal.saved(&copy.stored.step, false)?;
                 saved.map_or(Ok(()), |saved| writer.forget(&saved))?;
             }
         }
@@ -145,7 +151,7 @@ impl Library {
             return Ok(());
         }
         let is_new = |copy: &&Trashed| {
-            copy.kind == CopyKind::Deleted && !shown.forgetting.copies.contains(&copy.step.id)
+            copy.kind == CopyKind::Deleted && !shown.forgetting.copies.contains(&copy.step())
         };
         let why = match now.copies.iter().find(is_new) {
             Some(copy) => format!("{} has just been deleted", copy.session.key),
@@ -161,12 +167,12 @@ impl Library {
             let (going, staying): (Vec<_>, Vec<_>) = copies
                 .iter()
                 .filter(|copy| copy.kind.is_listed() && copy.session.key.store == *store.id())
-                .partition(|copy| going.contains(&copy.step.id));
+                .partition(|copy| going.contains(&copy.step()));
             let is_split = !going.is_empty() && !staying.is_empty();
             let Some(Ok(writer)) = is_split.then(|| store.writer()) else { continue };
             // A copy that cannot be understood must not keep the trash from being emptied.
             let sharing = |copy: &Trashed| -> Result<_> {
-                let saved = self.journal.saved(&copy.step, false)?;
+                let saved = self.journal.saved(&copy.stored.step, false)?;
                 Ok(saved.and_then(|saved| writer.sharing(&saved).ok()).unwrap_or_default())
             };
             let mut needed = HashMap::new();
@@ -190,7 +196,7 @@ impl Library {
 
 fn why_spared(copy: &Trashed, presence: &Presence) -> Option<String> {
     match (copy.kind, presence) {
-        (CopyKind::Fuller, _) => Some("it holds history that the session lost while pinned".into()),
+        (CopyKind::Fuller, _) => Some("it holds history that the session has lost".into()),
         (CopyKind::Unverified, Presence::Unknown(why)) => {
             Some(format!("it may be the only copy, as {why}"))
         }

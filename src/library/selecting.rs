@@ -1,14 +1,14 @@
 //! The one place where REFs or a query become the sessions to act on. It owns strictness, and
 //! every refusal of a selection that could take more than was meant.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::naming::Among;
 use super::reading::partly_read;
 use super::{Library, Query, Selection, Sort, Trashed};
 use crate::catalog::Pace;
-use crate::session::{Action, Error, Progress, Result, Session, format};
+use crate::session::{Action, Error, Key, Progress, Result, Session, format};
 
 /// Sessions as the user chose them.
 #[derive(Clone, Debug)]
@@ -64,7 +64,7 @@ impl Library {
             // A restore that cannot be staged is an error, however its session was chosen.
             (_, Purpose::Restore) => {
                 let copies = self.select_trashed(selector, Among::Trash, &mut warnings)?;
-                (copies.into_iter().map(|copy| copy.session).collect(), Selection::Named)
+                (fullest_of_each(copies), Selection::Named)
             }
             (Selector::Named(references), _) => {
                 (self.named(references, progress)?, Selection::Named)
@@ -187,4 +187,16 @@ impl Library {
             None => Ok(()),
         }
     }
+}
+
+/// One restore brings back one copy of a session. Of equals it is the first, which is the newest.
+fn fullest_of_each(copies: Vec<Trashed>) -> Vec<Arc<Session>> {
+    let mut best: HashMap<&Key, &Trashed> = HashMap::new();
+    for copy in &copies {
+        let best = best.entry(&copy.session.key).or_insert(copy);
+        if copy.stored.merit() > best.stored.merit() {
+            *best = copy;
+        }
+    }
+    copies.iter().map(|copy| best[&copy.session.key].session.clone()).collect()
 }

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use super::{CommitNumber, Library, Query, Sort, locked};
-use crate::journal::{self, Step, StepId};
+use crate::journal::{self, StepId, Texts};
 use crate::search::View;
-use crate::session::{Key, Progress, Result, Session, StoreId, Time, format, text};
+use crate::session::{Depth, Key, Progress, Result, Session, Stamp, StoreId, Time, format, text};
 
 /// How many sessions a warning names.
 const NAMED_IN_A_WARNING: usize = 5;
@@ -21,9 +21,7 @@ pub struct Trashed {
     /// Absent for a safety copy.
     pub commit: Option<CommitNumber>,
     pub kind: CopyKind,
-    /// Nothing is known of a second file in it, so no query can tell whether it matches.
-    has_unread_file: bool,
-    pub(super) step: Step,
+    pub(super) stored: journal::Trashed,
 }
 
 /// Why a copy is in the trash.
@@ -32,7 +30,7 @@ pub enum CopyKind {
     Deleted,
     /// Its agent has removed the session.
     Swept,
-    /// A pin's safety copy, which holds something that the session has since lost.
+    /// A safety copy or a restored one, which holds something that the session has since lost.
     Fuller,
     /// The session was restored or unpinned, or has a later copy.
     Spare,
@@ -68,6 +66,8 @@ pub(super) struct Contents {
 pub(super) struct Cache {
     generation: i64,
     stored: Arc<Vec<journal::Trashed>>,
+    /// Spare copies, each with the state of the session that was found to hold all of it.
+    held: HashSet<(StepId, Stamp)>,
     /// With the look and the list that they were compared with.
     contents: Option<(u64, Weak<View>, Arc<Contents>)>,
 }
@@ -90,6 +90,10 @@ impl CopyKind {
 }
 
 impl Trashed {
+    pub(super) fn step(&self) -> StepId {
+        self.stored.step.id
+    }
+
     /// What stands in place of the time of a delete.
     pub fn remark(&self) -> Option<&'static str> {
         match self.kind {
@@ -114,7 +118,7 @@ impl Library {
         warnings.extend(undecided);
         warnings.extend((!fuller.is_empty()).then(|| {
             format!(
-                "a fuller copy is kept of {}, which lost history while pinned; `librarian trash restore` brings back what it lost",
+                "a fuller copy is kept of {}, which has lost history; `librarian trash restore` brings back what it lost",
                 some_of(&fuller)
             )
         }));
@@ -126,7 +130,7 @@ impl Library {
         if self.stored_copies()?.is_empty() {
             return Ok(0);
         }
-        let contents = self.trash_contents()?;
+        let contents = self.classified()?;
         let hits = self.searching(&contents.view).run(query, Sort::Active, progress)?.hits;
         Ok(hits.iter().filter(|hit| hit.matched != Some(super::Match::Fuzzy)).count())
     }
@@ -141,13 +145,13 @@ impl Library {
         let results = self.searching(view).run(query, Sort::Active, &Progress::default())?;
         let hits: Vec<_> = results.hits.into_iter().map(|hit| hit.session).collect();
         let mut steps: HashSet<StepId> = view.steps_of(&hits).collect();
-        let unread = contents.copies.iter().filter(|it| it.has_unread_file && it.kind.is_listed());
+        let unread =
+            contents.copies.iter().filter(|it| it.stored.has_unread_file && it.kind.is_listed());
         if query.is_strict() {
-            unread.clone().for_each(|copy| _ = steps.remove(&copy.step.id));
+            unread.clone().for_each(|copy| _ = steps.remove(&copy.step()));
         }
-        let (shown, left_out): (Vec<_>, Vec<_>) =
-            unread.partition(|it| steps.contains(&it.step.id));
-        let copies = contents.copies.iter().filter(|copy| steps.contains(&copy.step.id));
+        let (shown, left_out): (Vec<_>, Vec<_>) = unread.partition(|it| steps.contains(&it.step()));
+        let copies = contents.copies.iter().filter(|copy| steps.contains(&copy.step()));
         // Only a strict query leaves out a match that was read in part.
         let undecided =
             results.undecided.iter().filter(|it| !hits.iter().any(|hit| Arc::ptr_eq(hit, it)));
@@ -182,7 +186,54 @@ impl Library {
         }
     }
 
+    /// A copy counts as spare only if something else is known to hold all of it.
     pub(super) fn trash_contents(&self) -> Result<Arc<Contents>> {
+        let contents = self.classified()?;
+        match &self.not_really_spare(&contents)?[..] {
+            [] => Ok(contents),
+            fuller => self.journal.flag_fuller(fuller).and_then(|()| self.classified()),
+        }
+    }
+
+    /// Compares each spare copy with the next later copy that the trash lists, or else with its
+    /// session in the store.
+    fn not_really_spare(&self, contents: &Contents) -> Result<Vec<StepId>> {
+        let (list, mut later, mut fuller) = (self.view()?, HashMap::new(), Vec::new());
+        for Trashed { kind, stored: copy, .. } in &contents.copies {
+            let key = &copy.session.key;
+            match kind {
+                CopyKind::Deleted | CopyKind::Swept => _ = later.insert(key, copy),
+                CopyKind::Fuller | CopyKind::Unverified => {}
+                CopyKind::Spare => {
+                    let listed = later.get(key).copied();
+                    let holder = listed.map(|it| &it.session).or_else(|| Some(list.get(key)?.0));
+                    let Some(holder) = holder.filter(|it| it.stamp != copy.session.stamp) else {
+                        continue;
+                    };
+                    let pair = (copy.step.id, holder.stamp);
+                    if locked(&self.trash).held.contains(&pair) {
+                        continue;
+                    }
+                    let is_held = match listed {
+                        Some(listed) => self.journal.is_held_by_copy(copy, listed)?,
+                        None => match self.transcript(holder, Depth::Everything) {
+                            Ok(now) => {
+                                self.journal.is_held(copy, holder, now.bytes, &Texts::of(&now))?
+                            }
+                            Err(_) => false,
+                        },
+                    };
+                    match is_held {
+                        true => _ = locked(&self.trash).held.insert(pair),
+                        false => fuller.push(copy.step.id),
+                    }
+                }
+            }
+        }
+        Ok(fuller)
+    }
+
+    fn classified(&self) -> Result<Arc<Contents>> {
         let (look, list) = (self.look_once()?, self.view()?);
         let stored = self.stored_copies()?;
         let cached = {
@@ -246,9 +297,8 @@ impl Library {
                 mark.lay_over(Arc::make_mut(&mut session));
             }
             let commit = (!is_safety_copy).then_some(copy.step.commit);
-            let step = copy.step.clone();
-            let (deleted_at, has_unread_file) = (copy.deleted_at, copy.has_unread_file);
-            copies.push(Trashed { session, deleted_at, commit, kind, has_unread_file, step });
+            let stored = copy.clone();
+            copies.push(Trashed { session, deleted_at: copy.deleted_at, commit, kind, stored });
         }
         let is_same = |view: &Arc<View>| {
             view.require_marks().is_ok() && view.is_of_copies(listed.iter().map(|(step, _)| *step))
@@ -269,8 +319,8 @@ impl Library {
         let generation = self.journal.generation()?;
         let mut cache = locked(&self.trash);
         if cache.generation != generation {
-            *cache =
-                Cache { generation, stored: Arc::new(self.journal.trashed()?), contents: None };
+            cache.stored = Arc::new(self.journal.trashed()?);
+            (cache.generation, cache.contents) = (generation, None);
         }
         Ok(cache.stored.clone())
     }

@@ -35,6 +35,8 @@ pub(super) struct Item {
     pub means: Means,
     /// As its store has it.
     pub session: Option<Session>,
+    /// It undoes the restore of a pin's own safety copy, so that pin does not hold it back.
+    pub despite_pin: bool,
     pub has_content: bool,
     pub guessed_live: bool,
     pub refused_by_store: bool,
@@ -48,6 +50,7 @@ impl Item {
             state: None,
             means: Means::Nothing,
             session: None,
+            despite_pin: false,
             has_content: false,
             guessed_live: false,
             refused_by_store: false,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::{Planner, about};
 use crate::disk;
 use crate::journal::{Remains, SafetyCopy, Texts, Trashed};
-use crate::session::{Action, Change, Depth, Key, Result, Session, Transcript};
+use crate::session::{Action, Change, Depth, Key, Result, Session};
 use crate::store::{Reader, Request, Saved, Store, Writer};
 
 const LARGE_BYTES: u64 = 5_000_000;
@@ -121,10 +121,10 @@ impl Planner<'_> {
         // Read after the copy is made, so that a session cut in between does not pass for whole.
         let transcript = reader.transcript(session, Depth::Everything)?;
         let (mut replaces, mut fuller) = (Vec::new(), Vec::new());
-        let saved = Saved { record, folder: path };
+        let (saved, texts) = (Saved { record, folder: path }, Texts::of(&transcript));
         for &old in earlier {
             let holds_all = self.holds_files(writer, &saved, old)?
-                && self.holds_texts(session, &transcript, old)?;
+                && self.journal.is_held(old, session, transcript.bytes, &texts)?;
             match holds_all {
                 true => replaces.push(old),
                 false => fuller.push(old),
@@ -148,29 +148,5 @@ impl Planner<'_> {
             })
         };
         Ok(then.has.iter().all(|name| has.contains(name)) && then.growing.iter().all(is_whole))
-    }
-
-    /// The same, of all that was said and done in it.
-    fn holds_texts(
-        &self,
-        session: &Session,
-        transcript: &Transcript,
-        old: &Trashed,
-    ) -> Result<bool> {
-        // An agent that rewrites the file saves some bytes on a shorter title.
-        let slack = old.session.title.as_ref().map_or(0, |title| title.len() as u64);
-        let size = old.session.measure.as_ref().map(|measure| measure.bytes);
-        if size.is_none_or(|size| transcript.bytes + slack < size)
-            || !old.session.sub_agents.iter().all(|id| session.sub_agents.contains(id))
-        {
-            return Ok(false);
-        }
-        let texts = Texts::of(transcript);
-        Ok(match self.journal.trashed_texts(old.step.id)? {
-            Some(earlier) => texts.include(&earlier),
-            None => {
-                self.journal.trashed_words(old.step.id)?.is_some_and(|it| texts.include_words(&it))
-            }
-        })
     }
 }

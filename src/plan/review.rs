@@ -56,21 +56,15 @@ impl Planner<'_> {
         let is_restore = |change: &Change| matches!(change.action, Action::Restore { .. });
         let trash =
             if changes.iter().any(is_restore) { self.journal.trashed()? } else { Vec::new() };
-        // If the agent made an id again and that was deleted too, the fuller copy is the one meant.
-        let merit =
-            |copy: &Trashed| (!copy.restored).then(|| (copy.is_fuller, copy.session.messages()));
-        let mut copies: HashMap<&Key, &Trashed> = HashMap::new();
-        for copy in &trash {
-            let best = copies.entry(&copy.session.key).or_insert(copy);
-            if merit(copy) > merit(best) {
-                *best = copy;
-            }
-        }
+        let mut copies: HashMap<&Key, Vec<&Trashed>> = HashMap::new();
+        trash.iter().for_each(|copy| copies.entry(&copy.session.key).or_default().push(copy));
         let item = |change: Change| {
-            let reverses = copies
-                .get(&change.key)
-                .filter(|_| is_restore(&change))
-                .map(|copy| copy.step.clone());
+            let own = copies.get(&change.key).filter(|_| is_restore(&change)).into_iter().flatten();
+            let named =
+                own.filter(|copy| change.copy.is_none() || change.copy == copy.session.copy);
+            // Of equals, the newest.
+            let reverses =
+                named.rev().max_by_key(|copy| copy.merit()).map(|copy| copy.step.clone());
             Item::new(change, reverses)
         };
         let mut dry_run = DryRun::new(changes.into_iter().map(item).collect(), from_plan);
@@ -223,7 +217,16 @@ impl Planner<'_> {
             Action::Rename { .. } => {
                 (None, stored.as_ref().and_then(|session| session.title.as_ref()))
             }
-            _ => (None, None),
+            Action::Restore { .. } => (item.staged.copy.map(|copy| Stamp(copy.0)), None),
+            Action::Archive
+            | Action::Unarchive
+            | Action::Pin
+            | Action::Unpin
+            | Action::Tag { .. }
+            | Action::Untag { .. }
+            | Action::Park { .. }
+            | Action::Fork { .. }
+            | Action::Unknown { .. } => (None, None),
         });
         let has_changed = item.state.replace(state).is_some_and(|shown| shown != state);
         item.session.clone_from(&stored);
@@ -250,7 +253,7 @@ impl Planner<'_> {
         }
         if *action == Action::Delete {
             match self.liveness(&session) {
-                _ if session.pinned && !visit.unpinned.contains(&key.id) => {
+                _ if session.pinned && !item.despite_pin && !visit.unpinned.contains(&key.id) => {
                     return Err(Refusal::Pinned.into());
                 }
                 Liveness::Firm(sign) => return Err(Error::refused(format!("it is live: {sign}"))),

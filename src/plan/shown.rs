@@ -92,8 +92,8 @@ impl Planner<'_> {
     }
 }
 
-/// Of all that the rows say. Their ids and kinds are left out, so that a dry run of a plan of
-/// version 1 still counts.
+/// Of all that the rows say. What version 2 added is left out, so that a dry run of a plan of
+/// version 1 still counts. The copy that a restore names is part of its state.
 fn digest(dry_run: &DryRun) -> Stamp {
     let rows = dry_run.items.iter().map(|item| {
         let Change {
@@ -108,6 +108,7 @@ fn digest(dry_run: &DryRun) -> Stamp {
             keeper_id,
             force,
             row: _,
+            copy: _,
             kind: _,
         } = &item.staged;
         (

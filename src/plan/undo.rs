@@ -131,8 +131,14 @@ impl Planner<'_> {
         // Last first, so that each step finds things as it left them.
         let undoing =
             history.standing(entry).filter(is_wanted).rev().map(|step| history.to_revert(step));
-        let items: Vec<Item> =
-            undoing.map(|step| Item::new(step.change.reversed(), Some(step.clone()))).collect();
+        // A chain that starts outside the log starts with a safety copy.
+        let logged: HashSet<StepId> =
+            history.entries.iter().flat_map(|entry| &entry.steps).map(|step| step.id).collect();
+        let item = |step: &Step| Item {
+            despite_pin: !logged.contains(&step.chain),
+            ..Item::new(step.change.reversed(), Some(step.clone()))
+        };
+        let items: Vec<Item> = undoing.map(item).collect();
         let commit = history.describe(entry);
         if items.is_empty() {
             let why = if commit.undone {

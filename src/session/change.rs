@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Key, Kind, Result, Session, SessionId, StoreId, text};
+use super::{CopyId, Error, Key, Kind, Result, Session, SessionId, StoreId, text};
 
 /// Names a row of one plan. It stays when the row is amended, and is not given out again.
 #[derive(
@@ -20,6 +20,9 @@ pub struct Change {
     pub key: Key,
     #[serde(flatten)]
     pub action: Action,
+    /// The copy that a restore brings back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<CopyId>,
     /// The session's current id, title and label when the change was made, for showing it.
     pub id: SessionId,
     pub title: Option<String>,
@@ -97,6 +100,7 @@ impl Change {
             row: None,
             kind: None,
             key: session.key.clone(),
+            copy: session.copy,
             action,
             id: session.id.clone(),
             title: session.title.clone(),
@@ -123,6 +127,7 @@ impl Change {
     /// The change that takes this one back.
     pub fn reversed(&self) -> Self {
         let mut back = Self {
+            copy: None,
             row: None,
             kind: None,
             reason: None,

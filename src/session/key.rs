@@ -143,6 +143,10 @@ impl fmt::Display for Key {
     }
 }
 
+/// Names one copy in the trash, which may hold several of a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CopyId(pub i64);
+
 /// A digest of some state, only ever compared with another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp(pub i64);

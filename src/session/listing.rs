@@ -7,7 +7,7 @@ use std::time::Duration;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, DAY, Key, SessionId, Stamp, Summary, Time, Transcript, format, text};
+use super::{Action, CopyId, DAY, Key, SessionId, Stamp, Summary, Time, Transcript, format, text};
 
 /// Without a firm sign, a session this recently active counts as live.
 const RECENT: Duration = Duration::from_secs(600);
@@ -65,6 +65,9 @@ pub struct Session {
     pub measure: Option<Measure>,
     #[serde(skip)]
     pub tags: Vec<String>,
+    /// Which copy this is, if it is one in the trash.
+    #[serde(skip)]
+    pub copy: Option<CopyId>,
     /// A firm sign that the session is in use.
     #[serde(skip)]
     pub live_sign: Option<String>,

@@ -19,7 +19,7 @@ pub mod words;
 pub use change::{Action, Author, Change, RowId};
 pub use environment::Environment;
 pub use error::{Error, ErrorKind, Result};
-pub use key::{Key, SessionId, Stamp, StoreId};
+pub use key::{CopyId, Key, SessionId, Stamp, StoreId};
 pub use listing::{Liveness, Measure, Segment, Session, TitleOrigin};
 pub use progress::Progress;
 pub use reason::Kind;

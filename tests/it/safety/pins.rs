@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::claude::Chat;
 use crate::claude::common::write;
 use crate::gemini;
-use crate::support::{Hermes, Home};
+use crate::support::{Hermes, Home, strings};
 
 fn journal(home: &Home) -> Connection {
     Connection::open(home.data("journal.db")).unwrap()
@@ -225,4 +225,69 @@ fn marks_follow_a_last_segment_that_is_joined_to_its_earlier_ones() {
     home.ok(&["unpin", "tip", "--now"]);
     home.ok(&["untag", "keep", "tip", "--now"]);
     assert_eq!(home.find("-is:pinned -tag:keep"), ["tip"]);
+}
+
+/// Replaces the session with a new conversation of one prompt.
+fn begin_anew(home: &Home, prompt: &str) {
+    fs::remove_dir_all(home.join(".claude/projects")).unwrap();
+    Chat::new(home, 1).user(prompt);
+}
+
+#[test]
+fn a_copy_is_spare_only_if_its_session_holds_all_of_it() {
+    let unpinned_unseen = |home: &Home, id: &str| {
+        begin_anew(home, "afresh");
+        home.ok(&["unpin", id, "--now"]);
+    };
+    let restored = |home: &Home, id: &str| {
+        home.ok(&["unpin", id]);
+        home.apply(&["delete", id]);
+        home.undo();
+        begin_anew(home, "afresh");
+    };
+    let deleted_again = |home: &Home, id: &str| {
+        unpinned_unseen(home, id);
+        home.apply(&["delete", id]);
+    };
+    for lose in [&unpinned_unseen as &dyn Fn(&Home, &str), &restored, &deleted_again] {
+        let (home, chat) = pinned();
+        lose(&home, &chat.id);
+        home.run(&["trash", "empty", "--yes"]).exits(0).mentions("has lost");
+        home.ok(&["trash", "restore", &chat.id, "--now"]);
+        assert!(home.said(&chat.id).contains(&"answer 19".to_owned()));
+    }
+}
+
+#[test]
+fn a_spare_copy_goes_with_the_copy_that_holds_it_though_a_fuller_one_stays() {
+    let (home, chat) = pinned();
+    begin_anew(&home, "afresh");
+    home.ok(&["unpin", &chat.id]);
+    home.apply(&["delete", &chat.id]);
+    home.ok(&["trash", "empty", "--where", "afresh", "--yes"]);
+    assert_eq!(strings(&home.json(&["trash"])["sessions"], "copy"), ["fuller"]);
+}
+
+#[test]
+fn the_restore_of_a_pinned_session_s_own_copy_can_be_undone() {
+    let (home, chat) = pinned();
+    begin_anew(&home, "afresh");
+    home.apply(&["trash", "restore", &chat.id]);
+    assert_eq!(home.said(&chat.id).len(), 41);
+    home.undo();
+    assert_eq!(home.said(&chat.id), ["afresh"]);
+}
+
+#[test]
+fn a_restore_brings_back_the_copy_that_was_chosen() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").chat(&["long", "story"]);
+    home.apply(&["delete", "a"]);
+    hermes.session("a").user("stub");
+    home.apply(&["delete", "a"]);
+    home.apply(&["trash", "restore", "--where", "stub"]);
+    assert_eq!(home.said("a"), ["stub"]);
+    home.undo();
+    home.apply(&["trash", "restore", "a"]);
+    assert_eq!(home.said("a"), ["long", "story"]);
 }
