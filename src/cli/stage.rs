@@ -154,6 +154,10 @@ pub fn print_staged(context: &Context, staged: &Staged) -> Result<Exit> {
         commit::print_grouped(context, &rows);
     }
     print_spared(context, &staged.spared);
+    staged
+        .replacing()
+        .into_iter()
+        .for_each(|note| console.warn(&format!("that was staged {note}")));
     if !rows.is_empty() && !console.json {
         let plan = &staged.plan;
         console.note(format!("Staged; nothing has changed yet. The plan holds {plan}: `librarian commit` shows the dry run and asks."));

@@ -1,9 +1,11 @@
 //! Safety copies. They are filed as deletes under commit 0, which the log does not show.
 
+use std::collections::HashSet;
+
 use super::log::{self, CommitNumber, Means, NewStep, Status, StepId};
 use super::{Journal, Remains, Texts, Trashed};
 use crate::disk;
-use crate::session::{Change, Result, Session};
+use crate::session::{Change, Key, Result, Session};
 use crate::store::Record;
 
 impl CommitNumber {
@@ -26,6 +28,14 @@ impl Journal {
     /// Newest first.
     pub fn safety_copies(&self) -> Result<Vec<Trashed>> {
         self.copies("commit_number = 0")
+    }
+
+    /// The sessions of which a fuller copy is kept.
+    pub fn with_fuller_copies(&self) -> Result<Vec<Key>> {
+        let flagged = self.copies("id IN (SELECT step FROM fuller)")?.into_iter();
+        let mut seen = HashSet::new();
+        let keys = flagged.filter(|copy| copy.is_fuller).map(|copy| copy.session.key.clone());
+        Ok(keys.filter(|key| seen.insert(key.clone())).collect())
     }
 
     /// Files all the copies or none. Returns the folders of those that they replaced, which the

@@ -231,6 +231,12 @@ fn record(library: &Library) -> Result<Vec<Finding>> {
             problem("recovery", notes.join("; "), advice)
         }
     });
+    if let [first, rest @ ..] = &journal.with_fuller_copies()?[..] {
+        let count = format::count(rest.len() + 1, "session");
+        let text = format!("the trash has history that is missing from {count}, such as {first}");
+        let advice = "`librarian trash restore REF` brings it back; `trash empty REF` forgets it";
+        findings.push(problem("lost", text, advice));
+    }
     let size = format::size(bytes_under(journal.path()) + bytes_under(&journal.folder("")));
     // Without a catalog the trash cannot be listed, and that has been reported above.
     if let Ok(trashed) = library.trash(&Query::default()) {

@@ -23,8 +23,21 @@ type Copies<'a> = HashMap<&'a Key, Vec<&'a Trashed>>;
 
 impl Planner<'_> {
     /// Brings the copies of these sessions up to date. Returns a warning for each that failed, and
-    /// for each session that has lost something since its last copy.
+    /// for each session of which a fuller copy is kept.
     pub fn keep(&self, sessions: &[Arc<Session>]) -> Result<Vec<String>> {
+        let mut warnings = self.update_copies(sessions)?;
+        let pinned: HashSet<&Key> = sessions.iter().map(|session| &session.key).collect();
+        let mut fuller = self.journal.with_fuller_copies()?;
+        fuller.retain(|key| pinned.contains(key));
+        warnings.extend(fuller.iter().map(|key| {
+            format!(
+                "the pinned session {key} has lost part of its history; the fuller copy is kept: `librarian trash restore {key}` brings it back, and `librarian trash empty {key}` forgets it"
+            )
+        }));
+        Ok(warnings)
+    }
+
+    fn update_copies(&self, sessions: &[Arc<Session>]) -> Result<Vec<String>> {
         let generation = self.journal.generation()?;
         let copies = self.journal.safety_copies()?;
         let mut kept = Copies::new();
@@ -46,7 +59,7 @@ impl Planner<'_> {
         let Some(alone) = disk::try_lock(&self.journal.lock_path())? else { return Ok(Vec::new()) };
         if self.journal.generation()? != generation {
             drop(alone);
-            return self.keep(sessions);
+            return self.update_copies(sessions);
         }
         let mut warnings = Vec::new();
         for store in self.stores {
@@ -97,13 +110,6 @@ impl Planner<'_> {
         disk::fail_point("safety-copied");
         // After a failed write it is not known whether the journal has them, so the files stay.
         let replaced = self.journal.keep(&batch)?;
-        let has_lost = |copy: &&SafetyCopy<'_>| copy.fuller.iter().any(|old| !old.is_fuller);
-        warnings.extend(batch.iter().filter(has_lost).map(|SafetyCopy { change, .. }| {
-            format!(
-                "the pinned session {} has lost part of its history; the fuller copy is kept, and `librarian trash` lists it",
-                change.key
-            )
-        }));
         self.journal.remove_folders(&replaced)
     }
 

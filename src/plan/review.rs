@@ -264,7 +264,10 @@ impl Planner<'_> {
                     return Err(Error::refused(format!("it may be live (a guess: {sign})"))
                         .hint("if it is closed, force the delete"));
                 }
-                _ => {}
+                Liveness::Guess(sign) if row.change.force => {
+                    add_note(row, &format!("forced: {sign}"))
+                }
+                Liveness::Guess(_) | Liveness::Idle => {}
             }
         }
         if has_changed {

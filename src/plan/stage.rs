@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
 
-use super::report::tally_counts;
+use super::report::{tally, tally_counts};
 use super::review::Detail;
 use super::rows::Plan;
 use super::{Force, Planner, Row};
@@ -25,10 +25,19 @@ pub struct Staged {
     pub changes: Vec<Change>,
     /// Not staged, and why.
     pub spared: Vec<(Change, String)>,
+    /// Rows with another action, whose places the new ones took.
+    replaced: Vec<Change>,
     /// All that the plan now holds: "1 rename · 2 archives".
     pub plan: String,
     /// The rows that may bear on the new ones, and those themselves.
     related: Vec<Change>,
+}
+
+impl Staged {
+    /// "in place of 1 pin", if staging took other changes out of the plan.
+    pub fn replacing(&self) -> Option<String> {
+        (!self.replaced.is_empty()).then(|| format!("in place of {}", tally(&self.replaced)))
+    }
 }
 
 impl Planner<'_> {
@@ -71,6 +80,8 @@ impl Planner<'_> {
                 }
                 // In the old row's place, so that staging the same again leaves the plan as it was.
                 let old: Vec<Change> = replaced.iter().filter_map(|&at| rows[at].take()).collect();
+                let others = old.iter().filter(|row| row.action.name() != change.action.name());
+                staged.replaced.extend(others.cloned());
                 let old = old.first().filter(|row| row.action.require_known().is_ok());
                 change.row = old.and_then(|row| row.row).or_else(|| Some(plan.notes.next_row()));
                 own.push(rows.len());
@@ -96,11 +107,15 @@ impl Planner<'_> {
         rows: &mut [Option<Change>],
         replaced: &[usize],
     ) -> Option<String> {
-        let mut old = replaced.iter().filter_map(|&at| rows[at].as_ref());
+        let old = || replaced.iter().filter_map(|&at| rows[at].as_ref());
         if change.author != Author::User
-            && let Some(row) = old.find(|row| row.author == Author::User)
+            && let Some(row) = old().find(|row| row.author == Author::User)
         {
             return Some(format!("the user has staged a {} for it", row.action.name()));
+        }
+        let is_bulk_delete = selection == Selection::Bulk && change.action == Action::Delete;
+        if is_bulk_delete && old().any(|row| row.action == Action::Pin) {
+            return Some("the plan pins it".into());
         }
         let session = session?;
         if selection == Selection::Bulk

@@ -138,7 +138,9 @@ impl Planner<'_> {
             despite_pin: !logged.contains(&step.chain),
             ..Item::new(step.change.reversed(), Some(step.clone()))
         };
-        let items: Vec<Item> = undoing.map(item).collect();
+        let mut items: Vec<Item> = undoing.map(item).collect();
+        // A tag that went into the trash with its session comes off once that is back.
+        items.sort_by_key(|item| item.staged.action.tag().is_some());
         let commit = history.describe(entry);
         if items.is_empty() {
             let why = if commit.undone {

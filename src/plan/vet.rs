@@ -30,8 +30,10 @@ impl Planner<'_> {
         for at in 0..dry_run.rows.len() {
             let change = &dry_run.items[at].staged;
             let earlier = by_key.entry(change.key.clone()).or_default();
-            let contradicted =
-                |&&other: &&usize| change.action.replaces(&dry_run.items[other].staged.action);
+            let contradicted = |&&other: &&usize| {
+                let other = &dry_run.items[other].staged.action;
+                change.action.replaces(other) && other.replaces(&change.action)
+            };
             let contradicted: Vec<usize> = earlier.iter().filter(contradicted).copied().collect();
             earlier.push(at);
             match self.changeable(&change.key.store).and_then(|store| clean(store, change)) {

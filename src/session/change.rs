@@ -265,7 +265,8 @@ impl Action {
     pub fn replaces(&self, staged: &Self) -> bool {
         let is_delete = *staged == Self::Delete;
         match self {
-            Self::Delete => *staged != Self::Unpin,
+            // Tags go into the trash with their session.
+            Self::Delete => *staged != Self::Unpin && staged.tag().is_none(),
             Self::Unpin => matches!(staged, Self::Pin | Self::Unpin),
             Self::Pin => is_delete || matches!(staged, Self::Pin | Self::Unpin),
             Self::Archive | Self::Unarchive => {

@@ -153,3 +153,17 @@ fn a_later_release_s_step_is_shown_and_the_rest_works() {
         assert_eq!(journal.query_row(kept, [], |row| row.get::<_, i64>(0)).unwrap(), 1);
     }
 }
+
+#[test]
+fn a_delete_drops_no_staged_mark_in_silence() {
+    let (home, hermes) = three();
+    home.ok(&["tag", "keep", "a"]);
+    home.ok(&["pin", "b", "c"]);
+    home.run(&["delete", "--where", "noted"]).exits(0).warns("the plan pins it");
+    home.run(&["delete", "c"]).exits(0).warns("in place of 1 pin");
+    home.commit();
+    assert_eq!(hermes.ids(), ["b"]);
+    assert_eq!(strings(&home.json(&["trash", "tag:keep"])["sessions"], "id"), ["a"]);
+    home.undo();
+    assert_eq!(home.find("-tag:keep -is:pinned"), ["a", "b", "c"]);
+}

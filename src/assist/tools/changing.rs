@@ -124,6 +124,7 @@ pub fn outcome(call: &Call<'_>, staged: &Staged) -> Result<Value> {
     let left_out = left_out.iter().filter(|(count, _)| *count > 0);
     Ok(json!({
         "staged": staged.changes.len(),
+        "replaced": staged.replacing(),
         "plan": staged.plan,
         "next_step": (!staged.plan.is_empty()).then_some(WHO_COMMITS),
         "left_out": left_out.map(|(count, what)| format!("{count} more {what}")).collect::<Value>(),

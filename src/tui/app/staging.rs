@@ -194,7 +194,9 @@ impl App {
         });
     }
 
-    pub(super) fn staged(&mut self, Staged { changes, spared, .. }: Staged, reach: Option<String>) {
+    pub(super) fn staged(&mut self, staged: Staged, reach: Option<String>) {
+        let reach = reach.into_iter().chain(staged.replacing()).reduce(|a, b| format!("{a}; {b}"));
+        let Staged { changes, spared, .. } = staged;
         let explain =
             |(change, why): &(Change, _)| format!("{}: {why}", text::quoted(&change.label));
         self.spared = spared.iter().map(explain).collect();

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use crate::claude::Chat;
-use crate::claude::common::write;
+use crate::claude::common::{ago, write};
 use crate::gemini;
 use crate::support::{Hermes, Home, strings};
 
@@ -230,7 +230,13 @@ fn marks_follow_a_last_segment_that_is_joined_to_its_earlier_ones() {
 /// Replaces the session with a new conversation of one prompt.
 fn begin_anew(home: &Home, prompt: &str) {
     fs::remove_dir_all(home.join(".claude/projects")).unwrap();
-    Chat::new(home, 1).user(prompt);
+    // Its record must not share an id with one of the old.
+    let chat = Chat::new(home, 1);
+    let record = json!({
+        "type": "user", "uuid": "anew", "parentUuid": null, "sessionId": chat.id, "cwd": "/work/app",
+        "timestamp": ago(1), "message": {"role": "user", "content": prompt},
+    });
+    chat.log.raw(format!("{record}\n"));
 }
 
 #[test]
@@ -290,4 +296,16 @@ fn a_restore_brings_back_the_copy_that_was_chosen() {
     home.undo();
     home.apply(&["trash", "restore", "a"]);
     assert_eq!(home.said("a"), ["long", "story"]);
+}
+
+#[test]
+fn lost_history_is_reported_until_it_is_restored() {
+    let (home, chat) = pinned();
+    begin_anew(&home, "afresh");
+    for _ in 0..2 {
+        home.run(&["list"]).exits(0).warns("has lost part of its history");
+    }
+    home.run(&["doctor"]).exits(1).prints("history that is missing");
+    home.apply(&["trash", "restore", &chat.id]);
+    assert_eq!(home.run(&["list"]).exits(0).stderr, "");
 }
