@@ -125,11 +125,12 @@ fn empty(context: &Context, selector: &Selector, asking: &Asking) -> Result<()> 
 /// "2 sessions and 1 spare copy".
 fn describe(emptying: &Emptying) -> String {
     let spare = emptying.copies.iter().filter(|copy| copy.kind == CopyKind::Spare).count();
-    let sessions = format::count(emptying.copies.len() - spare, "session");
-    match spare {
-        0 => sessions,
-        1 => format!("{sessions} and 1 spare copy"),
-        _ => format!("{sessions} and {spare} spare copies"),
+    let sessions = emptying.copies.len() - spare;
+    let copies = format!("{spare} spare {}", if spare == 1 { "copy" } else { "copies" });
+    match (sessions, spare) {
+        (_, 0) => format::count(sessions, "session"),
+        (0, _) => copies,
+        _ => format!("{} and {copies}", format::count(sessions, "session")),
     }
 }
 
