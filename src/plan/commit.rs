@@ -217,7 +217,7 @@ impl Run<'_> {
         let remains = match session.filter(|_| change.action == Action::Delete) {
             Some(session) => Some(Remains::of(
                 session,
-                &opened(reader)?.transcript(session, Depth::Everything)?,
+                &opened(reader)?.transcript_taken(session, Depth::Everything)?,
             )?),
             None => None,
         };

@@ -125,7 +125,7 @@ impl Planner<'_> {
         let request = Request { change: &change, session: Some(session), reverts: None };
         let record = writer.prepare(&request, &path)?;
         // Read after the copy is made, so that a session cut in between does not pass for whole.
-        let transcript = reader.transcript(session, Depth::Everything)?;
+        let transcript = reader.transcript_taken(session, Depth::Everything)?;
         let (mut replaces, mut fuller) = (Vec::new(), Vec::new());
         let (saved, texts) = (Saved { record, folder: path }, Texts::of(&transcript));
         for &old in earlier {

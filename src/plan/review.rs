@@ -212,8 +212,14 @@ impl Planner<'_> {
             true => visit.reader.session_in_reach(&key.id)?,
             false => visit.reader.session(&key.id, item.session.as_ref())?,
         };
+        let others = match stored.as_ref().filter(|_| *action == Action::Delete) {
+            Some(session) => visit.reader.taken_with(session)?,
+            None => Vec::new(),
+        };
+        let with_others =
+            |own| others.iter().fold(own, |all, other| Stamp::of(&(all, other.stamp)));
         let state = Stamp::of(&match action {
-            Action::Delete => (stored.as_ref().map(|session| session.stamp), None),
+            Action::Delete => (stored.as_ref().map(|session| with_others(session.stamp)), None),
             Action::Rename { .. } => {
                 (None, stored.as_ref().and_then(|session| session.title.as_ref()))
             }
@@ -252,22 +258,35 @@ impl Planner<'_> {
             (row.change.id, row.change.title) = (session.id.clone(), session.title.clone());
         }
         if *action == Action::Delete {
-            match self.liveness(&session) {
-                _ if session.pinned && !item.despite_pin && !visit.unpinned.contains(&key.id) => {
-                    return Err(Refusal::Pinned.into());
+            // An undo is held back by any new message, which is firmer than a guess.
+            let heeds_guess = !has_changed && !row.change.force && item.reverses.is_none();
+            let mut hold = |session: &Session| match self.liveness(session) {
+                _ if session.pinned
+                    && !item.despite_pin
+                    && !visit.unpinned.contains(&session.key.id) =>
+                {
+                    Err(Refusal::Pinned.into())
                 }
-                Liveness::Firm(sign) => return Err(Error::refused(format!("it is live: {sign}"))),
-                _ if has_changed => {}
-                // An undo is held back by any new message, which is firmer than this guess.
-                Liveness::Guess(sign) if !row.change.force && item.reverses.is_none() => {
+                Liveness::Firm(sign) => Err(Error::refused(format!("it is live: {sign}"))),
+                Liveness::Guess(sign) if heeds_guess => {
                     item.guessed_live = true;
-                    return Err(Error::refused(format!("it may be live (a guess: {sign})"))
-                        .hint("if it is closed, force the delete"));
+                    Err(Error::refused(format!("it may be live (a guess: {sign})"))
+                        .hint("if it is closed, force the delete"))
                 }
                 Liveness::Guess(sign) if row.change.force => {
-                    add_note(row, &format!("forced: {sign}"))
+                    add_note(row, &format!("forced: {sign}"));
+                    Ok(())
                 }
-                Liveness::Guess(_) | Liveness::Idle => {}
+                Liveness::Guess(_) | Liveness::Idle => Ok(()),
+            };
+            hold(&session)?;
+            for mut other in others {
+                visit.marks.get(&other.key.id).inspect(|mark| mark.lay_over(&mut other));
+                other.live_sign = other.sign_among(&visit.signs);
+                hold(&other).map_err(|error| Error {
+                    message: format!("{} would go with it, and {}", other.id, error.message),
+                    ..error
+                })?;
             }
         }
         if has_changed {
@@ -277,7 +296,7 @@ impl Planner<'_> {
             visit.unpinned.insert(key.id.clone());
         }
         if *action == Action::Delete && detail == Detail::Full {
-            let transcript = visit.reader.transcript(&session, Depth::Said)?;
+            let transcript = visit.reader.transcript_taken(&session, Depth::Said)?;
             item.has_content = !transcript.messages.is_empty();
             add_note(
                 row,

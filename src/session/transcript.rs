@@ -79,6 +79,20 @@ pub enum Dropped {
 }
 
 impl Transcript {
+    pub fn followed_by(mut self, mut later: Self) -> Self {
+        later.tool_calls.iter_mut().for_each(|call| call.position += self.messages.len());
+        self.messages.extend(later.messages);
+        self.tool_calls.extend(later.tool_calls);
+        self.sub_agents.extend(later.sub_agents);
+        for (kind, count) in later.dropped {
+            *self.dropped.entry(kind).or_default() += count;
+        }
+        self.undone.extend(later.undone);
+        self.bytes += later.bytes;
+        self.warnings.extend(later.warnings);
+        self
+    }
+
     pub fn count_dropped(&mut self, kind: Dropped) {
         *self.dropped.entry(kind).or_default() += 1;
     }

@@ -156,6 +156,20 @@ pub trait Reader {
     }
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript>;
+
+    /// The sessions that are listed apart from this one and yet deleted with it, oldest first.
+    fn taken_with(&mut self, _session: &Session) -> Result<Vec<Session>> {
+        Ok(Vec::new())
+    }
+
+    /// The transcript of all that deleting the session takes.
+    fn transcript_taken(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
+        let mut whole = self.transcript(session, depth)?;
+        for other in self.taken_with(session)?.iter().rev() {
+            whole = self.transcript(other, depth)?.followed_by(whole);
+        }
+        Ok(whole)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -30,6 +30,7 @@ mod exporting;
 mod gemini;
 mod opencode;
 mod resuming;
+mod runtime;
 mod safety;
 mod setup;
 mod tidying;

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Database;
 use super::cells::{self, Cell};
 use super::contents::Contents;
 use super::joining::Joining;
 use super::record::Head;
 use super::removal::{self, Rows, UNDER_WAY};
+use super::{Database, gateway};
 use crate::disk;
 use crate::session::{Error, Result};
 use crate::store::driver::Decoded;
@@ -25,8 +25,19 @@ pub fn apply(
     batch: Batch<'_>,
     errors: &mut HashMap<usize, Error>,
 ) -> Result<()> {
+    // Reading them all takes too long to do under the lock.
+    if batch.iter().any(|record| !matches!(record.head, Head::Cells(_))) {
+        database.receipts()?;
+    }
+    // This keeps a gateway from starting. If one runs, each record finds that out for itself.
+    let needs_stop = batch.iter().any(|record| record.head.has_ledger());
+    let _stopped = needs_stop.then(|| gateway::require_stopped(database.store, gateway::AND_RETRY));
     let mut pacer = Pacer::new(&database.connection);
-    let removed = remove_small(database, references, batch, &mut pacer)?;
+    // Each session costs a look through the ledger, so many together would hold the lock too long.
+    let removed = match database.schema.has_ledger() {
+        true => HashSet::new(),
+        false => remove_small(database, references, batch, &mut pacer)?,
+    };
     for group in groups(batch).into_iter().filter(|group| !removed.contains(&group[0])) {
         let outcome = match &batch[group[0]].head {
             Head::Cells(_) => {
@@ -34,12 +45,19 @@ pub fn apply(
                     group.iter().flat_map(|&at| cells_of(&batch[at].head)).collect();
                 pacer.piece(|| cells::apply(database, &cells))?
             }
-            head @ (Head::Remove(manifest) | Head::Insert(manifest)) => {
-                let Decoded { body, folder, .. } = &batch[group[0]];
-                let contents = &rows::unpack(body)?;
+            head @ (Head::Remove(manifest)
+            | Head::Retire(manifest, _)
+            | Head::Insert(manifest)
+            | Head::Reinstate(manifest)) => {
+                if manifest.sliced {
+                    // Unpacking it takes too long to do under the lock.
+                    pacer.finish()?;
+                }
+                let record = &batch[group[0]];
+                let (contents, folder) = (&Contents::unpack(record)?, record.folder);
                 let rows = Rows { database, manifest, contents, folder };
                 let outcome = match head {
-                    Head::Remove(_) => rows.remove(&mut pacer, references)?,
+                    Head::Remove(_) | Head::Retire(..) => rows.remove(&mut pacer, references)?,
                     _ => rows.insert(&mut pacer)?,
                 };
                 if manifest.sliced && outcome.is_ok() {

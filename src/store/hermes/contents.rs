@@ -2,14 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::record::{Manifest, RowName, Tally};
+use super::ledger::{self, Ledger, Slice};
+use super::record::{Head, Manifest, RowName, Tally};
 use super::side_files::SideFile;
 use super::{Database, nul_bytes};
 use crate::session::{Error, Result, SessionId};
+use crate::store::driver::Decoded;
 use crate::store::rows::{self, Reference, SavedRow, Table, Value};
 
 /// Messages of about this many bytes are indexed or unindexed well within one hold of the lock.
-const SLICE_BYTES: usize = 128 * 1024;
+pub const SLICE_BYTES: usize = 128 * 1024;
 /// What a row costs whatever its size.
 const ROW_BYTES: usize = 200;
 /// Checking and deleting a session's own row costs about as much as this many messages.
@@ -20,7 +22,7 @@ const SESSION_ROWS: usize = 10;
 pub struct Contents {
     /// Shared with other sessions, so a delete leaves them. Hermes may sweep them before an undo.
     pub prompts: Table,
-    /// Parents come first.
+    /// In the manifest's order.
     pub sessions: Table,
     pub messages: Table,
     /// Rows that go with these through a foreign key.
@@ -29,9 +31,27 @@ pub struct Contents {
     pub children: Vec<RowName>,
     /// Messages that the trigram index holds only up to a NUL byte.
     pub cut_at_nul: Vec<i64>,
+    /// It came later than the rest, and so is packed after it.
+    #[serde(skip)]
+    pub ledger: Option<Ledger>,
 }
 
 impl Contents {
+    pub fn pack(&self) -> Result<Vec<u8>> {
+        match &self.ledger {
+            Some(ledger) => rows::pack(&(self, ledger)),
+            None => rows::pack(self),
+        }
+    }
+
+    pub fn unpack(record: &Decoded<'_, Head>) -> Result<Self> {
+        if !record.head.has_ledger() {
+            return rows::unpack(record.body);
+        }
+        let (contents, ledger) = rows::unpack(record.body)?;
+        Ok(Self { ledger: Some(ledger), ..contents })
+    }
+
     pub fn read(
         database: &Database<'_>,
         references: &[Reference],
@@ -58,7 +78,7 @@ impl Contents {
             matches!(
                 (&*r.table, &*r.column),
                 ("sessions", "parent_session_id") | ("messages", "session_id")
-            )
+            ) || ledger::is_own(r)
         };
         let dependents =
             rows::dependents(connection, references, &[&sessions, &messages], handled)?;
@@ -75,12 +95,13 @@ impl Contents {
         // They stay in the store, so their words have no place in the trash.
         children.iter_mut().for_each(|child| child.title = None);
         let cut_at_nul = nul_bytes::find_cut(database, &messages)?;
-        Ok(Self { prompts, sessions, messages, dependents, children, cut_at_nul })
+        Ok(Self { prompts, sessions, messages, dependents, children, cut_at_nul, ledger: None })
     }
 
     pub fn manifest(&self, segments: usize, files: Vec<SideFile>) -> Manifest {
         let tables =
             [&self.prompts, &self.sessions, &self.messages].into_iter().chain(&self.dependents);
+        let tables = tables.chain(self.ledger.iter().flat_map(Ledger::tables));
         Manifest {
             rows: names(&self.sessions),
             segments,
@@ -90,7 +111,7 @@ impl Contents {
                 .map(|t| (t.name.clone(), t.used_columns()))
                 .collect(),
             files,
-            sliced: self.slices().len() > 1,
+            sliced: self.slices().len() > 1 || self.ledger_slices().len() > 1,
         }
     }
 
@@ -110,27 +131,16 @@ impl Contents {
 
     /// Roughly what removing it costs, in bytes of text.
     pub fn weight(&self) -> usize {
-        let rows = self.messages.rows.len() + self.sessions.rows.len() * SESSION_ROWS;
-        self.messages.rows.iter().map(SavedRow::bytes).sum::<usize>() + rows * ROW_BYTES
+        cost(&self.messages.rows) + self.sessions.rows.len() * SESSION_ROWS * ROW_BYTES
     }
 
     /// The messages in pieces that each fit one hold of the lock. There is always at least one.
     pub fn slices(&self) -> Vec<&[SavedRow]> {
-        let (mut slices, mut rest) = (Vec::new(), &self.messages.rows[..]);
-        loop {
-            let mut bytes = 0;
-            let fits = |row: &&SavedRow| {
-                let first = bytes == 0;
-                bytes += row.bytes() + ROW_BYTES;
-                first || bytes <= SLICE_BYTES
-            };
-            let (slice, after) = rest.split_at(rest.iter().take_while(fits).count());
-            slices.push(slice);
-            rest = after;
-            if rest.is_empty() {
-                return slices;
-            }
-        }
+        slices(&self.messages.rows)
+    }
+
+    pub fn ledger_slices(&self) -> Vec<Vec<Slice<'_>>> {
+        self.ledger.as_ref().map(Ledger::slices).unwrap_or_default()
     }
 
     /// Whether deleting `now`, which holds one slice, removes nothing but what this holds. Links
@@ -161,7 +171,30 @@ impl Contents {
     }
 }
 
-fn keys(ids: &[SessionId]) -> Vec<Value> {
+/// Roughly what moving these rows costs, in bytes of text.
+pub fn cost(rows: &[SavedRow]) -> usize {
+    rows.iter().map(|row| row.bytes() + ROW_BYTES).sum()
+}
+
+pub fn slices(mut rest: &[SavedRow]) -> Vec<&[SavedRow]> {
+    let mut slices = Vec::new();
+    loop {
+        let mut bytes = 0;
+        let fits = |row: &&SavedRow| {
+            let first = bytes == 0;
+            bytes += row.bytes() + ROW_BYTES;
+            first || bytes <= SLICE_BYTES
+        };
+        let (slice, after) = rest.split_at(rest.iter().take_while(fits).count());
+        slices.push(slice);
+        rest = after;
+        if rest.is_empty() {
+            return slices;
+        }
+    }
+}
+
+pub fn keys(ids: &[SessionId]) -> Vec<Value> {
     ids.iter().map(|id| Value::text(id.as_str())).collect()
 }
 

@@ -30,7 +30,8 @@ pub fn require_deletes(database: &Database<'_>) -> Result<()> {
     // Unlike a foreign key, a trigger does not tell which rows it would take along.
     let sql = "SELECT name, sql FROM sqlite_schema
                WHERE type = 'trigger' AND sql LIKE '%DELETE ON%' AND name NOT LIKE 'messages_fts%'
-               AND lower(tbl_name) IN ('sessions', 'messages')";
+               AND lower(tbl_name) IN ('sessions', 'messages', 'session_admissions',
+                                       'worker_executions', 'worker_receipts')";
     let mut statement = database.connection.prepare_cached(sql)?;
     for trigger in statement.query_map([], |row| <(String, String)>::try_from(row))? {
         let (name, sql) = trigger?;
@@ -38,32 +39,6 @@ pub fn require_deletes(database: &Database<'_>) -> Result<()> {
         if let Some(target) = targets.find(|target| !target[1].contains("_fts")) {
             let message =
                 format!("the trigger {name} would delete rows of {} beyond any undo", &target[1]);
-            return Err(Error::refused(message).hint(ARCHIVE));
-        }
-    }
-    Ok(())
-}
-
-pub fn require_outside_runtime(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
-    if !database.schema.has_runtime() {
-        return Ok(());
-    }
-    let tests = [
-        ("session_admissions", "target_session_id = ?1"),
-        ("worker_executions", "session_id = ?1"),
-        (
-            "state_meta",
-            "key IN ('gateway.local_policy.v1:' || ?1, 'gateway.local_legacy.v1:' || ?1)",
-        ),
-    ];
-    let tests = tests.iter().filter(|(table, _)| database.schema.has(table));
-    let tests: Vec<_> =
-        tests.map(|(table, test)| format!("SELECT 1 FROM {table} WHERE {test}")).collect();
-    let mut statement = database.connection.prepare_cached(&tests.join(" UNION ALL "))?;
-    for id in ids {
-        if database.receipts()?.contains_key(id) || statement.exists([id.as_str()])? {
-            let message =
-                "Hermes's gateway keeps a ledger of it, which cannot be safely undone from outside";
             return Err(Error::refused(message).hint(ARCHIVE));
         }
     }
@@ -95,11 +70,4 @@ pub fn require_movable(database: &Database<'_>, ids: &[SessionId]) -> Result<()>
         }
         None => Ok(()),
     }
-}
-
-/// Whether the runtime has deleted this id, and so refuses every turn in it.
-pub fn is_retired(database: &Database<'_>, id: &SessionId) -> Result<bool> {
-    let sql = "SELECT 1 FROM state_meta WHERE key = 'gateway.retired_session.v1.' || ?";
-    Ok(database.schema.has("state_meta")
-        && database.connection.prepare_cached(sql)?.exists([id.as_str()])?)
 }

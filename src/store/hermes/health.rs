@@ -32,7 +32,7 @@ fn findings(database: &Database<'_>) -> Result<Vec<Finding>> {
     let deletes = match guards::require_deletes(database) {
         Err(refusal) => format!("blocked, as {refusal}"),
         Ok(()) if schema.has_runtime() => {
-            "can be undone; blocked for sessions in the gateway's ledger, so archive those".into()
+            "can be undone; a session in the ledger needs the gateway stopped".into()
         }
         Ok(()) => "can be undone".into(),
     };

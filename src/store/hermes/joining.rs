@@ -10,7 +10,7 @@ use super::cells::{self, Cell};
 use super::contents::Contents;
 use super::record::{Join, Manifest};
 use super::removal::{self, Rows};
-use super::{Database, guards, renumber, titles};
+use super::{Database, ledger, renumber, titles};
 use crate::session::{Result, SessionId, Stamp};
 use crate::store::Refusal;
 use crate::store::rows::{Clash, Reference, SavedRow, Table, Value};
@@ -18,6 +18,8 @@ use crate::store::sqlite::Pacer;
 
 /// A row that is made again has stand-ins here.
 const ORIGIN: [&str; 4] = ["started_at", "source", "title", "title_source"];
+/// These tie a row to a chat.
+const ROUTE: [&str; 4] = ["session_key", "chat_id", "user_id", "origin_json"];
 /// These say how the session is now, so an empty one is not to be filled in from the copy.
 const STATE: [&str; 7] = [
     "archived",
@@ -50,8 +52,8 @@ pub fn missing(
     manifest: &Manifest,
     saved: &Table,
 ) -> Result<Option<Vec<SavedRow>>> {
-    let ids: Vec<SessionId> = manifest.rows.iter().map(|row| row.id.clone()).collect();
-    if guards::require_outside_runtime(database, &ids).is_err() {
+    let ids = manifest.ids();
+    if ledger::holds(database, &ids)? {
         return Ok(None);
     }
     let keys: Vec<Value> = ids.iter().map(|id| Value::text(id.as_str())).collect();
@@ -203,8 +205,14 @@ fn sum(first: &Value, plus: &Value, minus: &Value) -> Value {
 /// Gives saved rows new ids and drops their links to the old ones, so that they can stand beside
 /// the rows that are there.
 pub fn set_apart(references: &[Reference], manifest: &Manifest, contents: &mut Contents) {
-    let Contents { sessions, messages, dependents, children, .. } = contents;
+    let Contents { sessions, messages, dependents, children, ledger, .. } = contents;
     children.clear();
+    // The ledger stays with the old ids, and the runtime takes up only a row that has no route.
+    if ledger.take().is_some() {
+        for at in ROUTE.map(|column| sessions.position(column)).into_iter().flatten() {
+            sessions.rows.iter_mut().for_each(|row| row.values[at] = Value::Null);
+        }
+    }
     for table in [sessions, messages].into_iter().chain(dependents) {
         let linked =
             references.iter().filter(|it| it.parent == "sessions" && it.table == table.name);
@@ -278,7 +286,8 @@ impl Joining<'_> {
         let added = self.added();
         let first = added.slices()[0];
         pacer.piece(|| {
-            self.rows.require_removable(references, first, &self.rows.contents.messages.rows)?;
+            let all = &self.rows.contents.messages.rows;
+            self.rows.require_removable(references, first, all, false)?;
             removal::delete_messages(&[(&self.rows, first)])?;
             self.set_cells(|cell| (&cell.after, &cell.before))?;
             if self.join.messages.is_empty() { self.delete_rows() } else { Ok(()) }

@@ -6,9 +6,9 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use rusqlite::Params;
 
-use super::Database;
 use super::lineage::{Cost, Forest, Lineage, Markers, Row};
 use super::receipts::Receipts;
+use super::{Database, cells};
 use crate::session::{Key, Result, Segment, Session, SessionId, Stamp, Time, TitleOrigin};
 use crate::store::sqlite::{flag, number, text};
 
@@ -78,6 +78,19 @@ pub fn family(database: &Database<'_>, id: &SessionId) -> Result<Option<Family>>
             .map(|&at| forest.rows[at].id.clone())
             .collect(),
     }))
+}
+
+/// The session that has this row as a segment or a sub-agent.
+pub fn holding(database: &Database<'_>, row: &SessionId) -> Result<Option<Family>> {
+    let (mut at, mut seen) = (Some(row.clone()), HashSet::new());
+    while let Some(id) = at.filter(|id| seen.insert(id.clone())) {
+        if let Some(family) = family(database, &id)? {
+            return Ok(Some(family));
+        }
+        let parent = cells::read(database, &id, "parent_session_id")?;
+        at = parent.and_then(|(_, parent)| parent.as_str().map(Into::into));
+    }
+    Ok(None)
 }
 
 pub fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> Session {
@@ -170,7 +183,7 @@ fn parse_row(
         Some(_) => TitleOrigin::Automatic,
     };
     Some(Row {
-        successor: receipts.get(&id).cloned().flatten(),
+        successor: receipts.successors.get(&id).cloned(),
         id,
         parent: text(row, 1).map(Into::into),
         source: source.unwrap_or_else(|| "unknown".into()),

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Database, home};
+use super::receipts::{self, Receipt};
+use super::{Database, gateway, home, ledger};
 use crate::session::{Result, SessionId, Window};
 use crate::store::process::{self, Program};
 use crate::store::sqlite::{number, text};
-use crate::store::{Standing, files};
+use crate::store::{Standing, files, rows};
 
 const PROGRAM: Program = Program {
     names: &["hermes", "hermes-acp", "hermes_cli.main", "tui_gateway.entry", "acp_adapter.entry"],
@@ -19,21 +20,26 @@ const PROGRAM: Program = Program {
         webhook whatsapp",
 };
 const REGISTRY: &str = "runtime/active_sessions.json";
-const GATEWAY: &str = "gateway.pid";
 const ROUTES: &str = "sessions/sessions.json";
 
 type Signs = HashMap<SessionId, String>;
 
 pub fn signs(database: &Database<'_>) -> Result<Signs> {
     let mut signs = Signs::new();
-    if database.schema.has_runtime() {
-        unfinished_work(database, &mut signs)?;
-    } else if gateway_runs(database) {
+    unfinished_work(database, &mut signs)?;
+    // A pid file that cannot be read gives no firm sign. `windows` reports it.
+    if !database.schema.has_runtime() && matches!(gateway::process(database.store), Ok(Some(_))) {
         routes(database, &mut signs)?;
     }
     registry(database, &mut signs);
     leases(database, "compression_locks", "session_id", "being compressed", &mut signs)?;
     leases(database, "session_turn_leases", "conversation_id", "a turn is running", &mut signs)?;
+    // The runtime files a turn under its conversation's first row, and runs it in the last.
+    for (id, sign) in signs.clone() {
+        if let Some(Receipt::Lineage(mut ids)) = receipts::of(database, &id)? {
+            signs.extend(ids.pop().map(|last| (last, sign)));
+        }
+    }
     Ok(signs)
 }
 
@@ -41,8 +47,8 @@ pub fn signs(database: &Database<'_>) -> Result<Signs> {
 /// started. So a window could have any session open that has no end time, which resuming clears.
 pub fn windows(database: &Database<'_>) -> Result<Vec<Window>> {
     let store = database.store;
-    let routes = gateway_runs(database).then_some(ROUTES);
-    for name in [REGISTRY, GATEWAY].into_iter().chain(routes) {
+    let routes = gateway::process(store)?.map(|_| ROUTES);
+    for name in [REGISTRY].into_iter().chain(routes) {
         files::read_sign(&store.home.join(name))?;
     }
     let mut windows = Vec::new();
@@ -123,24 +129,24 @@ fn leases(
     Ok(())
 }
 
+/// A turn that was lost in a crash is not running, and nor is what waits behind it.
 fn unfinished_work(database: &Database<'_>, signs: &mut Signs) -> Result<()> {
-    for (table, key) in
-        [("session_admissions", "target_session_id"), ("worker_executions", "session_id")]
-    {
-        if database.schema.has(table) {
-            let sql = format!("SELECT {key} FROM {table} WHERE status IS NOT 'terminal'");
-            for id in texts(database, &sql)? {
-                signs.insert(id.into(), "Hermes has work queued or running in it".into());
-            }
+    for (table, key) in ledger::TURNS.into_iter().filter(|(table, _)| database.schema.has(table)) {
+        // The scan warns of a half-migrated table, and it blocks the deletes that need it.
+        let columns = rows::columns(&database.connection, table)?;
+        if ![key, "status"].iter().all(|wanted| columns.iter().any(|name| name == wanted)) {
+            continue;
+        }
+        let sql = format!(
+            "SELECT {key} FROM {table} WHERE status IS NOT 'terminal' GROUP BY {key}
+             HAVING max(status IS NOT 'unknown' AND status IS NOT 'queued')
+                 OR NOT max(status IS 'unknown')"
+        );
+        for id in texts(database, &sql)? {
+            signs.insert(id.into(), "Hermes has work queued or running in it".into());
         }
     }
     Ok(())
-}
-
-/// The file holds a bare number, or a record with one.
-fn gateway_runs(database: &Database<'_>) -> bool {
-    let record = read_json(database, GATEWAY);
-    record.as_i64().or(record["pid"].as_i64()).is_some_and(process::exists)
 }
 
 fn routes(database: &Database<'_>, signs: &mut Signs) -> Result<()> {

@@ -6,13 +6,16 @@ mod checksum;
 mod connect;
 mod content;
 mod contents;
+mod conversation;
 mod creation;
 mod demo;
 mod expiry;
+mod gateway;
 mod guards;
 mod health;
 mod home;
 mod joining;
+mod ledger;
 mod lineage;
 mod listing;
 mod live;
@@ -40,7 +43,8 @@ use rusqlite::Connection;
 pub use self::home::find_demo;
 use self::schema::Schema;
 use super::{
-    Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, driver, newer, sqlite,
+    Agent, Finding, Known, Reader, Refusal, Scan, Standing, Store, Watched, Writer, driver, newer,
+    sqlite,
 };
 use crate::session::{
     Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript, Window,
@@ -74,6 +78,7 @@ struct Database<'a> {
     schema: Schema,
     sweep: OnceCell<Option<expiry::Sweep>>,
     receipts: OnceCell<receipts::Receipts>,
+    mentions: OnceCell<ledger::Mentions>,
 }
 
 impl Hermes {
@@ -81,8 +86,8 @@ impl Hermes {
         let connection = open(&self.database)?;
         connection.set_prepared_statement_cache_capacity(128);
         let schema = Schema::read(&connection)?;
-        let (sweep, receipts) = Default::default();
-        Ok(Database { store: self, connection, schema, sweep, receipts })
+        let (sweep, receipts, mentions) = Default::default();
+        Ok(Database { store: self, connection, schema, sweep, receipts, mentions })
     }
 
     /// A warning for each file of settings that cannot be read.
@@ -102,6 +107,18 @@ impl Database<'_> {
             Some(read) => Ok(read),
             None => receipts::read(self).map(|read| self.receipts.get_or_init(|| read)),
         }
+    }
+
+    fn mentions(&self) -> Result<&ledger::Mentions> {
+        match self.mentions.get() {
+            Some(read) => Ok(read),
+            None => ledger::Mentions::read(self).map(|read| self.mentions.get_or_init(|| read)),
+        }
+    }
+
+    /// After a write, these have to be read again.
+    fn forget_ledger(&mut self) {
+        (self.receipts, self.mentions) = Default::default();
     }
 }
 
@@ -181,6 +198,18 @@ impl Reader for Database<'_> {
     fn session(&mut self, id: &SessionId, _known: Option<&Session>) -> Result<Option<Session>> {
         sqlite::snapshot(&self.connection, || {
             Ok(listing::family(self, id)?.map(|family| family.session))
+        })
+    }
+
+    fn taken_with(&mut self, session: &Session) -> Result<Vec<Session>> {
+        if !self.schema.has_ledger() {
+            return Ok(Vec::new());
+        }
+        sqlite::snapshot(&self.connection, || {
+            let own = listing::family(self, &session.key.id)?.ok_or(Refusal::Gone)?;
+            // The writer says why a session cannot be deleted at all.
+            let parts = conversation::earlier_parts(self, &own)?.unwrap_or_default();
+            Ok(parts.into_iter().map(|part| part.session).collect())
         })
     }
 

@@ -17,6 +17,24 @@ pub enum Head {
     Join(Manifest, Join),
     /// Takes a join back. The body holds the whole session, as a delete's does.
     Split(Manifest, Join),
+    /// A delete from the unified runtime. The body holds the rows, and then their `Ledger`.
+    Retire(Manifest, Parts),
+    /// Takes that back, and has the same body.
+    Reinstate(Manifest),
+}
+
+/// The earlier parts of a conversation, which go with its last.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Parts {
+    pub sessions: usize,
+    /// They are the last of the manifest's.
+    pub rows: usize,
+}
+
+impl Head {
+    pub fn has_ledger(&self) -> bool {
+        matches!(self, Self::Retire(..) | Self::Reinstate(_))
+    }
 }
 
 /// What a restore added to a session whose id was in use.
@@ -34,7 +52,7 @@ pub struct Join {
 /// What a dry run needs to know of saved rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
-    /// Segments from the root on, then delegates.
+    /// Segments from the root on, then delegates, then any earlier parts.
     pub rows: Vec<RowName>,
     pub segments: usize,
     pub tally: Tally,
@@ -43,6 +61,12 @@ pub struct Manifest {
     pub files: Vec<SideFile>,
     /// Too large for one hold of the write lock.
     pub sliced: bool,
+}
+
+impl Manifest {
+    pub fn ids(&self) -> Vec<SessionId> {
+        self.rows.iter().map(|row| row.id.clone()).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

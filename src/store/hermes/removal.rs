@@ -2,13 +2,15 @@
 //!
 //! The index triggers look a message's session up, so a session's row is inserted before its
 //! messages and deleted after them. A session too large for one hold of the write lock is hidden
-//! and then moved a slice at a time. If that is interrupted, it is made whole again.
+//! and then moved a slice at a time. If that is interrupted, it is made whole again. The runtime's
+//! ledger moves in the same slices.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::contents::{self, Contents};
 use super::record::{Manifest, RowName};
-use super::{Database, cells, guards, live, nul_bytes, renumber, titles};
+use super::{Database, cells, gateway, ledger, live, nul_bytes, renumber, titles};
 use crate::disk;
 use crate::session::{Error, Result, SessionId, format};
 use crate::store::Refusal;
@@ -18,6 +20,7 @@ use crate::store::sqlite::{Pacer, quote};
 /// Triggers fill these in on insert. Setting them again fires nothing.
 const FILLED_IN: [&str; 3] = ["message_uid", "display_order", "display_identity"];
 
+const PARENT: &str = "parent_session_id";
 const REVISION: &str = "transcript_revision";
 /// This file is in a record's folder for as long as its session may be half moved. The store alone
 /// cannot tell, since Hermes may rewrite the half that it sees.
@@ -57,7 +60,7 @@ pub fn require_ids_free(database: &Database<'_>, rows: &[RowName]) -> Result<()>
 pub fn remove_together(sessions: &[Rows<'_>], references: &[Reference]) -> Result<()> {
     let whole: Vec<_> =
         sessions.iter().map(|rows| (rows, &rows.contents.messages.rows[..])).collect();
-    whole.iter().try_for_each(|(rows, all)| rows.require_removable(references, all, all))?;
+    whole.iter().try_for_each(|(rows, all)| rows.require_removable(references, all, all, false))?;
     delete_messages(&whole)?;
     sessions.iter().try_for_each(Rows::delete_sessions)
 }
@@ -79,15 +82,23 @@ impl Rows<'_> {
     /// The outer error is the pacer's.
     pub fn remove(&self, pacer: &mut Pacer<'_>, references: &[Reference]) -> Result<Result<()>> {
         let slices = self.contents.slices();
-        let mut left = &self.contents.messages.rows[..];
-        for (at, slice) in slices.iter().enumerate() {
+        let mut turns = self.contents.ledger_slices();
+        if let Some(Err(refusal)) =
+            self.contents.ledger.as_ref().map(|ledger| ledger.require_removable(self.database))
+        {
+            return Ok(Err(refusal));
+        }
+        let (mut left, pieces) = (&self.contents.messages.rows[..], slices.len().max(turns.len()));
+        for at in 0..pieces {
+            let slice = slices.get(at).copied().unwrap_or_default();
             let done = pacer.piece(|| {
-                self.require_removable(references, slice, left)?;
+                self.require_removable(references, slice, left, at > 0)?;
                 if at == 0 && self.manifest.sliced {
                     self.begin_slices()?;
                 }
                 delete_messages(&[(self, slice)])?;
-                if at + 1 == slices.len() { self.delete_sessions() } else { Ok(()) }
+                ledger::delete(self.database, &turns.pop().unwrap_or_default())?;
+                if at + 1 == pieces { self.delete_sessions() } else { Ok(()) }
             })?;
             if done.is_err() {
                 return Ok(done);
@@ -98,16 +109,19 @@ impl Rows<'_> {
         Ok(Ok(()))
     }
 
+    /// `is_begun` says that earlier slices have gone.
     pub fn require_removable(
         &self,
         references: &[Reference],
         slice: &[SavedRow],
         left: &[SavedRow],
+        is_begun: bool,
     ) -> Result<()> {
-        let ids: Vec<SessionId> = self.manifest.rows.iter().map(|row| row.id.clone()).collect();
+        let ids = self.manifest.ids();
         self.require_idle(&ids)?;
-        guards::require_outside_runtime(self.database, &ids)?;
-        if !self.is_as_saved(references, &ids, slice, left)? {
+        self.require_no_gateway(gateway::OR_ARCHIVE)?;
+        let is_taken_up = self.contents.ledger.is_none() && ledger::holds(self.database, &ids)?;
+        if is_taken_up || !self.is_as_saved(references, &ids, slice, left, is_begun)? {
             return Err(Refusal::Changed.into());
         }
         Ok(())
@@ -120,13 +134,14 @@ impl Rows<'_> {
         ids: &[SessionId],
         slice: &[SavedRow],
         left: &[SavedRow],
+        is_begun: bool,
     ) -> Result<bool> {
         let numbers: Vec<_> =
             slice.iter().filter_map(|row| row.rowid.map(Value::Integer)).collect();
         let messages = Table::read(&self.database.connection, "messages", "id", &numbers)?;
         let now = Contents::around(self.database, references, ids, messages)?;
         let mut moved = FILLED_IN.to_vec();
-        if left.len() < self.contents.messages.rows.len() {
+        if is_begun {
             moved.extend(self.hiding_column().into_iter().chain([REVISION]));
         }
         Ok(contents::tally(self.database, &self.manifest.rows)? == self.contents.tally(left)
@@ -136,7 +151,11 @@ impl Rows<'_> {
     /// The outer error is the pacer's.
     pub fn insert(&self, pacer: &mut Pacer<'_>) -> Result<Result<()>> {
         let opened = pacer.piece(|| {
+            self.require_no_gateway(gateway::AND_RETRY)?;
             self.insert_sessions()?;
+            if let Some(ledger) = &self.contents.ledger {
+                ledger.reinstate(self.database, &self.manifest.ids())?;
+            }
             if self.manifest.sliced {
                 if self.count_messages("true")? > 0 {
                     return Err(Error::failed("newer messages have taken its messages' ids")
@@ -147,6 +166,7 @@ impl Rows<'_> {
             }
             self.insert_messages(&self.contents.messages.rows)?;
             self.undo_filling_in(&self.contents.messages.rows)?;
+            ledger::insert(self.database, &self.contents.ledger_slices().concat())?;
             self.reattach()?;
             self.undo_triggers()
         })?;
@@ -156,7 +176,7 @@ impl Rows<'_> {
         self.make_whole(pacer)
     }
 
-    /// Inserts whichever messages are missing, and shows the session again.
+    /// Inserts whichever messages and turns are missing, and shows the session again.
     pub fn make_whole(&self, pacer: &mut Pacer<'_>) -> Result<Result<()>> {
         let mut before = 0;
         for (at, slice) in self.contents.slices().into_iter().enumerate() {
@@ -185,6 +205,12 @@ impl Rows<'_> {
                 return Ok(done);
             }
             self.between_slices(pacer, at)?;
+        }
+        for slice in self.contents.ledger_slices() {
+            let done = pacer.piece(|| ledger::insert(self.database, &slice))?;
+            if done.is_err() {
+                return Ok(done);
+            }
         }
         pacer.piece(|| {
             self.reattach()?;
@@ -230,6 +256,13 @@ impl Rows<'_> {
         Ok(())
     }
 
+    fn require_no_gateway(&self, instead: &str) -> Result<()> {
+        match self.contents.ledger {
+            Some(_) => gateway::require_stopped(self.database.store, instead).map(drop),
+            None => Ok(()),
+        }
+    }
+
     fn require_idle(&self, ids: &[SessionId]) -> Result<()> {
         let signs = live::signs(self.database)?;
         if let Some(sign) = ids.iter().find_map(|id| signs.get(id)) {
@@ -273,6 +306,9 @@ impl Rows<'_> {
 
     fn delete_sessions(&self) -> Result<()> {
         let connection = &self.database.connection;
+        if let Some(ledger) = &self.contents.ledger {
+            ledger.retire(self.database, &self.manifest.ids())?;
+        }
         let detach =
             "UPDATE sessions SET parent_session_id = NULL WHERE id = ? AND parent_session_id = ?";
         for row in self.contents.children.iter().chain(&self.manifest.rows) {
@@ -300,16 +336,24 @@ impl Rows<'_> {
         if !prompts.rows.is_empty() {
             prompts.insert(connection, &prompts.rows, Clash::Skip)?;
         }
-        let mut rows = sessions.rows.clone();
-        // Under a parent that is gone, Hermes would not list it.
-        if let Some((parent, at)) =
-            self.manifest.rows[0].parent.as_ref().zip(sessions.position("parent_session_id"))
-            && !self.manifest.rows.iter().any(|row| row.id == *parent)
-            && cells::read(self.database, parent, "id")?.is_none()
-        {
-            rows[0].values[at] = Value::Null;
+        let (mut rows, mut to_link) = (sessions.rows.clone(), Vec::new());
+        let mut to_come: HashSet<_> = self.manifest.rows.iter().map(|row| &row.id).collect();
+        let own = to_come.clone();
+        for (name, row) in self.manifest.rows.iter().zip(&mut rows) {
+            if let Some((parent, at)) = name.parent.as_ref().zip(sessions.position(PARENT)) {
+                if to_come.contains(parent) {
+                    to_link.push((&name.id, std::mem::replace(&mut row.values[at], Value::Null)));
+                } else if !own.contains(parent)
+                    && cells::read(self.database, parent, "id")?.is_none()
+                {
+                    // Under a parent that is gone, Hermes would not list it.
+                    row.values[at] = Value::Null;
+                }
+            }
+            to_come.remove(&name.id);
         }
-        sessions.insert(connection, &rows, Clash::Fail)
+        sessions.insert(connection, &rows, Clash::Fail)?;
+        to_link.iter().try_for_each(|(id, parent)| cells::write(self.database, id, PARENT, parent))
     }
 
     pub fn insert_messages(&self, rows: &[SavedRow]) -> Result<()> {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::checksum::Checked;
 use super::lineage::{Forest, Row};
 use super::listing::{self, Activity, add_activity, read_activity, read_rows};
-use super::{Database, Hermes};
+use super::{Database, Hermes, ledger};
 use crate::session::{Result, Stamp};
 use crate::store::newer::Newer;
 use crate::store::rows::Value;
@@ -36,6 +36,8 @@ pub fn scan(store: &Hermes, known: &dyn Known) -> Result<Scan> {
     let memo = checked.as_ref().and_then(|checked| postcard::to_stdvec(&checked.now).ok());
     let mut scan = Scan { warnings, memo: memo.unwrap_or_default(), ..Scan::default() };
     scan.warnings.extend(database.schema.newer(&database.connection)?.map(Newer::warning));
+    scan.warnings.extend(ledger::migration_warning(&database)?);
+    scan.warnings.extend(database.receipts()?.warnings.iter().cloned());
     let grown = checked.and_then(|checked| checked.grown);
 
     let mut forest = Forest::new(rows);

@@ -45,6 +45,11 @@ impl Schema {
     pub fn has_runtime(&self) -> bool {
         self.has("session_admissions")
     }
+
+    /// It has any of the runtime's tables, as even a half-migrated store does.
+    pub fn has_ledger(&self) -> bool {
+        self.has_runtime() || self.has("worker_executions") || self.has("worker_receipts")
+    }
 }
 
 impl Columns {

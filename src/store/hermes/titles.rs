@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use rusqlite::OptionalExtension;
 
-use super::cells::{self, Cell};
+use super::cells::Cell;
 use super::{Database, listing};
 use crate::session::{Error, Result, Session, SessionId, text};
 use crate::store::sqlite;
@@ -39,7 +39,7 @@ pub fn require_free(database: &Database<'_>, title: &str) -> Result<()> {
 
 /// Names the holder, and says why the user may not have seen it.
 fn taken(database: &Database<'_>, title: &str, holder: &SessionId) -> Error {
-    let about = match owner(database, holder) {
+    let about = match listing::holding(database, holder).ok().flatten().map(|it| it.session) {
         Some(owner) if owner.sub_agents.contains(holder) => {
             format!(" (a sub-agent of {})", owner.id)
         }
@@ -49,14 +49,6 @@ fn taken(database: &Database<'_>, title: &str, holder: &SessionId) -> Error {
         _ => String::new(),
     };
     Error::refused(format!("the title {} is held by {holder}{about}", text::quoted(title)))
-}
-
-fn owner(database: &Database<'_>, row: &SessionId) -> Option<Session> {
-    let parent = |id: &SessionId| {
-        cells::read(database, id, "parent_session_id").ok()??.1.as_str().map(Into::into)
-    };
-    let mut ancestors = std::iter::successors(Some(row.clone()), parent).take(1000);
-    ancestors.find_map(|id| Some(listing::family(database, &id).ok()??.session))
 }
 
 /// Who would hold each title as a commit goes along.

@@ -75,21 +75,25 @@ impl<'a> HermesWriter<'a> {
         errors: &mut HashMap<usize, Error>,
     ) -> Result<()> {
         self.make_writable()?;
-        self.load_references(
-            batch.iter().any(|record| matches!(record.head, Head::Remove(_) | Head::Split(..))),
-        )?;
-        batch::apply(&self.database, self.references(), batch, errors)
+        let removes = |record: &Decoded<'_, Head>| {
+            matches!(record.head, Head::Remove(_) | Head::Retire(..) | Head::Split(..))
+        };
+        self.load_references(batch.iter().any(removes))?;
+        let applied = batch::apply(&self.database, self.references(), batch, errors);
+        self.database.forget_ledger();
+        applied
     }
 }
 
 impl StoreWriter for HermesWriter<'_> {
     type Head = Head;
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     fn version_of(head: &Head) -> u32 {
         match head {
             Head::Cells(_) | Head::Remove(_) | Head::Insert(_) => 1,
             Head::Join(..) | Head::Split(..) => 2,
+            Head::Retire(..) | Head::Reinstate(_) => 3,
         }
     }
 
@@ -104,7 +108,7 @@ impl StoreWriter for HermesWriter<'_> {
         let deletes = tasks.iter().any(|task| matches!(task.operation, Operation::Delete { .. }));
         self.load_references(deletes)?;
         let returning: Vec<SessionId> = (tasks.iter().flat_map(deleted))
-            .flat_map(|manifest| &manifest.rows)
+            .flat_map(|(manifest, _)| &manifest.rows)
             .map(|row| row.id.clone())
             .collect();
         // One small change need not wait for every title to be read.

@@ -191,10 +191,16 @@ struct Thawed {
 }
 
 impl Thawed {
-    fn from(archive: &Path) -> Self {
+    fn from(archive: &Path, agent: &dyn Agent) -> Self {
         let (mut home, packed) = (Home::new(), Home::new());
         Run::of(packed.program("tar").arg("-xzpf").arg(archive)).exits(0);
         copy(&home, &packed.join("home"), home.path());
+        if let Some(upgrade) = agent.upgrade() {
+            let original = Home::new();
+            copy(&packed, &packed.join("original"), &original.join(agent.folder()));
+            [&home, &original].into_iter().for_each(upgrade.apply);
+            copy(&packed, &original.join(agent.folder()), &packed.join("original"));
+        }
         // The releases were frozen on Linux, and macOS keeps our files elsewhere.
         fs::create_dir_all(home.data("").parent().unwrap()).unwrap();
         fs::rename(home.join(".local/share/librarian"), home.data("")).unwrap();
@@ -226,25 +232,26 @@ impl Thawed {
 
 /// A store that came after a release has no archive there, but each store has one somewhere.
 pub fn check_each_release(store: &str, agent: &dyn Agent) {
+    let store = agent.upgrade().map_or(store, |upgrade| upgrade.from);
     let releases = fs::read_dir(FROZEN).unwrap().map(|release| release.unwrap().path());
     let archives = releases.map(|release| release.join(format!("{store}.tar.gz")));
     let archives: Vec<_> = archives.filter(|archive| archive.exists()).collect();
     assert!(!archives.is_empty(), "freeze a home for {store}");
     for archive in archives {
-        let thawed = Thawed::from(&archive);
+        let thawed = Thawed::from(&archive, agent);
         for (what, answer) in answers(&thawed.home).as_object().unwrap() {
             assert_eq!(answer, &thawed.answers[what], "{what}");
         }
         thawed.assert_undone(agent);
 
-        let thawed = Thawed::from(&archive);
+        let thawed = Thawed::from(&archive, agent);
         let found = strings(&thawed.home.json(&["trash", "walrus"])["sessions"], "id");
         assert_eq!(found, [agent.id(TRASHED)]);
         thawed.home.run(&["undo", "2", "--dry-run"]).prints("when the trash was emptied");
         thawed.assert_undone(agent);
 
         // The sweep comes before any run, so that the safety copy is the release's.
-        let (home, pinned) = (Thawed::from(&archive).home, agent.id(PINNED));
+        let (home, pinned) = (Thawed::from(&archive, agent).home, agent.id(PINNED));
         if agent.sweep(&home, PINNED) {
             home.ok(&["trash", "restore", &pinned, "--now"]);
             assert_eq!(home.said(&pinned)[1], "Orchard: note 4.");

@@ -48,6 +48,11 @@ trait Agent: Sync {
         false
     }
 
+    /// For a layout that no release has been frozen on: how an older one becomes it.
+    fn upgrade(&self) -> Option<Upgrade> {
+        None
+    }
+
     fn can_park(&self) -> bool {
         true
     }
@@ -61,6 +66,12 @@ trait Agent: Sync {
     fn keeps_metadata(&self, _file: &str) -> bool {
         true
     }
+}
+
+/// What a release wrote must also be undone after its agent has migrated the store.
+struct Upgrade {
+    from: &'static str,
+    apply: fn(&Home),
 }
 
 /// Copies what a folder holds, with times, modes and links.
@@ -116,6 +127,7 @@ macro_rules! suite {
 suite! {
     hermes: agents::Hermes::Released,
     hermes_newer: agents::Hermes::Newer,
+    hermes_runtime: agents::Hermes::Runtime,
     claude: agents::Claude,
     codex: agents::Codex,
     opencode: agents::OpenCode,

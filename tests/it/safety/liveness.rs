@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::COMMIT;
 use super::stores::{RUNTIME, add_large, count_messages, newer};
+use crate::runtime::store::{admit, work};
 use crate::support::{Hermes, Home, NONE};
 
 /// No process has this number.
@@ -105,10 +106,10 @@ fn the_runtimes_unfinished_work_and_a_heartbeat_count() {
         hermes.session(id).user("x");
     }
     hermes.edit("beating").set("last_activity_at", hermes.now);
-    hermes.sql(
-        "INSERT INTO session_admissions VALUES (1, 'queued', 'queued'), (2, 'terminal', 'done');
-        INSERT INTO worker_executions VALUES ('w', 'unknown', 'working')",
-    );
+    admit(&hermes, "queued", "x", "queued");
+    admit(&hermes, "done", "x", "terminal");
+    work(&hermes, "working", "x", 1);
+    hermes.sql("UPDATE worker_executions SET status = 'running'");
     assert_eq!(home.find("is:live"), ["beating", "queued", "working"]);
 }
 

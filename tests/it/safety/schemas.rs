@@ -178,21 +178,26 @@ fn rows_of_unknown_tables_go_and_come_back_even_if_their_number_is_taken() {
 
 #[test]
 fn what_cannot_be_undone_is_blocked_and_can_be_archived() {
-    let ledger = |row| format!("{RUNTIME} {row}");
     let cases = [
-        ("CREATE TABLE x (s REFERENCES sessions ON DELETE SET NULL); INSERT INTO x VALUES ('a')".into(), "table x"),
-        ("CREATE TABLE x (m REFERENCES messages); INSERT INTO x VALUES (1)".into(), "table x"),
-        ("CREATE TABLE x (s); CREATE TRIGGER t AFTER DELETE ON sessions BEGIN DELETE FROM x WHERE s = old.id; END".into(), "trigger t"),
-        ("CREATE TRIGGER messages_fts_cjk_delete AFTER DELETE ON messages BEGIN SELECT 1; END".into(), "CJK"),
-        ("ALTER TABLE messages ADD media_content DEFAULT 'sha'".into(), "media"),
-        (ledger("INSERT INTO session_admissions VALUES (1, 'terminal', 'a')"), "ledger"),
-        (ledger("INSERT INTO worker_executions VALUES ('w', 'terminal', 'a')"), "ledger"),
-        (ledger(r#"INSERT INTO state_meta VALUES ('gateway.local_policy.v1:first', '{"lineage": ["first", "a"]}')"#), "ledger"),
+        (
+            "CREATE TABLE x (s REFERENCES sessions ON DELETE SET NULL); INSERT INTO x VALUES ('a')",
+            "table x",
+        ),
+        ("CREATE TABLE x (m REFERENCES messages); INSERT INTO x VALUES (1)", "table x"),
+        (
+            "CREATE TABLE x (s); CREATE TRIGGER t AFTER DELETE ON sessions BEGIN DELETE FROM x WHERE s = old.id; END",
+            "trigger t",
+        ),
+        (
+            "CREATE TRIGGER messages_fts_cjk_delete AFTER DELETE ON messages BEGIN SELECT 1; END",
+            "CJK",
+        ),
+        ("ALTER TABLE messages ADD media_content DEFAULT 'sha'", "media"),
     ];
     for (sql, reason) in cases {
         let (home, hermes) = Home::with_hermes();
         hermes.session("a").user("hello");
-        hermes.sql(&sql);
+        hermes.sql(sql);
         let before = hermes.dump();
         home.ok(&["delete", "a"]);
         home.try_commit().exits(1).prints(reason).prints("archive it instead");

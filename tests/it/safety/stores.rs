@@ -35,11 +35,34 @@ const NEWER: &str = "
         UPDATE sessions SET transcript_revision = transcript_revision + 1 WHERE id = old.session_id;
     END;";
 
+/// What the unified runtime adds.
 pub const RUNTIME: &str = "
-    CREATE TABLE session_admissions (seq INTEGER PRIMARY KEY, status TEXT,
-        target_session_id TEXT REFERENCES sessions (id) ON DELETE RESTRICT);
-    CREATE TABLE worker_executions (execution_id TEXT PRIMARY KEY, status TEXT,
-        session_id TEXT REFERENCES sessions (id) ON DELETE RESTRICT);";
+    UPDATE schema_version SET version = 33;
+    ALTER TABLE sessions ADD created_source TEXT;
+    ALTER TABLE sessions ADD runtime_revision INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD runtime_generation INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE runtime_epoch (singleton INTEGER PRIMARY KEY, epoch INTEGER NOT NULL, instance_id TEXT NOT NULL);
+    CREATE TABLE session_admissions (seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        admission_id TEXT NOT NULL UNIQUE, request_id TEXT NOT NULL, principal_id TEXT NOT NULL,
+        target_session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE RESTRICT,
+        lineage_json TEXT NOT NULL, payload_json TEXT NOT NULL, payload_digest TEXT NOT NULL, intent TEXT NOT NULL,
+        status TEXT NOT NULL CHECK (status IN ('queued', 'started', 'unknown', 'terminal')),
+        outcome TEXT, owner_epoch INTEGER, generation INTEGER,
+        UNIQUE (principal_id, target_session_id, request_id));
+    CREATE INDEX admissions_by_target ON session_admissions (target_session_id, status, seq);
+    CREATE TABLE worker_executions (execution_id TEXT PRIMARY KEY,
+        session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE RESTRICT,
+        kind TEXT NOT NULL, owner_epoch INTEGER NOT NULL, generation INTEGER NOT NULL,
+        status TEXT NOT NULL CHECK (status IN ('registered', 'running', 'unknown', 'terminal')),
+        adoption_digest TEXT NOT NULL, last_sequence INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX workers_by_session ON worker_executions (session_id, status);
+    CREATE TABLE worker_receipts (
+        execution_id TEXT NOT NULL REFERENCES worker_executions (execution_id) ON DELETE RESTRICT,
+        sequence INTEGER NOT NULL, payload_digest TEXT NOT NULL, result_json TEXT NOT NULL,
+        PRIMARY KEY (execution_id, sequence));
+    CREATE TRIGGER ledger_guard BEFORE DELETE ON sessions
+    WHEN old.id IN (SELECT target_session_id FROM session_admissions UNION SELECT session_id FROM worker_executions)
+    BEGIN SELECT RAISE(ABORT, 'it has turns in the ledger'); END;";
 
 /// A store of a release after 0.19, with this layout of its full-text indexes.
 pub fn newer(layout: u8) -> (Home, Hermes) {

@@ -5,9 +5,9 @@ use super::deleting::extent;
 use crate::session::{Error, Result, SessionId};
 use crate::store::driver::Task;
 use crate::store::hermes::contents::Contents;
-use crate::store::hermes::record::{Head, Manifest};
+use crate::store::hermes::record::{Head, Manifest, Parts};
 use crate::store::hermes::titles::{self, Titles};
-use crate::store::hermes::{cells, guards, joining};
+use crate::store::hermes::{cells, gateway, guards, joining, ledger};
 use crate::store::operation::notes;
 use crate::store::rows::{self, Value};
 use crate::store::{Refusal, Verdict};
@@ -21,7 +21,8 @@ impl HermesWriter<'_> {
         titles: &mut Titles<'_>,
         returning: &[SessionId],
     ) -> Verdict {
-        let mut manifest = deleted(task)?.clone();
+        let (manifest, parts) = deleted(task)?;
+        let (mut manifest, has_ledger) = (manifest.clone(), task.trashed()?.head.has_ledger());
         guards::require_indexes(
             &self.database,
             "run Hermes once without its CJK library, and try again",
@@ -38,6 +39,9 @@ impl HermesWriter<'_> {
         if joining::is_needed(&self.database, &manifest)? {
             return self.check_join(task, &manifest, title, titles);
         }
+        if has_ledger {
+            gateway::require_stopped(self.database.store, gateway::AND_RETRY)?;
+        }
         retitle(&mut manifest, title, |title| titles.require_free(title).is_ok());
         let titled =
             || manifest.rows.iter().filter_map(|row| row.title.as_deref().zip(Some(&row.id)));
@@ -49,14 +53,16 @@ impl HermesWriter<'_> {
             titles.require_free(title).map_err(|error| error.hint(hint))?;
         }
         titled().for_each(|(title, id)| titles.claim(title, id));
-        let mut notes = extent(&manifest);
-        if let Some(parent) = manifest.rows.first().and_then(|root| root.parent.as_ref())
+        let mut notes = extent(&manifest, parts);
+        let oldest =
+            if parts.rows > 0 { manifest.rows.len().saturating_sub(parts.rows) } else { 0 };
+        if let Some(parent) = manifest.rows.get(oldest).and_then(|root| root.parent.as_ref())
             && !returning.contains(parent)
             && cells::read(&self.database, parent, "id")?.is_none()
         {
             notes.push(format!("its parent {parent} is gone, so it comes back without that link"));
         }
-        if guards::is_retired(&self.database, &task.change.id)? {
+        if !has_ledger && ledger::is_retired(&self.database, &task.change.id)? {
             notes.push(
                 "Hermes has retired its id, so it can be read and forked but not resumed".into(),
             );
@@ -76,18 +82,20 @@ impl HermesWriter<'_> {
             titles.require_free(title).map_err(|error| error.hint("choose another"))?;
             titles.claim(title, &task.change.id);
         }
+        let beside = || notes::beside(&joining::id_beside(manifest, &task.change.id));
         let note = match task.trashed()?.body {
+            _ if task.trashed()?.head.has_ledger() => beside(),
             // Only a later segment's id is in use.
             [] => format!("{}, or else stand beside them", notes::JOINS),
             body => {
                 let saved = rows::unpack::<Contents>(body)?.messages;
                 match joining::missing(&self.database, manifest, &saved)? {
                     Some(_) => notes::JOINS.into(),
-                    None => notes::beside(&joining::id_beside(manifest, &task.change.id)),
+                    None => beside(),
                 }
             }
         };
-        Ok([extent(manifest), vec![note]].concat())
+        Ok([extent(manifest, deleted(task)?.1), vec![note]].concat())
     }
 
     pub(super) fn prepare_restore(
@@ -95,12 +103,14 @@ impl HermesWriter<'_> {
         task: &Task<'_, Head>,
         title: Option<&str>,
     ) -> Result<(Head, Vec<u8>)> {
-        let mut manifest = deleted(task)?.clone();
-        let mut contents: Contents = rows::unpack(task.trashed()?.body)?;
+        let mut manifest = deleted(task)?.0.clone();
+        let mut contents = Contents::unpack(task.trashed()?)?;
         self.load_references(true)?;
         let references = self.references.as_deref().unwrap_or_default();
         if joining::is_needed(&self.database, &manifest)? {
-            if let Some(missing) = joining::missing(&self.database, &manifest, &contents.messages)?
+            if contents.ledger.is_none()
+                && let Some(missing) =
+                    joining::missing(&self.database, &manifest, &contents.messages)?
             {
                 let join = joining::plan(&self.database, &manifest, &mut contents, missing, title)?;
                 return Ok((Head::Join(manifest, join), rows::pack(&contents)?));
@@ -127,20 +137,22 @@ impl HermesWriter<'_> {
                 }
             }
         }
-        Ok((Head::Insert(manifest), rows::pack(&contents)?))
+        let head = match &mut contents.ledger {
+            Some(ledger) => ledger.fit(&self.database).map(|()| Head::Reinstate(manifest))?,
+            None => Head::Insert(manifest),
+        };
+        Ok((head, contents.pack()?))
     }
 }
 
 /// What the delete that this task takes back removed.
-pub(super) fn deleted<'t>(task: &'t Task<'_, Head>) -> Result<&'t Manifest> {
-    match &task.trashed()?.head {
-        Head::Remove(manifest) | Head::Split(manifest, _) if !manifest.rows.is_empty() => {
-            Ok(manifest)
-        }
-        Head::Remove(_) | Head::Split(..) | Head::Insert(_) | Head::Join(..) | Head::Cells(_) => {
-            Err(Refusal::NotInTrash.into())
-        }
-    }
+pub(super) fn deleted<'t>(task: &'t Task<'_, Head>) -> Result<(&'t Manifest, Parts)> {
+    let removed = match &task.trashed()?.head {
+        Head::Remove(manifest) | Head::Split(manifest, _) => Some((manifest, Parts::default())),
+        Head::Retire(manifest, parts) => Some((manifest, *parts)),
+        Head::Insert(_) | Head::Reinstate(_) | Head::Join(..) | Head::Cells(_) => None,
+    };
+    Ok(removed.filter(|(manifest, _)| !manifest.rows.is_empty()).ok_or(Refusal::NotInTrash)?)
 }
 
 /// A restore under another title gives that to the tip, and other rows give up theirs if taken.

@@ -5,6 +5,7 @@ use crate::disk;
 use crate::session::Result;
 use crate::store::driver::Decoded;
 use crate::store::hermes::cells;
+use crate::store::hermes::contents::Contents;
 use crate::store::hermes::joining::Joining;
 use crate::store::hermes::record::{Head, Join, Manifest};
 use crate::store::hermes::removal::{self, Rows, UNDER_WAY};
@@ -15,7 +16,10 @@ impl HermesWriter<'_> {
     pub(super) fn settle_record(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         let manifest = match &record.head {
             Head::Cells(cells) => return cells::settle(&self.database, cells),
-            Head::Remove(manifest) | Head::Insert(manifest) => manifest,
+            Head::Remove(manifest)
+            | Head::Retire(manifest, _)
+            | Head::Insert(manifest)
+            | Head::Reinstate(manifest) => manifest,
             Head::Join(manifest, join) | Head::Split(manifest, join) => {
                 return self.settle_join(record, manifest, join);
             }
@@ -31,14 +35,16 @@ impl HermesWriter<'_> {
             disk::remove(&record.folder.join(UNDER_WAY))?;
         }
         match (&record.head, is_present) {
-            (Head::Remove(_), false) => {
+            (Head::Remove(_) | Head::Retire(..), false) => {
                 // If Hermes has made the id again, the files are that session's now.
                 let is_reused = removal::require_ids_free(&self.database, &manifest.rows).is_err();
                 if !is_reused {
                     self.side_folder.remove(&manifest.files, record.folder)?;
                 }
             }
-            (Head::Insert(_), true) => self.side_folder.restore(&manifest.files, record.folder)?,
+            (Head::Insert(_) | Head::Reinstate(_), true) => {
+                self.side_folder.restore(&manifest.files, record.folder)?
+            }
             _ => return Ok(Settled::NotApplied),
         }
         Ok(Settled::Applied)
@@ -72,7 +78,7 @@ impl HermesWriter<'_> {
     /// Makes a session whole if it was left half moved.
     fn mend(&mut self, record: &Decoded<'_, Head>, manifest: &Manifest) -> Result<()> {
         self.make_writable()?;
-        let contents = &rows::unpack(record.body)?;
+        let contents = &Contents::unpack(record)?;
         let rows = Rows { database: &self.database, manifest, contents, folder: record.folder };
         if rows.is_half_moved()? {
             let mut pacer = Pacer::new(&self.database.connection);

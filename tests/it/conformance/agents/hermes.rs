@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use crate::conformance::{Agent, OWNED};
+use crate::conformance::{Agent, OWNED, Upgrade};
+use crate::runtime::store as runtime;
 use crate::safety::stores::{self, STRUCTURED};
 use crate::support::{self, Home};
 
@@ -10,6 +11,8 @@ pub enum Hermes {
     Released,
     /// The schema that came after it, with a rollback journal.
     Newer,
+    /// The unified runtime, which keeps a ledger of each session.
+    Runtime,
 }
 
 fn open(home: &Home) -> support::Hermes {
@@ -29,6 +32,7 @@ impl Agent for Hermes {
         let (home, hermes) = match self {
             Self::Released => Home::with_hermes(),
             Self::Newer => stores::newer(3),
+            Self::Runtime => runtime::empty(),
         };
         if *self == Self::Newer {
             hermes.sql("PRAGMA journal_mode = DELETE");
@@ -51,6 +55,11 @@ impl Agent for Hermes {
             _ => hermes.session(&id).chat(said),
         };
         session.set("title", title).ended("cli_close");
+        if *self == Self::Runtime {
+            let lineage = if number == 1 { &["root", &id][..] } else { &[&*id] };
+            runtime::bind(&hermes, lineage);
+            runtime::admit(&hermes, lineage[0], "a prompt", "terminal");
+        }
     }
 
     fn furnish(&self, home: &Home, number: u32, bulk: &str) {
@@ -62,19 +71,33 @@ impl Agent for Hermes {
             // Enough to be moved in slices.
             stores::lengthen(&hermes, &sub_agent, 600);
         }
+        if *self == Self::Runtime {
+            runtime::admit(&hermes, &id, OWNED, "terminal");
+            // The first session's ledger is moved in slices.
+            runtime::work(&hermes, &sub_agent, OWNED, if number == 1 { 700 } else { 1 });
+        }
         hermes.file(&format!("sessions/{id}.jsonl"), &[OWNED, bulk].concat());
     }
 
     fn say(&self, home: &Home, number: u32, text: &str) -> bool {
         let (db, id) = (rusqlite::Connection::open(open(home).path()).unwrap(), self.id(number));
         db.busy_timeout(Duration::ZERO).unwrap();
+        let turn = match self {
+            Self::Released | Self::Newer => String::new(),
+            Self::Runtime => runtime::admission(&id, text, "terminal"),
+        };
         let written = db.execute_batch(&format!(
             "BEGIN IMMEDIATE;
              INSERT INTO messages (session_id, role, content, timestamp)
              SELECT id, 'user', '{text}', started_at + 100 FROM sessions WHERE id = '{id}';
-             UPDATE sessions SET message_count = message_count + 1 WHERE id = '{id}'; COMMIT"
+             UPDATE sessions SET message_count = message_count + 1 WHERE id = '{id}'; {turn} COMMIT"
         ));
         written.is_ok() && db.total_changes() > 0
+    }
+
+    fn upgrade(&self) -> Option<Upgrade> {
+        let apply = |home: &Home| open(home).sql(stores::RUNTIME);
+        (*self == Self::Runtime).then_some(Upgrade { from: "hermes_newer", apply })
     }
 
     fn sweep(&self, home: &Home, number: u32) -> bool {
