@@ -31,11 +31,11 @@ pub struct Setup {
     /// The files that may list servers. A later one wins.
     pub files: Vec<PathBuf>,
     pub syntax: Syntax,
-    /// The key under which they list them.
-    pub table: &'static str,
+    /// The keys under which they list them. A dot leads into a table.
+    pub tables: &'static [&'static str],
     pub skills: PathBuf,
     /// The agent's arguments that add a server.
-    pub add: fn(&Server) -> Vec<String>,
+    pub add: fn(&Setup, &Server) -> Vec<String>,
     /// Those that remove one, but for its name. Without them, we take it out of the file.
     pub remove: Option<&'static [&'static str]>,
     /// Those that open a conversation on a first prompt.
@@ -75,7 +75,11 @@ impl Server {
         };
         let mut env: Vec<_> = env.into_iter().flatten().map(pair).collect();
         env.sort();
-        Self { argv: words.map(Into::into).collect(), env, disabled: entry["enabled"] == false }
+        Self {
+            argv: words.map(Into::into).collect(),
+            env,
+            disabled: entry["enabled"] == false || entry["disabled"] == true,
+        }
     }
 }
 
@@ -99,11 +103,13 @@ impl Setup {
         let mut found = None;
         for file in &self.files {
             let settings = self.syntax.read(file)?;
-            let servers = &settings[self.table];
-            if !(servers.is_object() || servers.is_null()) {
-                return Err(syntax::unparsed(file, &format!("`{}` is not a table", self.table)));
+            for table in self.tables {
+                let servers = table.split('.').fold(&settings, |outer, key| &outer[key]);
+                if !(servers.is_object() || servers.is_null()) {
+                    return Err(syntax::unparsed(file, &format!("`{table}` is not a table")));
+                }
+                found = servers.get(NAME).map(Server::read).or(found);
             }
-            found = servers.get(NAME).map(Server::read).or(found);
         }
         Ok(found)
     }
@@ -113,7 +119,7 @@ impl Setup {
     }
 
     pub fn adding(&self, server: &Server) -> Launch {
-        self.command((self.add)(server))
+        self.command((self.add)(self, server))
     }
 
     pub fn removing(&self) -> Option<Launch> {
@@ -138,7 +144,11 @@ impl Setup {
             match self.removing() {
                 Some(removing) => self.bring_about(None, &removing)?,
                 None => {
-                    self.files.iter().try_for_each(|file| syntax::remove(file, self.table, NAME))?
+                    for file in &self.files {
+                        self.tables
+                            .iter()
+                            .try_for_each(|table| syntax::remove(file, table, NAME))?;
+                    }
                 }
             }
         }

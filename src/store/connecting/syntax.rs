@@ -127,7 +127,7 @@ fn without(source: &str, table: &str, name: &str) -> Option<String> {
         Some(members.get(name)?.get())
     }
     let (plain, with_commas) = (strict(source), without_comments(source));
-    let value = member(member(&plain, table)?, name)?;
+    let value = table.split('.').chain([name]).try_fold(plain.as_str(), member)?;
     let value_start = value.as_ptr().addr() - plain.as_ptr().addr();
     let key_end = plain[..value_start].rfind('"')?;
     let (key_start, end) = (plain[..key_end].rfind('"')?, value_start + value.len());

@@ -13,7 +13,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         profile: None,
         files: vec![root.join("settings.json")],
         syntax: Syntax::LooseJson,
-        table: "mcpServers",
+        tables: &["mcpServers"],
         skills: root.join("skills"),
         add,
         remove: Some(&["mcp", "remove", "--scope", "user"]),
@@ -22,7 +22,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
     })
 }
 
-fn add(server: &Server) -> Vec<String> {
+fn add(_: &Setup, server: &Server) -> Vec<String> {
     let (program, arguments) = server.argv.split_at(1);
     let start = [words(&["mcp", "add", "--scope", "user"]), server.variables(Some("-e"))].concat();
     [&start, &words(&[NAME]), program, &words(&["--"]), arguments].concat()

@@ -19,7 +19,7 @@ fn setup(environment: &Environment, profile: Option<&str>) -> Result<Setup> {
         profile: Some(profile.into()),
         files: vec![folder.join("config.yaml")],
         syntax: Syntax::Yaml,
-        table: "mcp_servers",
+        tables: &["mcp_servers"],
         skills: folder.join("skills"),
         add,
         remove: Some(&["mcp", "remove"]),
@@ -28,7 +28,7 @@ fn setup(environment: &Environment, profile: Option<&str>) -> Result<Setup> {
     })
 }
 
-fn add(server: &Server) -> Vec<String> {
+fn add(_: &Setup, server: &Server) -> Vec<String> {
     let (program, arguments) = server.argv.split_at(1);
     let variables = [words(&["--env"]), server.variables(None)].concat();
     let start = words(&["mcp", "add", NAME, "--command"]);

@@ -1,8 +1,10 @@
 //! Connecting OpenCode, which has a command to add a server and none to remove one.
 
+use std::process::Stdio;
+
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Setup, Syntax};
+use crate::store::connecting::{Connector, Server, Setup, Syntax, words};
 
 pub const CONNECTOR: Connector = Connector { variables: &["OPENCODE_DB"], setup };
 
@@ -14,11 +16,23 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         profile: None,
         files: vec![folder.join("opencode.json"), folder.join("opencode.jsonc")],
         syntax: Syntax::LooseJson,
-        table: "mcp",
+        // OpenCode 2 writes the second, and reads both.
+        tables: &["mcp", "mcp.servers"],
         skills: folder.join("skills"),
-        add: |server| server.added_with(&[]),
+        add,
         remove: None,
         open: |_, prompt| vec![format!("--prompt={prompt}")],
         drops_comments: false,
     })
+}
+
+/// Without `--global`, OpenCode 2 writes into the current folder. OpenCode 1 has no such flag.
+fn add(setup: &Setup, server: &Server) -> Vec<String> {
+    let help = setup.command(words(&["mcp", "add", "--help"])).command().ok();
+    let help = help.and_then(|mut help| help.stdin(Stdio::null()).output().ok());
+    // If it does not say, the flag is the safer guess: OpenCode 1 would only refuse it.
+    let lacks_flag = help.filter(|help| help.status.success()).is_some_and(|help| {
+        !String::from_utf8_lossy(&[help.stdout, help.stderr].concat()).contains("--global")
+    });
+    server.added_with(if lacks_flag { &[] } else { &["--global"] })
 }

@@ -1,18 +1,26 @@
-//! Everything that belongs to one session: taking it out of the store, and putting it back.
+//! Everything that belongs to one session, as an undo record holds it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Database, UNREADABLE, listing};
+use super::{Database, Layout, UNREADABLE, listing, upgrade};
 use crate::disk;
 use crate::session::{Error, Result, SessionId};
-use crate::store::rows::{self, Clash, Reference, Table, Value};
+use crate::store::rows::{self, Reference, SavedRow, Table, Value};
 
 /// Holds the secret that withdraws a shared session, so it is never read.
 const SHARES: &str = "session_share";
+/// No foreign key ties it to the session. The log below it repeats the text.
+pub const EVENT_COUNTS: &str = "event_sequence";
+/// Sessions share the rows of these two by hash. A blob goes with the last that refers to it, and
+/// instructions stay. A session cannot return without them, so its record has a copy.
+pub const BLOBS: &str = "blob";
+pub const INSTRUCTIONS: &str = "instruction_blob";
+/// The tables that grow with a session's length.
+pub const BULK: [&str; 5] = ["message", "part", "event", "session_message", BLOBS];
 
 /// The body of an undo record.
 #[derive(Default, Serialize, Deserialize)]
@@ -21,7 +29,7 @@ pub struct Contents {
     pub projects: Table,
     /// The session, then its sub-agents.
     pub sessions: Table,
-    /// Each table after those that it refers to.
+    /// Each table after those that it refers to. In an upgraded store, the old copy is among them.
     pub dependents: Vec<Table>,
     /// The files under `storage/session_diff`.
     pub diffs: Vec<(SessionId, serde_bytes::ByteBuf)>,
@@ -30,17 +38,18 @@ pub struct Contents {
 /// How far a session and its sub-agents have come: each one's messages, and the last of them.
 pub type Tally = Vec<(i64, Value)>;
 
-pub fn tally(database: &Database<'_>, ids: &[SessionId]) -> Result<Tally> {
-    let sql = "SELECT count(*), max(id) FROM message WHERE session_id = ?";
+pub fn tally(database: &Database<'_>, layout: Layout, ids: &[SessionId]) -> Result<Tally> {
+    let sql = &format!("SELECT count(*), max(id) FROM {} WHERE session_id = ?", layout.messages());
     let mut statement = database.connection.prepare_cached(sql)?;
     ids.iter().map(|id| Ok(statement.query_row([id.as_str()], |row| row.try_into())?)).collect()
 }
 
-pub fn require_unshared(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
+fn require_unshared(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
     for id in ids {
         if database.has_row(SHARES, id)? {
+            let release = if database.layout == Layout::Two { "OpenCode 1" } else { "OpenCode" };
             return Err(Error::refused("it is shared, and a delete would leave its page online")
-                .hint("use /unshare in OpenCode first, or archive it instead"));
+                .hint(format!("use /unshare in {release} first, or archive it instead")));
         }
     }
     Ok(())
@@ -56,9 +65,73 @@ pub fn require_ids_free(database: &Database<'_>, ids: &[SessionId]) -> Result<()
     Ok(())
 }
 
+fn keys(ids: &[SessionId]) -> Vec<Value> {
+    ids.iter().map(|id| Value::text(id.as_str())).collect()
+}
+
 pub fn session_rows(database: &Database<'_>, ids: &[SessionId]) -> Result<Table> {
-    let ids: Vec<Value> = ids.iter().map(|id| Value::text(id.as_str())).collect();
-    Table::read(&database.connection, "session", "id", &ids)
+    Table::read(&database.connection, database.layout.sessions(), "id", &keys(ids))
+}
+
+/// Empty if there is no such table.
+pub fn related(
+    database: &Database<'_>,
+    table: &str,
+    column: &str,
+    values: &[Value],
+) -> Result<Table> {
+    match database.has(table) && !values.is_empty() {
+        true => Table::read(&database.connection, table, column, values),
+        false => Ok(Table::default()),
+    }
+}
+
+/// Puts the shared rows that these tables name in front of them.
+pub fn add_shared(database: &Database<'_>, tables: &mut Vec<Table>) -> Result<()> {
+    let cells = |name: &str, column: &str| -> Vec<String> {
+        let cells = tables.iter().filter(|it| it.name == name).flat_map(|it| it.values(column));
+        cells.filter_map(|cell| cell.as_str().map(Into::into)).collect()
+    };
+    let instructions = ["initial_values", "current_values"]
+        .iter()
+        .flat_map(|column| cells("instruction_state", column))
+        .filter_map(|json| serde_json::from_str::<HashMap<String, String>>(&json).ok())
+        .flat_map(HashMap::into_values);
+    let hashes = [
+        (BLOBS, BTreeSet::from_iter(cells("blob_ref", "hash"))),
+        (INSTRUCTIONS, instructions.collect()),
+    ];
+    for (table, hashes) in hashes {
+        let hashes: Vec<Value> = hashes.iter().map(|hash| Value::text(hash)).collect();
+        tables.insert(0, related(database, table, "hash", &hashes)?);
+    }
+    tables.retain(|table| !table.rows.is_empty());
+    Ok(())
+}
+
+/// The rows that go with these sessions, less the tables in `skipped` and what depends on those.
+fn dependents(
+    database: &Database<'_>,
+    references: &[Reference],
+    sessions: &Table,
+    ids: &[SessionId],
+    skipped: &[&str],
+) -> Result<Vec<Table>> {
+    let old = upgrade::old_copies(database, ids)?;
+    let all = [ids, &old[..]].concat().into_iter().collect::<BTreeSet<_>>();
+    let all = Vec::from_iter(all);
+    require_unshared(database, &all)?;
+    let mut tables = vec![
+        related(database, EVENT_COUNTS, "aggregate_id", &keys(&all))?,
+        related(database, "session", "id", &keys(&old))?,
+        related(database, "job", "session_id", &keys(ids))?,
+    ];
+    let parents: Vec<&Table> = [sessions].into_iter().chain(&tables).collect();
+    let is_left = |link: &Reference| link.table == SHARES || skipped.contains(&link.table.as_str());
+    let below = rows::dependents(&database.connection, references, &parents, is_left)?;
+    tables.extend(below);
+    tables.retain(|table| !table.rows.is_empty());
+    Ok(tables)
 }
 
 fn diff_path(database: &Database<'_>, id: &SessionId) -> Option<PathBuf> {
@@ -71,27 +144,17 @@ impl Contents {
         references: &[Reference],
         ids: &[SessionId],
     ) -> Result<Self> {
-        require_unshared(database, ids)?;
-        for id in ids {
+        upgrade::require_taken_over(database, ids)?;
+        for id in ids.iter().filter(|_| database.layout == Layout::One) {
             // It seems empty, so nobody can have judged that it should go.
             if database.has_row("session_message", id)? && !database.has_row("message", id)? {
                 return Err(Error::refused(format!("its messages are {UNREADABLE}"))
                     .hint("archive it instead, or delete it in OpenCode"));
             }
         }
-        let connection = &database.connection;
         let sessions = session_rows(database, ids)?;
-        let related = |table: &str, column: &str, values: &[Value]| match database.has(table) {
-            true => Table::read(connection, table, column, values),
-            false => Ok(Table::default()),
-        };
-        // The event log repeats the text, and no foreign key ties it to the session.
-        let events = related("event_sequence", "aggregate_id", &sessions.values("id"))?;
-        let mut dependents =
-            rows::dependents(connection, references, &[&sessions, &events], |reference| {
-                reference.table == SHARES
-            })?;
-        dependents.splice(..0, (!events.rows.is_empty()).then_some(events));
+        let mut dependents = dependents(database, references, &sessions, ids, &[])?;
+        add_shared(database, &mut dependents)?;
         let mut diffs = Vec::new();
         for (id, path) in ids.iter().filter_map(|id| Some((id, diff_path(database, id)?))) {
             if path.is_file() {
@@ -99,7 +162,12 @@ impl Contents {
                 diffs.push((id.clone(), bytes.into()));
             }
         }
-        let projects = related("project", "id", &sessions.values("project_id"))?;
+        // The upgrade may have given the session another project than its old copy has.
+        let old = dependents.iter().filter(|table| table.name == "session");
+        let mut projects: Vec<_> =
+            [&sessions].into_iter().chain(old).flat_map(|it| it.values("project_id")).collect();
+        projects.dedup();
+        let projects = related(database, "project", "id", &projects)?;
         Ok(Self { projects, sessions, dependents, diffs })
     }
 
@@ -112,26 +180,45 @@ impl Contents {
         used.collect::<HashSet<_>>().into_iter().collect()
     }
 
-    pub fn remove(&self, database: &Database<'_>) -> Result<()> {
-        let mut deletes = vec!["DELETE FROM session WHERE id = ?"];
-        if database.has("event_sequence") {
-            deletes.push("DELETE FROM event_sequence WHERE aggregate_id = ?");
-        }
-        for id in self.sessions.values("id") {
-            for sql in &deletes {
-                database.connection.prepare_cached(sql)?.execute([&id])?;
-            }
-        }
-        Ok(())
+    /// Whether it has every row that a delete would now take. The bulk is not compared, as that
+    /// would hold the lock for too long: the session's stamp vouches for it.
+    pub fn is_current(
+        &self,
+        database: &Database<'_>,
+        references: &[Reference],
+        ids: &[SessionId],
+    ) -> Result<bool> {
+        let sessions = session_rows(database, ids)?;
+        let is_saved = |now: &Table| {
+            let saved = || self.dependents.iter().filter(|table| table.name == now.name);
+            saved().any(|saved| saved == now)
+                || now.rows.iter().all(|row| saved().any(|saved| saved.rows.contains(row)))
+        };
+        Ok(sessions == self.sessions
+            && dependents(database, references, &sessions, ids, &BULK)?.iter().all(is_saved))
     }
 
-    pub fn insert(&self, database: &Database<'_>) -> Result<()> {
-        let connection = &database.connection;
-        for project in self.projects.rows.chunks(1) {
-            self.projects.insert(connection, project, Clash::Skip)?;
-        }
-        let mut tables = [&self.sessions].into_iter().chain(&self.dependents);
-        tables.try_for_each(|table| table.insert(connection, &table.rows, Clash::Fail))
+    /// Whether the store has this very session. OpenCode 2 makes a new one of any id that it is
+    /// asked to resume.
+    pub fn is_in(&self, database: &Database<'_>, id: &SessionId) -> Result<bool> {
+        let Some(layout) = database.layout_of(id)? else { return Ok(false) };
+        let started = rows::Column { table: layout.sessions(), name: "time_created" };
+        let saved = self.sessions.rows.first().map(|row| self.sessions.cell(row, started.name));
+        Ok(started.get(&database.connection, id)?.as_ref() == saved)
+    }
+
+    /// As [`tally`] will find it once these rows are in the store.
+    pub fn tally(&self, layout: Layout) -> Tally {
+        let messages = self.dependents.iter().find(|table| table.name == layout.messages());
+        let of = |session: &Value| {
+            let ids = messages.into_iter().flat_map(|table| {
+                let own = table.rows.iter().filter(|row| table.cell(row, "session_id") == session);
+                own.map(|row| table.cell(row, "id"))
+            });
+            let last = ids.clone().max_by_key(|id| id.as_str());
+            (ids.count() as i64, last.cloned().unwrap_or(Value::Null))
+        };
+        self.sessions.values("id").iter().map(of).collect()
     }
 
     /// Leaves alone any file that OpenCode has written since.
@@ -155,4 +242,13 @@ pub fn set(table: &mut Table, row: usize, column: &str, value: Value) {
     if let Some(cell) = at.and_then(|at| table.rows.get_mut(row)?.values.get_mut(at)) {
         *cell = value;
     }
+}
+
+pub fn new_table<const WIDTH: usize>(
+    name: &str,
+    columns: [&str; WIDTH],
+    rows: impl IntoIterator<Item = [Value; WIDTH]>,
+) -> Table {
+    let rows = rows.into_iter().map(|values| SavedRow { rowid: None, values: values.into() });
+    Table { name: name.into(), columns: columns.map(Into::into).into(), rows: rows.collect() }
 }

@@ -1,8 +1,17 @@
 //! What `doctor` says of an OpenCode store.
 
-use super::{OLD_LAYOUT, OpenCode, has_old_layout};
+use super::{Database, Layout, OLD_LAYOUT, OpenCode, has_old_layout, transcript};
 use crate::session::{Result, format};
+use crate::store::unknown::Unknown;
 use crate::store::{Finding, sqlite};
+
+const TABLES: &str = "__drizzle_migrations account account_state blob blob_ref control_account \
+    credential data_migration event event_sequence instruction_blob instruction_entry \
+    instruction_state job kv message migration part permission project project_directory schedule \
+    session session_context_epoch session_inbox session_input session_message session_part \
+    session_share session_v2 todo workspace worktree";
+const PART_TYPES: &str = "text reasoning tool file step-start step-finish compaction patch agent \
+    subtask retry snapshot";
 
 pub fn examine(store: &OpenCode) -> Vec<Finding> {
     if has_old_layout(&store.folder, &store.database) {
@@ -17,7 +26,8 @@ pub fn examine(store: &OpenCode) -> Vec<Finding> {
 fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
     let database = store.open_any_layout(sqlite::open_to_read)?;
     if let Some(newer) = database.newer()? {
-        return Ok(vec![finding("format", &newer.0, None)]);
+        let tables = Unknown::tables(&database.connection, TABLES)?.finding("table");
+        return Ok([finding("format", &newer.0, None)].into_iter().chain(tables).collect());
     }
     let count = |table: &str| -> Result<usize> {
         if !database.has(table) {
@@ -37,7 +47,34 @@ fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
         let text = format!("{} cannot be deleted while shared", format::count(shared, "session"));
         findings.push(finding("changes", &text, None));
     }
+    findings.extend(Unknown::tables(&database.connection, TABLES)?.finding("table"));
+    findings.extend(unknown_types(&database)?.finding("record type"));
     Ok(findings)
+}
+
+fn unknown_types(database: &Database<'_>) -> Result<Unknown> {
+    let (connection, mut unknown) = (&database.connection, Unknown::default());
+    let by_field = |table: &str, field: &str| {
+        format!(
+            "SELECT data ->> '{field}', count(*) FROM {table} WHERE json_valid(data) GROUP BY 1"
+        )
+    };
+    match database.layout {
+        Layout::One if !database.has_old_tables() => {}
+        Layout::One => {
+            unknown.note_rows(connection, &by_field("message", "role"), "user assistant")?;
+            unknown.note_rows(connection, &by_field("part", "type"), PART_TYPES)?;
+        }
+        Layout::Two => {
+            let messages = "SELECT type, count(*) FROM session_message GROUP BY 1";
+            unknown.note_rows(connection, messages, transcript::MESSAGE_TYPES)?;
+            let content = "SELECT piece.value ->> 'type', count(*) FROM session_message m,
+                    json_each(iif(json_valid(m.data), m.data, '{}'), '$.content') piece
+                WHERE m.type = 'assistant' AND piece.type = 'object' GROUP BY 1";
+            unknown.note_rows(connection, content, "text reasoning tool")?;
+        }
+    }
+    Ok(unknown)
 }
 
 fn finding(topic: &'static str, text: &str, advice: Option<&str>) -> Finding {

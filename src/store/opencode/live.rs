@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::{Database, Layout, OpenCode, places};
 use crate::session::{Environment, Picker, Result, SessionId, Window};
+use crate::store::Refusal;
 use crate::store::process::{Process, Program};
 
 const PROGRAM: Program = Program {
@@ -25,14 +26,27 @@ const WORK: [(&str, &str, &str); 3] = [
 pub fn signs(database: &Database<'_>) -> Result<HashMap<SessionId, String>> {
     let mut signs = noted_work(database)?;
     // A crash leaves the notes behind.
-    if !signs.is_empty() && processes(database.store).is_ok_and(|running| running.is_empty()) {
+    if !signs.is_empty() && !may_be_running(database.store) {
         signs.clear();
     }
     Ok(signs)
 }
 
+/// The table of processes is read only if one of these has work noted.
+pub fn require_idle(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
+    let noted = noted_work(database)?;
+    match ids.iter().find_map(|id| noted.get(id)) {
+        Some(sign) if may_be_running(database.store) => Err(Refusal::Live(sign).into()),
+        _ => Ok(()),
+    }
+}
+
+fn may_be_running(store: &OpenCode) -> bool {
+    !processes(store).is_ok_and(|running| running.is_empty())
+}
+
 /// The signs, whether or not OpenCode still runs.
-pub fn noted_work(database: &Database<'_>) -> Result<HashMap<SessionId, String>> {
+fn noted_work(database: &Database<'_>) -> Result<HashMap<SessionId, String>> {
     let mut signs = HashMap::new();
     if !database.has_column(Layout::Two, "time_suspended") {
         return Ok(signs);

@@ -3,11 +3,13 @@
 
 mod connect;
 mod contents;
+mod convert;
 mod database;
 mod fork;
 mod health;
 mod listing;
 mod live;
+mod moving;
 mod places;
 mod scan;
 mod transcript;
@@ -182,9 +184,6 @@ impl Store for OpenCode {
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         let database = self.open(sqlite::open_for_writer)?;
         newer::refuse(database.newer()?)?;
-        if database.layout == Layout::Two {
-            return Err(Newer("it is a store of OpenCode 2".into()).refusal());
-        }
         Ok(driver::drive(writer::OpenCodeWriter::new(database)?))
     }
 }

@@ -5,10 +5,10 @@ use rusqlite::OptionalExtension;
 use serde_json::Value;
 
 use super::{Database, Layout};
-use crate::session::{Result, format};
+use crate::session::{Error, Result, SessionId, format};
 use crate::store::sqlite;
 
-pub const FINISH_IT: &str = "start OpenCode and let it finish its upgrade";
+const FINISH_IT: &str = "start OpenCode and let it finish its upgrade";
 
 enum Progress {
     /// With the last id that was copied.
@@ -42,6 +42,45 @@ pub fn waiting_test(database: &Database<'_>) -> Result<Option<String>> {
     let below = cursor.map(|id| format!(" AND s.id < '{}'", id.replace('\'', "''")));
     let is_uncopied = "NOT EXISTS (SELECT 1 FROM session_v2 WHERE id = s.id)";
     Ok(Some(format!("{is_uncopied}{}", below.unwrap_or_default())))
+}
+
+/// OpenCode may be copying these at this moment, or would write over what we had put back.
+fn unfinished() -> Error {
+    Error::refused("OpenCode 2 has yet to take over the sessions of OpenCode 1").hint(FINISH_IT)
+}
+
+pub fn require_finished(database: &Database<'_>) -> Result<()> {
+    waiting_test(database)?.map_or(Ok(()), |_| Err(unfinished()))
+}
+
+pub fn require_taken_over(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
+    for id in ids {
+        if database.layout_of(id)?.is_some_and(|layout| layout != database.layout) {
+            return Err(unfinished());
+        }
+    }
+    Ok(())
+}
+
+/// The ids of a session's old copy and its sub-agents, even those that OpenCode 2 has deleted.
+pub fn old_copies(database: &Database<'_>, ids: &[SessionId]) -> Result<Vec<SessionId>> {
+    if progress(database)?.is_none() {
+        return Ok(Vec::new());
+    }
+    let sql = "WITH RECURSIVE family (id) AS (
+                   SELECT id FROM session WHERE id IN (SELECT value FROM json_each(?))
+                   UNION SELECT s.id FROM family JOIN session s ON s.parent_id = family.id
+                         WHERE NOT EXISTS (SELECT 1 FROM session_v2 WHERE id = s.id))
+               SELECT id FROM family";
+    database.ids(sql, [Value::from_iter(ids.iter().map(SessionId::as_str)).to_string()])
+}
+
+/// Whether a session has been prompted since the upgrade. Copied messages keep their ids.
+pub fn has_new_messages(database: &Database<'_>, id: &SessionId) -> Result<bool> {
+    let sql = "SELECT 1 FROM session_message m WHERE session_id = ?
+               AND type NOT IN ('system', 'synthetic')
+               AND NOT EXISTS (SELECT 1 FROM message WHERE id = m.id)";
+    Ok(database.connection.prepare_cached(sql)?.exists([id.as_str()])?)
 }
 
 pub fn warning(database: &Database<'_>) -> Result<Option<String>> {

@@ -1,4 +1,4 @@
-//! OpenCode's side of the road that every change takes. Each change is one piece of a transaction.
+//! OpenCode's side of the road that every change takes.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,13 +6,18 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{self, Contents, Tally};
-use super::{Database, fork, listing};
+use super::moving::Move;
+use super::{Database, Layout, convert, fork, listing, live, upgrade};
 use crate::session::{Error, Result, Session, SessionId, Stamp, format};
 use crate::store::driver::{Decoded, StoreWriter, Task};
 use crate::store::operation::{Creation, Flag, Operation};
 use crate::store::rows::{self, Column, Reference, Value};
 use crate::store::sqlite::{self, Pacer};
 use crate::store::{Refusal, Settled, Verdict};
+
+/// A record with a larger body, or more messages, is unpacked only while we hold no lock.
+const QUICK_BYTES: usize = 64 << 10;
+const QUICK_MESSAGES: i64 = 500;
 
 #[derive(Serialize, Deserialize)]
 pub enum Head {
@@ -50,7 +55,7 @@ pub struct OpenCodeWriter<'a> {
 }
 
 impl Head {
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self, database: &Database<'_>) -> Vec<String> {
         match self {
             Self::Set { field: Field::Archived, after: Value::Integer(1..), .. } => {
                 vec!["OpenCode's terminal picker lists archived sessions too".into()]
@@ -61,6 +66,11 @@ impl Head {
                     .into_iter()
                     .filter(|&(count, _)| count > 0)
                     .map(|(count, noun)| format::count(count, noun))
+                    .chain(
+                        manifest.is_from_before_upgrade(database).then(|| {
+                            "it is rewritten for OpenCode 2, without its reasoning".into()
+                        }),
+                    )
                     .collect()
             }
         }
@@ -68,16 +78,55 @@ impl Head {
 }
 
 impl Field {
-    fn column(self) -> Column<'static> {
+    /// Where the session has it now, which an upgrade changes. `None` if the session has gone.
+    fn column(self, database: &Database<'_>, id: &SessionId) -> Result<Option<Column<'static>>> {
         let name = match self {
             Self::Title => "title",
             Self::Archived => "time_archived",
         };
-        Column { table: "session", name }
+        Ok(database.layout_of(id)?.map(|layout| Column { table: layout.sessions(), name }))
+    }
+
+    fn get(self, database: &Database<'_>, id: &SessionId) -> Result<Option<Value>> {
+        self.column(database, id)?.map_or(Ok(None), |column| column.get(&database.connection, id))
     }
 }
 
 impl Manifest {
+    fn of(id: &SessionId, sub_agents: &[SessionId], contents: &Contents, layout: Layout) -> Self {
+        Self {
+            id: id.clone(),
+            sub_agents: sub_agents.into(),
+            tally: contents.tally(layout),
+            used_columns: contents.used_columns(),
+            files: contents.diffs.len(),
+        }
+    }
+
+    /// That of the store when the rows were saved.
+    fn layout(&self) -> Layout {
+        match self.used_columns.iter().any(|(table, _)| table == Layout::Two.sessions()) {
+            true => Layout::Two,
+            false => Layout::One,
+        }
+    }
+
+    fn is_from_before_upgrade(&self, database: &Database<'_>) -> bool {
+        (self.layout(), database.layout) == (Layout::One, Layout::Two)
+    }
+
+    /// Whether these sessions have had no message since they were inserted from this.
+    fn is_unused(&self, database: &Database<'_>, ids: &[SessionId]) -> Result<bool> {
+        if self.is_from_before_upgrade(database) {
+            for id in ids {
+                if !database.has_old_tables() || upgrade::has_new_messages(database, id)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(contents::tally(database, self.layout(), ids)? == self.tally)
+    }
+
     fn ids(&self) -> Vec<SessionId> {
         [&self.id].into_iter().chain(&self.sub_agents).cloned().collect()
     }
@@ -93,8 +142,11 @@ impl<'a> OpenCodeWriter<'a> {
         let (database, earlier) = (&self.database, task.earlier());
         sqlite::snapshot(&database.connection, || match task.operation {
             Operation::Rename { session, title } => {
-                let untitled = listing::placeholder(session.started_at);
-                let title = Value::text(title.unwrap_or(&untitled));
+                let title = match (title, database.layout_of(&session.id)?) {
+                    (Some(title), _) => Value::text(title),
+                    (None, Some(Layout::Two)) => Value::Null,
+                    (None, _) => Value::text(&listing::placeholder(session.started_at)),
+                };
                 Ok((self.set(session, Field::Title, title, earlier)?, None))
             }
             Operation::Set { session, flag: Flag::Archived, on } => {
@@ -107,14 +159,8 @@ impl<'a> OpenCodeWriter<'a> {
             Operation::Restore { .. } => Ok((self.restore(&task.trashed()?.head)?, None)),
             Operation::Create { creation: Creation::Park { .. }, .. } => Err(fork::no_parking()),
             Operation::Create { creation: Creation::Fork { from, at, focus }, .. } => {
-                let (contents, tally) = fork::rows(database, task.change, from, at, focus)?;
-                let manifest = Manifest {
-                    id: task.change.key.id.clone(),
-                    sub_agents: Vec::new(),
-                    tally,
-                    used_columns: Vec::new(),
-                    files: 0,
-                };
+                let contents = fork::rows(database, task.change, from, at, focus)?;
+                let manifest = Manifest::of(&task.change.key.id, &[], &contents, database.layout);
                 Ok((Head::Insert(manifest), Some(contents)))
             }
         })
@@ -127,8 +173,7 @@ impl<'a> OpenCodeWriter<'a> {
         wanted: Value,
         earlier: Option<&Head>,
     ) -> Result<Head> {
-        let now = field.column().get(&self.database.connection, &session.id)?;
-        let now = now.ok_or(Refusal::Gone)?;
+        let now = field.get(&self.database, &session.id)?.ok_or(Refusal::Gone)?;
         let after = match earlier {
             Some(Head::Set { before, after, .. }) if rows::may_set(&now, after, before) => {
                 before.clone()
@@ -148,24 +193,24 @@ impl<'a> OpenCodeWriter<'a> {
     ) -> Result<(Head, Option<Contents>)> {
         require_unchanged(&self.database, &session.id, session.stamp)?;
         let ids: Vec<SessionId> = session.ids().chain(&session.sub_agents).cloned().collect();
-        let tally = contents::tally(&self.database, &ids)?;
-        if matches!(earlier, Some(Head::Insert(inserted)) if inserted.tally != tally) {
+        if let Some(Head::Insert(inserted)) = earlier
+            && !inserted.is_unused(&self.database, &ids)?
+        {
             return Err(Refusal::UsedSince.into());
         }
         let contents = Contents::read(&self.database, &self.references, &ids)?;
-        let manifest = Manifest {
-            id: session.id.clone(),
-            sub_agents: session.sub_agents.clone(),
-            tally,
-            used_columns: contents.used_columns(),
-            files: contents.diffs.len(),
-        };
+        let manifest =
+            Manifest::of(&session.id, &session.sub_agents, &contents, self.database.layout);
         Ok((Head::Remove(manifest, session.stamp), Some(contents)))
     }
 
     fn restore(&self, deleted: &Head) -> Result<Head> {
         let Head::Remove(manifest, _) = deleted else { return Err(Refusal::NotInTrash.into()) };
         contents::require_ids_free(&self.database, &manifest.ids())?;
+        if manifest.is_from_before_upgrade(&self.database) {
+            upgrade::require_finished(&self.database)?;
+            return Ok(Head::Insert(manifest.clone()));
+        }
         for (table, column) in &manifest.used_columns {
             if !rows::columns(&self.database.connection, table)?.contains(column) {
                 let message = format!("this store has no place for its {table}.{column} any more");
@@ -178,7 +223,19 @@ impl<'a> OpenCodeWriter<'a> {
 
 impl StoreWriter for OpenCodeWriter<'_> {
     type Head = Head;
-    const VERSION: u32 = 1;
+    /// Version 2 has rows of OpenCode 2.
+    const VERSION: u32 = 2;
+
+    fn version_of(head: &Head) -> u32 {
+        match head {
+            Head::Remove(manifest, _) | Head::Insert(manifest)
+                if manifest.layout() == Layout::Two =>
+            {
+                2
+            }
+            Head::Set { .. } | Head::Remove(..) | Head::Insert(_) => 1,
+        }
+    }
 
     fn holds(&self, flag: Flag, _session: Option<&Session>) -> Result<bool> {
         Ok(match flag {
@@ -188,16 +245,23 @@ impl StoreWriter for OpenCodeWriter<'_> {
     }
 
     fn check(&mut self, tasks: &[Task<'_, Head>]) -> Result<Vec<Verdict>> {
-        Ok(tasks.iter().map(|task| Ok(self.plan(task)?.0.notes())).collect())
+        Ok(tasks.iter().map(|task| Ok(self.plan(task)?.0.notes(&self.database))).collect())
     }
 
     fn prepare(&mut self, task: &Task<'_, Head>, _folder: &Path) -> Result<(Head, Vec<u8>)> {
-        let (head, mut contents) = self.plan(task)?;
-        if let Operation::Restore { title, .. } = task.operation {
-            let contents = contents.insert(rows::unpack(task.trashed()?.body)?);
-            if let Some(title) = title {
-                contents::set(&mut contents.sessions, 0, "title", Value::text(title));
+        let (mut head, mut contents) = self.plan(task)?;
+        if let (Operation::Restore { title, .. }, Head::Insert(manifest)) =
+            (task.operation, &mut head)
+        {
+            let mut saved: Contents = rows::unpack(task.trashed()?.body)?;
+            if manifest.is_from_before_upgrade(&self.database) {
+                saved = convert::to_layout_two(&self.database, saved)?;
+                *manifest = Manifest::of(&manifest.id, &manifest.sub_agents, &saved, Layout::Two);
             }
+            if let Some(title) = title {
+                contents::set(&mut saved.sessions, 0, "title", Value::text(title));
+            }
+            contents = Some(saved);
         }
         Ok((head, contents.as_ref().map(rows::pack).transpose()?.unwrap_or_default()))
     }
@@ -210,8 +274,16 @@ impl StoreWriter for OpenCodeWriter<'_> {
         let database = self.database.store.open(sqlite::open_to_write)?;
         let mut pacer = Pacer::new(&database.connection);
         for (at, record) in batch.iter().enumerate() {
-            let contents = contents_of(record)?;
-            let written = pacer.piece(|| write(&database, &record.head, &contents))?;
+            if is_slow_to_unpack(record) {
+                pacer.finish()?;
+            }
+            let written = write(
+                &database,
+                &self.references,
+                &record.head,
+                &contents_of(record)?,
+                &mut pacer,
+            )?;
             errors.extend(written.err().map(|error| (at, error)));
         }
         pacer.finish()
@@ -220,45 +292,63 @@ impl StoreWriter for OpenCodeWriter<'_> {
     fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         let (database, head) = (&self.database, &record.head);
         let shows = match head {
-            Head::Set { id, field, after, .. } => {
-                field.column().get(&database.connection, id)?.as_ref() == Some(after)
-            }
+            Head::Set { id, field, after, .. } => field.get(database, id)?.as_ref() == Some(after),
             Head::Remove(manifest, _) | Head::Insert(manifest) => {
-                let wanted = matches!(head, Head::Insert(_));
-                let shows = listing::exists(database, &manifest.id)? == wanted;
-                if shows && manifest.files > 0 {
-                    contents_of(record)?.place_diffs(database, wanted)?;
+                let (contents, wanted) = (contents_of(record)?, matches!(head, Head::Insert(_)));
+                let is_there = contents.is_in(database, &manifest.id)?;
+                if !is_there && Move::new(database, &contents).is_sliced() {
+                    Move::new(&database.store.open(sqlite::open_to_write)?, &contents).sweep()?;
                 }
-                shows
+                if is_there == wanted {
+                    contents.place_diffs(database, wanted)?;
+                }
+                is_there == wanted
             }
         };
         Ok(if shows { Settled::Applied } else { Settled::NotApplied })
     }
 }
 
-/// Runs under the write lock.
-fn write(database: &Database<'_>, head: &Head, contents: &Contents) -> Result<()> {
+/// The outer error is the pacer's.
+fn write(
+    database: &Database<'_>,
+    references: &[Reference],
+    head: &Head,
+    contents: &Contents,
+    pacer: &mut Pacer<'_>,
+) -> Result<Result<()>> {
     match head {
-        Head::Set { id, field, before, after } => {
-            let now = field.column().get(&database.connection, id)?.ok_or(Refusal::Gone)?;
+        Head::Set { id, field, before, after } => pacer.piece(|| {
+            let column = field.column(database, id)?.ok_or(Refusal::Gone)?;
+            let now = column.get(&database.connection, id)?.ok_or(Refusal::Gone)?;
             if !rows::may_set(&now, before, after) {
                 return Err(Refusal::Changed.into());
             }
-            field.column().set(&database.connection, id, after)
-        }
-        Head::Remove(manifest, stamp) => {
+            column.set(&database.connection, id, after)
+        }),
+        Head::Remove(manifest, stamp) => Move::new(database, contents).remove(pacer, || {
+            live::require_idle(database, &manifest.ids())?;
             require_unchanged(database, &manifest.id, *stamp)?;
-            contents::require_unshared(database, &manifest.ids())?;
-            if contents::session_rows(database, &manifest.ids())? != contents.sessions {
+            match contents.is_current(database, references, &manifest.ids())? {
+                true => Ok(()),
+                false => Err(Refusal::Changed.into()),
+            }
+        }),
+        Head::Insert(manifest) => Move::new(database, contents).insert(pacer, || {
+            if manifest.layout() != database.layout {
                 return Err(Refusal::Changed.into());
             }
-            contents.remove(database)
-        }
-        Head::Insert(manifest) => {
-            contents::require_ids_free(database, &manifest.ids())?;
-            contents.insert(database)
-        }
+            contents::require_ids_free(database, &manifest.ids())
+        }),
     }
+}
+
+fn is_slow_to_unpack(record: &Decoded<'_, Head>) -> bool {
+    let messages = match &record.head {
+        Head::Set { .. } => 0,
+        Head::Remove(it, _) | Head::Insert(it) => it.tally.iter().map(|(count, _)| count).sum(),
+    };
+    record.body.len() > QUICK_BYTES || messages > QUICK_MESSAGES
 }
 
 fn contents_of(record: &Decoded<'_, Head>) -> Result<Contents> {

@@ -104,6 +104,20 @@ fn disconnecting_opencode_keeps_every_other_byte() {
 }
 
 #[test]
+fn opencode_is_given_the_global_flag_only_if_it_has_one() {
+    let (home, file) = (Home::new(), ".config/opencode/opencode.json");
+    for (help, has_flag) in [("--env", false), ("--env --global", true)] {
+        write(&home, "bin/opencode", &format!("#!/bin/sh\necho {help}"));
+        let shown = home.run(&["connect", "opencode"]).prints("mcp add librarian");
+        assert_eq!(shown.stdout.contains("--global"), has_flag);
+    }
+    let ours = json!({"type": "local", "command": [BINARY, "mcp"]});
+    write(&home, file, &format!(r#"{{"mcp": {{"servers": {{"b": 1,"librarian": {ours}}}}}}}"#));
+    home.ok(&["connect", "opencode", "--remove", "--yes"]);
+    assert_eq!(fs::read_to_string(home.join(file)).unwrap(), r#"{"mcp": {"servers": {"b": 1}}}"#);
+}
+
+#[test]
 fn a_request_reaches_the_connected_agent_as_one_argument() {
     let (home, _hermes) = pricing();
     home.run(&["ask", "find pricing"]).exits(1).warns("librarian connect");

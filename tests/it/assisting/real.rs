@@ -7,6 +7,7 @@ use std::process::{Child, Stdio};
 use serde_json::{Value, json};
 
 use super::pricing;
+use crate::opencode::real::Service;
 use crate::support::pty::Pty;
 use crate::support::{Hermes, Home, strings};
 
@@ -148,6 +149,22 @@ fn codex() {
 #[ignore = "runs OpenCode"]
 fn opencode() {
     let mut world = World::new(|name| json!({"name": format!("librarian_{name}")}));
+    let file = configure_opencode(&mut world);
+    world.check("opencode", file);
+}
+
+#[test]
+#[ignore = "runs OpenCode 2"]
+fn opencode_2() {
+    let mut world = World::new(|name| json!({"name": format!("librarian_{name}")}));
+    let file = configure_opencode(&mut world);
+    let _service = Service::install(&mut world.home);
+    world.check("opencode", file);
+    assert!(!world.home.join("opencode.json").exists());
+}
+
+/// Returns the file that it wrote.
+fn configure_opencode(world: &mut World) -> &'static str {
     for feature in ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"] {
         world.home.set(&format!("OPENCODE_DISABLE_{feature}"), "1");
     }
@@ -157,7 +174,7 @@ fn opencode() {
             "options": {"baseURL": format!("{}/v1", world.url), "apiKey": "made-up-key"}}}});
     let file = ".config/opencode/opencode.json";
     world.write(file, settings);
-    world.check("opencode", file);
+    file
 }
 
 #[test]

@@ -130,6 +130,8 @@ suite! {
     hermes_runtime: agents::Hermes::Runtime,
     claude: agents::Claude,
     codex: agents::Codex,
-    opencode: agents::OpenCode,
+    opencode: agents::OpenCode::One,
+    opencode_2: agents::OpenCode::Fresh,
+    opencode_upgraded: agents::OpenCode::Upgraded,
     gemini: agents::Gemini,
 }

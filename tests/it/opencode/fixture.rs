@@ -26,6 +26,7 @@ CREATE TABLE message (id text PRIMARY KEY,
 CREATE TABLE part (id text PRIMARY KEY,
     message_id text NOT NULL REFERENCES message(id) ON DELETE CASCADE, session_id text NOT NULL,
     time_created integer NOT NULL, time_updated integer NOT NULL, data text NOT NULL);
+CREATE INDEX part_message ON part (message_id, id);
 CREATE TABLE todo (session_id text NOT NULL REFERENCES session(id) ON DELETE CASCADE,
     content text NOT NULL, position integer NOT NULL, PRIMARY KEY (session_id, position));
 CREATE TABLE session_share (session_id text PRIMARY KEY REFERENCES session(id) ON DELETE CASCADE,
@@ -72,7 +73,7 @@ impl OpenCode {
         self.db.execute_batch(sql).unwrap();
     }
 
-    fn tick(&self) -> i64 {
+    pub fn tick(&self) -> i64 {
         self.clock.replace(self.clock.get() + 1000)
     }
 

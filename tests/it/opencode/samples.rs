@@ -8,15 +8,20 @@ use serde_json::{Value, json};
 use super::fixture::{FOLDER, OpenCode};
 use crate::support::{Home, files_under, strings};
 
-/// A writable copy of an agent's sample, and the conversations that it should show.
-pub fn copy(agent: &str) -> (Home, Value) {
+fn copy_home(sample: &str) -> Home {
     let samples = std::env::var_os("LIBRARIAN_SAMPLES").expect("set LIBRARIAN_SAMPLES");
-    let (root, home) = (Path::new(&samples).join(agent), Home::new());
+    let (root, home) = (Path::new(&samples).join(sample), Home::new());
     for file in files_under(&root) {
         let target = home.path().join(file.strip_prefix(&root).unwrap());
         fs::create_dir_all(target.parent().unwrap()).unwrap();
         fs::write(target, fs::read(file).unwrap()).unwrap();
     }
+    home
+}
+
+/// A writable copy of an agent's sample, and the conversations that it should show.
+pub fn copy(agent: &str) -> (Home, Value) {
+    let home = copy_home(agent);
     let mut expected: Value =
         serde_json::from_slice(&fs::read(home.join("expected.json")).unwrap()).unwrap();
     (home, expected["conversations"].take())
@@ -64,4 +69,23 @@ fn the_sample_is_read_and_every_change_is_undone_exactly() {
     let (rows, files) = (store.dump(), files_under(&store.folder));
     change_all_and_undo(&home);
     assert_eq!((store.dump(), files_under(&store.folder)), (rows, files));
+}
+
+#[test]
+#[ignore = "needs LIBRARIAN_SAMPLES"]
+fn opencode_2s_samples_are_read_and_every_change_is_undone_exactly() {
+    for (sample, sessions) in [("fresh", 2), ("upgraded", 4)] {
+        let home = copy_home(&format!("newer/opencode-2-{sample}"));
+        assert_eq!(home.find("is:any").len(), sessions);
+        assert_eq!(home.json(&["list"])["warnings"], json!([]));
+        assert_eq!(home.said(&home.find("kiln")[0])[1..], ["Let me look.", "Two files."]);
+        assert!(home.find("in:all reasoning-marker").is_empty());
+        assert!(!home.run(&["doctor"]).stdout.contains("does not know"));
+        let store = OpenCode::open(&home.join(FOLDER));
+        let rows = store.dump();
+        change_all_and_undo(&home);
+        assert_eq!(store.dump(), rows);
+        home.apply(&["delete", "--force", "--where", "is:any"]);
+        assert_eq!(store.dump().iter().find(|row| row.contains("ses_")), None);
+    }
 }

@@ -4,7 +4,7 @@ use super::COMMIT;
 use crate::opencode::fixture::{self, OpenCode};
 use crate::support::Home;
 
-const UPGRADE: &str = "CREATE TABLE session_v2 (id text PRIMARY KEY, title text)";
+const UPGRADE: &str = "CREATE TABLE session_v3 AS SELECT 1";
 
 fn opencode() -> (Home, OpenCode) {
     let (home, store) = fixture::home();
@@ -14,19 +14,19 @@ fn opencode() -> (Home, OpenCode) {
 }
 
 #[test]
-fn an_upgraded_opencode_store_takes_no_change_and_no_undo() {
+fn a_later_opencode_store_takes_no_change_and_no_undo() {
     let (home, store) = opencode();
     home.apply(&["delete", "ses_b"]);
     store.sql(UPGRADE);
     let before = store.dump();
-    home.run(&["list"]).exits(0).prints("Ferries").warns("OpenCode 2");
-    home.run(&["doctor"]).exits(1).prints("OpenCode 2");
-    home.try_undo(&[]).exits(1).mentions("OpenCode 2");
+    home.run(&["list"]).exits(0).prints("Ferries").warns("session_v3");
+    home.run(&["doctor"]).exits(1).prints("session_v3");
+    home.try_undo(&[]).exits(1).mentions("session_v3");
     home.run(&["fork", "ses_a"]).exits(1).mentions("cannot change");
     home.run(&["rename", "ses_a", "Boats", "--now"]).exits(1).mentions("cannot change");
     home.ok(&["delete", "ses_a"]);
     home.ok(&["trash", "restore", "ses_b"]);
-    home.try_commit().exits(1).prints("OpenCode 2");
+    home.try_commit().exits(1).prints("session_v3");
     assert_eq!(store.dump(), before);
 }
 
@@ -39,17 +39,20 @@ fn recovery_waits_in_a_store_that_was_upgraded_since_the_crash() {
     home.preview(COMMIT);
     home.die_at("store-committed", COMMIT);
     store.sql(UPGRADE);
-    home.run(&["log"]).warns("cannot be settled yet").warns("OpenCode 2");
+    home.run(&["log"]).warns("cannot be settled yet").warns("session_v3");
     assert!(diff.exists());
 }
 
 #[test]
-fn a_fresh_opencode_2_store_is_called_by_its_name() {
-    let (home, store) = fixture::home();
-    store.sql(&format!("{UPGRADE}; DROP TABLE part; DROP TABLE message; DROP TABLE session"));
-    for command in ["list", "doctor"] {
-        let run = home.run(&[command]).mentions("OpenCode 2");
-        assert!(!(run.stdout + &run.stderr).contains("not an OpenCode store"));
+fn opencode_2_is_refused_in_a_later_form_too() {
+    for later in [UPGRADE, "ALTER TABLE session_message RENAME COLUMN data TO body"] {
+        let (home, store) = opencode();
+        store.upgrade();
+        store.sql(later);
+        let before = store.dump();
+        home.run(&["list"]).prints("Ferries").warns("none can be changed");
+        home.run(&["rename", "ses_a", "Boats", "--now"]).exits(1).mentions("cannot change");
+        assert_eq!(store.dump(), before);
     }
 }
 

@@ -204,6 +204,36 @@ fn opencode_holds_its_repositorys_sessions_and_those_used_since_it_started() {
 }
 
 #[test]
+fn opencodes_service_holds_only_the_sessions_in_which_it_works() {
+    let (home, store) = opencode::fixture_two::fresh();
+    for id in ["ses_idle", "ses_job", "ses_schedule", "ses_turn", "ses_sub"] {
+        store.new_session(id, Some(id), &["one"]);
+    }
+    store.sql(&format!(
+        "UPDATE session_v2 SET directory = '{}';
+         UPDATE session_v2 SET parent_id = 'ses_turn', time_suspended = 1 WHERE id = 'ses_sub';
+         INSERT INTO job VALUES ('j', 'ses_job', 'running', ''), ('k', 'ses_idle', 'completed', '');
+         INSERT INTO schedule VALUES ('s', 'ses_schedule', 'active'), ('t', 'ses_idle', 'done')",
+        home.path().display()
+    ));
+    assert_eq!(home.find("is:live"), NONE);
+    let service = Window::plain(&home, "opencode serve --service");
+    let _command = Window::plain(&home, "opencode service status");
+    assert_eq!(home.find("is:live"), ["ses_job", "ses_schedule", "ses_turn"]);
+    assert_eq!(held(&home), NONE);
+    let window = Window::plain(&home, "opencode2");
+    assert_eq!(held(&home), ["ses_idle"]);
+    drop(window);
+
+    home.ok(&["delete", "--force", "ses_idle", "ses_job", "ses_schedule", "ses_turn"]);
+    home.try_commit().exits(1).prints("opencode service stop");
+    assert_eq!(home.find(""), ["ses_job", "ses_schedule", "ses_turn"]);
+    drop(service);
+    home.commit();
+    assert_eq!(home.find(""), NONE);
+}
+
+#[test]
 fn gemini_cli_holds_its_folders_sessions() {
     let home = Home::new();
     gemini::Chat::begun(&home, 1, 2);

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub use self::two::TYPES as MESSAGE_TYPES;
 use super::{Database, Layout};
 use crate::session::{
     Depth, Dropped, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,

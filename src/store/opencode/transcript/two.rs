@@ -10,19 +10,8 @@ use crate::store::opencode::{Database, listing};
 use crate::store::sqlite;
 
 /// Every type of message that [`Reading::message`] knows.
-pub const TYPES: [&str; 11] = [
-    "user",
-    "assistant",
-    "compaction",
-    "shell",
-    "system",
-    "synthetic",
-    "skill",
-    "idle",
-    "agent-switched",
-    "model-switched",
-    "location-switched",
-];
+pub const TYPES: &str = "user assistant compaction shell system synthetic skill idle \
+    agent-switched model-switched location-switched";
 
 #[derive(Deserialize)]
 struct Data<'a> {
@@ -171,7 +160,7 @@ impl Reading {
                 self.add(Role::User, stored.time, parts);
             }
             "system" | "synthetic" | "skill" => self.transcript.count_dropped(Dropped::Injected),
-            other => TYPES.contains(&other).then_some(())?,
+            other => TYPES.split(' ').any(|known| known == other).then_some(())?,
         }
         Some(())
     }

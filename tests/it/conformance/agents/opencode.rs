@@ -5,14 +5,37 @@ use serde_json::json;
 use crate::claude::common::write;
 use crate::conformance::{Agent, OWNED};
 use crate::opencode::fixture::{self, FOLDER, text};
+use crate::opencode::fixture_two;
 use crate::support::Home;
 
-pub struct OpenCode;
+#[derive(PartialEq)]
+pub enum OpenCode {
+    One,
+    Fresh,
+    /// Each session has its old copy too.
+    Upgraded,
+}
+
+impl OpenCode {
+    fn sessions(&self) -> &'static str {
+        if *self == Self::One { "session" } else { "session_v2" }
+    }
+
+    fn session(&self, store: &fixture::OpenCode, id: &str, title: Option<&str>, said: &[&str]) {
+        if *self == Self::Fresh {
+            return store.new_session(id, title, said);
+        }
+        store.session(id, title.unwrap_or("New session - 2025-06-15T15:06:40.000Z"), said);
+        if *self == Self::Upgraded {
+            store.take_over(id);
+        }
+    }
+}
 
 /// The fixture makes ids from its clock, which must therefore go on from the last one.
-fn open(home: &Home) -> fixture::OpenCode {
+fn open(home: &Home, sessions: &str) -> fixture::OpenCode {
     let store = fixture::OpenCode::open(&home.join(FOLDER));
-    let latest = "SELECT max(time_updated) + 10000 FROM session";
+    let latest = &format!("SELECT max(time_updated) + 10000 FROM {sessions}");
     if let Some(time) = store.db.query_row(latest, [], |row| row.get(0)).unwrap() {
         store.clock.set(time);
     }
@@ -29,7 +52,12 @@ impl Agent for OpenCode {
     }
 
     fn home(&self) -> Home {
-        fixture::home().0
+        let (home, store) =
+            if *self == Self::Fresh { fixture_two::fresh() } else { fixture::home() };
+        if *self == Self::Upgraded {
+            store.upgrade();
+        }
+        home
     }
 
     fn id(&self, number: u32) -> String {
@@ -37,32 +65,45 @@ impl Agent for OpenCode {
     }
 
     fn add(&self, home: &Home, number: u32, title: Option<&str>, said: &[&str]) {
-        let title = title.unwrap_or("New session - 2025-06-15T15:06:40.000Z");
-        open(home).session(&self.id(number), title, said);
+        self.session(&open(home, self.sessions()), &self.id(number), title, said);
     }
 
     fn furnish(&self, home: &Home, number: u32, bulk: &str) {
-        let (store, id, sub_agent) = (open(home), self.id(number), self.id(number + 0x1000));
-        store.session(&sub_agent, "Count (@general subagent)", &[OWNED]);
-        store.sql(&format!(
-            "UPDATE session SET parent_id = '{id}' WHERE id = '{sub_agent}';
-             INSERT INTO todo VALUES ('{id}', '{OWNED}', 0)"
-        ));
+        let (store, id, sub_agent) =
+            (open(home, self.sessions()), self.id(number), self.id(number + 0x1000));
+        self.session(&store, &sub_agent, Some("Count (@general subagent)"), &[OWNED]);
+        if *self != Self::Fresh {
+            store.sql(&format!(
+                "UPDATE session SET parent_id = '{id}' WHERE id = '{sub_agent}';
+                 INSERT INTO todo VALUES ('{id}', '{OWNED}', 0)"
+            ));
+        }
+        if *self != Self::One {
+            store.sql(&format!(
+                "UPDATE session_v2 SET parent_id = '{id}' WHERE id = '{sub_agent}';
+                 INSERT INTO job VALUES ('{id}', '{id}', 'completed', '{OWNED}');
+                 INSERT INTO blob VALUES ('{id}', '{OWNED}');
+                 INSERT INTO blob_ref VALUES ('{id}', 'msg', '{id}')"
+            ));
+        }
         let diff = store.folder.join(format!("storage/session_diff/{id}.json"));
         write(&diff, json!([OWNED, bulk]).to_string());
     }
 
     fn say(&self, home: &Home, number: u32, said: &str) -> bool {
-        let (store, id) = (open(home), self.id(number));
+        let (store, id) = (open(home, self.sessions()), self.id(number));
         store.db.busy_timeout(Duration::ZERO).unwrap();
         if store.db.execute_batch("BEGIN IMMEDIATE").is_err()
-            || store.count(&format!("session WHERE id = '{id}'")) == 0
+            || store.count(&format!("{} WHERE id = '{id}'", self.sessions())) == 0
         {
             return false;
         }
         // Far from the ids of any session that is in the trash.
         store.clock.update(|time| time + 1_000_000);
-        store.message(&id, json!({"role": "user"}), &[text(said)]);
+        match self {
+            Self::One => store.message(&id, json!({"role": "user"}), &[text(said)]),
+            Self::Fresh | Self::Upgraded => store.new_message(&id, "user", json!({"text": said})),
+        };
         store.sql("COMMIT");
         true
     }

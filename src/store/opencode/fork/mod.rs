@@ -1,12 +1,13 @@
 //! The rows of a fork: a full copy under new ids, as OpenCode's own fork makes.
 
+mod one;
+mod two;
+
 use std::collections::HashMap;
 
-use serde_json::json;
-
-use super::contents::{self, Contents, Tally, set};
-use super::{Database, listing, transcript};
-use crate::session::{Action, Change, Depth, Error, Result, SessionId, Time};
+use super::contents::{self, Contents, set};
+use super::{Database, Layout, listing, transcript, upgrade};
+use crate::session::{Change, Depth, Error, Result, SessionId, Time};
 use crate::store::Refusal;
 use crate::store::files::Draft;
 use crate::store::rows::{SavedRow, Table, Value};
@@ -25,6 +26,8 @@ const INHERITED: [&str; 9] = [
     "model",
     "metadata",
 ];
+/// And those that it takes, or sets, in OpenCode 2 alone.
+const IN_LAYOUT_TWO: [&str; 3] = ["permission", "fork_session_id", "fork_boundary"];
 const SET: [&str; 4] = ["id", "title", "time_created", "time_updated"];
 
 pub fn no_parking() -> Error {
@@ -60,14 +63,19 @@ pub fn rows(
     from: &SessionId,
     at: Option<usize>,
     focus: Option<&str>,
-) -> Result<(Contents, Tally)> {
+) -> Result<Contents> {
     let (id, now) = (&change.key.id, database.store.environment.now());
     contents::require_ids_free(database, std::slice::from_ref(id))?;
+    upgrade::require_taken_over(database, std::slice::from_ref(from))?;
     let mut sessions = contents::session_rows(database, std::slice::from_ref(from))?;
     if sessions.rows.is_empty() {
         return Err(Refusal::OriginalGone.into());
     }
-    sessions = narrowed(&sessions, |column| INHERITED.contains(&column) || SET.contains(&column));
+    sessions = narrowed(&sessions, |column| {
+        INHERITED.contains(&column)
+            || SET.contains(&column)
+            || (database.layout == Layout::Two && IN_LAYOUT_TWO.contains(&column))
+    });
     let title = change.title.clone().unwrap_or_else(|| listing::placeholder(now));
     let millis = || Value::Integer(now.0 / 1000);
     for (column, value) in
@@ -76,23 +84,7 @@ pub fn rows(
         set(&mut sessions, 0, column, value);
     }
 
-    let (mut messages, mut parts) = history(database, from, at)?;
-    let renamed: HashMap<String, String> = (messages.values("id").iter())
-        .filter_map(|id| id.as_str().map(|id| (id.to_owned(), twin(id))))
-        .collect();
-    relabel(&mut messages, id, &renamed);
-    relabel(&mut parts, id, &renamed);
-    if let Some(focus) = focus {
-        add_brief(&mut messages, &mut parts, id, focus, now)?;
-    }
-    let last = messages.values("id").into_iter().max_by(|a, b| a.as_str().cmp(&b.as_str()));
-    let tally = vec![(messages.rows.len() as i64, last.unwrap_or(Value::Null))];
-    Ok((Contents { sessions, dependents: vec![messages, parts], ..Contents::default() }, tally))
-}
-
-/// The stored messages and parts that make up the first `at` messages of the transcript.
-fn history(database: &Database<'_>, id: &SessionId, at: Option<usize>) -> Result<(Table, Table)> {
-    let mut reading = transcript::read_row(database, id, Depth::Said)?;
+    let mut reading = transcript::read_row(database, from, Depth::Said)?;
     if let Some(warning) = reading.transcript.warnings.first() {
         return Err(Error::refused(format!("a fork would be incomplete: {warning}")));
     }
@@ -100,14 +92,20 @@ fn history(database: &Database<'_>, id: &SessionId, at: Option<usize>) -> Result
     if at.is_some() {
         reading.standing.truncate(reading.ends[carried - 1]);
     }
-    let ids: Vec<Value> = reading.standing.iter().map(|id| Value::text(id)).collect();
-    let messages = Table::read(&database.connection, "message", "id", &ids)?;
-    let mut parts = Table::read(&database.connection, "part", "message_id", &ids)?;
-    let undone = reading.undone_part.as_deref();
-    let rows = std::mem::take(&mut parts.rows);
-    let stands = |row: &SavedRow| undone.is_none() || parts.cell(row, "id").as_str() < undone;
-    parts.rows = rows.into_iter().filter(stands).collect();
-    Ok((messages, parts))
+    let standing: Vec<Value> = reading.standing.iter().map(|id| Value::text(id)).collect();
+    let dependents = match database.layout {
+        Layout::One => {
+            one::dependents(database, id, &standing, reading.undone_part.as_deref(), focus, now)?
+        }
+        Layout::Two => two::dependents(database, &mut sessions, (from, id), &standing, focus, now)?,
+    };
+    Ok(Contents { sessions, dependents, ..Contents::default() })
+}
+
+/// A new id for each message.
+fn twins(messages: &Table) -> HashMap<String, String> {
+    let pair = |id: &Value| id.as_str().map(|id| (id.to_owned(), twin(id)));
+    messages.values("id").iter().filter_map(pair).collect()
 }
 
 fn narrowed(table: &Table, keep: impl Fn(&str) -> bool) -> Table {
@@ -141,45 +139,14 @@ fn relinked(data: &str, messages: &HashMap<String, String>) -> String {
     #[derive(serde::Deserialize)]
     struct Link {
         #[serde(rename = "parentID", alias = "tail_start_id")]
-        to: String,
+        to: Option<String>,
+        #[serde(default)]
+        metadata: serde_json::Value,
     }
     let link = serde_json::from_str::<Link>(data).ok();
-    match link.and_then(|link| messages.get_key_value(&link.to)) {
+    let to = link.as_ref().and_then(|link| link.to.as_deref().or(link.metadata["keepID"].as_str()));
+    match to.and_then(|to| messages.get_key_value(to)) {
         Some((old, new)) => data.replace(&format!("\"{old}\""), &format!("\"{new}\"")),
         None => data.into(),
     }
-}
-
-/// Adds a message from the user that says what the fork is for.
-fn add_brief(
-    messages: &mut Table,
-    parts: &mut Table,
-    session: &SessionId,
-    focus: &str,
-    now: Time,
-) -> Result<()> {
-    let data =
-        |row| serde_json::from_str::<serde_json::Value>(messages.cell(row, "data").as_str()?).ok();
-    let prompt = messages.rows.iter().rev().filter_map(data).find(|data| data["role"] == "user");
-    let prompt = prompt.ok_or_else(|| {
-        Error::refused("it has no prompt from which a brief could take its model")
-            .hint("fork it without a focus")
-    })?;
-    let (message, millis) = (new_id("msg", ticks(now)), now.0 / 1000);
-    let info = json!({"role": "user", "time": {"created": millis}, "agent": prompt["agent"], "model": prompt["model"]});
-    let text = json!({"type": "text", "text": Action::brief(focus)});
-    for (table, id, data) in
-        [(messages, message.clone(), info), (parts, new_id("prt", ticks(now)), text)]
-    {
-        let cell = |column: &String| match column.as_str() {
-            "id" => Value::text(&id),
-            "message_id" => Value::text(&message),
-            "session_id" => Value::text(session.as_str()),
-            "time_created" | "time_updated" => Value::Integer(millis),
-            "data" => Value::text(&data.to_string()),
-            _ => Value::Null,
-        };
-        table.rows.push(SavedRow { rowid: None, values: table.columns.iter().map(cell).collect() });
-    }
-    Ok(())
 }

@@ -1,0 +1,135 @@
+//! A store that OpenCode 2 takes over from OpenCode 1.
+
+use serde_json::json;
+
+use super::fixture::{OpenCode, home, text};
+use crate::support::faults::COMMIT;
+use crate::support::{Home, NONE};
+
+fn old() -> (Home, OpenCode) {
+    let (home, store) = home();
+    store.session("ses_c", "Ferries", &["Count the stops", "Seven."]);
+    store.session("ses_b", "Count (@general subagent)", &["Harbour route"]);
+    store.session("ses_a", "Kiln", &["Fire it", "Fired."]);
+    store.sql("UPDATE session SET parent_id = 'ses_c' WHERE id = 'ses_b'");
+    (home, store)
+}
+
+#[test]
+fn it_is_seen_and_changed_as_opencode_2_sees_it() {
+    let (home, store) = old();
+    store.upgrade();
+    store.new_session("ses_new", Some("Tides"), &["High water?"]);
+    store.new_message("ses_c", "user", json!({"text": "And back?"}));
+    // OpenCode 2's own delete leaves the old copy.
+    store.sql("DELETE FROM session_v2 WHERE id IN ('ses_a', 'ses_b')");
+    assert_eq!(home.run(&["list"]).stderr, "");
+    assert_eq!(home.find("is:any"), ["ses_c", "ses_new"]);
+    assert_eq!(home.said("ses_c"), ["Count the stops", "Seven.", "And back?"]);
+
+    let before = store.dump();
+    home.apply(&["rename", "ses_c", "Boats"]);
+    assert_eq!(store.count("session_v2 WHERE title = 'Boats'"), 1);
+    home.apply(&["delete", "ses_c"]);
+    let is_left = |row: &&String| row.contains("ses_c") || row.contains("ses_b");
+    assert_eq!(store.dump().iter().find(is_left), None);
+    home.undo_all();
+    assert_eq!(store.dump(), before);
+}
+
+#[test]
+fn marks_titles_and_forks_from_before_are_kept_and_can_be_undone() {
+    let (home, store) = old();
+    home.ok(&["tag", "keep", "ses_c"]);
+    home.ok(&["pin", "ses_c"]);
+    home.apply(&["rename", "ses_c", "Boats"]);
+    home.ok(&["fork", "ses_a", "--title", "Unused"]);
+    let used = home.json(&["fork", "ses_a"])["session"]["id"].as_str().unwrap().to_owned();
+    store.upgrade();
+    store.new_message(&used, "user", json!({"text": "More"}));
+    assert_eq!(home.find("tag:keep is:pinned title:boats"), ["ses_c"]);
+    home.try_undo(&["3"]).exits(1).mentions("used since");
+    home.try_undo(&["2"]).exits(0);
+    home.try_undo(&["1"]).exits(0);
+    assert_eq!(home.find("title:unused OR tag:keep"), NONE);
+    assert_eq!(home.session("opencode:ses_c")["title"], "Ferries");
+}
+
+#[test]
+fn a_delete_from_before_is_undone_into_the_new_tables() {
+    let (home, store) = old();
+    let state = json!({"input": {"filePath": "pier.rs"}, "output": "celadon"});
+    let tool = json!({"type": "tool", "callID": "c", "tool": "read", "state": state});
+    store.message("ses_c", json!({"role": "assistant"}), &[text("half"), tool]);
+    store.message("ses_c", json!({"role": "user"}), &[json!({"type": "compaction"})]);
+    store.message("ses_c", json!({"role": "assistant", "summary": true}), &[text("So far")]);
+    let undone = store.message("ses_c", json!({"role": "user"}), &[text("Sink it")]);
+    store.sql(&format!(
+        r#"UPDATE session SET revert = '{}' WHERE id = 'ses_c';
+           UPDATE part SET data = '{{"type":"text","text":"half \ud83c"}}' WHERE data LIKE '%half%'"#,
+        json!({"messageID": undone})
+    ));
+    let old_parts = store.count("part");
+    home.apply(&["delete", "ses_c"]);
+    store.upgrade();
+    let without = store.dump();
+    home.run(&["undo", "--dry-run"]).prints("rewritten for OpenCode 2");
+    home.undo();
+    assert_eq!(home.said("ses_c"), ["Count the stops", "Seven.", "half \u{fffd}"]);
+    assert_eq!(home.find("in:all celadon harbour file:pier.rs"), ["ses_c"]);
+    assert_eq!(store.count("session_message WHERE type = 'compaction'"), 1);
+    assert_eq!(store.count("event_sequence WHERE aggregate_id = 'ses_c' AND seq = 3"), 1);
+    assert_eq!(store.count("part"), old_parts);
+    home.try_undo(&["2"]).exits(0);
+    assert_eq!(store.dump(), without);
+}
+
+#[test]
+fn a_delete_that_was_interrupted_before_is_settled_after() {
+    let (home, store) = old();
+    home.ok(&["delete", "ses_a"]);
+    home.preview(COMMIT);
+    home.die_at("store-committed", COMMIT);
+    store.upgrade();
+    home.run(&["log"]).warns("it applied 1 change");
+    home.undo();
+    assert_eq!(home.said("ses_a"), ["Fire it", "Fired."]);
+}
+
+#[test]
+fn an_unfinished_upgrade_costs_one_warning_and_blocks_only_what_it_has_not_copied() {
+    let (home, store) = old();
+    store.session("ses_d", "Tides", &["High water?"]);
+    store.session("ses_e", "Scrap", &["Forget it"]);
+    home.apply(&["delete", "ses_e"]);
+    store.begin_upgrade();
+    assert_eq!(home.find(""), ["ses_a", "ses_c", "ses_d"]);
+    store.take_over("ses_d");
+    store.take_over("ses_c");
+    store.note_upgrade(json!({"phase": "sessions", "cursor": "ses_c"}));
+    let listed = home.run(&["list"]).exits(0).warns("yet to take over 2 sessions");
+    assert_eq!(listed.stderr.lines().count(), 1);
+    assert_eq!(home.find("in:all fired OR harbour"), ["ses_a", "ses_c"]);
+
+    home.try_undo(&[]).exits(1).mentions("finish its upgrade");
+    home.run(&["fork", "ses_a"]).exits(1).mentions("finish its upgrade");
+    home.apply(&["rename", "ses_a", "Oven"]);
+    home.ok(&["delete", "ses_a", "ses_c", "ses_d"]);
+    home.try_commit().exits(1).prints("finish its upgrade");
+    assert_eq!(home.find(""), ["ses_a", "ses_c"]);
+
+    store.take_over("ses_b");
+    store.take_over("ses_a");
+    store.note_upgrade(json!({"phase": "completed"}));
+    assert_eq!(home.run(&["list"]).prints("Oven").stderr, "");
+}
+
+#[test]
+fn what_opencode_1_writes_afterwards_gets_a_warning() {
+    let (home, store) = old();
+    store.upgrade();
+    store.sql(&format!("UPDATE kv SET time_updated = {}", store.tick()));
+    store.session("ses_late", "Late", &["Hello?"]);
+    home.run(&["list"]).warns("OpenCode 1 has written to 1 session");
+    assert_eq!(home.find(""), ["ses_a", "ses_c"]);
+}
