@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Self
 
 import libraries
+import opencode_stores
 from libraries import BULK_SOURCE, COMMON, LONG_TITLE, MIDDLING_TITLE, NEWEST_TITLE, RARE
 from programs import Run, Server, Terminal, high_water_mark, medians, peak_mebibytes, require, run
 
@@ -463,8 +464,53 @@ def plan(count: int = 10_000) -> None:
     ratio(what, large, small, f"{count // 10:,}", 12)
 
 
+def opencode_listing(home: Path, store: Path, count: int) -> None:
+    listing = timed(home, OURS, "list", shows={NEWEST_TITLE})
+
+    def after_one() -> float:
+        with closing(sqlite3.connect(store)) as database, database:
+            newest, now = opencode_stores.session_id(count - 1), time.time_ns() // 1_000_000
+            opencode_stores.add_message(database, 2, newest, now, "more")
+        return timed(home, OURS, "list", shows={NEWEST_TITLE, "now"})()
+
+    run(home, OURS, "list", COMMON)
+    # A store's file times are not trusted for a second after a write.
+    time.sleep(1.1)
+    quiet, changed = medians(15, listing)[0], medians(15, after_one)[0]
+    sql = "SELECT max(time_updated) FROM session_v2; SELECT sum(seq) FROM event_sequence"
+    floor = medians(5, partial(sql_milliseconds, store, sql))[0]
+    what = f"OpenCode 2: `list` of {count:,}, just after a message"
+    ratio(what, changed, quiet, "an unchanged store", 3)
+    report("OpenCode 2: SQLite alone, reading two numbers of every session", floor, "ms")
+
+
+def opencode(count: int = 10_000) -> None:
+    for release, table in [(2, "session_message"), (1, "message")]:
+        home = FOLDER / f"opencode-{release}"
+        shutil.rmtree(home, ignore_errors=True)
+        store = opencode_stores.build(release, home, count)
+        run(home, "sync")
+        if release == 2:
+            opencode_listing(home, store, count)
+        commit = [("commit", "--dry-run"), ("commit", "--yes")]
+        with LockProbe(store) as probe, closing(sqlite3.connect(store)) as database:
+            sql = f"SELECT count(*) FROM {table}"
+            [(whole,)] = database.execute(sql)
+            # The long session, among a tenth of the others.
+            named = [opencode_stores.session_id(number) for number in range(0, count, 10)]
+            for step in [("delete", *named), *commit]:
+                run(home, OURS, *step)
+            [(left,)] = database.execute(sql)
+            require(left < whole - opencode_stores.LONG_MESSAGES, "the delete left messages")
+            run(home, OURS, "undo", "--yes")
+            require(list(database.execute(sql)) == [(whole,)], "the undo left messages out")
+        what = f"OpenCode {release}: longest hold of the write lock, 20,000 messages included"
+        report(what, probe.longest, "ms")
+        shutil.rmtree(home)
+
+
 PARTS: dict[str, Callable[[], None]] = {
-    part.__name__: part for part in (hermes, changes, claude, plan, scale)
+    part.__name__: part for part in (hermes, changes, claude, opencode, plan, scale)
 }
 
 if __name__ == "__main__":
