@@ -198,7 +198,7 @@ impl<'a> Reference<'a> {
                 typed
                     .strip_prefix(store.agent())?
                     .strip_prefix(':')
-                    .filter(|_| store.alias().is_none())
+                    .filter(|_| store.is_in_own_home())
             }),
             false => Some(typed),
         };
@@ -229,7 +229,12 @@ fn pick(reference: &str, groups: &[Vec<&Arc<Session>>], ways: &[Way]) -> Result<
             // The trash and the log can hold one session several times.
             let mut seen = HashSet::new();
             let named = group.iter().copied().filter(|session| parsed.names(session, way));
-            match named.filter(|session| seen.insert(&session.key)).collect::<Vec<_>>()[..] {
+            let mut named: Vec<_> = named.filter(|session| seen.insert(&session.key)).collect();
+            // A session's own link means that session, though it could name one in another store.
+            if named.iter().any(|session| session.key.to_string() == reference) {
+                named.retain(|session| reference.starts_with(&session.key.store.link_prefix()));
+            }
+            match named[..] {
                 [] => {}
                 [session] => {
                     let mut sub_agents = session.sub_agents.iter();

@@ -38,7 +38,7 @@ impl fmt::Display for SessionId {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct StoreId(Arc<StoreName>);
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct StoreName {
     agent: String,
     place: String,
@@ -48,6 +48,9 @@ struct StoreName {
     /// The path by which it was found, if a link makes that differ from its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     link: Option<String>,
+    /// Its alias only tells it from another store in the agent's own home.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_variant: bool,
 }
 
 impl StoreId {
@@ -65,7 +68,22 @@ impl StoreId {
             profile: profile.map(Into::into),
             alias: alias.map(Into::into),
             link: link.map(Into::into),
+            is_variant: false,
         }))
+    }
+
+    /// The same store, as one of several in the agent's own home.
+    pub fn variant(&self, name: &str) -> Self {
+        Self(Arc::new(StoreName {
+            alias: Some(name.into()),
+            is_variant: true,
+            ..(*self.0).clone()
+        }))
+    }
+
+    /// Whether `AGENT:ID` may name its sessions.
+    pub fn is_in_own_home(&self) -> bool {
+        self.0.alias.is_none() || self.0.is_variant
     }
 
     /// The agent's short name, as in `agent:hermes`.

@@ -22,7 +22,6 @@ use std::sync::Arc;
 
 use self::database::{Database, Layout};
 use self::places::{DATABASE, data_folder, has_old_layout};
-use super::identity::id_of;
 use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
@@ -71,7 +70,7 @@ fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
         let mut store = OpenCode::new(environment, &folder, database, None);
         // One file may be a copy of the other, so their sessions' REFs must differ.
         if let Some(channel) = places::channel(&store.database).filter(|_| has_usual) {
-            store.id = id_of(environment, AGENT.name, &store.database, None, Some(channel));
+            store.id = store.id.variant(channel);
         }
         let is_there =
             reach::may_exist(&store.database) || has_old_layout(&folder, &store.database);

@@ -73,8 +73,8 @@ impl OpenCode {
                                     'time', json_object('completed', 1)))
              FROM message m JOIN part p ON p.id = (SELECT min(id) FROM part WHERE message_id = m.id)
              WHERE m.session_id = '{id}';
-             UPDATE event_sequence SET seq = (SELECT count(*) - 1 FROM message WHERE session_id = '{id}')
-             WHERE aggregate_id = '{id}';
+             INSERT INTO event_sequence SELECT '{id}', count(*) - 1 FROM message WHERE session_id = '{id}'
+             ON CONFLICT DO UPDATE SET seq = excluded.seq;
              DELETE FROM event WHERE aggregate_id = '{id}'"
         ));
     }
