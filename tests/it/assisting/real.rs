@@ -23,16 +23,21 @@ struct World {
 impl World {
     /// `tool` gives the name, and any namespace, under which the agent offers one of our tools.
     fn new(tool: impl Fn(&str) -> Value) -> Self {
+        Self::calling(|name, arguments| {
+            let mut call = tool(name);
+            call["args"] = arguments;
+            call
+        })
+    }
+
+    /// `call` gives the whole call that reaches one of our tools with these arguments.
+    fn calling(call: impl Fn(&str, Value) -> Value) -> Self {
         let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}"));
         let (mut home, hermes) = pricing();
         home.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", variable("LIBRARIAN_AGENTS")));
         // The server finds the plan only if `connect` passes this on.
         home.set("XDG_DATA_HOME", home.join("data"));
-        let step = |name, arguments| {
-            let mut call = tool(name);
-            call["args"] = arguments;
-            json!({"tool": call})
-        };
+        let step = |name, arguments| json!({"tool": call(name, arguments)});
         let steps = [
             step("search", json!({"query": "seat"})),
             step("stage", json!({"action": "archive", "refs": ["b"], "reason": "a copy"})),
@@ -156,7 +161,10 @@ fn opencode() {
 #[test]
 #[ignore = "runs OpenCode 2"]
 fn opencode_2() {
-    let mut world = World::new(|name| json!({"name": format!("librarian_{name}")}));
+    let mut world = World::calling(|name, arguments| {
+        let code = format!("return await tools.librarian.{name}({arguments})");
+        json!({"name": "execute", "args": {"code": code}})
+    });
     let file = configure_opencode(&mut world);
     let _service = Service::install(&mut world.home);
     world.check("opencode", file);

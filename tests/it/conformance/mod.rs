@@ -95,13 +95,14 @@ macro_rules! tests {
 }
 
 macro_rules! suite {
-    ($($store:ident: $agent:expr,)*) => {
+    ($($(#[$frozen:meta])? $store:ident: $agent:expr,)*) => {
         const STORES: &[(&str, &dyn Agent)] = &[$((stringify!($store), &$agent)),*];
 
         $(mod $store {
             use super::*;
 
             #[test]
+            $(#[$frozen])?
             fn what_each_release_wrote_is_read_committed_and_undone() {
                 formats::check_each_release(stringify!($store), &$agent);
             }
@@ -131,7 +132,9 @@ suite! {
     claude: agents::Claude,
     codex: agents::Codex,
     opencode: agents::OpenCode::One,
+    #[ignore = "no release has written to it yet"]
     opencode_2: agents::OpenCode::Fresh,
+    #[ignore = "no release has written to it yet"]
     opencode_upgraded: agents::OpenCode::Upgraded,
     gemini: agents::Gemini,
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::fixture::{FOLDER, OpenCode};
+use crate::support::faults::COMMIT;
 use crate::support::{Home, NONE, Run, strings};
 
 /// A model provider on loopback, which notes what it is sent.
@@ -205,7 +206,7 @@ fn opencode_2_lists_and_resumes_what_we_changed() {
     fs::write(home.join("script.json"), script.to_string()).unwrap();
     home.set("LIBRARIAN_NOW", "2090-01-01T00:00:00Z");
     home.ok(&["delete", id]);
-    assert_eq!(home.run(&["commit", "--dry-run"]).exits(0).stderr, "");
+    home.preview(COMMIT);
     opencode(
         &home,
         &["api", "POST", &format!("/api/session/{id}/prompt"), "-d", r#"{"text": "slowly"}"#],
