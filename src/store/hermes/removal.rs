@@ -20,6 +20,9 @@ use crate::store::sqlite::{Pacer, quote};
 /// Triggers fill these in on insert. Setting them again fires nothing.
 const FILLED_IN: [&str; 3] = ["message_uid", "display_order", "display_identity"];
 
+/// The ledger has no index to slow us, so one hold could write more than its commit can flush in time.
+const SLICES_TO_A_COMMIT: usize = 16;
+
 const PARENT: &str = "parent_session_id";
 const REVISION: &str = "transcript_revision";
 /// This file is in a record's folder for as long as its session may be half moved. The store alone
@@ -206,11 +209,12 @@ impl Rows<'_> {
             }
             self.between_slices(pacer, at)?;
         }
-        for slice in self.contents.ledger_slices() {
+        for (at, slice) in self.contents.ledger_slices().into_iter().enumerate() {
             let done = pacer.piece(|| ledger::insert(self.database, &slice))?;
             if done.is_err() {
                 return Ok(done);
             }
+            self.between_slices(pacer, at)?;
         }
         pacer.piece(|| {
             self.reattach()?;
@@ -248,6 +252,9 @@ impl Rows<'_> {
     }
 
     pub fn between_slices(&self, pacer: &mut Pacer<'_>, at: usize) -> Result<()> {
+        if (at + 1).is_multiple_of(SLICES_TO_A_COMMIT) {
+            pacer.finish()?;
+        }
         // Two commits early on let a crash test stop a move, and then the mending of it.
         if self.manifest.sliced && at < 2 && disk::has_fail_points() {
             pacer.finish()?;
