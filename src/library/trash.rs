@@ -216,7 +216,10 @@ impl Library {
                     }
                     let is_held = match listed {
                         Some(listed) => self.journal.is_held_by_copy(copy, listed)?,
-                        None => match self.transcript(holder, Depth::Everything) {
+                        None => match (self.store(&key.store).and_then(|store| store.reader()))
+                            .and_then(|mut reader| {
+                                reader.transcript_taken(holder, Depth::Everything)
+                            }) {
                             Ok(now) => {
                                 self.journal.is_held(copy, holder, now.bytes, &Texts::of(&now))?
                             }

@@ -35,6 +35,8 @@ pub(super) struct Item {
     pub means: Means,
     /// As its store has it.
     pub session: Option<Session>,
+    /// The sessions that its delete takes along.
+    pub others: Vec<Session>,
     /// It undoes the restore of a pin's own safety copy, so that pin does not hold it back.
     pub despite_pin: bool,
     pub has_content: bool,
@@ -50,6 +52,7 @@ impl Item {
             state: None,
             means: Means::Nothing,
             session: None,
+            others: Vec::new(),
             despite_pin: false,
             has_content: false,
             guessed_live: false,
@@ -84,7 +87,7 @@ impl DryRun {
 
     /// The sessions that ready deletes would take.
     pub fn doomed_sessions(&self) -> impl Iterator<Item = &Session> {
-        self.doomed().filter_map(|item| item.session.as_ref())
+        self.doomed().flat_map(|item| item.session.iter().chain(&item.others))
     }
 
     /// The changes as the plan has them, with their rows.

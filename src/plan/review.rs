@@ -236,6 +236,7 @@ impl Planner<'_> {
         });
         let has_changed = item.state.replace(state).is_some_and(|shown| shown != state);
         item.session.clone_from(&stored);
+        item.others.clone_from(&others);
         item.means = Means::Store;
         if arrives {
             visit.restored.insert(key.id.clone());

@@ -2,7 +2,7 @@
 
 use super::store::{self, admit, assert_blocked, bind, conversation, count, retired, work};
 use crate::support::faults::{COMMIT, UNDO};
-use crate::support::{Hermes, Home, NONE, strings};
+use crate::support::{Hermes, Home, NONE, files_under, strings};
 
 #[test]
 fn the_whole_conversation_goes_and_leaves_no_text() {
@@ -26,6 +26,27 @@ fn the_whole_conversation_goes_and_leaves_no_text() {
     assert_eq!((count(&hermes, "otter"), retired(&hermes).len()), (0, 4));
     home.apply(&["trash", "restore", "three"]);
     hermes.assert_unchanged(&before);
+}
+
+#[test]
+fn a_backup_has_the_earlier_parts() {
+    let (home, _) = conversation();
+    home.ok(&["delete", "three"]);
+    home.preview(COMMIT);
+    home.ok(&["commit", "--yes", "--export", "backup"]);
+    let files = files_under(&home.join("backup"));
+    let text: String = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    assert!(text.contains("otter before") && text.contains("otter after"), "{text}");
+}
+
+#[test]
+fn the_copy_of_a_restored_conversation_stays_spare_as_it_grows() {
+    let (home, hermes) = conversation();
+    home.apply(&["delete", "three"]);
+    home.undo();
+    hermes.edit("three").user("more");
+    assert!(!home.run(&["trash", "empty", "--yes"]).exits(0).stderr.contains("spared"));
+    assert_eq!(home.json(&["trash"])["sessions"], serde_json::json!([]));
 }
 
 #[test]
