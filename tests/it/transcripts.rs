@@ -289,3 +289,50 @@ fn a_page_that_a_tool_read_cannot_speak_for_the_user() {
     hermes.session("a").user("q").tool("fetch", json!({}), page).assistant(reply);
     assert_eq!(home.said("a"), ["q", reply]);
 }
+
+#[test]
+fn of_a_template_or_an_attachment_only_what_was_typed_is_kept() {
+    let plan = "[/plan — plan mode]\n\nRules.\n\nTask to plan:\nfire the kiln\n\nslowly\n\n\
+                Write the plan for an implementer with care.";
+    let learn = "[/learn] Learn it.\n\nTHE REQUEST:\nglazing\n\nThe request is open-ended, so ask.";
+    let mention = "Why does it print\n\n[Image attached at: x] in the log?";
+    for (stored, typed) in [
+        (plan, Some("/plan fire the kiln\n\nslowly")),
+        ("[/plan — plan mode]\n\nRules.\nNo explicit task was given.", Some("/plan")),
+        (learn, Some("/learn glazing")),
+        ("[/init] Make one.\n\nUSER NOTES — honor these:\nbe brief", Some("/init be brief")),
+        ("[/init] Make one.", Some("/init")),
+        ("[/loop wakeup #3, every 5m]\nCheck the kiln", None),
+        ("[Heartbeat — recurring instruction, fires every 1h]\nCheck the kiln", None),
+        ("Read @a.txt\n\n--- Attached Context ---\n\nits body", Some("Read @a.txt")),
+        (
+            "See @b\n\n--- Context Warnings ---\n- none\n\n--- Attached Context ---\n\nx",
+            Some("See @b"),
+        ),
+        ("Why?\n\n[Image attached at: /a.png]\n[screenshot]", Some("Why?")),
+        (mention, Some(mention)),
+    ] {
+        assert_eq!(said(|session| session.user(stored)), Vec::from_iter(typed), "{stored}");
+    }
+}
+
+#[test]
+fn a_request_that_compaction_repeats_in_mid_turn_is_said_once() {
+    let again = "[STILL IN PROGRESS — the active request.]\nFire it";
+    let summary = format!("{SUMMARY}\n\n{END_OF_SUMMARY}");
+    let begun = |session: Session| {
+        let session = session.chat(&["Fire it", "Done.", "Fire it"]).with("timestamp", 9e8);
+        session.tool("terminal", json!({}), "hot")
+    };
+    let expected = ["Fire it", "Done.", "Fire it", "Fired."];
+    let merged = format!("{summary}\n\n{again}");
+    assert_eq!(said(|s| begun(s).user(&merged).assistant("Fired.")), expected);
+    assert_eq!(said(|s| begun(s).assistant(&merged).assistant("Fired.")), expected);
+    assert_eq!(said(|s| begun(s).assistant(&summary).user(again).assistant("Fired.")), expected);
+    let timed = format!("{summary}\n\nFire it");
+    assert_eq!(
+        said(|s| begun(s).user(&timed).with("timestamp", 9e8).assistant("Fired.")),
+        expected
+    );
+    assert_eq!(said(|s| s.user(&merged).assistant("Fired.")), ["Fire it", "Fired."]);
+}

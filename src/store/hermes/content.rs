@@ -17,7 +17,9 @@ const NOTES: [&str; 4] = [
     "[USER INITIATED SKILLS RELOAD:",
     "[IMPORTANT: You are running as a scheduled cron job.",
 ];
-const INJECTIONS: [&str; 7] = [
+const INJECTIONS: [&str; 9] = [
+    "[/loop wakeup #",
+    "[Heartbeat — recurring instruction",
     "[System: ",
     "[IMPORTANT: Background process ",
     "[IMPORTANT: MCP servers ",
@@ -29,6 +31,12 @@ const INJECTIONS: [&str; 7] = [
 const TASK_LIST: &str = "[Your active task list was preserved";
 pub const OUT_OF_BAND: &str = "[OUT-OF-BAND USER MESSAGE";
 const OUT_OF_BAND_END: &str = "[/OUT-OF-BAND USER MESSAGE]";
+
+/// Compaction in mid-turn says the request again after this note.
+const RESTATED: &str = "[STILL IN PROGRESS";
+/// What Hermes adds after the words for each `@file` and the like.
+const FOOTERS: [&str; 2] = ["\n\n--- Context Warnings ---\n", "\n\n--- Attached Context ---\n"];
+const IMAGE_HINTS: [&str; 2] = ["[Image attached at: ", "[Image attached: "];
 
 const STRUCTURED: &str = "\0json:";
 /// Stands for a message that is a picture and nothing else.
@@ -116,6 +124,9 @@ pub fn typed(text: &str) -> Option<String> {
     if let Some(invocation) = start.strip_prefix("[IMPORTANT: The user has invoked the \"") {
         return Some(skill_invocation(invocation));
     }
+    if let Some(command) = templated_command(start) {
+        return Some(command);
+    }
     let first_line = start.lines().next().unwrap_or_default();
     if first_line.starts_with("[IMPORTANT: The \"")
         && first_line.contains("\" skill is auto-loaded.")
@@ -137,7 +148,46 @@ pub fn typed(text: &str) -> Option<String> {
     if let Some((message, _)) = text.split_once(&format!("\n\n{TASK_LIST}")) {
         text = message;
     }
+    for footer in FOOTERS {
+        text = text.split_once(footer).map_or(text, |(words, _)| words);
+    }
+    text = without_image_hints(text);
     (!text.trim().is_empty()).then(|| text.to_owned())
+}
+
+/// The request that follows, if this is compaction saying it again.
+pub fn restated(text: &str) -> Option<&str> {
+    text.trim_start().starts_with(RESTATED).then(|| after_bracket(text))?
+}
+
+/// `/plan`, `/learn` and `/init` are stored as long templates, with the user's words inside.
+fn templated_command(text: &str) -> Option<String> {
+    let between = |start: &str, end: &str| {
+        let (_, rest) = text.split_once(start)?;
+        Some(rest.rsplit_once(end).map_or(rest, |(words, _)| words))
+    };
+    let (command, words) = if text.starts_with("[/plan — plan mode]") {
+        ("/plan", between("\nTask to plan:\n", "\nWrite the plan for an implementer"))
+    } else if text.starts_with("[/learn] ") {
+        let words = between("\nTHE REQUEST:\n", "\n\nThe request is open-ended");
+        ("/learn", words.filter(|it| !it.starts_with("the workflow we just went through in this")))
+    } else if text.starts_with("[/init] ") {
+        let notes = text.rsplit_once("\nUSER NOTES — ").and_then(|(_, it)| it.split_once(":\n"));
+        ("/init", notes.map(|(_, words)| words))
+    } else {
+        return None;
+    };
+    Some(format!("{command} {}", words.unwrap_or_default().trim()).trim_end().into())
+}
+
+/// A line for each picture ends the message, and then one that stands for its data.
+fn without_image_hints(text: &str) -> &str {
+    let is_hint = |line: &str| IMAGE_HINTS.iter().any(|hint| line.starts_with(hint));
+    let is_added = |line: &str| (is_hint(line) && line.ends_with(']')) || line == "[screenshot]";
+    match text.rsplit_once("\n\n") {
+        Some((words, end)) if is_hint(end) && end.lines().all(is_added) => words,
+        _ => text,
+    }
 }
 
 fn after_notes(mut text: &str) -> &str {

@@ -35,8 +35,8 @@ pub struct Item {
     pub state: State,
 }
 
-/// For each item, the position of its first copy.
-pub fn origins(items: &[Item]) -> Vec<usize> {
+/// For each item, the position of its first copy. Those at `restated` say that they are copies.
+pub fn origins(items: &[Item], restated: &[usize]) -> Vec<usize> {
     let mut origins: Vec<usize> = (0..items.len()).collect();
     if !(0..items.len()).any(|at| is_boundary(items, at)) {
         return origins;
@@ -56,6 +56,7 @@ pub fn origins(items: &[Item]) -> Vec<usize> {
             at += 1;
         }
     }
+    matcher.match_requests(restated, &mut origins);
     origins
 }
 
@@ -103,6 +104,30 @@ impl Matcher<'_> {
                     || (twin + 1..=at).any(|between| is_boundary(self.items, between)))
             {
                 origins[at] = origins[twin];
+            }
+        }
+    }
+
+    /// Compaction in mid-turn repeats the request, with a note that says so or with its old time.
+    /// Here alone both copies may be in the context.
+    fn match_requests(&self, restated: &[usize], origins: &mut [usize]) {
+        let mut latest: HashMap<Stamp, usize> = HashMap::new();
+        let mut summary = None;
+        for (at, item) in self.items.iter().enumerate() {
+            let (Some(key), Some((role, _))) = (self.keys[at], &item.said) else {
+                summary = Some(at);
+                continue;
+            };
+            origins[at] = origins[origins[at]];
+            if *role == Role::User
+                && let Some(twin) = latest.insert(key, at)
+            {
+                let keeps_time = item.time.is_some()
+                    && self.items[twin].time == item.time
+                    && summary.is_some_and(|it| twin < it && it + 1 == at || it + 1 == twin);
+                if restated.contains(&at) || (keeps_time && origins[at] == at) {
+                    origins[at] = origins[twin];
+                }
             }
         }
     }

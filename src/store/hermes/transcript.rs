@@ -87,6 +87,7 @@ pub fn read_segments<'a>(
         rows: Vec::new(),
         calls: HashMap::new(),
         attached: HashMap::new(),
+        restated: Vec::new(),
         transcript: Transcript::default(),
     };
     for (segment, id) in ids.enumerate() {
@@ -115,6 +116,8 @@ struct Reading {
     calls: HashMap<String, usize>,
     /// By item, how many attachments it has. Those of a copy do not count.
     attached: HashMap<usize, usize>,
+    /// The items in which a compaction says the unfinished request again.
+    restated: Vec<usize>,
     transcript: Transcript,
 }
 
@@ -168,6 +171,8 @@ impl Reading {
             self.transcript.count_dropped(Dropped::Summary);
         }
         let said = merged.unwrap_or(&whole);
+        let restated = content::restated(said).filter(|_| role == Role::User || merged.is_some());
+        let (role, said) = restated.map_or((role, said), |request| (Role::User, request));
         if role == Role::User {
             self.in_review = content::is_review(said);
         }
@@ -190,6 +195,9 @@ impl Reading {
             };
             match said.filter(|said| !said.is_empty()) {
                 Some(said) => {
+                    if restated.is_some() {
+                        self.restated.push(self.items.len());
+                    }
                     if attached > 0 {
                         self.attached.insert(self.items.len(), std::mem::take(&mut attached));
                     }
@@ -267,8 +275,8 @@ impl Reading {
 
     /// Each message stands where its first copy does, and shares the fate of its last.
     fn finish(self) -> (Transcript, Vec<i64>) {
-        let Self { items, mut rows, mut transcript, segment: tip, attached, .. } = self;
-        let origins = replay::origins(&items);
+        let Self { items, mut rows, mut transcript, segment: tip, attached, restated, .. } = self;
+        let origins = replay::origins(&items, &restated);
         let mut fates: Vec<_> = items.iter().map(|item| (item.state, item.segment)).collect();
         for (copy, &origin) in origins.iter().enumerate() {
             fates[origin] = fates[copy];
