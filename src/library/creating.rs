@@ -10,6 +10,7 @@ use crate::resume::{acknowledgement, models, titles};
 use crate::session::{
     Action, Author, Change, Depth, Error, Key, Progress, Result, Session, format, text,
 };
+use crate::store::resuming::Offer;
 use crate::store::{AGENTS, Standing, Store};
 
 const MOST_ITEMS: usize = 100;
@@ -336,7 +337,9 @@ impl Library {
         }
         let mut turn = store.turn_without_tools(session, acknowledgement::PROMPT)?;
         turn.cwd.take_if(|cwd| !cwd.is_dir());
-        acknowledgement::run(&turn, progress)?;
+        let outcome = acknowledgement::run(&turn, progress);
+        // A turn that fails may have left its settings too.
+        outcome.and(store.after_turn_without_tools(session))?;
         let session = self.relisted(&session.key)?;
         acknowledgement::check(&self.transcript(&session, Depth::Said)?).map(|()| session)
     }
@@ -419,10 +422,25 @@ fn verified_model(
     }
     let wanted = park.model.clone().or_else(|| store.configured_model());
     let Some(name) = wanted.as_deref().filter(|_| !park.unverified) else { return Ok(wanted) };
-    let listed = store.models(park.provider.as_deref()).map_err(|error| {
-        Error::refused(format!("nothing was made, as {name} cannot be checked: {}", error.message))
+    let unchecked = |why: &str| {
+        Error::refused(format!("nothing was made, as {name} cannot be checked: {why}"))
             .hint("add --no-verify to take the model on trust")
-    })?;
+    };
+    let listed = match store
+        .models(park.provider.as_deref())
+        .map_err(|it| unchecked(&it.message))?
+    {
+        Offer::Listed(listed) => listed,
+        Offer::Unasked(provider) => {
+            let why =
+                format!("the provider {} cannot be asked for its models", text::quoted(&provider));
+            if park.model.is_some() {
+                return Err(unchecked(&why));
+            }
+            notes.push(format!("{name} is the agent's default, and was not checked, as {why}"));
+            return Ok(wanted);
+        }
+    };
     let nearest = models::nearest(name, &listed)?;
     if nearest != name {
         notes.push(format!("{name} is not listed, so it is parked on the nearest, {nearest}"));

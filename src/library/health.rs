@@ -13,7 +13,8 @@ use crate::session::{Action, Error, Result, Session, Stamp, format};
 pub use crate::store::Finding;
 use crate::store::{self, Standing, Store};
 
-const SECTIONS: &[fn(&Library) -> Vec<Section>] = &[stores, catalog, journal, connections];
+const SECTIONS: &[fn(&Library) -> Vec<Section>] =
+    &[stores, releases, catalog, journal, connections];
 
 pub struct Health {
     pub sections: Vec<Section>,
@@ -67,6 +68,20 @@ fn connections(library: &Library) -> Vec<Section> {
     let section =
         || Section { name: "connected".into(), path: None, findings: library.connections() };
     (!library.is_demo()).then(section).into_iter().collect()
+}
+
+fn releases(library: &Library) -> Vec<Section> {
+    if library.is_demo() {
+        return Vec::new();
+    }
+    let environment = &library.environment;
+    // Each may take seconds to answer.
+    let findings = std::thread::scope(|scope| {
+        let ask = |agent| scope.spawn(move || store::releases::examine(agent, environment));
+        let asked: Vec<_> = store::AGENTS.iter().map(ask).collect();
+        asked.into_iter().filter_map(|answer| answer.join().ok()).collect()
+    });
+    vec![Section { name: "versions".into(), path: None, findings }]
 }
 
 fn stores(library: &Library) -> Vec<Section> {

@@ -1,11 +1,10 @@
 //! From a launch to a process, or to a line for a shell.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::process::Command;
 
 use crate::session::{Environment, Error, Result};
 use crate::store::Launch;
+use crate::store::resuming::locate;
 
 impl Launch {
     pub fn command(&self) -> Result<Command> {
@@ -29,17 +28,11 @@ impl Launch {
     }
 
     pub fn require_program(&self, environment: &Environment) -> Result<()> {
-        let (program, cwd) = (self.program()?, self.cwd.as_ref().unwrap_or(&environment.cwd));
-        let runs = |path: &Path| {
-            (cwd.join(path).metadata())
-                .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-        };
-        let found = match environment.var("PATH") {
-            _ if program.contains('/') => runs(Path::new(program)),
-            Some(path) => std::env::split_paths(path).any(|folder| runs(&folder.join(program))),
-            // The system has a path of its own to try.
-            None => true,
-        };
+        let program = self.program()?;
+        let cwd = self.cwd.as_ref().unwrap_or(&environment.cwd);
+        // With no `PATH`, the system has one of its own to try.
+        let found = locate(environment, cwd, program).is_some()
+            || (environment.var("PATH").is_none() && !program.contains('/'));
         if found { Ok(()) } else { Err(self.cannot_run(&std::io::ErrorKind::NotFound.into())) }
     }
 

@@ -1,11 +1,12 @@
 //! What a store knows of starting its agent.
 
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::disk;
-use crate::session::{Action, Error, Result, Session, SessionId, Time, text};
+use crate::session::{Action, Environment, Error, Result, Session, SessionId, Time, text};
 
 /// An older breadcrumb is ignored, and removed.
 pub const BREADCRUMB_LIFE: Duration = Duration::from_secs(30 * 86_400);
@@ -28,13 +29,18 @@ pub trait Resuming {
     }
 
     /// What this provider now offers, or the configured one if none is named.
-    fn models(&self, _provider: Option<&str>) -> Result<Vec<String>> {
+    fn models(&self, _provider: Option<&str>) -> Result<Offer> {
         Err(Error::refused("this agent has no list of models"))
     }
 
     /// The command that puts one prompt to the session, with no tools on offer, and exits.
     fn turn_without_tools(&self, _session: &Session, _prompt: &str) -> Result<Launch> {
         Err(Error::refused("this agent cannot be asked for a turn without tools"))
+    }
+
+    /// Removes what such a turn leaves that would keep the session without tools.
+    fn after_turn_without_tools(&self, _session: &Session) -> Result<()> {
+        Ok(())
     }
 
     /// The agent's own record of the session that last ran in a terminal, and when.
@@ -48,6 +54,12 @@ pub trait Resuming {
     }
 }
 
+pub enum Offer {
+    Listed(Vec<String>),
+    /// The configured provider, of this name, is one that we cannot ask.
+    Unasked(String),
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Launch {
     pub argv: Vec<String>,
@@ -58,6 +70,15 @@ pub struct Launch {
     pub env: Vec<(String, String)>,
     /// What the user should hear first.
     pub notes: Vec<String>,
+}
+
+/// The file that a shell would run for this word in `cwd`.
+pub fn locate(environment: &Environment, cwd: &Path, program: &str) -> Option<PathBuf> {
+    let runs = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    let folders = if program.contains('/') { "" } else { environment.var("PATH")? };
+    std::env::split_paths(folders).map(|it| cwd.join(it).join(program)).find(runs)
 }
 
 /// A word from a store, as an argument for its agent. One that could pass for an option is refused.

@@ -36,19 +36,25 @@ impl Unknown {
         Ok(())
     }
 
-    /// The tables that are not among the `known`, leaving out SQLite's own and those behind an index.
-    pub fn tables(connection: &Connection, known: &str) -> Result<Self> {
-        let sql = "SELECT name FROM pragma_table_list
-                   WHERE schema = 'main' AND type = 'table' AND name NOT GLOB 'sqlite_*'";
+    /// The tables that are not among the `known`, leaving out SQLite's own.
+    pub fn table_names(connection: &Connection, known: &str) -> Result<Vec<String>> {
+        // A virtual table has no pages, and keeps its rows in tables of its own.
+        let sql = "SELECT name FROM sqlite_schema
+                   WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB 'sqlite_*'";
         let mut statement = connection.prepare(sql)?;
+        let mut names: Vec<String> =
+            statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        names.retain(|name| !is_among(name, known));
+        Ok(names)
+    }
+
+    /// The same, each with its number of rows.
+    pub fn tables(connection: &Connection, known: &str) -> Result<Self> {
         let mut unknown = Self::default();
-        for name in statement.query_map([], |row| row.get::<_, String>(0))? {
-            let name = name?;
-            if !is_among(&name, known) {
-                let sql = format!("SELECT count(*) FROM {}", quote(&name));
-                let rows: u32 = connection.query_row(&sql, [], |row| row.get(0))?;
-                unknown.0.insert(name, rows as usize);
-            }
+        for name in Self::table_names(connection, known)? {
+            let sql = format!("SELECT count(*) FROM {}", quote(&name));
+            let rows: u32 = connection.query_row(&sql, [], |row| row.get(0))?;
+            unknown.0.insert(name, rows as usize);
         }
         Ok(unknown)
     }
@@ -70,7 +76,7 @@ impl Unknown {
 }
 
 /// A known name that ends in `*` stands for all that begin so.
-fn is_among(name: &str, known: &str) -> bool {
+pub fn is_among(name: &str, known: &str) -> bool {
     known.split_ascii_whitespace().any(|known| {
         known.strip_suffix('*').map_or(known == name, |prefix| name.starts_with(prefix))
     })

@@ -20,7 +20,8 @@ struct Sample {
 fn samples() -> Vec<Sample> {
     let folder = std::env::var_os("LIBRARIAN_SAMPLES").expect("set LIBRARIAN_SAMPLES");
     let mut samples = Vec::new();
-    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+    let folders = [PathBuf::from(&folder), Path::new(&folder).join("newer")];
+    for entry in folders.iter().flat_map(|it| fs::read_dir(it).unwrap()).map(Result::unwrap) {
         if entry.file_name().to_string_lossy().starts_with("hermes-") {
             let files = files_under(&entry.path());
             let reports = files.iter().filter(|file| file.ends_with("expected.json"));
@@ -155,6 +156,9 @@ fn every_change_is_undone_exactly() {
         for id in &ids {
             home.ok(&["rename", id, &format!("Renamed {id}")]);
         }
+        for (id, _) in sample.conversations().filter(|(_, it)| it["pinned"] == true) {
+            home.ok(&["unpin", id]);
+        }
         let listed = strings(&expected["listed"], "id");
         let listed: Vec<_> = listed.iter().map(String::as_str).collect();
         home.apply(&[&["archive"], &listed[..]].concat());
@@ -169,5 +173,14 @@ fn every_change_is_undone_exactly() {
         hermes.assert_same_rows(&before);
         assert!(postings(hermes) == indexed, "the indexes of {name} differ");
         assert_eq!(side_files(), files, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs LIBRARIAN_SAMPLES"]
+fn every_table_and_role_is_known() {
+    for Sample { name, home, .. } in samples() {
+        let report = home.run(&["doctor"]).prints("schema").stdout;
+        assert!(!report.contains("does not know"), "{name}: {report}");
     }
 }

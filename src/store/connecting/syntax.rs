@@ -15,7 +15,8 @@ pub enum Syntax {
     /// With comments and trailing commas.
     LooseJson,
     Toml,
-    Yaml,
+    /// The agent's own reader, given the file and its text.
+    Own(fn(&Path, &str) -> Result<Value, String>),
 }
 
 pub fn unparsed(file: &Path, cause: &str) -> Error {
@@ -49,9 +50,7 @@ impl Syntax {
                 let line = before.filter(|&byte| byte == b'\n').count() + 1;
                 format!("{} at line {line}", cause.message())
             }),
-            Self::Yaml => {
-                serde_saphyr::from_str(source).map_err(|cause| cause.without_snippet().to_string())
-            }
+            Self::Own(parse) => parse(file, source),
         };
         match parsed.map_err(|cause| unparsed(file, &cause))? {
             settings @ (Value::Object(_) | Value::Null) => Ok(settings),

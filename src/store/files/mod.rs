@@ -6,6 +6,7 @@ mod joining;
 mod json;
 mod lines;
 mod progress;
+mod record_types;
 mod rewrite;
 mod root;
 mod shared_ids;
@@ -26,6 +27,7 @@ pub use self::bundle::Bundle;
 pub use self::json::{Content, Count, Text, read_json, tool_call};
 pub use self::lines::{Keep, mend, read_lines};
 pub use self::progress::{Progress, Tally};
+pub use self::record_types::RecordTypes;
 pub use self::rewrite::{discard_rewrite, rewrite};
 pub use self::root::{Root, examine_access, is_json};
 pub use self::shared_ids::{

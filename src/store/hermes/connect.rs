@@ -1,9 +1,9 @@
 //! Connecting Hermes. Each profile has its own configuration and skills.
 
-use super::{AGENT, home};
+use super::{AGENT, configuration, home, installation};
 use crate::session::{Environment, Result};
+use crate::store::Standing;
 use crate::store::connecting::{Connector, NAME, Server, Setup, Syntax, words};
-use crate::store::{Launch, Standing};
 
 pub const CONNECTOR: Connector =
     Connector { variables: &["HERMES_HOME", "HERMES_DATA_DIR_SUFFIX"], setup };
@@ -17,8 +17,8 @@ fn setup(environment: &Environment, profile: Option<&str>) -> Result<Setup> {
     Ok(Setup {
         program: [environment.command(AGENT.name), words(&["-p", profile])].concat(),
         profile: Some(profile.into()),
-        files: vec![folder.join("config.yaml")],
-        syntax: Syntax::Yaml,
+        files: vec![configuration::path(&folder)],
+        syntax: Syntax::Own(configuration::parse),
         tables: &["mcp_servers"],
         skills: folder.join("skills"),
         add,
@@ -35,10 +35,9 @@ fn add(_: &Setup, server: &Server) -> Vec<String> {
     [&start, program, &variables, &words(&["--args"]), arguments].concat()
 }
 
-/// Hermes 0.19 goes on after a first prompt only in its full-screen interface, which needs Node.
+/// Hermes 0.19 goes on after a first prompt only in its full-screen interface. 0.22 does in both.
 fn open(environment: &Environment, prompt: &str) -> Vec<String> {
-    let node = Launch { argv: words(&["node"]), ..Launch::default() };
-    let interface = node.require_program(environment).is_ok().then_some("--tui");
+    let interface = installation::has_tui(environment).then_some("--tui");
     words(&["chat"])
         .into_iter()
         .chain(interface.map(Into::into))

@@ -2,52 +2,34 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::configuration;
 use super::lineage::Row;
 use super::schema::Schema;
-use crate::disk;
 use crate::session::{DAY, Time};
 
 const USUAL_DAYS: u32 = 90;
 /// Longer than this is a way of saying never.
 const MOST_DAYS: f64 = 36_500.0;
+/// The end that Hermes gives a row which was left open and idle.
+const REAPED: &str = "startup_orphan_reap";
+const REAPED_SOURCES: [&str; 8] =
+    ["cli", "cron", "acp", "kanban", "api_server", "subagent", "tool", "recovered"];
 
 #[derive(Clone, Copy, Hash)]
 pub struct Sweep {
     pub days: u32,
-    /// Versions with pins sweep by default, and go by last activity. Older ones go by the start.
+    /// Versions with pins go by last activity. Older ones go by the start.
     pub knows_pins: bool,
 }
 
-#[derive(Default, Deserialize)]
-struct Configuration {
-    #[serde(default)]
-    sessions: Value,
-}
-
-/// The `sessions` section, or why the file cannot be parsed.
-pub fn settings(home: &Path) -> Result<Value, String> {
-    let text = disk::read_text(&home.join("config.yaml")).unwrap_or_default();
-    if !text.contains("sessions") {
-        return Ok(Value::Null);
-    }
-    let options = serde_saphyr::options! {
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        with_snippet: false,
-    };
-    // The parser's own message may quote the file, which holds API keys.
-    let place = |cause: serde_saphyr::Error| {
-        cause.location().map_or(String::new(), |at| format!(" at line {}", at.line()))
-    };
-    serde_saphyr::from_str_with_options::<Option<Configuration>>(&text, options)
-        .map(|parsed| parsed.unwrap_or_default().sessions)
-        .map_err(|cause| format!("config.yaml cannot be parsed{}", place(cause)))
+fn settings(home: &Path) -> Value {
+    configuration::read(home, "sessions")["sessions"].clone()
 }
 
 pub fn is_asked_for(home: &Path) -> bool {
-    settings(home).is_ok_and(|settings| is_true(&settings["auto_prune"]))
+    is_true(&settings(home)["auto_prune"])
 }
 
 /// As Python judges it, so that the text "false" is true.
@@ -61,15 +43,18 @@ fn is_true(value: &Value) -> bool {
 }
 
 impl Sweep {
-    /// `None` if Hermes does not sweep. Like Hermes, it takes the defaults for a broken file.
+    /// `None` if Hermes does not sweep.
     pub fn of(home: &Path, schema: &Schema) -> Option<Self> {
-        let (settings, knows_pins) =
-            (settings(home).unwrap_or_default(), schema.sessions.has("pinned"));
+        let (settings, knows_pins) = (settings(home), schema.sessions.has("pinned"));
         let days = &settings["retention_days"];
         let days = days.as_f64().or_else(|| days.as_str()?.trim().parse().ok());
-        let days = days.unwrap_or(USUAL_DAYS.into());
-        (settings.get("auto_prune").map_or(knows_pins, is_true) && days <= MOST_DAYS)
-            .then_some(Self { days: days as u32, knows_pins })
+        let days = days.unwrap_or(USUAL_DAYS.into()).trunc();
+        // Pruning came on by default with pins, and went off again with the unified runtime.
+        let by_default = knows_pins && !schema.has_runtime();
+        let is_on = settings.get("auto_prune").map_or(by_default, is_true);
+        // Older versions take a negative number as it is, and prune all that has ended.
+        let is_never = days > MOST_DAYS || (days < 0.0 && knows_pins);
+        (is_on && !is_never).then_some(Self { days: days as u32, knows_pins })
     }
 
     /// When it may first take any of a session's segments.
@@ -81,9 +66,15 @@ impl Sweep {
         }
         let tip = segments.last().filter(|_| !segments.iter().any(|row| row.pinned))?;
         match tip.ended_at {
+            Some(ended) if tip.end_reason.as_deref() == Some(REAPED) => {
+                tip.last_active().max(ended).deadline(window)
+            }
             Some(_) => tip.last_active().deadline(window),
             // It is first ended for being idle, and goes a window later.
-            None => tip.last_active().deadline(window * 2).filter(|_| tip.source == "cli"),
+            None if REAPED_SOURCES.contains(&tip.source.as_str()) => {
+                tip.last_active().max(tip.started_at).deadline(window * 2)
+            }
+            None => None,
         }
     }
 }

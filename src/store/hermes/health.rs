@@ -1,21 +1,20 @@
 //! What `doctor` says of a Hermes store.
 
-use super::{Database, Hermes, expiry, guards};
+use super::schema::TABLES;
+use super::{Database, Hermes, configuration, guards};
 use crate::session::{Result, format};
 use crate::store::unknown::Unknown;
 use crate::store::{Finding, sqlite};
 
-const TABLES: &str = "async_delegations compression_locks conversation_generations \
-    delivery_obligations gateway_heartbeats gateway_hygiene_state gateway_routing messages \
-    messages_fts* runtime_epoch schema_version session_admissions session_model_usage \
-    session_turn_leases sessions state_meta system_prompts telegram_dm_topic_bindings \
-    telegram_dm_topic_mode worker_executions worker_receipts";
 const ROLES: &str = "assistant developer session_meta system tool user";
 
 pub fn examine(store: &Hermes) -> Vec<Finding> {
     // A store that cannot be read is reported for every agent alike.
-    let found = store.open(sqlite::open_to_read).and_then(|database| findings(&database));
-    found.unwrap_or_default()
+    let Ok(database) = store.open(sqlite::open_to_read) else { return Vec::new() };
+    findings(&database).unwrap_or_else(|error| {
+        let advice = Some("see whether Hermes itself can open it".into());
+        vec![Finding { topic: "schema", text: error.message, advice }]
+    })
 }
 
 fn findings(database: &Database<'_>) -> Result<Vec<Finding>> {
@@ -57,8 +56,8 @@ fn findings(database: &Database<'_>) -> Result<Vec<Finding>> {
             fact("pruning", &text)
         }
     });
-    if let Err(text) = expiry::settings(&store.home) {
-        let advice = Some("mend it; until then Hermes's defaults for pruning are assumed".into());
+    if let Some(text) = configuration::fault(&store.home) {
+        let advice = Some("mend it; until then Hermes uses its defaults, for pruning too".into());
         findings.push(Finding { topic: "settings", text, advice });
     }
     findings.extend(Unknown::tables(connection, TABLES)?.finding("table"));

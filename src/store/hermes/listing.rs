@@ -123,7 +123,11 @@ pub fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> S
         cwd: segments.iter().rev().find_map(|row| row.cwd.clone()),
         job: job(root),
         started_at: root.started_at,
-        last_active: tip.last_active(),
+        // The messages that a branch is made with keep their old times.
+        last_active: match tip.markers.branch {
+            true => tip.last_active().max(tip.started_at),
+            false => tip.last_active(),
+        },
         archived: root.archived,
         pinned: segments.iter().any(|row| row.pinned),
         hidden: is_unlisted || root.source == "tool",

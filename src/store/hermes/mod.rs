@@ -3,6 +3,7 @@
 mod batch;
 mod cells;
 mod checksum;
+mod configuration;
 mod connect;
 mod content;
 mod contents;
@@ -14,6 +15,7 @@ mod gateway;
 mod guards;
 mod health;
 mod home;
+mod installation;
 mod joining;
 mod ledger;
 mod lineage;
@@ -41,6 +43,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 
 pub use self::home::find_demo;
+pub use self::installation::version as installed_version;
 use self::schema::Schema;
 use super::{
     Agent, Finding, Known, Reader, Refusal, Scan, Standing, Store, Watched, Writer, driver, newer,
@@ -148,7 +151,8 @@ impl Store for Hermes {
 
     fn stamp(&self) -> Option<Stamp> {
         // The configuration decides when sessions expire.
-        let configured = self.home.join("config.yaml").metadata().and_then(|file| file.modified());
+        let configured =
+            configuration::path(&self.home).metadata().and_then(|file| file.modified());
         Some(Stamp::of(&(sqlite::stamp(&self.database)?, configured.ok(), self.passed_over())))
     }
 

@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use self::providers::Providers;
 use super::creation::PARKED_ON;
-use super::{AGENT, Hermes, cells, home, transcript};
+use super::{AGENT, Hermes, cells, configuration, home, transcript};
 use crate::disk;
 use crate::session::{Action, Depth, Error, Result, Session, SessionId, Time};
-use crate::store::resuming::{argument, write_breadcrumb};
-use crate::store::{Launch, Resuming, sqlite};
+use crate::store::resuming::{Offer, argument, write_breadcrumb};
+use crate::store::rows::Value as Cell;
+use crate::store::{Launch, Resuming, newer, sqlite};
 
 const BREADCRUMBS: &str = "terminal-sessions";
 /// A toolset with no tools in it. An empty name would count as not given.
@@ -34,10 +35,14 @@ impl Hermes {
     }
 
     /// Hermes 0.19 resumes every session on the configured model, so one that was parked on a
-    /// model has to be told.
+    /// model has to be told. So does 0.22 while the session is empty.
     fn model_arguments(&self, session: &Session) -> Result<Vec<String>> {
         let Some(model) = session.model.as_deref() else { return Ok(Vec::new()) };
         let database = self.open(sqlite::open_to_read)?;
+        // The unified runtime takes the model from the row, and refuses to be told another.
+        if database.schema.has_runtime() {
+            return Ok(Vec::new());
+        }
         let stored = cells::read(&database, &session.id, "model_config")?;
         let config: Value = stored
             .and_then(|(_, config)| serde_json::from_str(config.as_str()?).ok())
@@ -66,15 +71,9 @@ impl Hermes {
             .collect())
     }
 
-    fn configuration(&self, if_it_mentions: &str) -> Value {
-        disk::read_text(&self.home.join("config.yaml"))
-            .filter(|yaml| yaml.contains(if_it_mentions))
-            .and_then(|yaml| serde_saphyr::from_str(&yaml).ok())
-            .unwrap_or_default()
-    }
-
     fn keeps_breadcrumbs(&self) -> bool {
-        self.configuration("terminal_continue")["session"]["terminal_continue"] != false
+        configuration::read(&self.home, "terminal_continue")["session"]["terminal_continue"]
+            != false
     }
 }
 
@@ -97,7 +96,7 @@ impl Resuming for Hermes {
         Providers::of(self).default_model()
     }
 
-    fn models(&self, provider: Option<&str>) -> Result<Vec<String>> {
+    fn models(&self, provider: Option<&str>) -> Result<Offer> {
         Providers::of(self).models(provider)
     }
 
@@ -110,6 +109,22 @@ impl Resuming for Hermes {
         let mut launch = self.launch(session)?;
         launch.argv.extend(["-t", NO_TOOLS, "-Q", "-q", prompt].map(String::from));
         Ok(launch)
+    }
+
+    /// Hermes keeps the first turn's system prompt and list of tools for all later turns. Where
+    /// a row has neither, it makes them anew.
+    fn after_turn_without_tools(&self, session: &Session) -> Result<()> {
+        let database = self.open(sqlite::open_for_writer)?;
+        newer::refuse(database.schema.newer(&database.connection)?)?;
+        drop(database);
+        let database = self.open(sqlite::open_to_write)?;
+        let kept = ["system_prompt", "system_prompt_hash", "tool_names"].into_iter();
+        let mut kept = kept.filter(|column| database.schema.sessions.has(column));
+        let mut pacer = sqlite::Pacer::new(&database.connection);
+        pacer.piece(|| {
+            kept.try_for_each(|it| cells::write(&database, &session.id, it, &Cell::Null))
+        })??;
+        pacer.finish()
     }
 
     fn breadcrumb(&self, terminal: &str) -> Option<(SessionId, Time)> {

@@ -8,11 +8,12 @@ use parking_lot::Mutex;
 use super::checksum::Checked;
 use super::lineage::{Forest, Row};
 use super::listing::{self, Activity, add_activity, read_activity, read_rows};
+use super::schema::TABLES;
 use super::{Database, Hermes, ledger};
 use crate::session::{Result, Stamp};
 use crate::store::newer::Newer;
 use crate::store::rows::Value;
-use crate::store::{Known, Scan, sqlite};
+use crate::store::{Known, Scan, drift, sqlite};
 use crate::threads;
 
 /// With a rollback journal Hermes cannot commit while we read, so each read is short.
@@ -71,6 +72,8 @@ pub fn scan(store: &Hermes, known: &dyn Known) -> Result<Scan> {
         session.digest = digest;
         scan.sessions.push(session);
     }
+    let now = store.environment.now();
+    scan.warnings.extend(drift::in_tables(&database.connection, TABLES, &scan, known, now)?);
     Ok(scan)
 }
 

@@ -8,6 +8,12 @@ use crate::session::{Error, Result};
 use crate::store::newer::{self, Newer};
 use crate::store::rows;
 
+/// The tables of every release that we know.
+pub const TABLES: &str = "async_delegations compression_locks conversation_generations \
+    delivery_obligations gateway_heartbeats gateway_hygiene_state gateway_routing messages \
+    messages_fts* runtime_epoch schema_version session_admissions session_model_usage \
+    session_turn_leases sessions state_meta system_prompts telegram_dm_topic_bindings \
+    telegram_dm_topic_mode worker_executions worker_receipts";
 const NOUNS: &[&str] = &["session", "message"];
 
 pub struct Schema {

@@ -1,6 +1,7 @@
 //! Resuming, parking, forking and splitting.
 
 mod forking;
+mod hermes;
 mod naming;
 mod parking;
 mod real;
@@ -11,7 +12,7 @@ use std::os::unix::fs::PermissionsExt;
 use crate::support::{Hermes, Home, strings};
 
 /// Puts a shell script on the home's `PATH`.
-fn install(home: &Home, name: &str, script: &str) {
+pub fn install(home: &Home, name: &str, script: &str) {
     let path = home.join("bin").join(name);
     std::fs::create_dir_all(home.join("bin")).unwrap();
     // Written by another process, as a file that this one held open could be busy when it is run.

@@ -150,3 +150,15 @@ fn an_unchecked_model_cannot_break_the_line() {
     home.run(&["park", "Slot", "--model", "gpt 5", "--no-verify"]).exits(2).warns("has a space");
     assert!(home.list("is:parked").is_empty());
 }
+
+#[test]
+fn the_default_model_of_a_provider_that_cannot_be_asked_is_taken_with_a_note() {
+    let (home, hermes) = library();
+    for name in ["nous", "openai-codex", "gemini"] {
+        hermes.file("config.yaml", &format!("model: {{default: own-1, provider: {name}}}"));
+        home.run(&["park", name]).exits(0).prints("MODEL=own-1").warns("was not checked");
+        home.run(&["park", "Named", "--model", "own-1"]).exits(1).warns("--no-verify");
+        home.run(&["park", "Other", "--provider", "zai"]).exits(1).warns("--no-verify");
+    }
+    assert_eq!(titles(&home, "is:parked"), ["gemini", "nous", "openai-codex"]);
+}

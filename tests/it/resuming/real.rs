@@ -90,12 +90,15 @@ fn a_parked_session_is_acknowledged_without_tools_and_resumes_on_its_model() {
         (1, &json!("mock-2"), &json!([]))
     );
     assert_eq!(home.list("is:parked"), [&*id]);
+    let plain = made(home, &["park", "Plain", "--model", "mock-2"]);
+    let system = |request: Value| request["messages"][0]["content"].to_string().len();
+    assert_eq!(system(world.say("Night Train", "hello")), system(world.say("Plain", "hello")));
     for prompt in ["first", "second"] {
         let request = world.say("Night Train", prompt);
         assert_eq!(request["model"], "mock-2");
         assert_ne!(request["tools"], json!([]));
     }
-    assert_eq!(hermes.ids(), [id]);
+    assert_eq!(hermes.ids(), [id, plain]);
 
     std::fs::write(home.join("script"), r#"[{"when": "PARKED", "steps": ["Sure!"]}]"#).unwrap();
     home.run(&["park", "Chatty", "--ack"]).exits(1).warns("\"Sure!\", not PARKED");

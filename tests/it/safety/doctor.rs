@@ -47,6 +47,7 @@ fn each_problem_comes_with_what_to_do() {
     Home::new().run(&["doctor"]).exits(1).prints("none was found").prints("--demo");
     let (home, hermes) = newer(3);
     hermes.sql(RUNTIME);
+    hermes.file("config.yaml", "sessions: {auto_prune: true}");
     hermes.session("old").user("x").ended("cli_close").days_old(100);
     hermes.file("profiles/broken/state.db", "not a database at all");
     let run = home.run(&["--json", "doctor"]).exits(1).prints("is:expiring");

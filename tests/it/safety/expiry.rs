@@ -1,6 +1,6 @@
 //! Before Hermes deletes by itself.
 
-use super::stores::newer;
+use super::stores::{RUNTIME, newer};
 use super::{COMMIT, UNDO};
 use crate::support::{Hermes, Home, NONE};
 
@@ -39,7 +39,9 @@ fn the_configuration_is_read_as_hermes_reads_it() {
     for (yaml, expiring) in [
         ("sessions:\n  auto_prune: false\n", &[][..]),
         ("\u{feff}model: x\r\nsessions: {auto_prune: no}  # keep\r\n", &[]),
-        ("sessions: {auto_prune: true}\nsessions: {auto_prune: off}", &[]),
+        ("sessions: {auto_prune: true}\nsessions: {auto_prune: off}", usual),
+        ("chats: {-100: {a: .inf}, true: ~}\nsessions: {auto_prune: off}", &[]),
+        ("sessions: {retention_days: -1}", &[]),
         ("sessions: {retention_days: 1e300}", &[]),
         ("sessions: {retention_days: '30'}", &["month", "open", "overdue", "soon"]),
         ("sessions: {auto_prune: 'false'}", usual),
@@ -88,4 +90,28 @@ fn a_pin_that_hermes_does_not_know_keeps_a_safety_copy() {
     );
     home.ok(&["trash", "restore", "overdue", "open", "--now"]);
     hermes.assert_unchanged(&before);
+}
+
+#[test]
+fn a_row_left_open_is_first_ended_and_its_days_count_from_then() {
+    let (home, hermes) = newer(3);
+    for (id, days) in [("reaped-lately", 10.0), ("reaped-long-ago", 88.0)] {
+        let session = hermes.session(id).user("x").ended("startup_orphan_reap").days_old(300);
+        session.set("ended_at", hermes.now - days * 86_400.0);
+    }
+    for source in ["cron", "acp", "telegram"] {
+        hermes.session(source).source(source).user("x").days_old(179);
+    }
+    assert_eq!(home.find("is:expiring is:any"), ["acp", "cron", "reaped-long-ago"]);
+}
+
+#[test]
+fn the_unified_runtime_prunes_only_if_asked() {
+    let (home, hermes) = newer(3);
+    hermes.sql(RUNTIME);
+    add_ages(&hermes);
+    assert_eq!(home.find("is:expiring"), NONE);
+    home.run(&["doctor"]).prints("deletes nothing by itself");
+    hermes.file("config.yaml", "sessions: {auto_prune: true}");
+    assert_eq!(home.find("is:expiring"), ["overdue", "soon"]);
 }

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Hermes;
+use super::{Hermes, configuration};
 use crate::disk;
 use crate::session::{Error, HOUR, Result, Time, text};
+use crate::store::resuming::Offer;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -29,7 +30,7 @@ struct Endpoint {
 impl<'a> Providers<'a> {
     pub fn of(store: &'a Hermes) -> Self {
         let dot_env = disk::read_text(&store.home.join(".env")).unwrap_or_default();
-        Self { store, configuration: store.configuration("model"), dot_env }
+        Self { store, configuration: configuration::read(&store.home, "model"), dot_env }
     }
 
     pub fn default_model(&self) -> Option<String> {
@@ -37,22 +38,25 @@ impl<'a> Providers<'a> {
         self.text(model).or_else(|| self.first(model, &["default", "model"]))
     }
 
-    pub fn models(&self, asked: Option<&str>) -> Result<Vec<String>> {
+    pub fn models(&self, asked: Option<&str>) -> Result<Offer> {
         let configured = self.configured();
         let written = asked.map_or_else(|| configured.clone(), |name| name.trim().to_lowercase());
-        let name = plain(&written);
-        let asked = self.endpoint(&written, written == configured).map_or_else(
+        let (name, is_configured) = (plain(&written), written == configured);
+        let endpoint = self.endpoint(&written, is_configured);
+        // We hold no key for those that Hermes logs in to, so a refusal says nothing of the model.
+        let is_unasked = is_configured && (endpoint.is_none() || routing::is_built_in(&written));
+        let asked = endpoint.map_or_else(
             || Err("has no address and key in Hermes's configuration".into()),
             |endpoint| endpoint.models(),
         );
-        asked.or_else(|why| {
-            self.cached(&name).ok_or_else(|| {
-                let name = text::quoted(&name);
-                Error::refused(format!(
-                    "the provider {name} {why}, and Hermes has no fresh list of its models"
-                ))
-            })
-        })
+        match asked.or_else(|why| self.cached(&name).ok_or(why)) {
+            Ok(models) => Ok(Offer::Listed(models)),
+            Err(_) if is_unasked => Ok(Offer::Unasked(name)),
+            Err(why) => Err(Error::refused(format!(
+                "the provider {} {why}, and Hermes has no fresh list of its models",
+                text::quoted(&name)
+            ))),
+        }
     }
 
     /// The provider that Hermes uses unless it is told another.

@@ -50,8 +50,7 @@ impl Providers<'_> {
                 is_anthropic: name == "anthropic",
             });
         }
-        let is_built_in = BUILT_IN.split_whitespace().any(|known| known == name);
-        if let Some(named) = self.named(&plain(name)).filter(|_| !is_built_in) {
+        if let Some(named) = self.named(&plain(name)).filter(|_| !is_built_in(name)) {
             return Some(named);
         }
         if !CUSTOM.contains(&name) {
@@ -88,6 +87,10 @@ impl Endpoint {
     fn new(base_url: String, key: Option<String>) -> Self {
         Self { base_url, key, is_anthropic: false }
     }
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    BUILT_IN.split_whitespace().any(|known| known == name)
 }
 
 fn is_enabled(entry: &Value) -> bool {
