@@ -32,6 +32,8 @@ pub struct Facts {
     own_cwd: Option<String>,
     pub last_cwd: Option<String>,
     pub source: Option<CompactString>,
+    /// Where it was last continued.
+    last_source: Option<CompactString>,
     pub model: Option<CompactString>,
     pub parent: Option<SessionId>,
     pub started_at: Option<Time>,
@@ -103,13 +105,19 @@ impl Facts {
         if let Some(model) = record.model() {
             self.model = Some(model.into());
         }
-        if self.source.is_none() {
-            self.source = record.entrypoint.as_deref().map(Into::into);
+        if let Some(source) = record.entrypoint.as_deref() {
+            self.source.get_or_insert_with(|| source.into());
+            self.last_source = Some(source.into());
         }
         if self.parent.is_none() {
             let origin = record.forked_from.as_ref();
             self.parent = origin.and_then(|origin| origin.session_id.as_deref()).map(Into::into);
         }
+    }
+
+    /// Whether it was started or last continued in the desktop app.
+    pub fn is_desktops(&self) -> bool {
+        self.source.iter().chain(&self.last_source).any(|source| source.contains("desktop"))
     }
 
     pub fn cwd(&self) -> Option<&str> {

@@ -1,29 +1,52 @@
 //! Which files a session owns, and how its title and archive mark are written.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::facts::{ARCHIVE_FILE, Facts};
+use super::survey::earlier_transcript_of;
 use super::sweep::Sweep;
 use super::transcript::Tree;
-use super::{creation, listing};
+use super::{HISTORY, PROJECTS, creation, listing};
 use crate::disk;
 use crate::session::{Change, Depth, Result, Session, SessionId, Transcript};
 use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Root, State};
 use crate::store::operation::{Creation, Flag};
 
+/// Folders of working state, which hold one folder for each session.
+const SCRATCH: [&str; 5] = ["file-history", "tasks", "session-env", "image-cache", "dev-mods"];
+
 pub struct Files<'a> {
     root: &'a Root,
-    /// Their names end in a sub-agent's id, so they are found by listing, once.
-    todos: OnceCell<Vec<String>>,
+    /// By folder, the files whose names only begin with a session's id. Each is listed once.
+    listed: RefCell<HashMap<PathBuf, Vec<String>>>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, todos: OnceCell::new() }
+        Self { root, listed: RefCell::default() }
     }
+
+    /// The files in `folder` that are of a `kind` and begin with the id.
+    fn named(&self, folder: &Path, id: &SessionId, kind: fn(&str) -> bool) -> Vec<PathBuf> {
+        let mut listed = self.listed.borrow_mut();
+        let names = listed.entry(folder.into()).or_insert_with(|| {
+            let found = files::entries(&self.root.path.join(folder)).unwrap_or_default();
+            found.into_iter().map(|(name, _)| name).filter(|name| kind(name)).collect()
+        });
+        names
+            .iter()
+            .filter(|name| name.starts_with(id.as_str()))
+            .map(|it| folder.join(it))
+            .collect()
+    }
+}
+
+fn is_earlier_transcript(name: &str) -> bool {
+    earlier_transcript_of(name).is_some()
 }
 
 /// The first serves the picker. Without the second, a resumed window shows the earlier name.
@@ -46,39 +69,38 @@ impl Layout for Files<'_> {
             let file = listing::file_in(project, id);
             paths.push(file.with_extension(""));
             paths.extend(session.sub_agents.iter().map(|sub| listing::file_in(project, sub)));
+            paths.extend(self.named(&Path::new(PROJECTS).join(project), id, is_earlier_transcript));
             paths.extend((at > 0).then_some(file));
         }
         // The rest are named by the id alone, so they stay for the last session that has it.
         if session.shares_id {
             return paths;
         }
-        let folders = ["file-history", "tasks", "session-env"];
+        let folders = SCRATCH.iter().chain(&["uploads"]);
         paths.extend(folders.map(|folder| Path::new(folder).join(id.as_str())));
         paths.push(format!("debug/{id}.txt").into());
-        let todos = self.todos.get_or_init(|| {
-            let found = files::entries(&self.root.path.join("todos")).unwrap_or_default();
-            found.into_iter().map(|(name, _)| name).collect()
-        });
-        let prefix = format!("{id}-agent-");
-        let own = todos.iter().filter(|name| name.starts_with(&prefix));
-        paths.extend(own.map(|name| Path::new("todos").join(name)));
+        paths.extend(self.named("todos".as_ref(), id, |name| name.contains("-agent-")));
         paths
     }
 
     fn is_scratch(&self, side_file: &Path) -> bool {
-        let folders = ["file-history", "tasks", "session-env", "debug", "todos"];
-        folders.iter().any(|folder| side_file.starts_with(folder))
+        SCRATCH.iter().chain(&["debug", "todos"]).any(|folder| side_file.starts_with(folder))
+    }
+
+    fn is_earlier_transcript(&self, side_file: &Path) -> bool {
+        side_file.file_name().and_then(|name| name.to_str()).is_some_and(is_earlier_transcript)
     }
 
     fn is_rewritten(&self, side_file: &Path) -> bool {
         // Only logs and the results of tools are never replaced.
-        let is_result = side_file.iter().any(|part| part == "tool-results");
+        let is_kept = side_file.iter().any(|part| part == "tool-results")
+            || self.is_earlier_transcript(side_file);
         self.is_scratch(side_file)
-            || (!is_result && side_file.extension().is_none_or(|it| it != "jsonl"))
+            || (!is_kept && side_file.extension().is_none_or(|it| it != "jsonl"))
     }
 
     fn prompt_history(&self, _session: &Session) -> PathBuf {
-        "history.jsonl".into()
+        HISTORY.into()
     }
 
     fn state(&self, file: &Path) -> Result<State> {
@@ -117,8 +139,11 @@ impl Layout for Files<'_> {
         disk::discard_draft(&file.with_extension("").join(ARCHIVE_FILE))
     }
 
-    fn would_expire(&self, bundle: &Bundle, _trash: &Path) -> Result<bool> {
-        Ok(self.root.is_soon(Sweep::of(self.root).expiry(bundle.modified(), "")))
+    fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool> {
+        let sweep = Sweep::of(self.root);
+        let is_soon = |facts: &Facts| self.root.is_soon(sweep.expiry(bundle.modified(), facts));
+        // The file is read only to see whether the desktop app's period spares it.
+        Ok(is_soon(&Facts::default()) && is_soon(&Facts::of(&bundle.main_copy(trash))?))
     }
 
     fn renew(&self, bundle: &mut Bundle, _trash: &Path) -> Result<()> {

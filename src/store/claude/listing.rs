@@ -8,16 +8,16 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::PROJECTS;
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
 use super::survey::{Place, Survey, sub_agent_id};
 use super::sweep::Sweep;
 use super::transcript::Tree;
+use super::{HISTORY, PROJECTS, record};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
 use crate::store::files::{self, FileState, Progress, Purpose, Root, SharedIds, SubAgentFile};
-use crate::store::{Known, Reader, Scan, reach};
+use crate::store::{Known, Reader, Scan, drift, reach};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
@@ -167,7 +167,7 @@ impl<'a> Found<'a> {
             title,
             title_origin,
             sub_agents: subs.into_iter().map(|sub| sub.id).collect(),
-            expires_at: sweep.expiry(place.state.modified, &source),
+            expires_at: sweep.expiry(place.state.modified, &facts),
             source,
             cwd: facts.cwd().map(Into::into),
             started_at: facts.started_at.unwrap_or(last_active),
@@ -202,7 +202,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         let digest = Found::at(&setting, id, std::slice::from_ref(place))?.digest();
         (known.has(digest) && !setting.shared.has(id)).then_some(digest)
     };
-    let Survey { unchanged, mut places, failures, strays } =
+    let Survey { unchanged, mut places, failures, strays, newest } =
         Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
     let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
         let (all, keys) = (setting.digest(id, places), setting.shared.stamp(id));
@@ -240,7 +240,12 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         scan.unchanged.extend(part.unchanged);
         scan.warnings.extend(part.warnings);
     }
-    if !failures.is_empty() {
+    if failures.is_empty() {
+        let (now, (modified, file)) = (root.environment.now(), newest.unwrap_or_default());
+        let [log, projects] = [HISTORY, PROJECTS].map(|name| root.path.join(name));
+        scan.warnings.extend(drift::in_file(&file, modified, &record::TYPES, now));
+        scan.warnings.extend(drift::in_prompts(&log, modified, &[&projects], now));
+    } else {
         keep_out_of_reach(root, known, &failures, &mut scan);
     }
     let is_said = |record: &Value| {

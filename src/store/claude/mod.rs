@@ -39,6 +39,8 @@ pub const AGENT: Agent = Agent {
 
 const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const PROJECTS: &str = "projects";
+/// The log of typed prompts.
+const HISTORY: &str = "history.jsonl";
 
 struct Claude(Root);
 
@@ -113,6 +115,8 @@ impl Store for Claude {
     fn examine(&self) -> Vec<Finding> {
         let mut findings = Vec::from_iter(self.0.examine_access(PROJECTS));
         findings.push(Sweep::of(&self.0).finding());
+        let is_session = |name: &str| name.strip_suffix(".jsonl").is_some_and(files::is_uuid);
+        findings.extend(record::TYPES.examine(&self.0.path.join(PROJECTS), is_session));
         findings.extend(files::examine_long_lines(&self.0.path.join(PROJECTS)));
         findings
     }

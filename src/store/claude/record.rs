@@ -4,7 +4,16 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
-use crate::store::files::{Content, Count, Text};
+use crate::store::files::{Content, Count, RecordTypes, Text};
+
+pub const TYPES: RecordTypes = RecordTypes {
+    of: |line| Some(serde_json::from_str::<Link<'_>>(line).ok()?.kind.to_string()),
+    said: "user assistant",
+    others: "agent-color agent-name agent-setting ai-title api-request* atis-latch attachment \
+        call-started content-replacement continued-in cost-state custom-title file-history-* \
+        last-prompt mode permission-mode pr-link progress queue-operation relocated summary \
+        system tag tools-used",
+};
 
 /// `C` is what to make of a message's content.
 #[derive(Deserialize)]

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::PROJECTS;
-use crate::session::{Error, Result, SessionId, Stamp};
+use crate::session::{Error, Result, SessionId, Stamp, Time};
 use crate::store::files::{self, FileState, Keep, Root};
 
 /// How far into an old sub-agent's file its owner is named, at most.
@@ -49,6 +49,8 @@ pub struct Survey {
     pub failures: Vec<(PathBuf, Error)>,
     /// Files of JSON lines whose names are not Claude Code's.
     pub strays: Vec<PathBuf>,
+    /// The session's file that was written last.
+    pub newest: Option<(Time, PathBuf)>,
 }
 
 impl Survey {
@@ -70,6 +72,7 @@ impl Survey {
         for (name, sifted, odd) in looks {
             survey.failures.extend(odd.failures);
             survey.strays.extend(odd.strays);
+            survey.newest = survey.newest.max(odd.newest);
             match sifted {
                 Ok((known, others)) => {
                     recognised.extend(known);
@@ -121,6 +124,10 @@ fn look_in(
         .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
         .map(|(id, entry)| (id, entry, FileState::of_entry(entry)))
         .collect();
+    let times = states
+        .iter()
+        .filter_map(|(_, entry, state)| Some(((*state.as_ref().ok()?)?.modified, entry)));
+    odd.newest = times.max_by_key(|&(time, _)| time).map(|(time, entry)| (time, entry.path()));
     let (mut places, project) = (HashMap::default(), Arc::<str>::from(project));
     places.reserve(states.len());
     for (id, entry, state) in states {
@@ -142,11 +149,21 @@ fn look_in(
             && let Some(place) = places.get_mut(&name.into())
         {
             place.has_side_folder = true;
+        } else if let Some(owner) = earlier_transcript_of(name) {
+            odd.strays.extend((!places.contains_key(&owner)).then(|| entry.path()));
         } else if name.strip_suffix(".jsonl").is_some_and(|stem| !is_id(&stem)) {
             odd.strays.push(entry.path());
         }
     }
     Ok(places)
+}
+
+/// The session whose earlier transcript Claude Code has set aside under this name.
+pub fn earlier_transcript_of(file_name: &str) -> Option<SessionId> {
+    let (id, rest) = file_name.split_at_checked(36)?;
+    let is_earlier = rest.starts_with(".jsonl.superseded-")
+        || (rest.starts_with(".orphaned-") && rest.ends_with(".jsonl"));
+    (is_earlier && files::is_uuid(id)).then(|| id.into())
 }
 
 pub fn sub_agent_id(file_name: &str) -> Option<SessionId> {

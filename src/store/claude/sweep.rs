@@ -1,44 +1,77 @@
 //! When Claude Code deletes old sessions by itself.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::Value;
 
+use super::facts::Facts;
 use crate::session::{DAY, Time, format};
 use crate::store::files::{self, Root};
 use crate::store::{Finding, Standing};
 
 const DEFAULT_DAYS: u32 = 30;
+const PERIOD: &str = "cleanupPeriodDays";
+const DESKTOP_PERIOD: &str = "desktopSessionCleanupPeriodDays";
+const MANAGED_FOLDER: &str = match cfg!(target_os = "macos") {
+    true => "/Library/Application Support/ClaudeCode",
+    false => "/etc/claude-code",
+};
 
 /// How many days a session's file may lie untouched.
 #[derive(Hash)]
 pub struct Sweep {
     days: Option<u32>,
     desktop_days: Option<u32>,
+    is_managed: bool,
+}
+
+/// The files in which an organisation overrides the user's settings, the strongest first.
+fn managed_files(root: &Root) -> Vec<PathBuf> {
+    let folder = root.environment.var("CLAUDE_CODE_MANAGED_SETTINGS_PATH");
+    let folder = Path::new(folder.unwrap_or(MANAGED_FOLDER));
+    let mut parts = files::entries(&folder.join("managed-settings.d")).unwrap_or_default();
+    parts.retain(|(name, _)| name.ends_with(".json") && !name.starts_with('.'));
+    parts.sort_by(|a, b| b.0.cmp(&a.0));
+    let mut paths = vec![root.path.join("remote-settings.json")];
+    paths.extend(parts.into_iter().map(|(_, entry)| entry.path()));
+    paths.push(folder.join("managed-settings.json"));
+    paths
 }
 
 impl Sweep {
     pub fn of(root: &Root) -> Self {
         if root.standing == Standing::ReadOnly {
-            return Self { days: None, desktop_days: None };
+            return Self { days: None, desktop_days: None, is_managed: false };
         }
-        let settings: Value =
-            files::read_json(&root.path.join("settings.json")).unwrap_or_default();
-        let days = |name: &str| Some(settings[name].as_f64().filter(|&days| days >= 1.0)? as u32);
+        let mut settings: Vec<Value> =
+            managed_files(root).iter().filter_map(|path| files::read_json(path)).collect();
+        let days = |settings: &[Value], name: &str| {
+            let days = |file: &Value| file[name].as_f64().filter(|&days| days >= 1.0);
+            settings.iter().find_map(days).map(|days| days as u32)
+        };
+        // A managed period covers every session.
+        if let days @ Some(_) = days(&settings, PERIOD) {
+            return Self { days, desktop_days: days, is_managed: true };
+        }
+        settings.extend(files::read_json(&root.path.join("settings.json")));
         Self {
-            days: Some(days("cleanupPeriodDays").unwrap_or(DEFAULT_DAYS)),
-            desktop_days: days("desktopSessionCleanupPeriodDays"),
+            days: Some(days(&settings, PERIOD).unwrap_or(DEFAULT_DAYS)),
+            desktop_days: days(&settings, DESKTOP_PERIOD),
+            is_managed: false,
         }
     }
 
     /// It goes by the file's time, whatever the records say.
-    pub fn expiry(&self, modified: Time, source: &str) -> Option<Time> {
-        let days = if source.contains("desktop") { self.desktop_days } else { self.days };
+    pub fn expiry(&self, modified: Time, facts: &Facts) -> Option<Time> {
+        let days = if facts.is_desktops() { self.desktop_days } else { self.days };
         modified.deadline(DAY * days?)
     }
 
     pub fn finding(&self) -> Finding {
+        let place = if self.is_managed { "its managed settings" } else { "settings.json" };
         let text = self.days.map_or("none is expected in a read-only home".into(), |days| {
             format!(
-                "Claude Code deletes sessions idle for {} (cleanupPeriodDays in settings.json); a pin keeps a copy",
+                "Claude Code deletes sessions idle for {} ({PERIOD} in {place}); a pin keeps a copy",
                 format::count(days as usize, "day")
             )
         });

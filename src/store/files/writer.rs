@@ -27,6 +27,11 @@ pub trait Layout {
         false
     }
 
+    /// Whether this side file holds a conversation that the agent has set aside.
+    fn is_earlier_transcript(&self, _side_file: &Path) -> bool {
+        false
+    }
+
     /// Whether the agent replaces what this side file holds in normal use.
     fn is_rewritten(&self, side_file: &Path) -> bool;
 
@@ -263,6 +268,14 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         Ok(())
     }
 
+    /// They are not listed or searched, so the dry run says how much they hold.
+    fn describe_earlier(&self, files: &[&Path]) -> Result<Option<String>> {
+        let read = |file: &&Path| Ok(self.layout.transcript(&self.root.join(file))?.messages.len());
+        let messages = format::count(files.iter().map(read).sum::<Result<usize>>()?, "message");
+        let transcripts = format::count(files.len(), "earlier transcript");
+        Ok((!files.is_empty()).then(|| format!("{transcripts} with {messages}")))
+    }
+
     fn check_one(&mut self, task: &Task<'_, Head>) -> Verdict {
         match task.operation {
             Operation::Rename { session, title } => {
@@ -280,7 +293,10 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 }
                 let history = self.root.join(self.layout.prompt_history(session));
                 let stays = format!("prompts that were typed stay in {}", history.display());
-                let mut notes = extent(bundle.files().count(), session.sub_agents.len());
+                let (earlier, rest): (Vec<_>, Vec<_>) =
+                    bundle.files().partition(|file| self.layout.is_earlier_transcript(file));
+                let mut notes = extent(rest.len(), session.sub_agents.len());
+                notes.extend(self.describe_earlier(&earlier)?);
                 notes.extend(history.exists().then_some(stays));
                 Ok(notes)
             }

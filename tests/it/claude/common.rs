@@ -96,6 +96,7 @@ pub fn check_sample(name: &str, folder: &str) {
     let mut ids = strings(&expected["conversations"], "id");
     ids.sort();
     assert_eq!(home.find("is:any"), ids);
+    assert!(!home.run(&["doctor"]).prints("sweep").stdout.contains("does not know"));
     for expected in expected["conversations"].as_array().unwrap() {
         let (id, case) = (expected["id"].as_str().unwrap(), &expected["case"]);
         let shown = home.json(&["show", id]);

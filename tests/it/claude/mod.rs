@@ -5,6 +5,7 @@ pub mod common;
 mod reading;
 mod real;
 mod samples;
+mod sweeping;
 
 use std::path::PathBuf;
 
