@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::facts::Facts;
 use super::sweep::Sweep;
 use super::transcript::Replay;
-use super::{CHATS, PROJECTS};
+use super::{CHATS, PROJECTS, settings_folder, steps};
 use crate::disk;
 use crate::session::{
     Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, Transcript, format,
@@ -21,7 +21,7 @@ use crate::session::{
 use crate::store::files::{
     self, FileState, Part, Progress, Purpose, Root, SharedIds, SubAgentFile,
 };
-use crate::store::{Finding, Reader, Scan};
+use crate::store::{Finding, Reader, Scan, drift};
 
 /// One file as it was last read. A session's locator is a list of these, the one to read
 /// first: the move from an older layout leaves a copy behind.
@@ -157,10 +157,14 @@ pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
     scan.warnings.extend(strays.iter().filter_map(|path| files::stray(path, is_said)));
     let projects: BTreeSet<&str> = found.iter().map(|chat| chat.project.as_str()).collect();
     let marks = projects.into_iter().map(|project| root_mark(root, project));
-    let settings = marks.chain([root.path.join("settings.json")]);
+    let settings = marks.chain([settings_folder(root).join("settings.json")]);
     scan.warnings.extend(settings.filter_map(|path| files::passed_over(&path)));
 
     let mut chats: Vec<Chat> = chats.into_iter().flatten().collect();
+    if let Some(newest) = chats.iter().max_by_key(|chat| chat.state.modified) {
+        let (file, now) = (root.path.join(newest.path()), root.environment.now());
+        scan.warnings.extend(drift::in_file(&file, newest.state.modified, &steps::TYPES, now));
+    }
     chats.extend(earlier.iter().filter(|chat| unreadable.contains_key(&chat.project)).cloned());
     let mut by_id = Known::new();
     known.iter().for_each(|session| by_id.entry(&session.id).or_default().push(session));

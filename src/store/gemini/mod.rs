@@ -17,19 +17,14 @@ use std::sync::Arc;
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
 use super::process::Program;
-use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, reach};
-use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId, Window};
+use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Stores, Watched, Writer, reach};
+use crate::session::{Environment, Home, Result, Session, SessionId, Stamp, StoreId, Window};
 
 pub const AGENT: Agent = Agent {
     name: "gemini",
     title: "Gemini CLI",
     usual_place: root,
-    find: |environment, _| {
-        // Other programs keep their settings in the same folder.
-        let root = Root::new(environment, AGENT.name, root(environment), None);
-        let is_used = reach::may_be_folder(&root.path.join(PROJECTS));
-        Ok(Vec::from_iter(is_used.then(|| Arc::new(Gemini(root)) as _)))
-    },
+    find,
     at: |environment, home| {
         Ok(Arc::new(Gemini(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
     },
@@ -53,6 +48,37 @@ struct Gemini(Root);
 
 fn root(environment: &Environment) -> PathBuf {
     environment.expand(environment.var(HOME_VARIABLE).unwrap_or("~")).join(FOLDER)
+}
+
+/// Where it keeps its sessions while it runs in its sandbox on macOS.
+fn sandbox_root(environment: &Environment) -> PathBuf {
+    root(environment).with_file_name(".cache").join(FOLDER)
+}
+
+fn is_sandbox(root: &Root) -> bool {
+    root.path == sandbox_root(&root.environment)
+}
+
+/// The sandbox has no settings of its own.
+fn settings_folder(store: &Root) -> PathBuf {
+    if is_sandbox(store) { root(&store.environment) } else { store.path.clone() }
+}
+
+fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
+    // Other programs keep their settings in the same folder.
+    let is_used = |path: &Path| reach::may_be_folder(&path.join(PROJECTS));
+    let mut roots = Vec::new();
+    let (usual, path) = (root(environment), sandbox_root(environment));
+    roots.extend(is_used(&usual).then(|| Root::new(environment, AGENT.name, usual, None)));
+    // The configuration may have added it already, under a name of the user's.
+    let is_added = || environment.settings.homes.iter().any(|home| home.value.path == path);
+    if is_used(&path) && !is_added() {
+        let named =
+            Home { agent: AGENT.name.into(), name: "sandbox".into(), path, read_only: false };
+        roots.push(Root::new(environment, AGENT.name, named.path.clone(), Some(&named)));
+    }
+    roots.dedup_by(|a, b| a.id == b.id);
+    Ok(roots.into_iter().map(|root| Arc::new(Gemini(root)) as _).collect())
 }
 
 impl Store for Gemini {
@@ -98,7 +124,8 @@ impl Store for Gemini {
 
     fn windows(&self) -> Result<Vec<Window>> {
         let mut processes = PROGRAM.running(&self.0.environment)?;
-        processes.retain(|process| process.uses(&self.0.path, |theirs| Some(root(theirs))));
+        let place = if is_sandbox(&self.0) { sandbox_root } else { root };
+        processes.retain(|process| process.uses(&self.0.path, |theirs| Some(place(theirs))));
         // It opens no session of another folder.
         Ok(processes.iter().map(|it| Window { picker: it.picker(), ..it.window() }).collect())
     }
@@ -111,6 +138,8 @@ impl Store for Gemini {
         let mut findings = Vec::from_iter(self.0.examine_access(PROJECTS));
         findings.push(Sweep::of(&self.0, None).finding());
         findings.extend(listing::examine(&self.0));
+        let is_log = |name: &str| listing::is_chat(name) && name.ends_with(".jsonl");
+        findings.extend(steps::TYPES.examine(&self.0.path.join(PROJECTS), is_log));
         findings.extend(files::examine_long_lines(&self.0.path.join(PROJECTS)));
         findings
     }

@@ -1,6 +1,6 @@
 //! Starting Gemini CLI.
 
-use super::{AGENT, FOLDER, Gemini, HOME_VARIABLE, layout, listing};
+use super::{AGENT, FOLDER, Gemini, HOME_VARIABLE, is_sandbox, layout, listing};
 use crate::session::{Action, Error, Result, Session, SessionId};
 use crate::store::resuming::{CARRY_ON, argument};
 use crate::store::{Launch, Resuming};
@@ -8,6 +8,11 @@ use crate::store::{Launch, Resuming};
 impl Gemini {
     fn command(&self, arguments: &[&str]) -> Launch {
         let root = &self.0;
+        if is_sandbox(root) {
+            let arguments = [&["--sandbox"], arguments].concat();
+            let home = root.environment.var(HOME_VARIABLE).map(|it| root.environment.expand(it));
+            return root.command(AGENT.name, &arguments, HOME_VARIABLE, home.as_deref());
+        }
         let home = root.path.parent().filter(|_| root.path.ends_with(FOLDER));
         let mut launch = root.command(AGENT.name, arguments, HOME_VARIABLE, home);
         if home.is_none() {

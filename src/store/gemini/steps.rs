@@ -8,7 +8,19 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
-use crate::store::files::{self, Count, Keep, Text};
+use crate::store::files::{self, Count, Keep, RecordTypes, Text};
+
+/// A record that is no message is named by its first field.
+pub const TYPES: RecordTypes = RecordTypes {
+    of: |line| {
+        let record: serde_json::Map<_, _> = serde_json::from_str(line).ok()?;
+        let speaker = record.get("type").and_then(|kind| kind.as_str());
+        let header = record.contains_key("sessionId").then_some("header");
+        speaker.or(header).or(record.keys().next().map(String::as_str)).map(Into::into)
+    },
+    said: "user gemini",
+    others: "$patch $rewindTo $set error header info warning",
+};
 
 pub enum Step<'a> {
     /// The header, or some of its fields anew.

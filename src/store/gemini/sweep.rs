@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::FOLDER;
 use super::facts::Facts;
+use super::{FOLDER, settings_folder};
 use crate::disk;
 use crate::session::{DAY, HOUR, Time, format};
 use crate::store::files::Root;
@@ -22,7 +22,7 @@ pub struct Sweep {
 impl Sweep {
     /// A project's own settings, in `cwd`, come before the user's.
     pub fn of(root: &Root, cwd: Option<&Path>) -> Self {
-        let folders = cwd.map(|cwd| cwd.join(FOLDER)).into_iter().chain([root.path.clone()]);
+        let folders = cwd.map(|cwd| cwd.join(FOLDER)).into_iter().chain([settings_folder(root)]);
         let files: Vec<Value> =
             folders.filter_map(|at| settings(&at.join("settings.json"))).collect();
         let setting = |name: &str| {

@@ -222,3 +222,22 @@ fn the_restore_of_a_swept_session_does_not_ask_for_the_pin_that_it_has() {
     fs::remove_file(&chat.log.path).unwrap();
     home.run(&["trash", "restore", &chat.id, "--now"]).exits(0).prints("it is pinned, so");
 }
+
+#[test]
+fn sessions_of_the_macos_sandbox_are_found_under_the_usual_settings() {
+    let home = Home::new();
+    let boxed = Chat::begun(&home, 1, 28).id;
+    fs::create_dir(home.join(".cache")).unwrap();
+    fs::rename(home.join(".gemini"), home.join(".cache/.gemini")).unwrap();
+    fs::create_dir(home.join("app")).unwrap();
+    write(&home.join(".cache/.gemini/tmp/app/.project_root"), home.join("app").to_str().unwrap());
+    let plain = Chat::begun(&home, 2, 28).id;
+    assert_eq!(home.find("kiln is:expiring"), [&*boxed, &*plain]);
+    let line = home.ok(&["resume", &boxed, "--print"]);
+    assert!(line.contains("&& gemini --sandbox --resume"), "{line}");
+    home.apply(&["delete", &boxed]);
+    assert_eq!(home.find("kiln"), [plain]);
+    write(&home.join(".gemini/settings.json"), crate::claude::common::NO_SWEEP);
+    home.undo();
+    assert_eq!((home.find("kiln").len(), home.find("is:expiring").len()), (2, 0));
+}
