@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::state::State;
-use super::{ARCHIVE, Codex, SESSIONS, rollout};
+use super::elsewhere::Elsewhere;
+use super::state::{State, TABLES};
+use super::{ARCHIVE, Codex, SESSIONS, lines, rollout};
 use crate::session::{Error, Result, format};
+use crate::store::unknown::Unknown;
 use crate::store::{Finding, Standing, files, sqlite};
 
 pub fn examine(store: &Codex) -> Vec<Finding> {
@@ -16,6 +18,8 @@ pub fn examine(store: &Codex) -> Vec<Finding> {
     if store.standing != Standing::ReadOnly {
         findings.extend(files::examine_access(&store.home.join(SESSIONS)));
     }
+    let is_rollout = |name: &str| name.starts_with("rollout-") && name.ends_with(".jsonl");
+    findings.extend(lines::TYPES.examine(&store.home.join(SESSIONS), is_rollout));
     for folder in [SESSIONS, ARCHIVE] {
         findings.extend(files::examine_long_lines(&store.home.join(folder)));
     }
@@ -36,15 +40,20 @@ fn format_findings(store: &Codex) -> Result<Vec<Finding>> {
         let unlisted = format::count(unlisted, "thread");
         findings.push(plain(format!("{unlisted} with no row there, which Codex may not list")));
     }
-    if let copied @ 1.. = rows.values().filter(|row| !store.contains(&row.path)).count() {
-        findings.push(Finding {
-            topic: "resume",
-            text: format!(
-                "this home is a copy: the rows of {} lead to the original",
-                format::count(copied, "thread")
-            ),
-            advice: Some("resume them in the original, as Codex would write there".into()),
-        });
+    let mut elsewhere: Vec<_> = rows.values().map(|row| &row.path).collect();
+    elsewhere.sort();
+    let (copied, moved): (Vec<_>, Vec<_>) = elsewhere
+        .into_iter()
+        .filter_map(|path| Elsewhere::of(store, path))
+        .partition(|it| matches!(it, Elsewhere::Original(_)));
+    for alike in [copied, moved] {
+        let Some(Error { message, hint, .. }) = alike.first().map(|it| it.refusal(store)) else {
+            continue;
+        };
+        let text =
+            format!("{} cannot be resumed here: {message}", format::count(alike.len(), "thread"));
+        findings.push(Finding { topic: "resume", text, advice: hint });
     }
+    findings.extend(Unknown::tables(&state.connection, TABLES)?.finding("table"));
     Ok(findings)
 }

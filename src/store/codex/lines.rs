@@ -9,7 +9,36 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
-use crate::store::files::{self, Keep, Text};
+use crate::store::files::{self, Keep, RecordTypes, Text};
+
+/// An event and an item are named with their own type too.
+pub const TYPES: RecordTypes = RecordTypes {
+    of: type_of,
+    said: "event_msg/user_message event_msg/agent_message event_msg/item_completed message",
+    others: "compacted function_call function_call_output local_shell_call reasoning session_meta \
+        token_usage_record turn_context world_state \
+        event_msg/agent_reasoning* event_msg/context_compacted event_msg/entered_review_mode \
+        event_msg/error event_msg/exec_command_end event_msg/exited_review_mode \
+        event_msg/mcp_tool_call_end event_msg/patch_apply_end event_msg/task_complete \
+        event_msg/task_started event_msg/thread_name_updated event_msg/thread_rolled_back \
+        event_msg/thread_settings_applied event_msg/token_count event_msg/turn_aborted \
+        event_msg/web_search_end response_item/compaction response_item/custom_tool_call* \
+        response_item/function_call* response_item/ghost_snapshot response_item/local_shell_call \
+        response_item/message response_item/reasoning response_item/web_search_call",
+};
+
+/// The earliest releases wrote a header and notes with no type.
+fn type_of(text: &str) -> Option<String> {
+    let line: Line<'_> = serde_json::from_str(text).ok()?;
+    match (&*line.kind, line.payload) {
+        ("", _) => None,
+        (outer @ ("event_msg" | "response_item"), Some(payload)) => {
+            let inner: Line<'_> = serde_json::from_str(payload.get()).ok()?;
+            Some(format!("{outer}/{}", &*inner.kind))
+        }
+        (kind, _) => Some(kind.into()),
+    }
+}
 
 /// The envelope around a record. The earliest releases wrote none, so all of it may be absent.
 #[derive(Deserialize)]

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{Row, State};
-use super::{Codex, lines};
+use super::{ARCHIVE, Codex, SESSIONS, lines};
 use crate::session::{Key, Result, Session, SessionId, Stamp};
 use crate::store::files::passed_over;
-use crate::store::{Scan, reach, sqlite};
+use crate::store::{Scan, drift, reach, sqlite};
 
 /// A session's files. It is kept in the session's locator.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -151,6 +151,9 @@ impl Lookup for Everything<'_> {
 pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
     let (mut files, mut warnings) = read_all(store, known)?;
     files.sort_by_key(|file| file.name.rank());
+    if warnings.is_empty() {
+        warnings.extend(unread_writes(store, &files));
+    }
     // The text is in the files, so without names it can still be listed.
     let rows = State::open(store, sqlite::open_to_read)
         .and_then(|state| state.map_or(Ok(HashMap::new()), |state| state.rows(store)));
@@ -187,6 +190,16 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
         |id: &SessionId| Family::gather(&all, id).ok()?.session(store, rows.get(id), &index);
     let sessions = roots.par_iter().with_min_len(256).filter_map(session).collect();
     Ok(Scan { sessions, warnings, ..Scan::default() })
+}
+
+fn unread_writes(store: &Codex, files: &[Rollout]) -> Option<String> {
+    let (now, newest) = (store.environment.now(), files.iter().max_by_key(|it| it.state.modified));
+    let modified = newest.map(|file| file.state.modified).unwrap_or_default();
+    let plain = newest.map(|file| file.name.path()).filter(|path| !lines::is_compressed(path));
+    let [log, open, archived] = ["history.jsonl", SESSIONS, ARCHIVE].map(|it| store.home.join(it));
+    plain
+        .and_then(|path| drift::in_file(&store.home.join(path), modified, &lines::TYPES, now))
+        .or_else(|| drift::in_prompts(&log, modified, &[&open, &archived], now))
 }
 
 /// Opens only the files that have changed since `known` was listed.

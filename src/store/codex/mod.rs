@@ -6,6 +6,7 @@
 mod connect;
 mod creation;
 mod edit;
+mod elsewhere;
 mod health;
 mod index;
 mod lines;
@@ -24,6 +25,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use self::elsewhere::Elsewhere;
 use self::listing::Family;
 use self::rollout::Name;
 use self::survey::Survey;
@@ -36,7 +38,7 @@ use super::{
 };
 use crate::disk;
 use crate::session::{
-    Action, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId, Window,
+    Action, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Window,
 };
 
 pub const AGENT: Agent = Agent {
@@ -106,14 +108,12 @@ impl Codex {
             || self.home.canonicalize().is_ok_and(|home| path.starts_with(home))
     }
 
-    /// The file outside this home that Codex would open for the thread.
-    fn original_of(&self, thread: &SessionId) -> Option<PathBuf> {
+    /// Fails if Codex would look for the thread outside this home.
+    fn require_at_home(&self, thread: &SessionId) -> Result<()> {
         // Not `Survey::row`, which hides the rows of a database that a copy shares with its original.
-        let cell = Survey::new(self).state().ok()??.cell(thread, "rollout_path").ok()??;
-        let path = Path::new(cell.as_str()?);
-        let is_ours = path.canonicalize().is_ok_and(|path| self.contains(&path));
-        let exists = path.exists() || path.with_added_extension("zst").exists();
-        (exists && !is_ours && !self.contains(path)).then(|| path.into())
+        let cell = || Survey::new(self).state().ok()??.cell(thread, "rollout_path").ok()?;
+        let elsewhere = cell().and_then(|cell| Elsewhere::of(self, cell.as_str()?.as_ref()));
+        elsewhere.map_or(Ok(()), |elsewhere| Err(elsewhere.refusal(self)))
     }
 
     fn lock_all(&self, threads: &[SessionId]) -> Result<Vec<Option<File>>> {
@@ -218,14 +218,7 @@ impl Store for Codex {
 
 impl Resuming for Codex {
     fn launch(&self, session: &Session) -> Result<Launch> {
-        if let Some(original) = self.original_of(&session.id) {
-            let message = format!(
-                "this home is a copy, and Codex would add to the original, {}",
-                original.display()
-            );
-            return Err(Error::refused(message)
-                .hint("resume it in the original home, or carry it on with `librarian handoff`"));
-        }
+        self.require_at_home(&session.id)?;
         let mut notes = Vec::new();
         if Family::of(session)
             .is_some_and(|family| family.current().is_some_and(|file| file.is_bare()))

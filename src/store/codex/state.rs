@@ -17,6 +17,13 @@ pub const SECTION: &str = "thread_section_id";
 /// The section of the sidebar that every Codex has.
 pub const PINNED: &str = "01984de2-8f74-7c91-a3b2-5c5e937cf318";
 
+/// The tables of every release that we know.
+pub const TABLES: &str = "_sqlx_migrations agent_job* backfill_state external_agent_config_imports \
+    guardian_review_feedback jobs logs project_idempotency_keys project_roots projects \
+    remote_control_enrollments rollout_migration_* session_model_ids stage1_outputs \
+    thread_attachments thread_dynamic_tools thread_read_receipts thread_sections \
+    thread_spawn_edges threads";
+
 pub struct State {
     pub connection: Connection,
     pub path: PathBuf,

@@ -140,9 +140,22 @@ fn a_copy_is_not_resumed_while_its_rows_lead_to_the_original() {
         home.set("CODEX_HOME", &copy);
         let run = home.run(&["resume", A, "--print"]).exits(1);
         run.warns("is a copy").warns(codex.path(A).to_str().unwrap());
-        fs::remove_file(codex.path(A)).unwrap();
-        home.ok(&["resume", A, "--print"]);
     }
+}
+
+#[test]
+fn a_home_that_was_moved_is_resumed_once_a_link_leads_from_its_old_place() {
+    let (mut home, codex) = family();
+    let (old, new) = (codex.home.clone(), home.join("moved"));
+    drop(codex);
+    fs::rename(&old, &new).unwrap();
+    home.set("CODEX_HOME", &new);
+    let advice = format!("make {} a link to {}", old.display(), new.display());
+    home.run(&["resume", A, "--print"]).exits(1).warns("was moved").warns(&advice);
+    assert!(!home.run(&["doctor"]).exits(1).prints(&advice).stdout.contains("original"));
+    std::os::unix::fs::symlink(&new, &old).unwrap();
+    home.ok(&["resume", A, "--print"]);
+    home.ok(&["doctor"]);
 }
 
 #[test]
