@@ -5,6 +5,7 @@ mod bad_input;
 mod changes;
 mod deleting;
 mod demo;
+mod drift;
 mod freshness;
 mod json;
 mod listing;
