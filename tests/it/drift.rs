@@ -188,3 +188,12 @@ fn a_fresh_copy_of_an_old_home_is_no_warning() {
     assert_eq!(new.list("").len(), 3);
     assert_quiet(&new);
 }
+
+#[test]
+fn opencode_is_watched_for_such_a_table_too() {
+    let (home, store) = crate::opencode::fixture::home();
+    store.sql("CREATE TABLE entry (session_id, data, time_created)");
+    assert_quiet(&home);
+    store.sql("INSERT INTO entry VALUES ('a', '{}', unixepoch() * 1000)");
+    assert_warned(&home, "the table entry");
+}

@@ -11,7 +11,6 @@ use super::listing::{self, Activity, add_activity, read_activity, read_rows};
 use super::schema::TABLES;
 use super::{Database, Hermes, ledger};
 use crate::session::{Result, Stamp};
-use crate::store::newer::Newer;
 use crate::store::rows::Value;
 use crate::store::{Known, Scan, drift, sqlite};
 use crate::threads;
@@ -36,7 +35,6 @@ pub fn scan(store: &Hermes, known: &dyn Known) -> Result<Scan> {
     let ((rows, warnings), pages) = read?;
     let memo = checked.as_ref().and_then(|checked| postcard::to_stdvec(&checked.now).ok());
     let mut scan = Scan { warnings, memo: memo.unwrap_or_default(), ..Scan::default() };
-    scan.warnings.extend(database.schema.newer(&database.connection)?.map(Newer::warning));
     scan.warnings.extend(ledger::migration_warning(&database)?);
     scan.warnings.extend(database.receipts()?.warnings.iter().cloned());
     let grown = checked.and_then(|checked| checked.grown);
@@ -73,7 +71,11 @@ pub fn scan(store: &Hermes, known: &dyn Known) -> Result<Scan> {
         scan.sessions.push(session);
     }
     let now = store.environment.now();
-    scan.warnings.extend(drift::in_tables(&database.connection, TABLES, &scan, known, now)?);
+    let unread = match database.schema.newer(&database.connection)? {
+        Some(newer) => Some(newer.warning()),
+        None => drift::in_tables(&database.connection, TABLES, &scan, known, now)?,
+    };
+    scan.warnings.extend(unread);
     Ok(scan)
 }
 

@@ -5,7 +5,7 @@ use crate::session::{Result, format};
 use crate::store::unknown::Unknown;
 use crate::store::{Finding, sqlite};
 
-const TABLES: &str = "__drizzle_migrations account account_state blob blob_ref control_account \
+pub const TABLES: &str = "__drizzle_migrations account account_state blob blob_ref control_account \
     credential data_migration event event_sequence instruction_blob instruction_entry \
     instruction_state job kv message migration part permission project project_directory schedule \
     session session_context_epoch session_inbox session_input session_message session_part \

@@ -22,11 +22,11 @@ use std::sync::Arc;
 
 use self::database::{Database, Layout};
 use self::places::{DATABASE, data_folder, has_old_layout};
-use super::newer::{self, Newer};
+use super::newer;
 use super::resuming::argument;
 use super::{
     Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, driver, files, identify, reach, sqlite,
+    Writer, drift, driver, files, identify, reach, sqlite,
 };
 use crate::session::{
     Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
@@ -147,7 +147,12 @@ impl Store for OpenCode {
             (false, Some(_)) => Scan::default(),
             (false, None) => return Err(database::not_a_store()),
         };
-        scan.warnings.splice(..0, newer.map(Newer::warning));
+        let (connection, now) = (&database.connection, self.environment.now());
+        let unread = match newer {
+            Some(newer) => Some(newer.warning()),
+            None => drift::in_tables(connection, health::TABLES, &scan, known, now)?,
+        };
+        scan.warnings.splice(..0, unread);
         Ok(scan)
     }
 
