@@ -40,7 +40,9 @@ impl Library {
             (!sessions.is_empty()).then_some(Matches { sessions, is_loose })
         };
         let here = |way| all(&|session| reference.names(session, way) && is_here(session), false);
-        let exact = here(Way::Id)
+        let is_own_link = |s: &Session| reference.names(s, Way::Id) && s.key.to_string() == name;
+        let exact = all(&|session| is_own_link(session) && is_here(session), false)
+            .or_else(|| here(Way::Id))
             .or_else(|| all(&|session| reference.names(session, Way::Id), false))
             .or_else(|| here(Way::Title));
         if let Some(found) = exact {
