@@ -109,6 +109,22 @@ pub fn add_shared(database: &Database<'_>, tables: &mut Vec<Table>) -> Result<()
     Ok(())
 }
 
+/// A blob with a size and no data has its bytes in a file, which OpenCode may remove once the row
+/// has gone.
+fn require_inline(blobs: &Table) -> Result<()> {
+    let is_in_a_file = |row| {
+        matches!(blobs.cell(row, "bytes"), Value::Integer(1..))
+            && *blobs.cell(row, "data") == Value::Blob(Vec::new())
+    };
+    if blobs.rows.iter().any(is_in_a_file) {
+        return Err(Error::refused(
+            "it has an attachment outside the database, which cannot be saved",
+        )
+        .hint("archive it instead, or delete it in OpenCode"));
+    }
+    Ok(())
+}
+
 /// The rows that go with these sessions, less the tables in `skipped` and what depends on those.
 fn dependents(
     database: &Database<'_>,
@@ -155,6 +171,7 @@ impl Contents {
         let sessions = session_rows(database, ids)?;
         let mut dependents = dependents(database, references, &sessions, ids, &[])?;
         add_shared(database, &mut dependents)?;
+        dependents.iter().filter(|table| table.name == BLOBS).try_for_each(require_inline)?;
         let mut diffs = Vec::new();
         for (id, path) in ids.iter().filter_map(|id| Some((id, diff_path(database, id)?))) {
             if path.is_file() {

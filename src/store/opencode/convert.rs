@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use rusqlite::OptionalExtension;
 use serde_json::{Value as Json, json};
 
@@ -21,10 +22,11 @@ pub fn to_layout_two(database: &Database<'_>, old: Contents) -> Result<Contents>
     let mut sessions = Table { name: "session_v2".into(), ..old.sessions.clone() };
     let columns = ["id", "session_id", "type", "seq", "time_created", "time_updated", "data"];
     let (mut messages, mut counts) = (Vec::new(), Vec::new());
+    let mut projects = old.projects.clone();
     let history = History::of(&old);
     for (at, row) in old.sessions.rows.iter().enumerate() {
         DROPPED_COLUMNS.iter().for_each(|column| set(&mut sessions, at, column, Value::Null));
-        refile(database, &mut sessions, at)?;
+        refile(database, &mut projects, &mut sessions, at)?;
         let id = old.sessions.cell(row, "id");
         let converted = history.converted(id, &parsed(old.sessions.cell(row, "revert")));
         counts.push([id.clone(), Value::Integer(converted.len() as i64 - 1)]);
@@ -49,22 +51,40 @@ pub fn to_layout_two(database: &Database<'_>, old: Contents) -> Result<Contents>
         let stays = |it: &Table| database.has(&it.name) && !DROPPED_TABLES.contains(&&*it.name);
         dependents.extend([old.sessions].into_iter().chain(old.dependents).filter(stays));
     }
-    Ok(Contents { projects: old.projects, sessions, dependents, diffs: old.diffs })
+    Ok(Contents { projects, sessions, dependents, diffs: old.diffs })
 }
 
 /// OpenCode 1 had one project for all folders outside a repository. OpenCode 2 has one for each.
-fn refile(database: &Database<'_>, sessions: &mut Table, at: usize) -> Result<()> {
+/// Its picker shows only the current project's sessions.
+fn refile(
+    database: &Database<'_>,
+    projects: &mut Table,
+    sessions: &mut Table,
+    at: usize,
+) -> Result<()> {
     let cell = |column| sessions.cell(&sessions.rows[at], column);
-    if cell("project_id").as_str() != Some("global") {
+    let is_global = |id: &Value| id.as_str() == Some("global");
+    let global = projects.rows.iter().find(|row| is_global(projects.cell(row, "id")));
+    let (true, Some(global), Some(folder)) =
+        (is_global(cell("project_id")), global, cell("directory").as_str())
+    else {
         return Ok(());
-    }
+    };
     let sql = "SELECT id FROM project WHERE worktree = ?";
-    let own = database.connection.query_row(sql, [cell("directory")], |row| row.get(0));
-    if let Some(project) = own.optional()? {
-        set(sessions, at, "project_id", project);
-        set(sessions, at, "path", Value::text(""));
-    }
+    let known = database.connection.query_row(sql, [folder], |row| row.get(0)).optional()?;
+    let id = known.unwrap_or_else(|| project_id(folder));
+    let (row, last) = (SavedRow { rowid: None, ..global.clone() }, projects.rows.len());
+    projects.rows.push(row);
+    set(projects, last, "id", id.clone());
+    set(projects, last, "worktree", Value::text(folder));
+    set(sessions, at, "project_id", id);
+    set(sessions, at, "path", Value::text(""));
     Ok(())
+}
+
+fn project_id(folder: &str) -> Value {
+    let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, format!("directory:{folder}").as_bytes());
+    Value::text(&hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 
 struct History<'a> {

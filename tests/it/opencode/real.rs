@@ -224,10 +224,6 @@ fn opencode_2_resumes_what_was_deleted_before_its_upgrade() {
     let mut home = Home::new();
     let provider = Provider::start(&mut home);
     configure(&mut home, &provider);
-    Run::of(home.program("git").arg("init")).exits(0);
-    let commit = "-c user.name=A -c user.email=a@example.org commit --allow-empty -m Start";
-    Run::of(home.program("git").args(commit.split(' '))).exits(0);
-    fs::write(home.join(".gitignore"), "*").unwrap();
     let call =
         json!({"name": "bash", "args": {"command": "echo $((600 + 11))", "description": "Add"}});
     let script = json!([{"match": "count", "steps": [{"tool": call}, {"text": "Seven."}]}]);

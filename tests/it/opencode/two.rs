@@ -102,6 +102,29 @@ fn a_prompt_that_is_queued_at_the_last_moment_stops_a_delete() {
 }
 
 #[test]
+fn an_attachment_that_is_kept_in_a_file_blocks_a_delete() {
+    let (home, store) = family();
+    store.sql(
+        "ALTER TABLE blob ADD bytes; INSERT INTO blob VALUES ('film', x'', 9000);
+         INSERT INTO blob_ref VALUES ('ses_sub', 'm', 'film')",
+    );
+    home.ok(&["delete", "ses_a", "ses_b"]);
+    home.try_commit().exits(1).prints("outside the database");
+    assert_eq!(home.find(""), ["ses_a"]);
+}
+
+#[test]
+fn only_the_usual_store_is_resumed_through_the_service() {
+    let (home, store) = family();
+    store.sql(&format!("UPDATE session_v2 SET directory = '{}'", home.path().display()));
+    store.sql(&format!("VACUUM INTO '{}'", store.folder.join("opencode-stable.db").display()));
+    let line = |name| home.ok(&["resume", name, "--print"]);
+    assert!(line("opencode:ses_a").trim_end().ends_with("opencode --session ses_a"));
+    let apart = line("opencode@stable:ses_a");
+    assert!(apart.contains("opencode-stable.db") && apart.contains("--standalone"), "{apart}");
+}
+
+#[test]
 fn a_fork_has_its_own_ids_files_and_count_of_writes() {
     let (home, store) = family();
     let kept = store.new_message("ses_b", "user", json!({"text": "Glaze?"}));

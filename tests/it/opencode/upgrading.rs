@@ -80,7 +80,12 @@ fn a_delete_from_before_is_undone_into_the_new_tables() {
     assert_eq!(store.count("session_message WHERE type = 'compaction'"), 1);
     assert_eq!(store.count("event_sequence WHERE aggregate_id = 'ses_c' AND seq = 3"), 1);
     assert_eq!(store.count("part"), old_parts);
+    assert_eq!(
+        store.count("session_v2 s JOIN project p ON p.id = project_id AND worktree = directory"),
+        2
+    );
     home.try_undo(&["2"]).exits(0);
+    store.sql("DELETE FROM project WHERE id != 'global'");
     assert_eq!(store.dump(), without);
 }
 
