@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::files::read_json;
 use super::resuming::locate;
 use super::{Agent, Finding, hermes};
 use crate::disk;
@@ -46,8 +47,12 @@ fn installed(agent: &Agent, environment: &Environment) -> Result<String, &'stati
     let argv = environment.command(agent.name);
     let program = argv.first().and_then(|program| locate(environment, &environment.cwd, program));
     let program = program.ok_or("not on your PATH")?;
-    let is_hermes = agent.name == hermes::AGENT.name;
-    if let Some(version) = is_hermes.then(|| hermes::installed_version(environment)).flatten() {
+    let on_file = match agent.name == hermes::AGENT.name {
+        true => hermes::installed_version(environment),
+        // Any other program, such as `npx`, has a version of its own.
+        false => program.ends_with(agent.name).then(|| npm_version(&program)).flatten(),
+    };
+    if let Some(version) = on_file.as_deref().and_then(version_in) {
         return Ok(version);
     }
     let said = ask(&program, &argv[1..], environment).map_err(|cause| match cause.kind() {
@@ -55,6 +60,16 @@ fn installed(agent: &Agent, environment: &Environment) -> Result<String, &'stati
         _ => "installed, but could not be asked for its version",
     })?;
     version_in(&said).ok_or("installed, but gave no version")
+}
+
+/// That of the npm package which holds the program. Gemini CLI takes seconds to say its own.
+fn npm_version(program: &Path) -> Option<String> {
+    let program = program.canonicalize().ok()?;
+    let folders = program.ancestors().skip(1).take_while(|it| !it.ends_with("node_modules"));
+    let is_installed = program.iter().any(|part| part == "node_modules");
+    let read = |folder: &Path| read_json::<serde_json::Value>(&folder.join("package.json"));
+    let manifest = folders.filter(|_| is_installed).filter_map(read).last()?;
+    manifest["version"].as_str().map(Into::into)
 }
 
 /// Runs `--version` in an empty home, as some agents set theirs up whatever they are asked.

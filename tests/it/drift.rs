@@ -82,6 +82,11 @@ fn only_doctor_asks_for_versions_and_in_another_home() {
     agent("codex", "exit 3");
     agent("hermes", "echo v7.7");
     write(&home.join("lib/python3.12/site-packages/hermes_agent-0.22.2.dist-info/METADATA"), "");
+    agent("gemini", "echo 7.7");
+    let package = home.join("lib/node_modules/@google/gemini-cli");
+    write(&package.join("package.json"), r#"{"version": "0.1.9"}"#);
+    fs::rename(home.join("bin/gemini"), package.join("main.js")).unwrap();
+    std::os::unix::fs::symlink(package.join("main.js"), home.join("bin/gemini")).unwrap();
     home.ok(&["list"]);
     assert!(!asked.exists());
     let report = home.ok(&["doctor"]);
@@ -93,6 +98,7 @@ fn only_doctor_asks_for_versions_and_in_another_home() {
     assert!(said_of("0.22.2 is installed").ends_with("is newer"));
     let opencode = said_of("1.0.0 is installed; librarian was tested with ");
     assert!(opencode.starts_with("1.") && !opencode.contains("newer"), "{opencode}");
+    said_of("0.1.9 is installed");
     said_of("gave no version");
     let mut asked: Vec<_> = fs::read_to_string(asked).unwrap().lines().map(String::from).collect();
     asked.sort();
