@@ -199,9 +199,12 @@ impl Library {
     /// session in the store.
     fn not_really_spare(&self, contents: &Contents) -> Result<Vec<StepId>> {
         let (list, mut later, mut fuller) = (self.view()?, HashMap::new(), Vec::new());
+        let unsettled = self.journal.unsettled()?;
         for Trashed { kind, stored: copy, .. } in &contents.copies {
             let key = &copy.session.key;
             match kind {
+                // Such a session may be half moved, and none of its copies can be emptied.
+                _ if unsettled.contains_key(key) => {}
                 CopyKind::Deleted | CopyKind::Swept => _ = later.insert(key, copy),
                 CopyKind::Fuller | CopyKind::Unverified => {}
                 CopyKind::Spare => {
