@@ -127,7 +127,10 @@ impl<'a> Scene<'a> {
                 "blocked" | "failed" => continue,
                 _ => panic!("not settled: {change}"),
             }
+            // A tag that was staged before a delete is set on the session in the trash.
+            let is_in_trash = action.ends_with("tag") && deleted.contains_key(&id);
             let mut session = match &*action {
+                _ if is_in_trash => deleted.remove(&id).unwrap(),
                 "restore" => deleted.remove(&id).unwrap(),
                 "fork" | "park" => Listed::default(),
                 _ => listed.remove(&id).unwrap(),
@@ -143,7 +146,8 @@ impl<'a> Scene<'a> {
                 "untag" => drop(session.tags.remove(&text("tag"))),
                 other => assert_eq!(other, "delete"),
             }
-            if action == "delete" { &mut deleted } else { &mut listed }.insert(id, session);
+            if action == "delete" || is_in_trash { &mut deleted } else { &mut listed }
+                .insert(id, session);
         }
         (listed, deleted)
     }
