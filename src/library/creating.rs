@@ -287,10 +287,13 @@ impl Library {
     /// Commits one change round the plan, and confirms it by listing the store again.
     fn make(&self, change: Change) -> Result<Made> {
         let (key, verb) = (change.key.clone(), change.action.name().to_owned());
+        // A fork's own label is that of a session which may never be made.
+        let original =
+            if let Action::Fork { from, .. } = &change.action { self.session(from)? } else { None };
         let dry_run = self.dry_run_of(change)?;
         let report = self.commit(&dry_run, None, &Progress::default())?;
         if let Some(row) = report.rows.iter().find(|row| row.status != Status::Applied) {
-            let label = text::quoted(&row.change.label);
+            let label = text::quoted(original.as_ref().map_or(&row.change.label, |it| it.label()));
             return Err(Error::refused(format!("cannot {verb} {label}: {}", row.detail)));
         }
         let detail = report.rows.into_iter().map(|row| row.detail).collect();
@@ -350,10 +353,12 @@ impl Library {
         at: Option<usize>,
         focus: Option<&str>,
     ) -> Result<Action> {
-        let (name, length) = (
-            text::quoted(original.label()),
-            self.transcript(original, Depth::Said)?.messages.len(),
-        );
+        let said = self.transcript(original, Depth::Said)?;
+        let (name, length) = (text::quoted(original.label()), said.messages.len());
+        if length == 0 && said.is_partial() {
+            return Err(Error::refused(format!("cannot fork {name}: its messages cannot be read"))
+                .hint("fork it in its agent, or upgrade librarian"));
+        }
         if length == 0 {
             return Err(Error::refused(format!("{name} has no history to fork"))
                 .hint("`librarian park TITLE` makes an empty session"));

@@ -161,11 +161,12 @@ impl Session {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.messages() == Some(0)
+        self.messages() == Some(0) && !self.is_partly_read()
     }
 
     pub fn is_parked(&self) -> bool {
         self.title.is_some()
+            && !self.is_partly_read()
             && self.measure.as_ref().is_some_and(|m| m.messages == 0 || m.only_acknowledged)
     }
 

@@ -35,7 +35,11 @@ pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
     // Candidates do not depend on the plan, so that a second tidy finds no others than the first.
     let twins = group_runs(entries.iter().map(|entry| {
         let session = &entry.session;
-        (!session.is_empty()).then_some((&session.key.store, &session.job, entry.sketch.said))
+        (session.messages() != Some(0)).then_some((
+            &session.key.store,
+            &session.job,
+            entry.sketch.said,
+        ))
     }));
     let forks = Forks::new(survey.around.library);
     let mut search = Search { survey, rules, forks, wordings: HashMap::new(), held: 0 };
@@ -49,7 +53,7 @@ pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
     // Two runs of a job that say different things are two reports, however alike.
     let is_conversation = |group: &&Vec<usize>| {
         let session = &entries[group[0]].session;
-        session.job.is_none() && !session.is_empty()
+        session.job.is_none() && session.messages() != Some(0)
     };
     let twins: Vec<&Vec<usize>> = twins.iter().filter(is_conversation).collect();
     for store in group_runs(twins.iter().map(|group| Some(&entries[group[0]].session.key.store))) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Database, Layout, UNREADABLE, listing, upgrade};
+use super::{Database, Layout, UNREADABLE, listing, unknown_types, upgrade};
 use crate::disk;
 use crate::session::{Error, Result, SessionId};
 use crate::store::rows::{self, Reference, SavedRow, Table, Value};
@@ -137,6 +137,7 @@ fn dependents(
     let all = [ids, &old[..]].concat().into_iter().collect::<BTreeSet<_>>();
     let all = Vec::from_iter(all);
     require_unshared(database, &all)?;
+    upgrade::require_nothing_late(database, &old)?;
     let mut tables = vec![
         related(database, EVENT_COUNTS, "aggregate_id", &keys(&all))?,
         related(database, "session", "id", &keys(&old))?,
@@ -168,6 +169,7 @@ impl Contents {
                     .hint("archive it instead, or delete it in OpenCode"));
             }
         }
+        ids.first().map_or(Ok(()), |id| unknown_types::require_some_read(database, id))?;
         let sessions = session_rows(database, ids)?;
         let mut dependents = dependents(database, references, &sessions, ids, &[])?;
         add_shared(database, &mut dependents)?;

@@ -1,6 +1,6 @@
 //! What `doctor` says of an OpenCode store.
 
-use super::{Database, Layout, OLD_LAYOUT, OpenCode, has_old_layout, transcript};
+use super::{Database, Layout, OLD_LAYOUT, OpenCode, has_old_layout, places, transcript};
 use crate::session::{Result, format};
 use crate::store::unknown::Unknown;
 use crate::store::{Finding, sqlite};
@@ -46,6 +46,14 @@ fn findings(store: &OpenCode) -> Result<Vec<Finding>> {
     if let shared @ 1.. = count("session_share")? {
         let text = format!("{} cannot be deleted while shared", format::count(shared, "session"));
         findings.push(finding("changes", &text, None));
+    }
+    let read = places::databases_in(&store.folder);
+    if read.first() == Some(&store.database) {
+        let files = places::named_like_channels(&store.folder);
+        for file in files.iter().filter(|file| !read.contains(file)) {
+            let text = format!("{} is left alone; set OPENCODE_DB to read it", file.display());
+            findings.push(finding("files", &text, None));
+        }
     }
     findings.extend(Unknown::tables(&database.connection, TABLES)?.finding("table"));
     findings.extend(unknown_types(&database)?.finding("record type"));

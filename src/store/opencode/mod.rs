@@ -13,6 +13,7 @@ mod moving;
 mod places;
 mod scan;
 mod transcript;
+mod unknown_types;
 mod upgrade;
 mod writer;
 

@@ -6,8 +6,9 @@ use crate::session::Environment;
 use crate::store::reach;
 
 pub const DATABASE: &str = "opencode.db";
-/// The previews of OpenCode 2 wrote this one, and the upgrade copies it into the usual file.
-const PREVIEW_CHANNEL: &str = "next";
+/// Any other name may be the user's backup. `next` is left out: the previews of OpenCode 2 wrote
+/// that file, and the upgrade copies it into the usual one.
+const CHANNELS: [&str; 6] = ["latest", "prod", "beta", "dev", "local", "stable"];
 
 pub fn data_folder(environment: &Environment) -> PathBuf {
     environment
@@ -25,16 +26,26 @@ pub fn channel(database: &Path) -> Option<&str> {
     database.file_name()?.to_str()?.strip_prefix("opencode-")?.strip_suffix(".db")
 }
 
-/// The usual one first, and then the last written.
-pub fn databases_in(folder: &Path) -> Vec<PathBuf> {
-    let usual = Some(folder.join(DATABASE)).filter(|usual| reach::may_exist(usual));
+/// Every `opencode-*.db`, the last written first.
+pub fn named_like_channels(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut others: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    others.retain(|it| channel(it).is_some_and(|name| usual.is_none() || name != PREVIEW_CHANNEL));
-    others.sort_by_cached_key(|path| {
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    files.retain(|file| channel(file).is_some());
+    files.sort_by_cached_key(|path| {
         std::cmp::Reverse(path.metadata().and_then(|found| found.modified()).ok())
     });
-    usual.into_iter().chain(others).collect()
+    files
+}
+
+/// The usual one and then those of release channels. Without the usual one, the last written, as
+/// a build may call its channel anything.
+pub fn databases_in(folder: &Path) -> Vec<PathBuf> {
+    let (usual, others) = (folder.join(DATABASE), named_like_channels(folder).into_iter());
+    if !reach::may_exist(&usual) {
+        return others.take(1).collect();
+    }
+    let channels = others.filter(|it| channel(it).is_some_and(|name| CHANNELS.contains(&name)));
+    [usual].into_iter().chain(channels).collect()
 }
 
 pub fn has_old_layout(folder: &Path, database: &Path) -> bool {

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 use rusqlite::Row;
 use rusqlite::types::ValueRef;
 
-use super::{Database, Layout, UNREADABLE, listing, upgrade};
+use super::{Database, Layout, UNREADABLE, listing, unknown_types, upgrade};
 use crate::session::{Result, SessionId, Stamp, format};
 use crate::store::{Known, Scan, sqlite};
 
@@ -24,6 +24,7 @@ pub fn scan(database: &Database<'_>, known: &dyn Known) -> Result<Scan> {
             Some(digests) => changed(database, digests, known)?,
             None => listing::all(database)?,
         };
+        unknown_types::note(database, known.memo(), &mut scan)?;
         scan.warnings.extend(upgrade::warning(database)?);
         if let unread @ 1.. = unreadable_sessions(database)? {
             let sessions = format::count(unread, "session");

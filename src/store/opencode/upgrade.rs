@@ -101,10 +101,37 @@ pub fn warning(database: &Database<'_>) -> Result<Option<String>> {
     if !database.connection.prepare(sql)?.exists([time])? {
         return Ok(None);
     }
-    let sql = "SELECT DISTINCT session_id FROM message WHERE time_created > ?";
-    Ok(Some(format!(
-        "OpenCode 1 has written to {} since the upgrade; OpenCode 2 does not show those messages, \
-         and nor does librarian",
-        format::count(database.ids(sql, [time])?.len(), "session")
-    )))
+    let sql = "SELECT session_id FROM message WHERE time_created > ?
+               GROUP BY 1 ORDER BY max(time_created) DESC";
+    let ids = database.ids(sql, [time])?;
+    Ok(ids.first().map(|last| {
+        format!(
+            "OpenCode 1 has written to {} since the upgrade, last to {last}; neither OpenCode 2 \
+             nor librarian shows those messages, so stop using OpenCode 1 on this store, and {}",
+            format::count(ids.len(), "session"),
+            save_with_one(last)
+        )
+    }))
+}
+
+fn save_with_one(id: &SessionId) -> String {
+    format!("save them with OpenCode 1's `opencode export {id}`")
+}
+
+/// What OpenCode 1 has added to an old copy is shown nowhere, so nobody has judged that it can go.
+pub fn require_nothing_late(database: &Database<'_>, old_copies: &[SessionId]) -> Result<()> {
+    let Some(Progress::Finished(time)) = progress(database)? else { return Ok(()) };
+    let sql = "SELECT 1 FROM message WHERE session_id = ? AND time_created > ?";
+    for id in old_copies {
+        if database.connection.prepare_cached(sql)?.exists((id.as_str(), time))? {
+            return Err(Error::refused(
+                "OpenCode 1 has added messages since the upgrade, which are not shown here",
+            )
+            .hint(format!(
+                "archive it instead, or {} and delete it in OpenCode 2",
+                save_with_one(id)
+            )));
+        }
+    }
+    Ok(())
 }

@@ -169,7 +169,11 @@ fn an_unknown_type_costs_one_warning_and_blocks_only_a_fork() {
     let shown = home.run(&["show", "ses_b"]).exits(0);
     assert_eq!((shown.stdout + &shown.stderr).matches("2 records could not be read").count(), 1);
     home.run(&["doctor"]).prints("hologram (1), song (1)").prints("know: moods (0)");
-    home.run(&["fork", "ses_b"]).exits(1).mentions("incomplete");
+    home.run(&["fork", "ses_b", "--title", "Never made"])
+        .exits(1)
+        .mentions("incomplete")
+        .mentions("cannot fork \"Fire it\"")
+        .mentions("use /fork in OpenCode");
     let before = store.dump();
     home.apply(&["rename", "ses_b", "Kiln"]);
     home.apply(&["delete", "ses_b"]);
@@ -207,4 +211,46 @@ fn another_channels_database_is_read_too_and_keeps_its_marks() {
     assert_eq!(home.said("opencode@stable:ses_b"), ["Fire it", "Fired."]);
     home.apply(&["delete", "opencode@stable:ses_b"]);
     assert_eq!(home.find(""), ["ses_a", "ses_b"]);
+}
+
+#[test]
+fn a_backup_beside_the_store_is_left_alone() {
+    let (home, store) = family();
+    let backup = store.folder.join("opencode-backup.db");
+    store.sql(&format!("VACUUM INTO '{}'", backup.display()));
+    let before = std::fs::read(&backup).unwrap();
+    assert_eq!(home.find(""), ["ses_a", "ses_b"]);
+    home.apply(&["delete", "ses_b"]);
+    home.run(&["doctor"]).prints("opencode-backup.db is left alone");
+    assert_eq!(std::fs::read(&backup).unwrap(), before);
+
+    let usual = store.folder.join("opencode.db");
+    drop(store);
+    std::fs::remove_file(usual).unwrap();
+    assert_eq!(home.find(""), ["ses_a", "ses_b"]);
+}
+
+#[test]
+fn a_session_of_unknown_types_does_not_pass_for_empty() {
+    let (home, store) = family();
+    let warnings = || home.run(&["list"]).exits(0).stderr.matches("unknown type").count();
+    assert_eq!(warnings(), 0);
+    for id in ["ses_x", "ses_y"] {
+        store.new_session(id, Some("Beams"), &[]);
+        store.new_message(id, "hologram", json!({"text": id}));
+    }
+    assert_eq!(warnings(), 1);
+    store.new_message("ses_b", "user", json!({"text": "More"}));
+    assert_eq!(warnings(), 1);
+    assert_eq!(home.find("is:empty OR is:parked"), NONE);
+    let proposed = home.run(&["tidy"]).exits(0).stdout;
+    assert!(!proposed.contains("delete ") && !proposed.contains("no messages"), "{proposed}");
+    home.run(&["fork", "ses_x"]).exits(1).mentions("cannot be read");
+    home.run(&["delete", "ses_x"]).mentions("only seems empty");
+    home.run(&["commit", "--yes"]);
+    assert_eq!(store.count("session_message WHERE type = 'hologram'"), 2);
+    for (id, left) in [("ses_x", 1), ("ses_y", 0)] {
+        store.sql(&format!("DELETE FROM session_v2 WHERE id = '{id}'"));
+        assert_eq!(warnings(), left);
+    }
 }

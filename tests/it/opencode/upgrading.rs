@@ -138,3 +138,18 @@ fn what_opencode_1_writes_afterwards_gets_a_warning() {
     home.run(&["list"]).warns("OpenCode 1 has written to 1 session");
     assert_eq!(home.find(""), ["ses_a", "ses_c"]);
 }
+
+#[test]
+fn a_session_that_opencode_1_has_added_to_is_archived_but_not_deleted() {
+    let (home, store) = old();
+    store.upgrade();
+    store.sql(&format!("UPDATE kv SET time_updated = {}", store.tick()));
+    store.message("ses_b", json!({"role": "user"}), &[text("And the night boat?")]);
+    home.run(&["list"]).warns("last to ses_b").warns("`opencode export ses_b`");
+    home.apply(&["archive", "ses_c"]);
+    home.apply(&["delete", "ses_a"]);
+    home.run(&["delete", "ses_c"]).mentions("archive it instead");
+    home.run(&["commit", "--yes"]);
+    assert_eq!(store.count("part WHERE data LIKE '%night boat%'"), 1);
+    assert_eq!(home.find("is:any"), ["ses_c"]);
+}

@@ -86,7 +86,8 @@ pub fn rows(
 
     let mut reading = transcript::read_row(database, from, Depth::Said)?;
     if let Some(warning) = reading.transcript.warnings.first() {
-        return Err(Error::refused(format!("a fork would be incomplete: {warning}")));
+        return Err(Error::refused(format!("a fork would be incomplete: {warning}"))
+            .hint("use /fork in OpenCode, or upgrade librarian"));
     }
     let carried = Draft::carried(at, reading.ends.len())?;
     if at.is_some() {
