@@ -30,10 +30,10 @@ pub fn to_layout_two(database: &Database<'_>, old: Contents) -> Result<Contents>
         let id = old.sessions.cell(row, "id");
         let converted = history.converted(id, &parsed(old.sessions.cell(row, "revert")));
         counts.push([id.clone(), Value::Integer(converted.len() as i64 - 1)]);
-        for (seq, (source, kind, data)) in (0..).zip(converted) {
+        for (seq, Message { id: own_id, source, kind, data }) in (0..).zip(converted) {
             let cell = |column| history.messages.cell(source, column).clone();
             messages.push([
-                cell("id"),
+                own_id,
                 id.clone(),
                 Value::text(kind),
                 Value::Integer(seq),
@@ -72,7 +72,7 @@ fn refile(
     };
     let sql = "SELECT id FROM project WHERE worktree = ?";
     let known = database.connection.query_row(sql, [folder], |row| row.get(0)).optional()?;
-    let id = known.unwrap_or_else(|| project_id(folder));
+    let id = known.unwrap_or_else(|| Value::text(&sha1(&format!("directory:{folder}"))));
     let (row, last) = (SavedRow { rowid: None, ..global.clone() }, projects.rows.len());
     projects.rows.push(row);
     set(projects, last, "id", id.clone());
@@ -82,9 +82,22 @@ fn refile(
     Ok(())
 }
 
-fn project_id(folder: &str) -> Value {
-    let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, format!("directory:{folder}").as_bytes());
-    Value::text(&hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+fn sha1(text: &str) -> String {
+    let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, text.as_bytes());
+    hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// For the second message that is made of one old row. The first 16 characters hold the time.
+fn second_id(first: &str) -> Value {
+    Value::text(&format!("{first:.16}{:.14}", sha1(first)))
+}
+
+struct Message<'a> {
+    id: Value,
+    /// The old row.
+    source: &'a SavedRow,
+    kind: &'static str,
+    data: Json,
 }
 
 struct History<'a> {
@@ -107,8 +120,8 @@ impl<'a> History<'a> {
         Self { messages: named("message"), parts }
     }
 
-    /// One session's new messages: the old row, the type and the data of each.
-    fn converted(&self, session: &Value, revert: &Json) -> Vec<(&'a SavedRow, &'static str, Json)> {
+    /// One session's new messages.
+    fn converted(&self, session: &Value, revert: &Json) -> Vec<Message<'a>> {
         let table = self.messages;
         let id = |row| table.cell(row, "id").as_str().unwrap_or_default();
         let time = |row| match table.cell(row, "time_created") {
@@ -128,15 +141,18 @@ impl<'a> History<'a> {
             let parts: Vec<&Json> = parts.take_while(|it| stands(it.0)).map(|it| &it.1).collect();
             let info = parsed(table.cell(row, "data"));
             request = of_type(&parts, "compaction").next().unwrap_or(request);
-            let message = match info["role"].as_str() {
+            let messages = match info["role"].as_str() {
                 Some("user") => prompt(&parts),
-                Some("assistant") if info["summary"] == true => summary(&info, &parts, request),
-                Some("assistant") => Some(("assistant", reply(&info, &parts, time(row)))),
-                _ => None,
+                Some("assistant") if info["summary"] == true => {
+                    Vec::from_iter(summary(&info, &parts, request))
+                }
+                Some("assistant") => vec![("assistant", reply(&info, &parts, time(row)))],
+                _ => Vec::new(),
             };
-            if let Some((kind, mut data)) = message {
+            for (at, (kind, mut data)) in messages.into_iter().enumerate() {
                 data["time"]["created"] = time(row).into();
-                converted.push((row, kind, data));
+                let id = if at == 0 { table.cell(row, "id").clone() } else { second_id(id(row)) };
+                converted.push(Message { id, source: row, kind, data });
             }
         }
         converted
@@ -151,19 +167,40 @@ fn joined<'a>(parts: impl Iterator<Item = &'a Json>) -> String {
     parts.filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n\n")
 }
 
-fn prompt(parts: &[&Json]) -> Option<(&'static str, Json)> {
-    let text = joined(of_type(parts, "text").filter(|part| part["synthetic"] != true));
-    let file = |part: &Json| {
-        let (_, data) = part["url"].as_str()?.strip_prefix("data:")?.split_once(";base64,")?;
-        let (mime, name) = (part["mime"].as_str()?, part["filename"].as_str().unwrap_or("file"));
-        Some(json!({"data": data, "mime": mime, "name": name, "source": {"type": "inline"}}))
-    };
-    let files: Vec<Json> = of_type(parts, "file").filter_map(file).collect();
-    if text.is_empty() && files.is_empty() {
-        let injected = joined(of_type(parts, "text"));
-        return (!injected.is_empty()).then(|| ("synthetic", json!({ "text": injected })));
+/// What the user sent, then what OpenCode added to it, such as the text of an attached file.
+fn prompt(parts: &[&Json]) -> Vec<(&'static str, Json)> {
+    let (mut typed, mut files) = (Vec::new(), Vec::new());
+    for part in parts.iter().filter(|part| part["ignored"] != true) {
+        match part["type"].as_str() {
+            Some("text") if part["synthetic"] != true => {
+                typed.extend(part["text"].as_str().map(String::from));
+            }
+            Some("file") => match inline_file(part) {
+                Some(file) => files.push(file),
+                None => typed.push(unavailable(part)),
+            },
+            _ => {}
+        }
     }
-    Some(("user", json!({"text": text, "files": files})))
+    let text = typed.join("\n\n");
+    let added = joined(of_type(parts, "text").filter(|part| part["synthetic"] == true));
+    let is_sent = !text.is_empty() || !files.is_empty();
+    let sent = is_sent.then(|| ("user", json!({"text": text, "files": files})));
+    let added = (!added.is_empty()).then(|| ("synthetic", json!({ "text": added })));
+    sent.into_iter().chain(added).collect()
+}
+
+fn inline_file(part: &Json) -> Option<Json> {
+    let (_, data) = part["url"].as_str()?.strip_prefix("data:")?.split_once(";base64,")?;
+    let (mime, name) = (part["mime"].as_str()?, part["filename"].as_str().unwrap_or("file"));
+    Some(json!({"data": data, "mime": mime, "name": name, "source": {"type": "inline"}}))
+}
+
+/// The words that the upgrade leaves for a file whose bytes are not in the store.
+fn unavailable(part: &Json) -> String {
+    let name = part["filename"].as_str().or(part["url"].as_str()).unwrap_or("file");
+    let mime = part["mime"].as_str().unwrap_or("unknown");
+    format!("[Attachment unavailable after migration: {name} ({mime})]")
 }
 
 /// `request` is the part that asked for it.

@@ -6,8 +6,8 @@
 
 use rusqlite::params_from_iter;
 
-use super::Database;
 use super::contents::{BLOBS, BULK, Contents, INSTRUCTIONS};
+use super::{Database, Layout};
 use crate::session::Result;
 use crate::store::rows::{Clash, SavedRow, Table};
 use crate::store::sqlite::{Pacer, quote};
@@ -16,6 +16,8 @@ use crate::store::sqlite::{Pacer, quote};
 const SLICE_WEIGHT: usize = 3 << 20;
 /// Stands for the work of keeping the indexes.
 const ROW_WEIGHT: usize = 1024;
+/// A session's copy from before the upgrade, which OpenCode 2's own delete leaves in the store.
+const OLD_COPY: [&str; 4] = ["session", "message", "part", "todo"];
 
 fn weight(row: &SavedRow) -> usize {
     row.bytes() + ROW_WEIGHT
@@ -52,7 +54,7 @@ impl<'a> Move<'a> {
             pacer.piece(|| {
                 check()?;
                 let mut tables = self.with_the_session().rev().chain([&self.contents.sessions]);
-                tables.try_for_each(|table| self.delete(table, &table.rows))
+                tables.try_for_each(|table| self.delete(table, &table.rows, ""))
             })
         })
     }
@@ -85,7 +87,12 @@ impl<'a> Move<'a> {
     pub fn sweep(&self) -> Result<()> {
         let mut pacer = Pacer::new(&self.database.connection);
         self.with_keys_as_needed(&mut pacer, |pacer| {
-            self.each_slice(pacer, |table, rows| self.delete(table, rows))
+            self.each_slice(pacer, |table, rows| {
+                // An old copy that was there before the restore began is not ours to take.
+                let is_old = OLD_COPY.contains(&&*table.name) && self.database.has("session");
+                let orphaned = " AND session_id NOT IN (SELECT id FROM session)";
+                self.delete(table, rows, if is_old { orphaned } else { "" })
+            })
         })?
     }
 
@@ -145,6 +152,10 @@ impl<'a> Move<'a> {
             _ if rows.is_empty() => return Ok(()),
             BLOBS | INSTRUCTIONS => "hash",
             "project" => "id",
+            // What is there stays as it is: OpenCode 1 may have written to it since.
+            name if self.database.layout == Layout::Two && OLD_COPY.contains(&name) => {
+                return table.insert(connection, rows, Clash::Skip);
+            }
             _ => return table.insert(connection, rows, Clash::Fail),
         };
         // Other sessions share these, so they may be there.
@@ -157,8 +168,8 @@ impl<'a> Move<'a> {
         Ok(())
     }
 
-    /// By primary key, or else by every column.
-    fn delete(&self, table: &Table, rows: &[SavedRow]) -> Result<()> {
+    /// By primary key, or else by every column. `only` is added to the test.
+    fn delete(&self, table: &Table, rows: &[SavedRow], only: &str) -> Result<()> {
         let unshared = match table.name.as_str() {
             INSTRUCTIONS => return Ok(()),
             name if !self.database.has(name) => return Ok(()),
@@ -172,8 +183,11 @@ impl<'a> Move<'a> {
             .collect::<Result<_, _>>()?;
         let key = if primary.is_empty() { &table.columns } else { &primary };
         let tests: Vec<_> = key.iter().map(|column| format!("{} IS ?", quote(column))).collect();
-        let sql =
-            format!("DELETE FROM {} WHERE {}{unshared}", quote(&table.name), tests.join(" AND "));
+        let sql = format!(
+            "DELETE FROM {} WHERE {}{unshared}{only}",
+            quote(&table.name),
+            tests.join(" AND ")
+        );
         let mut statement = connection.prepare_cached(&sql)?;
         for row in rows {
             statement

@@ -90,6 +90,69 @@ fn a_delete_from_before_is_undone_into_the_new_tables() {
 }
 
 #[test]
+fn an_attached_text_file_comes_back_as_the_upgrade_would_leave_it() {
+    let (home, store) = old();
+    let read = json!({"type": "text", "synthetic": true, "text": "cone six"});
+    let file =
+        json!({"type": "file", "mime": "text/plain", "filename": "a.txt", "url": "file:///a.txt"});
+    store.message("ses_a", json!({"role": "user"}), &[read.clone(), file, text("Read it")]);
+    store.message("ses_a", json!({"role": "user"}), &[read]);
+    home.apply(&["delete", "ses_a"]);
+    store.upgrade();
+    home.undo();
+    let has = |seq: u8, kind: &str, text: &str| {
+        store.count(&format!(
+            "session_message WHERE session_id = 'ses_a' AND seq = {seq} AND type = '{kind}'
+             AND data ->> 'text' = '{text}'"
+        ))
+    };
+    let typed = "[Attachment unavailable after migration: a.txt (text/plain)]\n\nRead it";
+    assert_eq!(has(2, "user", typed), 1);
+    assert_eq!([has(3, "synthetic", "cone six"), has(4, "synthetic", "cone six")], [1, 1]);
+    assert_eq!(store.count("event_sequence WHERE aggregate_id = 'ses_a' AND seq = 4"), 1);
+    home.try_undo(&["2"]).exits(0);
+}
+
+#[test]
+fn a_restore_keeps_the_old_copy_that_opencode_2_left() {
+    for (is_deleted_before, words) in [(false, 1), (true, 1), (false, 400_000)] {
+        let (home, store) = old();
+        let long = "stop ".repeat(words);
+        store.session("ses_d", "Tides", &[long.as_str(); 2]);
+        store.sql("INSERT INTO todo VALUES ('ses_d', 'count', 0)");
+        if !is_deleted_before {
+            store.upgrade();
+        }
+        home.apply(&["delete", "ses_d"]);
+        home.undo();
+        if is_deleted_before {
+            store.upgrade();
+        }
+        store.sql(
+            "DELETE FROM session_message WHERE session_id = 'ses_d';
+             DELETE FROM session_v2 WHERE id = 'ses_d';
+             DELETE FROM event_sequence WHERE aggregate_id = 'ses_d';
+             UPDATE session SET title = 'Written since' WHERE id = 'ses_d'",
+        );
+        let left = store.dump();
+        home.ok(&["trash", "restore", "ses_d"]);
+        if words > 1 {
+            home.preview(COMMIT);
+            home.die_at("store-committed#2", COMMIT);
+            home.run(&["log"]).warns("it applied 0 changes");
+            assert!(store.dump() == left);
+            home.run(&["trash", "restore", "ses_d"]);
+        }
+        home.preview(COMMIT);
+        home.ok(COMMIT);
+        assert_eq!(store.count("session_message WHERE session_id = 'ses_d'"), 2);
+        assert_eq!(store.count("todo"), 1);
+        let now = store.dump();
+        assert!(left.iter().all(|row| now.contains(row)));
+    }
+}
+
+#[test]
 fn a_delete_that_was_interrupted_before_is_settled_after() {
     let (home, store) = old();
     home.ok(&["delete", "ses_a"]);
