@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::log::StepId;
 use super::{Journal, to_json};
-use crate::session::{Error, Measure, Result, Session, Transcript, text, words};
+use crate::session::{Depth, Error, Measure, Result, Segment, Session, Transcript, text, words};
+use crate::store::Reader;
 
 /// Each text is compressed.
 pub struct Remains {
@@ -92,8 +93,17 @@ fn includes<'a>(
 }
 
 impl Remains {
-    /// The transcript must have been read at `Depth::Everything`.
-    pub fn of(session: &Session, transcript: &Transcript) -> Result<Self> {
+    /// The transcript is of all that goes, read at `Depth::Everything`.
+    pub fn of(reader: &mut dyn Reader, session: &Session, transcript: &Transcript) -> Result<Self> {
+        let (mut measure, mut parts) = (Measure::of(session, transcript), Vec::new());
+        for Session { id, title, earlier, .. } in reader.taken_with(session)? {
+            parts.extend(earlier.into_iter().chain([Segment { id, title }]));
+        }
+        // It keeps the label that it had in the list.
+        if !parts.is_empty() {
+            measure.opening =
+                Measure::of(session, &reader.transcript(session, Depth::Said)?).opening;
+        }
         let compress = |text: String| {
             zstd::bulk::compress(text.as_bytes(), 1).map_err(|e| Error::failed(e.to_string()))
         };
@@ -102,7 +112,7 @@ impl Remains {
         let commands = calls().filter_map(|call| call.command.as_deref());
         let messages = transcript.messages.iter().map(|message| message.text.as_str());
         Ok(Self {
-            session: Session { measure: Some(Measure::of(session, transcript)), ..session.clone() },
+            session: Session { measure: Some(measure), parts, ..session.clone() },
             words: compress(words::fold_all(messages.chain(commands).chain(paths())))?,
             files: compress(words::fold_all(paths()))?,
             texts: compress(to_json(&Texts::of(transcript))?)?,

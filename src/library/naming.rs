@@ -149,13 +149,15 @@ impl Named {
 pub(super) enum Way {
     Id,
     Title,
+    /// By the id or title of a part that went to the trash with it.
+    Part,
     SubAgent,
     IdPrefix,
 }
 
 impl Way {
     /// In the order in which they are tried.
-    const ALL: [Self; 4] = [Self::Id, Self::Title, Self::SubAgent, Self::IdPrefix];
+    const ALL: [Self; 5] = [Self::Id, Self::Title, Self::Part, Self::SubAgent, Self::IdPrefix];
 }
 
 pub(super) struct Reference<'a> {
@@ -175,6 +177,9 @@ impl<'a> Reference<'a> {
     pub fn names(&self, session: &Session, way: Way) -> bool {
         match (way, self.id_for(session)) {
             (Way::Title, _) => session.titles().any(|title| title == self.typed),
+            (Way::Part, id) => session.parts.iter().any(|part| {
+                Some(part.id.as_str()) == id || part.title.as_deref() == Some(self.typed)
+            }),
             (_, None) => false,
             // A link with the plain id is another session's, even once that has gone.
             (Way::Id | Way::IdPrefix, Some(id))
@@ -186,7 +191,9 @@ impl<'a> Reference<'a> {
                 session.key.id.as_str() == id || session.ids().any(|own| own.as_str() == id)
             }
             (Way::SubAgent, Some(id)) => session.sub_agents.iter().any(|own| own.as_str() == id),
-            (Way::IdPrefix, Some(id)) => session.ids().any(|own| own.as_str().starts_with(id)),
+            (Way::IdPrefix, Some(id)) => {
+                session.ids_with_parts().any(|own| own.as_str().starts_with(id))
+            }
         }
     }
 

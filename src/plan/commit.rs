@@ -215,10 +215,11 @@ impl Run<'_> {
         let record =
             writer.prepare(&Request { change, session, reverts: reverts.as_ref() }, &path)?;
         let remains = match session.filter(|_| change.action == Action::Delete) {
-            Some(session) => Some(Remains::of(
-                session,
-                &opened(reader)?.transcript_taken(session, Depth::Everything)?,
-            )?),
+            Some(session) => {
+                let reader = opened(reader)?;
+                let transcript = reader.transcript_taken(session, Depth::Everything)?;
+                Some(Remains::of(reader.as_mut(), session, &transcript)?)
+            }
             None => None,
         };
         Ok(Prepared { at, folder, saved: Some(Saved { record, folder: path }), remains })

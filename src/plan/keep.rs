@@ -136,7 +136,7 @@ impl Planner<'_> {
                 false => fuller.push(old),
             }
         }
-        let (record, remains) = (saved.record, Remains::of(session, &transcript)?);
+        let (record, remains) = (saved.record, Remains::of(reader, session, &transcript)?);
         Ok(SafetyCopy { change, folder: folder.into(), record, remains, replaces, fuller })
     }
 

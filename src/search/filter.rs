@@ -121,7 +121,7 @@ impl Filter {
                 session.model.as_ref().is_some_and(|model| model.to_lowercase().contains(part))
             }
             Self::Tag(name) => session.tags.iter().any(|tag| tag.to_lowercase() == *name),
-            Self::Id(start) => session.ids().any(|id| id.as_str().starts_with(start)),
+            Self::Id(start) => session.ids_with_parts().any(|id| id.as_str().starts_with(start)),
             Self::Job(job) => session.job.as_deref().is_some_and(|own| job == "*" || own == job),
             Self::Folder(forms) => {
                 cwd.is_some_and(|cwd| forms.iter().any(|folder| cwd.starts_with(folder)))

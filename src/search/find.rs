@@ -330,10 +330,14 @@ impl Search<'_> {
         for (flag, (session, brief)) in all.filter(|(flag, _)| !**flag) {
             let old_titles = || {
                 words::fold_all(
-                    session.earlier.iter().filter_map(|segment| segment.title.as_deref()),
+                    session
+                        .earlier
+                        .iter()
+                        .chain(&session.parts)
+                        .filter_map(|segment| segment.title.as_deref()),
                 )
             };
-            *flag = (is_id && session.ids().any(|own| names(own.as_str())))
+            *flag = (is_id && session.ids_with_parts().any(|own| names(own.as_str())))
                 || (by_old_titles && brief.has_earlier && old_titles().contains(&needle));
         }
         let content = match text.place {

@@ -241,7 +241,7 @@ impl View {
             is_of_other_profile: self.is_of_other_profile(session),
             is_indexed: session.is_indexed(),
             is_partly_read: session.is_partly_read(),
-            has_earlier: !session.earlier.is_empty(),
+            has_earlier: !session.earlier.is_empty() || !session.parts.is_empty(),
         };
         self.briefs.get_or_init(|| self.sessions.iter().map(brief).collect())
     }

@@ -28,6 +28,8 @@ pub struct Session {
     /// The segments before the current one, oldest first.
     pub earlier: Vec<Segment>,
     pub sub_agents: Vec<SessionId>,
+    /// Of a copy in the trash: the segments of the other sessions that went with it.
+    pub parts: Vec<Segment>,
     /// The key's id of the session that this one was forked from.
     pub parent: Option<SessionId>,
     pub source: CompactString,
@@ -220,6 +222,11 @@ impl Session {
     /// The ids of all segments, the current one last.
     pub fn ids(&self) -> impl Iterator<Item = &SessionId> {
         self.earlier.iter().map(|segment| &segment.id).chain([&self.id])
+    }
+
+    /// Its own ids, and those of the parts that went to the trash with it.
+    pub fn ids_with_parts(&self) -> impl Iterator<Item = &SessionId> {
+        self.ids().chain(self.parts.iter().map(|part| &part.id))
     }
 
     /// The titles of all segments, the current one last.

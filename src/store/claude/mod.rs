@@ -115,6 +115,7 @@ impl Store for Claude {
     fn examine(&self) -> Vec<Finding> {
         let mut findings = Vec::from_iter(self.0.examine_access(PROJECTS));
         findings.push(Sweep::of(&self.0).finding());
+        findings.extend(sweep::unread_settings(&self.0));
         let is_session = |name: &str| name.strip_suffix(".jsonl").is_some_and(files::is_uuid);
         findings.extend(record::TYPES.examine(&self.0.path.join(PROJECTS), is_session));
         findings.extend(files::examine_long_lines(&self.0.path.join(PROJECTS)));

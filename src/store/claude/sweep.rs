@@ -38,6 +38,20 @@ fn managed_files(root: &Root) -> Vec<PathBuf> {
     paths
 }
 
+/// A finding for each file of settings that is there, and that [`Sweep::of`] has to pass over.
+pub fn unread_settings(root: &Root) -> Vec<Finding> {
+    let paths = managed_files(root).into_iter().chain([root.path.join("settings.json")]);
+    let finding = |path: PathBuf| {
+        let text = files::passed_over(&path).or_else(|| {
+            let is_sound = files::read_json(&path).is_some_and(|it: Value| it.is_object());
+            (path.is_file() && !is_sound).then(|| format!("{} cannot be parsed", path.display()))
+        })?;
+        let advice = Some("mend it; it may set another period for the sweep".into());
+        Some(Finding { topic: "settings", text, advice })
+    };
+    paths.filter(|_| root.standing != Standing::ReadOnly).filter_map(finding).collect()
+}
+
 impl Sweep {
     pub fn of(root: &Root) -> Self {
         if root.standing == Standing::ReadOnly {

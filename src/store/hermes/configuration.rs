@@ -28,10 +28,36 @@ pub fn fault(home: &Path) -> Option<String> {
 
 /// Of a key that is given twice, Hermes 0.19 takes the last. Hermes 0.22 rejects the whole file.
 pub fn parse(file: &Path, text: &str) -> Result<Value, String> {
+    let mut settings = parse_with(file, text, false)?;
+    // Our parser also takes `y` and `n` for booleans. To PyYAML they are text.
+    let mut words = text.split(|c: char| c.is_whitespace() || ",[]{}".contains(c));
+    if words.any(|word| ["y", "Y", "n", "N"].contains(&word)) {
+        restore_letters(&mut settings, &parse_with(file, text, true)?);
+    }
+    Ok(settings)
+}
+
+fn restore_letters(value: &mut Value, spelled: &Value) {
+    match value {
+        Value::Bool(_) if spelled.as_str().is_some_and(|word| word.len() == 1) => {
+            value.clone_from(spelled);
+        }
+        Value::Object(map) => {
+            map.iter_mut().for_each(|(key, it)| restore_letters(it, &spelled[key]))
+        }
+        Value::Array(list) => {
+            list.iter_mut().enumerate().for_each(|(at, it)| restore_letters(it, &spelled[at]));
+        }
+        _ => {}
+    }
+}
+
+fn parse_with(file: &Path, text: &str, strict_booleans: bool) -> Result<Value, String> {
     let parse = |duplicate_keys: DuplicateKeyPolicy| {
         let options = serde_saphyr::options! {
             duplicate_keys: duplicate_keys,
             non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+            strict_booleans: strict_booleans,
             with_snippet: false,
         };
         // The parser's own message may quote the file, which holds API keys.

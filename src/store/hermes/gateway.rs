@@ -21,6 +21,10 @@ pub fn process(store: &Hermes) -> Result<Option<i64>> {
     Ok(record.as_i64().or(record["pid"].as_i64()).filter(|&pid| process::exists(pid)))
 }
 
+pub fn is_surely_stopped(store: &Hermes) -> bool {
+    require_stopped(store, AND_RETRY).is_ok()
+}
+
 /// Refuses unless the gateway has surely stopped. None starts while the returned file is kept.
 pub fn require_stopped(store: &Hermes, instead: &str) -> Result<Option<File>> {
     let profile = store.id.profile().filter(|name| *name != home::DEFAULT_PROFILE);

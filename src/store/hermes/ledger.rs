@@ -17,7 +17,7 @@ use crate::store::sqlite::{quote, text};
 /// A table, and the column by which a session's rows in it are found.
 type Link = (&'static str, &'static str);
 
-const ADMISSIONS: Link = ("session_admissions", "target_session_id");
+pub const ADMISSIONS: Link = ("session_admissions", "target_session_id");
 const WORKERS: Link = ("worker_executions", "session_id");
 const WORKER_RECEIPTS: Link = ("worker_receipts", "execution_id");
 const KEYS: Link = ("state_meta", "key");
@@ -173,7 +173,7 @@ impl Ledger {
         if !database.schema.has(KEYS.0) {
             return Err(half_migrated(KEYS.0).hint(FINISH_MIGRATION));
         }
-        let mut is_unfinished = false;
+        let mut unfinished = None;
         for table in &self.history {
             let turns = TURNS.iter().find(|(name, _)| *name == table.name);
             for row in &table.rows {
@@ -184,22 +184,24 @@ impl Ledger {
                     return Err(Error::refused(message).hint("archive it instead"));
                 }
                 let Some((_, link)) = turns else { continue };
+                let id = table.cell(row, link).as_str().unwrap_or_default();
                 match table.cell(row, "status").as_str() {
                     Some("terminal") => {}
                     Some("unknown") => {
-                        let id = table.cell(row, link).as_str().unwrap_or_default();
                         let hint = format!(
                             "clear that with `hermes sessions discard {id}`, or archive it instead"
                         );
                         return Err(Error::refused("a turn of it was lost in a crash").hint(hint));
                     }
-                    _ => is_unfinished = true,
+                    _ => unfinished = Some(id),
                 }
             }
         }
-        if is_unfinished {
-            return Err(Error::refused("Hermes has not finished a turn of it")
-                .hint("resume it in Hermes first, or archive it instead"));
+        if let Some(id) = unfinished {
+            let hint = format!(
+                "resume it in Hermes, clear a turn that proves lost with `hermes sessions discard {id}`, or archive it instead"
+            );
+            return Err(Error::refused("Hermes has not finished a turn of it").hint(hint));
         }
         Ok(())
     }

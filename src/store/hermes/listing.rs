@@ -186,6 +186,8 @@ fn parse_row(
         Some("user") => TitleOrigin::User,
         Some(_) => TitleOrigin::Automatic,
     };
+    let stamp = Stamp::of(&(started_at, count(21), count(22), count(23)));
+    let stamp = receipts.unfinished.get(&id).map_or(stamp, |turns| Stamp::of(&(stamp, turns)));
     Some(Row {
         successor: receipts.successors.get(&id).cloned(),
         id,
@@ -206,7 +208,7 @@ fn parse_row(
         tokens: count(16).saturating_add(count(17)),
         cost: Cost(number(row, 18).or_else(|| number(row, 19)).unwrap_or_default()),
         last_activity: time(20),
-        stamp: Stamp::of(&(started_at, count(21), count(22), count(23))),
+        stamp,
     })
 }
 

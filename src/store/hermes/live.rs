@@ -129,7 +129,8 @@ fn leases(
     Ok(())
 }
 
-/// A turn that was lost in a crash is not running, and nor is what waits behind it.
+/// A turn that was lost in a crash is not running, and nor is what waits behind it. Without a
+/// gateway, no turn is.
 fn unfinished_work(database: &Database<'_>, signs: &mut Signs) -> Result<()> {
     for (table, key) in ledger::TURNS.into_iter().filter(|(table, _)| database.schema.has(table)) {
         // The scan warns of a half-migrated table, and it blocks the deletes that need it.
@@ -142,7 +143,11 @@ fn unfinished_work(database: &Database<'_>, signs: &mut Signs) -> Result<()> {
              HAVING max(status IS NOT 'unknown' AND status IS NOT 'queued')
                  OR NOT max(status IS 'unknown')"
         );
-        for id in texts(database, &sql)? {
+        let ids = texts(database, &sql)?;
+        if ids.is_empty() || gateway::is_surely_stopped(database.store) {
+            continue;
+        }
+        for id in ids {
             signs.insert(id.into(), "Hermes has work queued or running in it".into());
         }
     }

@@ -34,6 +34,7 @@ mod side_files;
 mod snapshot;
 mod titles;
 mod transcript;
+mod unfinished;
 mod writer;
 
 use std::cell::OnceCell;

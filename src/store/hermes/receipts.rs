@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use rusqlite::OptionalExtension;
 use serde::Deserialize;
 
+use super::unfinished::{self, Turn};
 use super::{Database, cells};
 use crate::session::{Result, SessionId};
 use crate::store::sqlite::text;
@@ -17,6 +18,8 @@ pub const KEY: &str = "gateway.local_policy.v1:";
 pub struct Receipts {
     pub owners: HashMap<SessionId, SessionId>,
     pub successors: HashMap<SessionId, SessionId>,
+    /// By the last row of their conversation, in which they run.
+    pub unfinished: HashMap<SessionId, Vec<Turn>>,
     /// One for each receipt that cannot be relied on.
     pub warnings: Vec<String>,
 }
@@ -37,6 +40,15 @@ struct Stored {
 #[derive(Deserialize)]
 struct Entry {
     session_id: Option<SessionId>,
+}
+
+impl Receipts {
+    /// The newest row of this row's conversation.
+    pub fn last_row<'a>(&'a self, row: &'a SessionId) -> &'a SessionId {
+        let later = std::iter::successors(Some(row), |row| self.successors.get(*row));
+        // Damaged receipts could form a loop.
+        later.take(self.successors.len() + 1).last().unwrap_or(row)
+    }
 }
 
 impl Receipt {
@@ -115,6 +127,10 @@ pub fn read(database: &Database<'_>) -> Result<Receipts> {
         }
         let warning = |fault| format!("{fault}, so it can be archived but not deleted");
         receipts.warnings.extend(fault.map(warning));
+    }
+    for turn in unfinished::read(database)? {
+        let last = receipts.last_row(&turn.owner).clone();
+        receipts.unfinished.entry(last).or_default().push(turn);
     }
     Ok(receipts)
 }

@@ -71,6 +71,17 @@ impl Hermes {
             .collect())
     }
 
+    /// Hermes goes on with a conversation at its end, whichever part it is asked for.
+    fn newer_part(&self, session: &Session) -> Result<Option<SessionId>> {
+        // Every earlier part is hidden.
+        if !session.hidden {
+            return Ok(None);
+        }
+        let database = self.open(sqlite::open_to_read)?;
+        let last = database.receipts()?.last_row(&session.id);
+        Ok((*last != session.id).then(|| last.clone()))
+    }
+
     fn keeps_breadcrumbs(&self) -> bool {
         configuration::read(&self.home, "terminal_continue")["session"]["terminal_continue"]
             != false
@@ -83,6 +94,12 @@ impl Resuming for Hermes {
         match self.model_arguments(session) {
             Ok(arguments) => launch.argv.extend(arguments),
             Err(error) => launch.notes.push(format!("its model could not be looked up: {error}")),
+        }
+        match self.newer_part(session) {
+            Ok(last) => launch.notes.extend(last.map(|last| {
+                format!("it is an earlier part of a conversation; Hermes opens the newest part, {last}, instead")
+            })),
+            Err(error) => launch.notes.push(format!("a newer part could not be looked for: {error}")),
         }
         Ok(Launch { cwd: session.cwd.clone(), ..launch })
     }

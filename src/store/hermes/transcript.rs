@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::replay::{self, Item, State};
-use super::{Database, content, snapshot};
+use super::{Database, content, snapshot, unfinished};
 use crate::session::{
     Depth, Dropped, Error, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,
     Transcript, format,
@@ -48,6 +48,9 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
         return Err(Error::not_found(format!("{} is no longer in the store", session.key)));
     }
     let mut transcript = read_segments(database, session.ids(), depth)?.0;
+    if let Some(turns) = database.receipts()?.unfinished.get(&session.id) {
+        unfinished::add(turns, &mut transcript);
+    }
     for id in &session.sub_agents {
         let sub_agent = read_segments(database, [id].into_iter(), depth)?.0;
         transcript.bytes += sub_agent.bytes;

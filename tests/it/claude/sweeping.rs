@@ -75,3 +75,16 @@ fn earlier_transcripts_and_uploads_go_are_counted_and_come_back() {
     fs::remove_file(file).unwrap();
     home.run(&["list"]).warns(orphan.to_str().unwrap());
 }
+
+#[test]
+fn doctor_names_settings_that_cannot_be_parsed() {
+    let mut home = Home::new();
+    home.set("CLAUDE_CODE_MANAGED_SETTINGS_PATH", home.join("policy"));
+    Chat::begun(&home, 1);
+    for file in ["policy/managed-settings.json", ".claude/settings.json"] {
+        write(&home.join(file), r#"{"cleanupPeriodDays": 3"#);
+        home.run(&["doctor"]).prints(&format!("{file} cannot be parsed"));
+        write(&home.join(file), "{}");
+        assert!(!home.run(&["doctor"]).stdout.contains("cannot be parsed"));
+    }
+}

@@ -162,3 +162,19 @@ fn a_write_to_the_ledger_between_two_slices_brings_all_of_it_back() {
         assert_eq!(retired(&hermes), NONE);
     }
 }
+
+#[test]
+fn the_trash_keeps_its_label_and_knows_it_by_any_part() {
+    let (home, hermes) = conversation();
+    let before = hermes.dump();
+    for name in ["Weirs", "one"] {
+        home.apply(&["delete", "three"]);
+        let listed = home.run(&["trash"]).prints("otter after");
+        assert!(!listed.stdout.contains("otter before"));
+        for query in ["weirs", "id:one"] {
+            assert_eq!(strings(&home.json(&["trash", query])["sessions"], "id"), ["three"]);
+        }
+        home.apply(&["trash", "restore", name]);
+        hermes.assert_unchanged(&before);
+    }
+}

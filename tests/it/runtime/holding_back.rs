@@ -74,9 +74,11 @@ fn a_lost_turn_is_not_live_and_says_how_to_clear_it() {
     assert_blocked(&home, &hermes, "three", "`hermes sessions discard one`");
     home.apply(&["archive", "--where", "after"]);
     hermes.sql("UPDATE session_admissions SET status = 'terminal' WHERE status = 'unknown'");
+    let gateway = lock(&hermes).unwrap();
     // The turn is filed under the first part, and runs in the last.
     assert_eq!(home.find("is:any is:live"), ["one", "three"]);
     assert_blocked(&home, &hermes, "three", "it is live");
+    gateway.unlock().unwrap();
     hermes.sql("UPDATE session_admissions SET status = 'terminal'");
     home.apply(&["delete", "three"]);
     assert_eq!(count(&hermes, "otter"), 0);
@@ -133,4 +135,18 @@ fn a_session_that_is_taken_up_just_before_the_write_stays() {
     let commit = home.pause_at("journalled", COMMIT);
     store::put(&hermes, "gateway.local_policy.v1:old", &serde_json::json!({}));
     commit.resume().exits(1).prints("changed since the dry run");
+}
+
+#[test]
+fn a_turn_that_no_gateway_runs_is_not_live() {
+    for status in ["started", "queued"] {
+        let (home, hermes) = conversation();
+        admit(&hermes, "one", "otter left", status);
+        assert_eq!(home.find("is:any is:live"), NONE);
+        assert_blocked(&home, &hermes, "three", "`hermes sessions discard one`");
+        assert!(!home.run(&["resume", "--print", "three"]).exits(0).stderr.contains("live"));
+        // Whether one runs is now not known.
+        hermes.file("gateway.pid", "{");
+        assert_eq!(home.find("is:any is:live"), ["one", "three"]);
+    }
 }

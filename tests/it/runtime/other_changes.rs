@@ -68,3 +68,36 @@ fn a_safety_copy_is_made_beside_a_gateway_and_outlasts_hermess_own_delete() {
     assert_eq!(hermes.dump()["gateway_routing"], routes);
     assert_eq!(hermes.values::<i64>("SELECT seq FROM session_admissions"), [2]);
 }
+
+#[test]
+fn resuming_an_earlier_part_says_which_opens() {
+    let (home, _) = conversation();
+    let notes = |name| home.run(&["resume", "--print", name]).exits(0).stderr.clone();
+    assert!(notes("Weirs").contains("opens the newest part, three, instead"));
+    assert!(!notes("three").contains("newest part"));
+}
+
+#[test]
+fn a_session_whose_only_turn_was_lost_is_not_empty() {
+    let (home, hermes) = conversation();
+    hermes.session("crashed").title("Crashed").ended("cli_close");
+    bind(&hermes, &["crashed"]);
+    assert_eq!(home.find("is:parked"), ["crashed"]);
+    admit(&hermes, "crashed", "where do eels spawn", "unknown");
+    assert_eq!([home.find("is:parked"), home.find("is:empty")], [NONE, NONE]);
+    home.run(&["show", "crashed"]).prints("where do eels spawn").warns("lost in a crash");
+    assert!(!home.run(&["tidy"]).exits(0).stdout.contains("Crashed"));
+    // It is filed under the first part, and belongs to the last.
+    admit(&hermes, "one", "otter lost", "unknown");
+    home.run(&["show", "three"]).warns("otter lost");
+    assert_eq!(home.said("three"), ["otter after", "otter on"]);
+}
+
+#[test]
+fn a_lone_letter_is_no_boolean() {
+    let (home, hermes) = conversation();
+    for (word, prunes) in [("n", true), ("N", true), ("no", false), ("off", false)] {
+        hermes.file("config.yaml", &format!("other: y\nsessions: {{auto_prune: {word}}}"));
+        assert_eq!(home.run(&["doctor"]).stdout.contains("deletes an ended"), prunes, "{word}");
+    }
+}

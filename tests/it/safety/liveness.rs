@@ -106,6 +106,7 @@ fn the_runtimes_unfinished_work_and_a_heartbeat_count() {
         hermes.session(id).user("x");
     }
     hermes.edit("beating").set("last_activity_at", hermes.now);
+    hermes.file("gateway.pid", &std::process::id().to_string());
     admit(&hermes, "queued", "x", "queued");
     admit(&hermes, "done", "x", "terminal");
     work(&hermes, "working", "x", 1);
