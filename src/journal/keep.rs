@@ -80,21 +80,10 @@ impl Journal {
         })
     }
 
-    /// Whether a session of this size, with these texts, has all that was said and done in `old`.
-    /// If that cannot be told, it has not.
-    pub fn is_held(
-        &self,
-        old: &Trashed,
-        session: &Session,
-        bytes: u64,
-        texts: &Texts<&str>,
-    ) -> Result<bool> {
-        // An agent that rewrites the file saves some bytes on a shorter title.
-        let slack = old.session.title.as_ref().map_or(0, |title| title.len() as u64);
-        let size = old.session.measure.as_ref().map(|measure| measure.bytes);
-        if size.is_none_or(|size| bytes + slack < size)
-            || !old.session.sub_agents.iter().all(|id| session.sub_agents.contains(id))
-        {
+    /// Whether a session with these texts has all that was said and done in `old`. If that cannot
+    /// be told, it has not.
+    pub fn is_held(&self, old: &Trashed, session: &Session, texts: &Texts<&str>) -> Result<bool> {
+        if !old.session.sub_agents.iter().all(|id| session.sub_agents.contains(id)) {
             return Ok(false);
         }
         Ok(match self.trashed_texts(old.step.id)? {
@@ -105,10 +94,14 @@ impl Journal {
 
     /// The same, of a later copy. One of the first release's can be judged only by its size.
     pub fn is_held_by_copy(&self, old: &Trashed, later: &Trashed) -> Result<bool> {
+        if old.session.stamp == later.session.stamp && old.session.measure == later.session.measure
+        {
+            return Ok(true);
+        }
         let size = |copy: &Trashed| copy.session.measure.as_ref().map(|it| (it.messages, it.bytes));
         let Some((had, has)) = size(old).zip(size(later)) else { return Ok(false) };
         match self.trashed_texts(later.step.id)? {
-            Some(texts) => self.is_held(old, &later.session, has.1, &texts.borrowed()),
+            Some(texts) => self.is_held(old, &later.session, &texts.borrowed()),
             None => Ok(had.0 <= has.0 && had.1 <= has.1),
         }
     }

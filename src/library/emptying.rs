@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::naming::Among;
+use super::spares::keys_held;
 use super::trash::Presence;
 use super::{CopyKind, Library, Selector, Trashed};
 use crate::disk;
@@ -62,7 +63,8 @@ impl Library {
         for copy in &contents.copies {
             let key = &copy.session.key;
             if matches!(copy.kind, CopyKind::Deleted | CopyKind::Swept) {
-                holder_goes.insert(key, steps.contains(&copy.step()));
+                let goes = steps.contains(&copy.step());
+                holder_goes.extend(keys_held(&copy.session).map(|key| (key, goes)));
             }
             // A copy that is not listed goes with the later one that holds all of it, or else when
             // all its session's listed ones do.

@@ -15,6 +15,7 @@ mod naming;
 mod reading;
 pub mod resuming;
 mod selecting;
+mod spares;
 pub mod tidying;
 mod top;
 mod trash;
@@ -60,6 +61,7 @@ pub struct Library {
     plan: PlanFile,
     seen: Mutex<reading::Seen>,
     trash: Mutex<trash::Cache>,
+    spares: Mutex<spares::Proven>,
 }
 
 /// What these guard are caches, which a panic elsewhere leaves no less usable.
@@ -98,6 +100,7 @@ impl Library {
             given: (given, options),
             seen: Mutex::default(),
             trash: Mutex::default(),
+            spares: Mutex::default(),
         })
     }
 

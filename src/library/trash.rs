@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
+use super::spares::keys_held;
 use super::{CommitNumber, Library, Query, Sort, locked};
-use crate::journal::{self, StepId, Texts};
+use crate::journal::{self, StepId};
 use crate::search::View;
-use crate::session::{Depth, Key, Progress, Result, Session, Stamp, StoreId, Time, format, text};
+use crate::session::{Key, Progress, Result, Session, StoreId, Time, format, text};
 
 /// How many sessions a warning names.
 const NAMED_IN_A_WARNING: usize = 5;
@@ -66,8 +67,6 @@ pub(super) struct Contents {
 pub(super) struct Cache {
     generation: i64,
     stored: Arc<Vec<journal::Trashed>>,
-    /// Spare copies, each with the state of the session that was found to hold all of it.
-    held: HashSet<(StepId, Stamp)>,
     /// With the look and the list that they were compared with.
     contents: Option<(u64, Weak<View>, Arc<Contents>)>,
 }
@@ -189,54 +188,10 @@ impl Library {
     /// A copy counts as spare only if something else is known to hold all of it.
     pub(super) fn trash_contents(&self) -> Result<Arc<Contents>> {
         let contents = self.classified()?;
-        match &self.not_really_spare(&contents)?[..] {
+        match &self.not_really_spare(&contents.copies)?[..] {
             [] => Ok(contents),
             fuller => self.journal.flag_fuller(fuller).and_then(|()| self.classified()),
         }
-    }
-
-    /// Compares each spare copy with the next later copy that the trash lists, or else with its
-    /// session in the store.
-    fn not_really_spare(&self, contents: &Contents) -> Result<Vec<StepId>> {
-        let (list, mut later, mut fuller) = (self.view()?, HashMap::new(), Vec::new());
-        let unsettled = self.journal.unsettled()?;
-        for Trashed { kind, stored: copy, .. } in &contents.copies {
-            let key = &copy.session.key;
-            match kind {
-                // Such a session may be half moved, and none of its copies can be emptied.
-                _ if unsettled.contains_key(key) => {}
-                CopyKind::Deleted | CopyKind::Swept => _ = later.insert(key, copy),
-                CopyKind::Fuller | CopyKind::Unverified => {}
-                CopyKind::Spare => {
-                    let listed = later.get(key).copied();
-                    let holder = listed.map(|it| &it.session).or_else(|| Some(list.get(key)?.0));
-                    let Some(holder) = holder.filter(|it| it.stamp != copy.session.stamp) else {
-                        continue;
-                    };
-                    let pair = (copy.step.id, holder.stamp);
-                    if locked(&self.trash).held.contains(&pair) {
-                        continue;
-                    }
-                    let is_held = match listed {
-                        Some(listed) => self.journal.is_held_by_copy(copy, listed)?,
-                        None => match (self.store(&key.store).and_then(|store| store.reader()))
-                            .and_then(|mut reader| {
-                                reader.transcript_taken(holder, Depth::Everything)
-                            }) {
-                            Ok(now) => {
-                                self.journal.is_held(copy, holder, now.bytes, &Texts::of(&now))?
-                            }
-                            Err(_) => false,
-                        },
-                    };
-                    match is_held {
-                        true => _ = locked(&self.trash).held.insert(pair),
-                        false => fuller.push(copy.step.id),
-                    }
-                }
-            }
-        }
-        Ok(fuller)
     }
 
     fn classified(&self) -> Result<Arc<Contents>> {
@@ -268,12 +223,15 @@ impl Library {
         earlier: Option<Arc<View>>,
     ) -> Contents {
         let (mut copies, mut listed) = (Vec::new(), Vec::new());
-        let (mut seen, mut guarded) = (HashSet::<&Key>::new(), HashSet::<&Key>::new());
+        let (mut seen, mut guarded) = (HashSet::<Key>::new(), HashSet::<&Key>::new());
         let mut unverified: Vec<(String, Vec<&Session>)> = Vec::new();
         let mut marks = HashMap::<&StoreId, _>::new();
         for copy in stored {
             let key = &copy.session.key;
-            let is_newest = seen.insert(key);
+            let is_newest = seen.insert(key.clone());
+            if !copy.restored {
+                seen.extend(keys_held(&copy.session));
+            }
             let is_safety_copy = copy.step.commit == CommitNumber::SAFETY_COPIES;
             let is_pinned = || list.get(key).is_some_and(|(session, _)| session.pinned);
             let kind = if copy.is_fuller {

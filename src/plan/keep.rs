@@ -129,8 +129,12 @@ impl Planner<'_> {
         let (mut replaces, mut fuller) = (Vec::new(), Vec::new());
         let (saved, texts) = (Saved { record, folder: path }, Texts::of(&transcript));
         for &old in earlier {
-            let holds_all = self.holds_files(writer, &saved, old)?
-                && self.journal.is_held(old, session, transcript.bytes, &texts)?;
+            // An agent that rewrites the file saves some bytes on a shorter title.
+            let slack = old.session.title.as_ref().map_or(0, |title| title.len() as u64);
+            let size = old.session.measure.as_ref().map(|measure| measure.bytes);
+            let holds_all = size.is_some_and(|size| size <= transcript.bytes + slack)
+                && self.holds_files(writer, &saved, old)?
+                && self.journal.is_held(old, session, &texts)?;
             match holds_all {
                 true => replaces.push(old),
                 false => fuller.push(old),

@@ -38,6 +38,15 @@ fn it_is_seen_and_changed_as_opencode_2_sees_it() {
 }
 
 #[test]
+fn a_spare_copy_from_before_stays_spare() {
+    let (home, store) = old();
+    home.apply(&["delete", "ses_c"]);
+    home.undo();
+    store.upgrade();
+    assert_eq!(home.json(&["trash"])["total"], 0);
+}
+
+#[test]
 fn marks_titles_and_forks_from_before_are_kept_and_can_be_undone() {
     let (home, store) = old();
     home.ok(&["tag", "keep", "ses_c"]);

@@ -178,3 +178,27 @@ fn the_trash_keeps_its_label_and_knows_it_by_any_part() {
         hermes.assert_unchanged(&before);
     }
 }
+
+#[test]
+fn the_copy_is_not_spare_once_an_earlier_part_has_lost_its_messages() {
+    let (home, hermes) = conversation();
+    home.apply(&["delete", "three"]);
+    home.undo();
+    hermes.sql("DELETE FROM messages WHERE session_id = 'one'");
+    home.run(&["trash", "empty", "--yes"]).exits(0).warns("spared");
+    assert_eq!(home.json(&["trash", "seen"])["sessions"][0]["copy"], "fuller");
+}
+
+#[test]
+fn a_part_that_we_deleted_with_its_successor_does_not_pass_for_swept() {
+    let (home, hermes) = conversation();
+    home.apply(&["delete", "other"]);
+    home.undo();
+    super::store::reset(&hermes, "other", "next");
+    hermes.edit("next").user("egret").ended("cli_close");
+    hermes.sql("DELETE FROM state_meta WHERE key = 'gateway.local_policy.v1:other'");
+    hermes.sql("DELETE FROM gateway_routing WHERE entry_json LIKE '%other%'");
+    super::store::bind(&hermes, &["other", "next"]);
+    home.apply(&["delete", "next"]);
+    assert_eq!(crate::support::strings(&home.json(&["trash"])["sessions"], "copy"), ["deleted"]);
+}
