@@ -103,7 +103,15 @@ impl Theme {
         match action {
             Action::Delete => self.danger,
             Action::Archive | Action::Unarchive => self.warning,
-            _ => self.good,
+            Action::Rename { .. }
+            | Action::Restore { .. }
+            | Action::Pin
+            | Action::Unpin
+            | Action::Tag { .. }
+            | Action::Untag { .. }
+            | Action::Park { .. }
+            | Action::Fork { .. }
+            | Action::Unknown { .. } => self.good,
         }
     }
 

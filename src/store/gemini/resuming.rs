@@ -50,9 +50,9 @@ impl Resuming for Gemini {
     }
 
     fn new_id(&self, action: &Action) -> Result<SessionId> {
-        match action {
-            Action::Park { .. } => Err(layout::no_parking()),
-            _ => Ok(uuid::Uuid::new_v4().to_string().into()),
+        if matches!(action, Action::Park { .. }) {
+            return Err(layout::no_parking());
         }
+        Ok(uuid::Uuid::new_v4().to_string().into())
     }
 }

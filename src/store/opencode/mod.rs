@@ -224,9 +224,9 @@ impl Resuming for OpenCode {
     }
 
     fn new_id(&self, action: &Action) -> Result<SessionId> {
-        match action {
-            Action::Fork { .. } => Ok(fork::session_id(self.environment.now())),
-            _ => Err(fork::no_parking()),
+        if matches!(action, Action::Park { .. }) {
+            return Err(fork::no_parking());
         }
+        Ok(fork::session_id(self.environment.now()))
     }
 }
