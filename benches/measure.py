@@ -477,11 +477,16 @@ def opencode_listing(home: Path, store: Path, count: int) -> None:
     # A store's file times are not trusted for a second after a write.
     time.sleep(1.1)
     quiet, changed = medians(15, listing)[0], medians(15, after_one)[0]
-    sql = "SELECT max(time_updated) FROM session_v2; SELECT sum(seq) FROM event_sequence"
+    shown = "id parent_id title directory time_created time_updated time_archived model cost"
+    cells = ", ".join(
+        f"count({column})" for column in f"{shown} tokens_input tokens_output".split()
+    )
+    sql = f"SELECT {cells} FROM session_v2;"
+    sql += "SELECT max(aggregate_id), sum(seq) FROM event_sequence"
     floor = medians(5, partial(sql_milliseconds, store, sql))[0]
     what = f"OpenCode 2: `list` of {count:,}, just after a message"
     ratio(what, changed, quiet, "an unchanged store", 3)
-    report("OpenCode 2: SQLite alone, reading two numbers of every session", floor, "ms")
+    report("OpenCode 2: SQLite alone, reading every session's row and count", floor, "ms")
 
 
 def opencode(count: int = 10_000) -> None:
