@@ -10,7 +10,7 @@ use crate::disk;
 use crate::session::{Error, ErrorKind, Result};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 13;
+const VERSION: i64 = 14;
 const LONG_LOG_BYTES: u64 = 512 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::log::StepId;
 use super::{Journal, to_json};
-use crate::session::{Depth, Error, Measure, Result, Segment, Session, Transcript, text, words};
+use crate::session::{
+    Depth, Error, Measure, Result, Segment, Session, ToolCall, Transcript, words,
+};
 use crate::store::Reader;
 
 /// Each text is compressed.
@@ -49,12 +51,9 @@ impl<'a> Texts<&'a str> {
 
     fn add(&mut self, transcript: &'a Transcript) {
         self.said.extend(transcript.messages.iter().map(|message| message.text.as_str()));
-        self.undone.extend(transcript.undone.iter().map(String::as_str));
-        for call in &transcript.tool_calls {
-            self.tools.extend(call.command.iter().chain(&call.paths).map(String::as_str));
-            self.tools.extend(text::strings_in(&call.arguments));
-            self.tools.push(&call.output);
-        }
+        let undone = transcript.branches.iter().flat_map(|branch| &branch.transcript.messages);
+        self.undone.extend(undone.map(|message| message.text.as_str()));
+        self.tools.extend(transcript.tool_calls.iter().flat_map(ToolCall::texts));
         transcript.sub_agents.iter().for_each(|sub| self.add(&sub.transcript));
     }
 

@@ -138,7 +138,7 @@ impl Filter {
                 measure.is_some_and(|measure| test.holds(measure.messages as f64))
             }
             Self::Size(test) => measure.is_some_and(|measure| test.holds(measure.bytes as f64)),
-            Self::Cost(test) => test.holds(session.cost),
+            Self::Cost(test) => session.cost.is_some_and(|cost| test.holds(cost)),
             Self::Tokens(test) => test.holds(session.tokens as f64),
             Self::Is(State::Archived) => session.archived,
             Self::Is(State::Pinned) => session.pinned,

@@ -68,7 +68,9 @@ impl Sort {
             Self::Messages => hits.sort_by_cached_key(|hit| Reverse(hit.session.messages())),
             Self::Size => hits
                 .sort_by_cached_key(|hit| Reverse(hit.session.measure.as_ref().map(|m| m.bytes))),
-            Self::Cost => hits.sort_by(|a, b| b.session.cost.total_cmp(&a.session.cost)),
+            Self::Cost => hits.sort_by(|a, b| {
+                b.session.cost.unwrap_or(-1.0).total_cmp(&a.session.cost.unwrap_or(-1.0))
+            }),
         }
     }
 }

@@ -45,8 +45,13 @@ pub struct Session {
     pub hidden: bool,
     /// Hidden for its source alone, so that asking for that source shows it.
     pub hidden_by_source: bool,
+    /// The git branch that it last worked on.
+    pub branch: Option<CompactString>,
+    /// All that the model read or wrote, but for what it read from a cache.
     pub tokens: u64,
-    pub cost: f64,
+    pub cached_tokens: u64,
+    /// In dollars, if the agent recorded it.
+    pub cost: Option<f64>,
     /// When the agent's own sweep may delete it.
     pub expires_at: Option<Time>,
     /// Changes whenever the transcript may have.
@@ -104,6 +109,8 @@ pub struct Measure {
     pub opening: Option<String>,
     /// Some of its records could not be read, so it may say more than is known.
     pub is_partial: bool,
+    /// The hashes of the git commits that it made, as short as Git printed them.
+    pub commits: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,6 +131,7 @@ impl Measure {
             only_acknowledged: transcript.is_acknowledgement(),
             opening: session.title.is_none().then(opening).flatten(),
             is_partial: transcript.is_partial(),
+            commits: transcript.work().commits.into_iter().filter_map(|it| it.hash).collect(),
         }
     }
 }

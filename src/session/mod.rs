@@ -15,6 +15,7 @@ mod time;
 mod transcript;
 mod window;
 pub mod words;
+mod work;
 
 pub use change::{Action, Author, Change, RowId};
 pub use environment::Environment;
@@ -26,5 +27,6 @@ pub use reason::Kind;
 pub use settings::{Home, Setting, Settings};
 pub use summary::Summary;
 pub use time::{DAY, HOUR, MINUTE, Time};
-pub use transcript::{Depth, Dropped, Message, Role, SubAgent, ToolCall, Transcript};
+pub use transcript::{Branch, Depth, Dropped, Message, Role, SubAgent, Transcript};
 pub use window::{Picker, Window};
+pub use work::{CallStatus, Fact, GitCommit, Todo, TodoStatus, ToolCall, ToolKind, Work};

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use super::text::strings_in;
-use super::{SessionId, Time};
+use super::{SessionId, Time, ToolCall, Work};
 
 /// How much of a session to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +20,8 @@ pub struct Transcript {
     pub sub_agents: Vec<SubAgent>,
     /// How many stored records of each kind are not among the messages.
     pub dropped: BTreeMap<Dropped, usize>,
-    /// The text of each message that is dropped as undone.
-    pub undone: Vec<String>,
+    /// What was rewound or left behind, and the store still has.
+    pub branches: Vec<Branch>,
     /// The size of the session's records in the store.
     pub bytes: u64,
     /// Why the transcript may be incomplete.
@@ -46,22 +43,20 @@ pub enum Role {
     Assistant,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ToolCall {
-    pub name: String,
-    /// How many messages came before it.
+/// A stretch of conversation that does not lead to the session's end.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branch {
+    /// How many messages of the conversation that stands came before it.
     pub position: usize,
-    pub command: Option<String>,
-    pub paths: Vec<String>,
-    /// Null unless read at [`Depth::Everything`].
-    pub arguments: Value,
-    /// Empty unless read at [`Depth::Everything`].
-    pub output: String,
+    /// Its messages and tool calls, which count their positions from its own start.
+    pub transcript: Transcript,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SubAgent {
     pub id: SessionId,
+    /// The call that started it, as an index into its owner's tool calls.
+    pub call: Option<usize>,
     pub transcript: Transcript,
 }
 
@@ -81,13 +76,16 @@ pub enum Dropped {
 impl Transcript {
     pub fn followed_by(mut self, mut later: Self) -> Self {
         later.tool_calls.iter_mut().for_each(|call| call.position += self.messages.len());
+        later.branches.iter_mut().for_each(|branch| branch.position += self.messages.len());
+        let calls = later.sub_agents.iter_mut().filter_map(|sub| sub.call.as_mut());
+        calls.for_each(|call| *call += self.tool_calls.len());
         self.messages.extend(later.messages);
         self.tool_calls.extend(later.tool_calls);
         self.sub_agents.extend(later.sub_agents);
         for (kind, count) in later.dropped {
             *self.dropped.entry(kind).or_default() += count;
         }
-        self.undone.extend(later.undone);
+        self.branches.extend(later.branches);
         self.bytes += later.bytes;
         self.warnings.extend(later.warnings);
         self
@@ -97,10 +95,52 @@ impl Transcript {
         *self.dropped.entry(kind).or_default() += 1;
     }
 
-    /// Drops a message that was rewound, and that the store still has.
-    pub fn drop_undone(&mut self, text: String) {
-        self.count_dropped(Dropped::Undone);
-        self.undone.push(text);
+    /// Makes a branch of all that follows the first `standing` messages, but for the tool calls
+    /// that came before the next message.
+    pub fn rewind(&mut self, standing: usize) {
+        let messages = self.messages.split_off(standing.min(self.messages.len()));
+        let kept = self.tool_calls.partition_point(|call| call.position <= standing);
+        let mut tool_calls = self.tool_calls.split_off(kept);
+        tool_calls.iter_mut().for_each(|call| call.position -= standing);
+        self.branches.iter_mut().for_each(|it| it.position = it.position.min(standing));
+        self.add_branch(Self { messages, tool_calls, ..Self::default() });
+    }
+
+    /// Keeps what was said and done after the last message so far, and then undone.
+    pub fn add_branch(&mut self, transcript: Self) {
+        if !transcript.messages.is_empty() {
+            *self.dropped.entry(Dropped::Undone).or_default() += transcript.messages.len();
+            self.branches.push(Branch { position: self.messages.len(), transcript });
+        }
+    }
+
+    /// Adds one undone message to the branch that leaves here.
+    pub fn drop_undone(&mut self, message: Message) {
+        match self.branches.last_mut().filter(|last| last.position == self.messages.len()) {
+            Some(branch) => {
+                branch.transcript.messages.push(message);
+                self.count_dropped(Dropped::Undone);
+            }
+            None => self.add_branch(Self { messages: vec![message], ..Self::default() }),
+        }
+    }
+
+    /// The commits and changed files of its calls, its branches' and those of the sub-agents that
+    /// were read. A rewind takes back neither.
+    pub fn work(&self) -> Work {
+        let mut work = Work::default();
+        self.add_work_to(&mut work);
+        work
+    }
+
+    pub fn add_work_to(&self, work: &mut Work) {
+        work.add(&self.tool_calls);
+        self.nested().for_each(|transcript| transcript.add_work_to(work));
+    }
+
+    fn nested(&self) -> impl Iterator<Item = &Self> {
+        let delegated = self.sub_agents.iter().map(|sub| &sub.transcript);
+        delegated.chain(self.branches.iter().map(|branch| &branch.transcript))
     }
 
     pub fn count_attachments(&mut self, count: usize) {
@@ -120,49 +160,13 @@ impl Transcript {
                 if ask.role == Role::User && reply.text.trim() == "PARKED")
     }
 
-    /// Every text that was read: messages first, then tool traffic, then sub-agents.
+    /// Every text that was read: messages first, then tool traffic, sub-agents and branches.
     pub fn texts(&self) -> Vec<&str> {
         let mut texts: Vec<&str> = self.messages.iter().map(|m| m.text.as_str()).collect();
-        for call in &self.tool_calls {
-            texts.extend(call.command.as_deref());
-            texts.extend(call.paths.iter().map(String::as_str));
-            texts.extend(strings_in(&call.arguments));
-            texts.push(&call.output);
-        }
-        texts.extend(self.sub_agents.iter().flat_map(|sub| sub.transcript.texts()));
+        texts.extend(self.tool_calls.iter().flat_map(ToolCall::texts));
+        texts.extend(self.nested().flat_map(Self::texts));
         texts
     }
-}
-
-impl ToolCall {
-    /// Takes the command and the paths from arguments named as tools commonly name them.
-    pub fn new(name: &str, arguments: Value, position: usize, depth: Depth) -> Self {
-        const COMMANDS: [&str; 3] = ["command", "cmd", "code"];
-        const PATHS: [&str; 8] = [
-            "path",
-            "paths",
-            "file",
-            "file_path",
-            "filePath",
-            "filename",
-            "notebook_path",
-            "absolute_path",
-        ];
-        let under = |names: &[&str]| -> Vec<&str> {
-            names.iter().flat_map(|name| strings_in(&arguments[name])).collect()
-        };
-        let command = Some(under(&COMMANDS).join(" ")).filter(|command| !command.is_empty());
-        let mut paths = under(&PATHS);
-        paths.extend(under(&["patch", "patchText", "input"]).into_iter().flat_map(patched_files));
-        let paths = paths.into_iter().map(str::to_owned).collect();
-        let arguments = if depth == Depth::Everything { arguments } else { Value::Null };
-        Self { name: name.into(), position, command, paths, arguments, output: String::new() }
-    }
-}
-
-/// The files named in a patch of the `*** Update File:` kind.
-fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
-    patch.lines().filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1))
 }
 
 impl Role {

@@ -20,6 +20,7 @@ pub mod releases;
 pub mod resuming;
 mod rows;
 mod sqlite;
+mod tools;
 mod unknown;
 mod writing;
 

@@ -60,7 +60,7 @@ impl Totals {
         self.messages += session.messages().unwrap_or_default();
         self.bytes += bytes(session);
         self.tokens = self.tokens.saturating_add(session.tokens);
-        self.cost += if session.cost.is_finite() { session.cost } else { 0.0 };
+        self.cost += session.cost.filter(|cost| cost.is_finite()).unwrap_or_default();
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Facts {
     pub last_active: Option<Time>,
     pub last_prompt: Option<Time>,
     pub has_conversation: bool,
-    pub cost: f64,
+    pub cost: Option<f64>,
     pub tokens: Tally,
 }
 
@@ -71,7 +71,7 @@ impl Facts {
             "ai-title" => self.ai_title = record.ai_title,
             "summary" => self.summary = record.summary,
             "relocated" => self.relocated = record.relocated_cwd,
-            "cost-state" => self.cost = record.total_cost.unwrap_or(self.cost),
+            "cost-state" => self.cost = record.total_cost.or(self.cost),
             _ => {}
         }
         Some(())
@@ -86,7 +86,7 @@ impl Facts {
         }
         if let Some(Said { id, usage: Some(usage), .. }) = &record.message {
             let reply = id.as_deref().or(record.uuid.as_deref()).unwrap_or_default();
-            self.tokens.note(reply, usage.input_tokens, usage.output_tokens);
+            self.tokens.note(reply, &[usage.input_tokens, usage.output_tokens]);
         }
         if record.is_sidechain == Some(true) {
             return;

@@ -253,7 +253,7 @@ impl Tree {
         for node in self.nodes {
             match node.said {
                 Ok(_) if node.is_sidechain => transcript.count_dropped(Dropped::Tool),
-                Ok(said) => transcript.drop_undone(said.text),
+                Ok(said) => transcript.drop_undone(said),
                 Err(kind) => kind.into_iter().for_each(|kind| transcript.count_dropped(kind)),
             }
         }

@@ -91,7 +91,7 @@ pub fn read(home: &Path, family: &Family, depth: Depth) -> Result<Transcript> {
         if history.is_broken {
             history.transcript.warnings.remove(0);
         }
-        let sub_agent = |id| SubAgent { id, transcript: history.transcript };
+        let sub_agent = |id| SubAgent { id, call: None, transcript: history.transcript };
         transcript.sub_agents.extend(own.thread_ids().pop().map(sub_agent));
     }
     Ok(transcript)
@@ -237,12 +237,14 @@ impl History {
                 {
                     self.calls.insert(id.into(), calls.len());
                 }
-                calls.push(ToolCall::new(
+                let call = crate::store::tools::start(
                     name,
+                    Default::default(),
                     arguments,
-                    self.transcript.messages.len(),
+                    None,
                     self.depth,
-                ));
+                );
+                calls.push(ToolCall { position: self.transcript.messages.len(), ..call });
             }
             "function_call_output" | "custom_tool_call_output" => {
                 self.transcript.count_dropped(Dropped::Tool);

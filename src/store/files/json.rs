@@ -77,5 +77,11 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 /// A call whose place among the messages is not yet known.
 pub fn tool_call(name: Option<&str>, arguments: Option<&RawValue>, depth: Depth) -> ToolCall {
     let arguments = arguments.and_then(|raw| serde_json::from_str(raw.get()).ok());
-    ToolCall::new(name.unwrap_or_default(), arguments.unwrap_or_default(), 0, depth)
+    crate::store::tools::start(
+        name.unwrap_or_default(),
+        Default::default(),
+        arguments.unwrap_or_default(),
+        None,
+        depth,
+    )
 }

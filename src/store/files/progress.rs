@@ -53,12 +53,12 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn note(&mut self, reply: &str, input: Count, output: Count) {
+    pub fn note(&mut self, reply: &str, counts: &[Count]) {
         let reply = Stamp::of(reply);
         if reply != self.latest.0 {
             self.earlier = self.total();
         }
-        self.latest = (reply, input.0.saturating_add(output.0));
+        self.latest = (reply, counts.iter().fold(0, |sum, count| count.0.saturating_add(sum)));
     }
 
     pub fn total(self) -> u64 {

@@ -35,7 +35,7 @@ pub fn transcript(
     for SubAgentFile { id, state, path } in sub_agents {
         whole.bytes += state.bytes;
         match (depth == Depth::Everything).then(|| read(&path)) {
-            Some(Ok(transcript)) => whole.sub_agents.push(SubAgent { id, transcript }),
+            Some(Ok(transcript)) => whole.sub_agents.push(SubAgent { id, call: None, transcript }),
             Some(Err(error)) => {
                 whole.count_dropped(Dropped::Unreadable);
                 whole.warnings.push(error.to_string());

@@ -72,7 +72,7 @@ impl Facts {
             || transcript::said(message).is_ok();
         self.model = message.model.as_deref().map(Into::into).or(self.model.take());
         if let Some((id, tokens)) = message.id.as_deref().zip(message.tokens.as_ref()) {
-            self.tokens.note(id, tokens.input, tokens.output);
+            self.tokens.note(id, &[tokens.input, tokens.output]);
         }
         if self.original.is_none() && message.speaker.as_deref() == Some("info") {
             let notice = message.content.and_then(|raw| serde_json::from_str(raw.get()).ok());

@@ -117,13 +117,13 @@ impl Replay {
         for entry in self.entries.split_off(from) {
             self.positions.remove(&entry.id);
             match entry.said {
-                Ok(said) if why == Dropped::Undone => self.transcript.drop_undone(said.text),
+                Ok(said) if why == Dropped::Undone => self.transcript.drop_undone(said),
                 said => self.transcript.count_dropped(said.err().unwrap_or(why)),
             }
             if let Some(original) = entry.original.and_then(|at| self.entries.get_mut(at)) {
                 let said = std::mem::replace(&mut original.said, Err(why));
                 let undone = said.ok().filter(|_| why == Dropped::Undone);
-                self.transcript.undone.extend(undone.map(|said| said.text));
+                undone.into_iter().for_each(|said| self.transcript.drop_undone(said));
                 original.calls.clear();
             }
         }

@@ -133,7 +133,7 @@ pub fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> S
         hidden: is_unlisted || root.source == "tool",
         hidden_by_source: root.source == "tool" && !is_unlisted,
         tokens: segments.iter().fold(0, |sum, row| row.tokens.saturating_add(sum)),
-        cost: segments.iter().map(|row| row.cost.0).sum(),
+        cost: Some(segments.iter().map(|row| row.cost.0).sum()),
         expires_at: database.sweep().and_then(|sweep| sweep.takes(&segments)),
         stamp: Stamp::of(&stamps),
         ..Session::default()

@@ -55,7 +55,11 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
         let sub_agent = read_segments(database, [id].into_iter(), depth)?.0;
         transcript.bytes += sub_agent.bytes;
         if depth == Depth::Everything {
-            transcript.sub_agents.push(SubAgent { id: id.clone(), transcript: sub_agent });
+            transcript.sub_agents.push(SubAgent {
+                id: id.clone(),
+                call: None,
+                transcript: sub_agent,
+            });
         }
     }
     Ok(transcript)
@@ -234,7 +238,9 @@ impl Reading {
                 other => other.clone(),
             };
             let name = function["name"].as_str().unwrap_or_default();
-            let call = ToolCall::new(name, arguments, self.items.len(), self.depth);
+            let call =
+                crate::store::tools::start(name, Default::default(), arguments, None, self.depth);
+            let call = ToolCall { position: self.items.len(), ..call };
             // Compaction copies calls too. Some providers number their calls anew in each turn.
             let known = &mut self.transcript.tool_calls;
             let is_copy = self.calls.get(&id).is_some_and(|&at| {
@@ -292,7 +298,9 @@ impl Reading {
             let Some((role, text)) = item.said else { continue };
             match fates[at] {
                 _ if origins[at] != at => transcript.count_dropped(Dropped::Replayed),
-                (State::Retired, _) => transcript.drop_undone(text),
+                (State::Retired, _) => {
+                    transcript.drop_undone(Message { role, text, time: item.time, active: false })
+                }
                 fate => {
                     let active = fate == (State::Active, tip);
                     transcript.messages.push(Message { role, text, time: item.time, active });

@@ -88,7 +88,7 @@ fn adopt(
             session.stamp = Stamp::of(&(session.stamp, &child.id, child.stamp));
             session.last_active = session.last_active.max(child.last_active);
             session.tokens = session.tokens.saturating_add(child.tokens);
-            session.cost += child.cost;
+            session.cost = session.cost.into_iter().chain(child.cost).reduce(|a, b| a + b);
             waiting.push(child.id.clone());
             session.sub_agents.push(child.id);
         }
@@ -168,7 +168,7 @@ fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
         last_active: time(row, 6).max(last_written).unwrap_or_default().max(started_at),
         archived: sqlite::flag(row, 8),
         tokens: (number(11) + number(12)) as u64,
-        cost: number(10),
+        cost: Some(number(10)),
         stamp: Stamp::of(&[5, 7, 13, 15, 16, 17, 18].map(text)),
         ..Session::default()
     };

@@ -71,7 +71,7 @@ impl Column {
             Self::Size => {
                 session.measure.as_ref().map(|it| format::size(it.bytes)).unwrap_or_default()
             }
-            Self::Cost => format!("${:.2}", session.cost),
+            Self::Cost => format!("${:.2}", session.cost.unwrap_or_default()),
             Self::Active => format::age(session.last_active, now),
             Self::Started => format::age(session.started_at, now),
         }

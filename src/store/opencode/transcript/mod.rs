@@ -50,7 +50,7 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
         let own = read_row(database, id, depth)?.transcript;
         transcript.bytes += own.bytes;
         if depth == Depth::Everything {
-            transcript.sub_agents.push(SubAgent { id: id.clone(), transcript: own });
+            transcript.sub_agents.push(SubAgent { id: id.clone(), call: None, transcript: own });
         }
     }
     Ok(transcript)
@@ -106,7 +106,8 @@ impl Reading {
         self.transcript.count_dropped(Dropped::Tool);
         // Its position counts the text before it in this message.
         let position = self.transcript.messages.len() + usize::from(!parts.texts.is_empty());
-        let mut call = ToolCall::new(name, input, position, depth);
+        let mut call = crate::store::tools::start(name, Default::default(), input, None, depth);
+        call.position = position;
         if depth == Depth::Everything {
             call.output = output().unwrap_or_default();
         }

@@ -1,0 +1,102 @@
+//! The diff of an edit, in the unified form, from whatever its tool was given.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde_json::Value;
+use similar::TextDiff;
+
+const OLD: [&str; 5] = ["old_string", "oldString", "old_str", "old_text", "oldText"];
+const NEW: [&str; 9] = [
+    "new_string",
+    "newString",
+    "new_str",
+    "new_text",
+    "newText",
+    "new_source",
+    "content",
+    "contents",
+    "file_text",
+];
+/// After this, a correct but longer diff will do.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// From a replacement, a list of them, or a whole file's new text.
+pub(super) fn of_arguments(path: Option<&String>, arguments: &Value) -> Option<String> {
+    let edits = arguments["edits"].as_array().map_or(std::slice::from_ref(arguments), |it| it);
+    let (mut hunks, mut knows_old) = (String::new(), false);
+    for edit in edits {
+        let first = |names: &[&str]| names.iter().find_map(|name| edit[name].as_str());
+        let Some(new) = first(&NEW) else { continue };
+        knows_old |= first(&OLD).is_some();
+        hunks += "@@\n";
+        // A replacement may end in the middle of a line.
+        let [old, new] =
+            [first(&OLD).unwrap_or_default(), new].map(|it| Vec::from_iter(it.lines()));
+        let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+        for change in diff.iter_all_changes() {
+            let _ = writeln!(hunks, "{}{}", change.tag(), change.value());
+        }
+    }
+    let path = path.map_or("", String::as_str);
+    (!hunks.is_empty()).then(|| header(knows_old.then_some(path), path) + &hunks)
+}
+
+pub fn header(old: Option<&str>, new: &str) -> String {
+    old.map(|old| format!("--- {old}\n")).unwrap_or_default() + &format!("+++ {new}\n")
+}
+
+/// Whether this holds a patch of the `*** Update File:` kind.
+pub(super) fn is_patch(text: &str) -> bool {
+    patched_files(text).next().is_some()
+}
+
+pub(super) fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
+    patch.lines().filter_map(|line| {
+        let (action, path) = line.strip_prefix("*** ")?.split_once(": ")?;
+        (action.ends_with(" File") || action == "Move to").then_some(path)
+    })
+}
+
+pub(super) fn of_patch(patch: &str) -> String {
+    let lines = patch.lines().skip_while(|line| !line.starts_with("*** "));
+    let mut lines = lines.take_while(|line| *line != "*** End Patch").peekable();
+    let mut diff = String::new();
+    while let Some(line) = lines.next() {
+        match line.strip_prefix("*** ").map(|mark| mark.split_once(": ")) {
+            Some(Some(("Add File", path))) => diff += &(header(Some("/dev/null"), path) + "@@\n"),
+            Some(Some(("Delete File", path))) => diff += &header(Some(path), "/dev/null"),
+            Some(Some((_, path))) => {
+                const MOVE: &str = "*** Move to: ";
+                let moved = lines.next_if(|next| next.starts_with(MOVE));
+                diff += &header(Some(path), moved.map_or(path, |line| &line[MOVE.len()..]));
+            }
+            Some(None) => {}
+            None => diff.extend([line, "\n"]),
+        }
+    }
+    diff
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_edit_is_shown_as_far_as_it_is_known() {
+        let diff = |arguments| of_arguments(Some(&"a".into()), &arguments);
+        let replaced = diff(json!({"edits": [{"old_string": "x\ny", "new_string": "x\nz"}]}));
+        assert_eq!(replaced.unwrap(), "--- a\n+++ a\n@@\n x\n-y\n+z\n");
+        assert_eq!(diff(json!({"new_string": "z"})).unwrap(), "+++ a\n@@\n+z\n");
+        assert_eq!(diff(json!("not json")), None);
+    }
+
+    #[test]
+    fn a_patch_becomes_a_diff() {
+        let patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@ fn f\n-x\n+y\n\
+                     *** Delete File: c\n*** End Patch\nEOF";
+        assert_eq!(of_patch(patch), "--- a\n+++ b\n@@ fn f\n-x\n+y\n--- c\n+++ /dev/null\n");
+    }
+}
