@@ -11,6 +11,7 @@ mod handoff;
 mod journal;
 mod library;
 mod plan;
+mod project;
 mod resume;
 mod search;
 mod session;

@@ -78,6 +78,15 @@ fn create(connection: &Connection) -> Result<()> {
          CREATE TRIGGER counted_out AFTER DELETE ON sessions BEGIN
              UPDATE stores SET sessions = sessions - 1 WHERE number = old.store;
          END;
+         CREATE TABLE folders (
+             path TEXT PRIMARY KEY,
+             evidence BLOB NOT NULL,
+             newest INTEGER NOT NULL,
+             due_at INTEGER,
+             root TEXT NOT NULL,
+             name TEXT NOT NULL
+         ) WITHOUT ROWID;
+         CREATE INDEX due_folders ON folders (due_at) WHERE due_at IS NOT NULL;
          CREATE TABLE summaries (
              number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
          );

@@ -2,6 +2,7 @@
 
 mod checksums;
 mod database;
+mod folders;
 mod index;
 mod refresh;
 mod shelf;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use folders::Folder;
 pub use index::Pace;
 pub use refresh::Extent;
 pub use shelf::{Number, Shelf};

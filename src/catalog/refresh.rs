@@ -7,7 +7,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::database::{self, encode};
 use super::shelf::{self, State};
-use super::{Catalog, Number, Shelf};
+use super::{Catalog, Number, Shelf, folders};
 use crate::session::{Result, Session, SessionId, Stamp, StoreId};
 use crate::store::{Known, Scan, Store};
 use crate::{disk, threads};
@@ -184,6 +184,7 @@ impl Update {
                 encode(session)?,
             ))?;
         }
+        folders::note(connection, &self.changed)?;
         gone.extend(numbers.into_values());
         shelf::remove(connection, &mut gone)?;
         connection.execute(

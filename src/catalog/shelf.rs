@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 
+use super::folders::Projects;
 use super::{Catalog, locked, text};
 use crate::session::{Error, ErrorKind, Key, Result, Session, SessionId, Stamp, StoreId};
 
@@ -53,7 +54,7 @@ impl Catalog {
             let sql = "SELECT number, id, listing, measure, digest FROM sessions
                        WHERE store = (SELECT number FROM stores WHERE store = ?) ORDER BY last_active DESC LIMIT ?";
             let mut shelf = Shelf::default();
-            shelf.fill(connection.prepare(sql)?.query((store.token(), count))?, store)?;
+            shelf.fill(connection, connection.prepare(sql)?.query((store.token(), count))?, store)?;
             Ok(shelf)
         })
     }
@@ -63,7 +64,7 @@ impl Catalog {
         self.read(|connection| {
             let sql = "SELECT number, id, listing, measure, digest FROM sessions NOT INDEXED WHERE id = ? AND store = ? LIMIT 1";
             let (mut shelf, number) = (Shelf::default(), State::read(connection, store)?.number);
-            shelf.fill(connection.prepare_cached(sql)?.query((id.as_str(), number))?, store)?;
+            shelf.fill(connection, connection.prepare_cached(sql)?.query((id.as_str(), number))?, store)?;
             Ok(shelf.sessions.pop())
         })
     }
@@ -99,7 +100,11 @@ impl Catalog {
         let sql = "SELECT number, id, listing, measure, digest FROM sessions NOT INDEXED WHERE store = ? AND generation > ? ORDER BY number";
         let mut statement = connection.prepare_cached(sql)?;
         if state.number != 0 {
-            shelf.fill(statement.query((state.number, shelf.state.generation))?, store)?;
+            shelf.fill(
+                connection,
+                statement.query((state.number, shelf.state.generation))?,
+                store,
+            )?;
         }
         shelf.state = state;
         let shelf = Arc::new(shelf);
@@ -140,10 +145,17 @@ impl State {
 }
 
 impl Shelf {
-    fn fill(&mut self, mut rows: rusqlite::Rows<'_>, store: &StoreId) -> Result<()> {
+    fn fill(
+        &mut self,
+        connection: &Connection,
+        mut rows: rusqlite::Rows<'_>,
+        store: &StoreId,
+    ) -> Result<()> {
+        let mut projects = Projects::new(connection);
         while let Some(row) = rows.next()? {
-            let session = decode(row, store)
+            let mut session = decode(row, store)
                 .ok_or_else(|| Error::new(ErrorKind::Damaged, "a row cannot be decoded"))?;
+            projects.lay_over(&mut session)?;
             self.put(Number(row.get(0)?), session);
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::router::{Entry, Router, Section};
-use crate::session::{Role, text};
+use crate::session::{Role, restart, text};
 
 /// The prompt points to the router, and does not repeat it.
 const MOST: usize = 4;
@@ -13,9 +13,8 @@ pub fn render(router: &Router, workspace: Option<&Path>, reading: &[(&Path, &str
     let shown = |path: &Path| text::inert(&path.to_string_lossy()).into_owned();
     let mut unknown = Vec::new();
     let mut prompt = format!(
-        "Continue the work of an earlier session, \"{}\" ({}). What follows is quoted from it; \
-         [#n] is message n of its transcript.\n\n",
-        router.title, router.reference
+        "{} What follows is quoted from it; [#n] is message n of its transcript.\n\n",
+        restart::opening(&router.title, &router.reference)
     );
     match workspace {
         Some(folder) => {

@@ -170,6 +170,8 @@ impl Journal {
                 } else if matches!(change.action, Action::Unpin | Action::Unarchive) {
                     // The mark may date from before the agent had the notion.
                     marks::apply(connection, change)?;
+                } else if let Action::Fork { from, .. } = &change.action {
+                    marks::note_parent(connection, &change.key, from)?;
                 }
             }
             closing.map_or(Ok(()), |number| close(connection, number))

@@ -1,17 +1,19 @@
-//! Pins, archive marks and tags that the agent has no place for.
+//! Pins, archive marks, tags and parents that the agent has no place for.
 
 use std::collections::HashMap;
 
 use rusqlite::Connection;
 
 use super::Journal;
-use crate::session::{Action, Change, Result, Session, SessionId, StoreId, Time};
+use crate::session::{Action, Change, Key, Result, Session, SessionId, StoreId, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mark {
     pub pinned: bool,
     pub archived: bool,
     pub tags: Vec<String>,
+    /// Of a fork that we made: the id in the key of its original.
+    pub parent: Option<SessionId>,
 }
 
 /// The marks of one store, by the id in each session's key.
@@ -28,10 +30,16 @@ pub struct Handover {
 const NOTE_SEGMENT: &str = "REPLACE INTO segments (store, id, session) VALUES (?, ?, ?)";
 
 impl Mark {
+    /// Whether it has something that the user set.
+    pub fn is_chosen(&self) -> bool {
+        self.pinned || self.archived || !self.tags.is_empty()
+    }
+
     pub fn lay_over(&self, session: &mut Session) {
         session.pinned |= self.pinned;
         session.archived |= self.archived;
         session.tags.clone_from(&self.tags);
+        session.parent = session.parent.take().or_else(|| self.parent.clone());
         // The agent's sweep knows nothing of our pin, so the expiry stays.
     }
 }
@@ -51,6 +59,7 @@ impl Journal {
                     "pinned" => mark.pinned = true,
                     "archived" => mark.archived = true,
                     "tag" => mark.tags.push(name),
+                    "parent" => mark.parent = Some(name.into()),
                     _ => {}
                 }
             }
@@ -112,6 +121,13 @@ impl Journal {
             Ok(())
         })
     }
+}
+
+/// Not every agent has a place for a fork's parent.
+pub(super) fn note_parent(connection: &Connection, fork: &Key, parent: &Key) -> Result<()> {
+    let sql = "INSERT OR IGNORE INTO marks VALUES (?, ?, 'parent', ?)";
+    let values = (fork.store.token(), fork.id.as_str(), parent.id.as_str());
+    Ok(connection.prepare_cached(sql)?.execute(values).map(drop)?)
 }
 
 pub(super) fn apply(connection: &Connection, change: &Change) -> Result<()> {

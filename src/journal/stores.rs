@@ -32,8 +32,8 @@ impl Journal {
     }
 
     pub fn holdings(&self, store: &StoreId) -> Result<Holdings> {
-        let sql =
-            "SELECT count(DISTINCT commit_number), (SELECT count(*) FROM marks WHERE store = ?1)
+        let sql = "SELECT count(DISTINCT commit_number),
+                       (SELECT count(*) FROM marks WHERE store = ?1 AND kind != 'parent')
                    FROM steps WHERE store = ?1 AND commit_number > 0";
         self.read(|connection| {
             let (commits, marks) =

@@ -139,6 +139,10 @@ impl Library {
             }
         }
         shown.files.iter().try_for_each(Written::forget)?;
+        let forgotten = || shown.copies.iter().filter(|copy| erased.contains(&copy.session.key));
+        self.mending(|| {
+            self.forget_folders(forgotten().filter_map(|it| it.session.cwd.as_deref()))
+        })?;
         self.mending(|| self.catalog.scrub(erased))?;
         if !erased.is_empty() {
             // Past searches may hold their words too.

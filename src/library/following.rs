@@ -14,13 +14,14 @@ impl Library {
         let guessed = store::guessed_ids(&self.environment, store)?;
         let mut warnings = Vec::new();
         for id in &guessed {
-            if marks.contains_key(id) {
+            if marks.get(id).is_some_and(|mark| mark.is_chosen()) {
                 warnings.extend(self.find_owner(store, id)?);
             }
         }
         store::accept_guesses(&self.environment, store, &guessed)?;
         // The top of an unchanged list is not made to load the whole listing.
-        if !marks.is_empty() && (extent == Extent::Whole || self.catalog.has_been_written()) {
+        let has_chosen = marks.values().any(|mark| mark.is_chosen());
+        if has_chosen && (extent == Extent::Whole || self.catalog.has_been_written()) {
             self.follow_segments(store, &marks)?;
         }
         Ok(warnings)

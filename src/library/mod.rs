@@ -12,6 +12,7 @@ mod following;
 pub mod health;
 pub mod json;
 mod naming;
+mod projects;
 mod reading;
 pub mod resuming;
 mod selecting;

@@ -217,6 +217,7 @@ impl Library {
                 }
             }
         }
+        refresh.warnings.extend(self.update_projects()?);
         let mut seen = locked(&self.seen);
         (seen.looks, seen.failures) = (seen.looks + 1, failures);
         Ok(refresh)

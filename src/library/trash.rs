@@ -283,7 +283,10 @@ impl Library {
         let generation = self.journal.generation()?;
         let mut cache = locked(&self.trash);
         if cache.generation != generation {
-            cache.stored = Arc::new(self.journal.trashed()?);
+            let mut stored = self.journal.trashed()?;
+            let sessions = stored.iter_mut().map(|copy| Arc::make_mut(&mut copy.session));
+            self.catalog.lay_projects_over(sessions)?;
+            cache.stored = Arc::new(stored);
             (cache.generation, cache.contents) = (generation, None);
         }
         Ok(cache.stored.clone())

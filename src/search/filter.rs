@@ -1,9 +1,11 @@
 //! The filters of a query that test a session's listing.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::commits::Commit;
 use super::values::{self, Comparison};
+use crate::project;
 use crate::session::{Environment, Error, Result, Session, Time};
 use crate::store::AGENTS;
 
@@ -21,6 +23,12 @@ pub enum Filter {
     Folder([PathBuf; 2]),
     /// Any folder with these parts in its path.
     FolderNamed(String),
+    /// The project with one of these roots.
+    Project([PathBuf; 2]),
+    /// Any project whose root ends with these parts.
+    ProjectNamed(String),
+    Branch(String),
+    Commit(Commit),
     ActiveBefore(Time),
     ActiveFrom(Time),
     During(Range<Time>),
@@ -41,10 +49,11 @@ pub enum State {
     Untitled,
     Hidden,
     Expiring,
+    Fork,
     Any,
 }
 
-const STATES: [(&str, State); 9] = [
+const STATES: [(&str, State); 10] = [
     ("archived", State::Archived),
     ("pinned", State::Pinned),
     ("parked", State::Parked),
@@ -53,13 +62,15 @@ const STATES: [(&str, State); 9] = [
     ("untitled", State::Untitled),
     ("hidden", State::Hidden),
     ("expiring", State::Expiring),
+    ("fork", State::Fork),
     ("any", State::Any),
 ];
 
 impl Filter {
-    pub const NAMES: [&str; 18] = [
+    pub const NAMES: [&str; 21] = [
         "agent", "profile", "source", "model", "tag", "id", "job", "dir", "older", "newer",
-        "before", "after", "during", "messages", "cost", "tokens", "size", "is",
+        "before", "after", "during", "messages", "cost", "tokens", "size", "is", "project",
+        "branch", "commit",
     ];
 
     pub fn parse(name: &str, value: &str, environment: &Environment) -> Result<Self> {
@@ -84,6 +95,18 @@ impl Filter {
                 Self::Folder([folder.canonicalize().unwrap_or_else(|_| folder.clone()), folder])
             }
             "dir" => Self::FolderNamed(format!("/{}/", lower.trim_end_matches('/'))),
+            "project"
+                if value.starts_with(['/', '~'])
+                    || Path::new(value).starts_with(".")
+                    || Path::new(value).starts_with("..") =>
+            {
+                let folder = environment.expand(value);
+                let found = project::look(&folder, &environment.home).repository;
+                Self::Project([found.map_or_else(|| folder.clone(), |it| it.root.into()), folder])
+            }
+            "project" => Self::ProjectNamed(lower.replace('\\', "/").trim_end_matches('/').into()),
+            "branch" => Self::Branch(lower),
+            "commit" => Self::Commit(Commit::parse(&lower)?),
             "older" => Self::ActiveBefore(now.minus(values::duration(&lower)?)),
             "newer" => Self::ActiveFrom(now.minus(values::duration(&lower)?)),
             "before" => Self::ActiveBefore(values::period(value)?.start),
@@ -99,7 +122,8 @@ impl Filter {
     }
 
     pub fn needs_measure(&self) -> bool {
-        self.counts_messages() || matches!(self, Self::Size(_))
+        self.counts_messages()
+            || matches!(self, Self::Size(_) | Self::Commit(_) | Self::Is(State::Fork))
     }
 
     pub fn counts_messages(&self) -> bool {
@@ -107,7 +131,7 @@ impl Filter {
     }
 
     pub fn needs_marks(&self) -> bool {
-        matches!(self, Self::Tag(_) | Self::Is(State::Archived | State::Pinned))
+        matches!(self, Self::Tag(_) | Self::Is(State::Archived | State::Pinned | State::Fork))
     }
 
     pub fn holds(&self, session: &Session, now: Time) -> bool {
@@ -129,6 +153,17 @@ impl Filter {
             Self::FolderNamed(parts) => {
                 cwd.is_some_and(|cwd| format!("{}/", cwd.display()).to_lowercase().contains(parts))
             }
+            Self::Project(roots) => session
+                .project
+                .as_ref()
+                .is_some_and(|it| roots.iter().any(|root| root == Path::new(&it.root))),
+            Self::ProjectNamed(parts) => {
+                session.project.as_ref().is_some_and(|it| it.is_named(parts))
+            }
+            Self::Branch(name) => {
+                session.branch.as_ref().is_some_and(|it| it.to_lowercase() == *name)
+            }
+            Self::Commit(commit) => commit.was_made_by(session),
             Self::ActiveBefore(time) => session.last_active < *time,
             Self::ActiveFrom(time) => session.last_active >= *time,
             Self::During(span) => {
@@ -148,6 +183,7 @@ impl Filter {
             Self::Is(State::Untitled) => session.title.is_none(),
             Self::Is(State::Hidden) => session.hidden,
             Self::Is(State::Expiring) => session.is_expiring(now),
+            Self::Is(State::Fork) => session.parent_ref().is_some(),
             Self::Is(State::Any) => true,
         }
     }

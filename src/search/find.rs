@@ -159,6 +159,8 @@ impl Query {
                 Filter::Source(name) => format!("source:{name}"),
                 Filter::Tag(name) => format!("tag:{name}"),
                 Filter::Model(name) => format!("model:{name}"),
+                Filter::ProjectNamed(name) => format!("project:{name}"),
+                Filter::Branch(name) => format!("branch:{name}"),
                 Filter::Job(name) => format!("job:{name}"),
                 Filter::Id(name) => format!("id:{name}"),
                 _ => return None,
@@ -213,6 +215,7 @@ impl Search<'_> {
         }
         let (view, now) = (self.view, self.environment.now());
         let mut results = Results::default();
+        let query = &*self.with_delegated_commits(query, progress, &mut results.notes);
         let mut found = query
             .texts()
             .map(|(_, text)| self.occurrences(text, query))

@@ -1,6 +1,7 @@
 //! From a query to ranked sessions.
 
 pub mod asides;
+mod commits;
 mod filter;
 mod find;
 mod fuzzy;

@@ -8,15 +8,18 @@ use std::sync::Arc;
 use super::filter::Filter;
 use crate::session::Session;
 
-const STATES: &[&str] =
-    &["archived", "pinned", "parked", "live", "empty", "untitled", "hidden", "expiring", "any"];
+const STATES: &[&str] = &[
+    "archived", "pinned", "parked", "live", "empty", "untitled", "hidden", "expiring", "fork",
+    "any",
+];
 const AGES: &[&str] = &["1d", "1w", "30d", "60d", "6mo", "1y"];
 
 /// The values that do not depend on the library, or that show a filter's form.
-const FIXED: [(&str, &[&str]); 10] = [
+const FIXED: [(&str, &[&str]); 11] = [
     ("is", STATES),
     ("in", &["all"]),
     ("dir", &["."]),
+    ("project", &["."]),
     ("profile", &["*"]),
     ("older", AGES),
     ("newer", AGES),
@@ -39,6 +42,8 @@ impl Vocabulary {
                 ("profile", session.key.store.profile()),
                 ("source", Some(session.source.as_str())),
                 ("model", session.model.as_deref()),
+                ("project", session.project.as_ref().map(|project| project.name.as_str())),
+                ("branch", session.branch.as_deref()),
                 ("job", session.job.as_deref()),
                 (
                     "dir",

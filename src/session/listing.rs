@@ -2,12 +2,16 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, CopyId, DAY, Key, SessionId, Stamp, Summary, Time, Transcript, format, text};
+use super::{
+    Action, CopyId, DAY, Key, Project, Repository, SessionId, Stamp, Summary, Time, Transcript,
+    format, restart, text,
+};
 
 /// Without a firm sign, a session this recently active counts as live.
 const RECENT: Duration = Duration::from_secs(600);
@@ -35,6 +39,7 @@ pub struct Session {
     pub source: CompactString,
     pub model: Option<CompactString>,
     pub cwd: Option<PathBuf>,
+    pub repository: Option<Repository>,
     /// The scheduled job that this is one run of.
     pub job: Option<CompactString>,
     pub started_at: Time,
@@ -70,6 +75,9 @@ pub struct Session {
     /// Absent until the transcript has been read.
     #[serde(skip)]
     pub measure: Option<Measure>,
+    /// Absent if it has no folder.
+    #[serde(skip)]
+    pub project: Option<Arc<Project>>,
     #[serde(skip)]
     pub tags: Vec<String>,
     /// Which copy this is, if it is one in the trash.
@@ -111,6 +119,8 @@ pub struct Measure {
     pub is_partial: bool,
     /// The hashes of the git commits that it made, as short as Git printed them.
     pub commits: Vec<String>,
+    /// The REF of the session whose handoff it began with.
+    pub handed_off_from: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,6 +142,7 @@ impl Measure {
             opening: session.title.is_none().then(opening).flatten(),
             is_partial: transcript.is_partial(),
             commits: transcript.work().commits.into_iter().filter_map(|it| it.hash).collect(),
+            handed_off_from: restart::origin(transcript),
         }
     }
 }
@@ -150,6 +161,21 @@ impl Session {
 
     pub fn opening(&self) -> Option<&str> {
         self.measure.as_ref()?.opening.as_deref()
+    }
+
+    /// The REF of the session that it was forked or handed off from, which may be gone.
+    pub fn parent_ref(&self) -> Option<String> {
+        let forked = self.parent.as_ref().map(|id| format!("{}{id}", self.key.store.link_prefix()));
+        forked.or_else(|| self.measure.as_ref()?.handed_off_from.clone())
+    }
+
+    /// Its project's name, else its source, unless that is only the usual terminal.
+    pub fn whereabouts(&self) -> &str {
+        match &self.project {
+            Some(project) => &project.name,
+            None if self.source == "cli" => "",
+            None => &self.source,
+        }
     }
 
     pub fn messages(&self) -> Option<usize> {

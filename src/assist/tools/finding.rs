@@ -24,7 +24,8 @@ const NEIGHBOUR: usize = 200;
 pub struct Search {
     /// Words (all must occur), "a phrase", a OR b, -word, and filters: agent: source: model: tag:
     /// title: dir: file: older:60d newer:2w before:2026-06-01 after: messages:<3 cost:>1 profile:*
-    /// is:archived|pinned|parked|live|empty|untitled|any. in:all adds tool output and sub-agents.
+    /// project: branch: commit:SHA (the session that made it)
+    /// is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output and sub-agents.
     /// Archived sessions are left out unless asked for. Empty lists the latest.
     #[serde(default)]
     query: String,

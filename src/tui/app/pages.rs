@@ -24,13 +24,14 @@ const SIGNS: [(&str, &str); 8] = [
     ("#name", "A tag"),
 ];
 
-const QUERIES: [(&str, &str); 7] = [
+const QUERIES: [(&str, &str); 8] = [
     ("redis timeout", "Both words, in the title or the transcript"),
     ("\"a b\"  -word", "A phrase; without a word. a OR b finds either"),
     ("tag:work", "Also agent: source: model: title: dir: file: profile:"),
+    ("project:.", "Also branch:main commit:SHA"),
     ("older:60d", "Also newer:2w before:2026-06-01 after: during:2026-03..2026-06"),
     ("messages:<3", "Also cost:>1 tokens:>100k size:>10mb"),
-    ("is:archived", "Also pinned parked live empty untitled hidden expiring any"),
+    ("is:archived", "Also pinned parked live empty untitled hidden expiring fork any"),
     ("in:all", "Look in tool output and sub-agents too"),
 ];
 

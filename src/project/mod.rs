@@ -1,0 +1,42 @@
+//! Works out which project each folder belongs to. `docs/usage.md` has the rules.
+
+mod git;
+mod grouping;
+mod layouts;
+mod learnt;
+mod names;
+mod paths;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::git::{OnDisk, look, look_at_all};
+pub use self::grouping::group;
+pub use self::learnt::Learnt;
+pub use self::names::{alone, name_all};
+use crate::session::{Repository, Session};
+
+/// What is known of one folder that sessions ran in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub recorded: Option<Repository>,
+    /// A session was on a git branch there, so it lay in some repository.
+    pub has_branch: bool,
+    pub on_disk: OnDisk,
+}
+
+impl Evidence {
+    /// Adds what a session says of its folder, and returns whether that is news.
+    pub fn note(&mut self, session: &Session) -> bool {
+        // Claude Code also writes "HEAD" where there is no repository.
+        let has_branch = session.branch.as_ref().is_some_and(|branch| branch != "HEAD");
+        let is_first_branch = has_branch && !self.has_branch;
+        self.has_branch |= has_branch;
+        let is_first_record = self.recorded.is_none() && session.repository.is_some();
+        if is_first_record {
+            self.recorded.clone_from(&session.repository);
+        }
+        is_first_branch || is_first_record
+    }
+}
