@@ -91,6 +91,12 @@ impl Transcript {
         self
     }
 
+    /// Puts a call after the messages so far, and returns its index.
+    pub fn add_call(&mut self, call: ToolCall) -> usize {
+        self.tool_calls.push(ToolCall { position: self.messages.len(), ..call });
+        self.tool_calls.len() - 1
+    }
+
     pub fn count_dropped(&mut self, kind: Dropped) {
         *self.dropped.entry(kind).or_default() += 1;
     }
@@ -108,9 +114,13 @@ impl Transcript {
 
     /// Keeps what was said and done after the last message so far, and then undone.
     pub fn add_branch(&mut self, transcript: Self) {
+        self.add_branch_at(self.messages.len(), transcript);
+    }
+
+    pub fn add_branch_at(&mut self, position: usize, transcript: Self) {
         if !transcript.messages.is_empty() {
             *self.dropped.entry(Dropped::Undone).or_default() += transcript.messages.len();
-            self.branches.push(Branch { position: self.messages.len(), transcript });
+            self.branches.push(Branch { position, transcript });
         }
     }
 

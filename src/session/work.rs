@@ -148,6 +148,10 @@ impl ToolKind {
 }
 
 impl CallStatus {
+    pub fn of(has_succeeded: bool) -> Self {
+        if has_succeeded { Self::Succeeded } else { Self::Failed }
+    }
+
     pub fn has_failed(self) -> bool {
         matches!(self, Self::Failed | Self::Refused)
     }

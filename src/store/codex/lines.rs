@@ -22,6 +22,7 @@ pub const TYPES: RecordTypes = RecordTypes {
         event_msg/mcp_tool_call_end event_msg/patch_apply_end event_msg/task_complete \
         event_msg/task_started event_msg/thread_name_updated event_msg/thread_rolled_back \
         event_msg/thread_settings_applied event_msg/token_count event_msg/turn_aborted \
+        event_msg/thread_goal_updated event_msg/sub_agent_activity response_item/tool_search_* \
         event_msg/web_search_end response_item/compaction response_item/custom_tool_call* \
         response_item/function_call* response_item/ghost_snapshot response_item/local_shell_call \
         response_item/message response_item/reasoning response_item/web_search_call",

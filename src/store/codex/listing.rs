@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::index::Index;
 use super::rollout::{self, Name, Rollout};
-use super::state::{Row, State};
+use super::state::{self, Row, State};
 use super::{ARCHIVE, Codex, SESSIONS, lines};
 use crate::session::{Key, Result, Session, SessionId, Stamp};
 use crate::store::files::passed_over;
@@ -83,19 +83,25 @@ impl Family {
     }
 
     pub fn session(&self, store: &Codex, row: Option<&Row>, index: &Index) -> Option<Session> {
-        let (own, Rollout { name, meta, .. }) = (self.threads.first()?, self.current()?);
+        let (own, Rollout { name, meta, model, .. }) = (self.threads.first()?, self.current()?);
         let id = SessionId::from(name.thread());
         let source = meta.source.as_deref().unwrap_or("cli");
         let is_stray = meta.owner.is_some() || source == "subagent";
         let last_active = self.files().map(|file| file.last_active).max()?;
         let states: Vec<_> = self.files().map(|file| (file.name.rollout(), file.state)).collect();
         let inherited: Vec<_> = self.inherited.iter().map(Name::rollout).collect();
+        let counted = own.iter().find_map(|file| file.tokens);
+        let (tokens, cached_tokens) = counted.unwrap_or((row.map_or(0, |row| row.tokens), 0));
         Some(Session {
             title: row.and_then(|row| row.title.as_deref()).or(index.name(&id)).map(Into::into),
             sub_agents: self.thread_ids().split_off(1),
             parent: own.iter().find_map(|file| file.meta.forked_from.clone()),
             source: source.into(),
-            model: row.and_then(|row| row.model.as_deref()).map(Into::into),
+            model: row.and_then(|row| row.model.as_deref()).or(model.as_deref()).map(Into::into),
+            branch: row
+                .and_then(|row| row.branch.as_deref())
+                .or(meta.branch.as_deref())
+                .map(Into::into),
             cwd: row.and_then(|row| row.cwd.clone()).or_else(|| meta.cwd.clone()),
             started_at: own
                 .iter()
@@ -107,7 +113,8 @@ impl Family {
             pinned: row.is_some_and(|row| row.pinned),
             hidden: is_stray,
             hidden_by_source: is_stray,
-            tokens: row.map_or(0, |row| row.tokens),
+            tokens,
+            cached_tokens,
             stamp: Stamp::of(&(states, inherited)),
             locator: serde_json::to_string(self).ok()?,
             key: Key { store: store.id.clone(), id: id.clone() },
@@ -209,11 +216,12 @@ fn read_all(store: &Codex, known: &[Arc<Session>]) -> Result<(Vec<Rollout>, Vec<
         known.par_iter().with_min_len(256).filter_map(|session| Family::of(session)).collect();
     let known: HashMap<&Name, &Rollout> =
         families.iter().flat_map(Family::files).map(|file| (&file.name, file)).collect();
+    let needs_model = state::newest(&store.databases, state::STATE).is_none();
     let read = |name: &Name| {
         let Some(state) = rollout::state(&store.home, name)? else { return Ok(None) };
         match known.get(name).filter(|file| file.state == state) {
             Some(&file) => Ok(Some(file.clone())),
-            None => Rollout::read(&store.home, name, state).map(Some),
+            None => Rollout::read(&store.home, name, state, needs_model).map(Some),
         }
     };
     let mut files = Vec::new();

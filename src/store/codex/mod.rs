@@ -3,6 +3,7 @@
 //! Changes are direct writes. Codex's own client follows a copied home's paths into the original,
 //! and makes a thread look freshly used when it unarchives it.
 
+mod calls;
 mod connect;
 mod creation;
 mod edit;
@@ -12,10 +13,14 @@ mod index;
 mod lines;
 mod listing;
 mod live;
+mod outcome;
+mod prompt;
+mod record;
 mod removal;
 mod rollout;
 mod state;
 mod survey;
+mod tail;
 mod ties;
 mod transcript;
 mod writer;

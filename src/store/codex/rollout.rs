@@ -1,7 +1,5 @@
 //! Rollout files: where they lie, and what their first and last records say.
 
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -9,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::lines::{self, Line, Next};
+use super::tail::Tail;
 use super::{ARCHIVE, SESSIONS};
 use crate::session::{Error, Result, SessionId, Time};
-use crate::store::files::{self, FileState, Text};
+use crate::store::files::{self, FileState};
 use crate::store::reach;
 
 const PREFIX: &str = "rollout-";
@@ -31,6 +30,11 @@ pub struct Rollout {
     pub state: FileState,
     pub meta: Meta,
     pub last_active: Time,
+    /// Fresh tokens and cached ones, those of the history that it is based on included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<(u64, u64)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
 }
 
 /// What a file's first record says.
@@ -41,6 +45,8 @@ pub struct Meta {
     pub cwd: Option<PathBuf>,
     pub source: Option<String>,
     pub provider: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The thread whose sub-agent this is.
     pub owner: Option<SessionId>,
     pub forked_from: Option<SessionId>,
@@ -201,14 +207,16 @@ pub fn states(home: &Path, names: &[Name]) -> Vec<Result<Option<FileState>>> {
 }
 
 impl Rollout {
-    pub fn read(home: &Path, name: &Name, state: FileState) -> Result<Self> {
+    /// The model costs more reading, and a thread's row has it too.
+    pub fn read(home: &Path, name: &Name, state: FileState, needs_model: bool) -> Result<Self> {
         let (meta, path) = (Meta::read(home, name)?, home.join(name.path()));
-        let last_active = match meta.form {
-            Form::Bare => Some(state.modified),
-            _ => last_active(&path, state.bytes).map_err(|e| files::unreadable(&path, &e))?,
+        let Tail { last_active, tokens, model } = match meta.form {
+            Form::Bare => Tail { last_active: Some(state.modified), ..Tail::default() },
+            _ => Tail::read(&path, state.bytes, needs_model)
+                .map_err(|cause| files::unreadable(&path, &cause))?,
         };
         let last_active = last_active.max(meta.started_at).unwrap_or(state.modified);
-        Ok(Self { name: name.clone(), state, meta, last_active })
+        Ok(Self { name: name.clone(), state, meta, last_active, tokens, model })
     }
 
     pub fn is_bare(&self) -> bool {
@@ -240,6 +248,7 @@ impl Meta {
             history_base: Value,
             parent_thread_id: Value,
             forked_from_id: Value,
+            git: Value,
         }
         let payload = line.payload.filter(|_| &*line.kind == "session_meta");
         let fields = payload.and_then(|payload| serde_json::from_str::<Fields>(payload.get()).ok());
@@ -261,52 +270,10 @@ impl Meta {
             cwd: fields.cwd.as_str().map(Into::into),
             source,
             provider: fields.model_provider.as_str().map(Into::into),
+            branch: fields.git["branch"].as_str().map(Into::into),
             owner: parent.or(spawned_by.as_str()).map(Into::into),
             forked_from: fields.forked_from_id.as_str().map(Into::into),
             base: serde_json::from_value(fields.history_base).ok(),
         }
     }
-}
-
-/// The time of the last thing said or done. Opening a thread adds records too, which do not count.
-fn last_active(path: &Path, bytes: u64) -> io::Result<Option<Time>> {
-    let mut window: u64 = if lines::is_compressed(path) { u64::MAX } else { 8 * 1024 };
-    loop {
-        let source = match bytes.checked_sub(window) {
-            None | Some(0) => lines::open(path)?,
-            Some(start) => {
-                let mut file = File::open(path)?;
-                file.seek(SeekFrom::Start(start))?;
-                Box::new(file)
-            }
-        };
-        let mut last = None;
-        lines::read(source, |line| {
-            last = last.max(line.time().filter(|_| is_activity(line)));
-            Next::GoOn
-        })?;
-        if last.is_some() || window >= bytes {
-            return Ok(last);
-        }
-        window = window.saturating_mul(16);
-    }
-}
-
-fn is_activity(line: &Line<'_>) -> bool {
-    #[derive(Deserialize)]
-    struct Event<'a> {
-        #[serde(borrow, rename = "type")]
-        kind: Text<'a>,
-    }
-    const KINDS: [&str; 6] = [
-        "user_message",
-        "agent_message",
-        "item_completed",
-        "task_complete",
-        "function_call",
-        "function_call_output",
-    ];
-    let event =
-        line.payload.and_then(|payload| serde_json::from_str::<Event<'_>>(payload.get()).ok());
-    event.is_some_and(|event| KINDS.contains(&&*event.kind))
 }

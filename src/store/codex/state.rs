@@ -38,6 +38,8 @@ pub struct Row {
     pub cwd: Option<PathBuf>,
     pub model: Option<String>,
     pub provider: Option<String>,
+    pub branch: Option<String>,
+    /// Cached ones included.
     pub tokens: u64,
     pub pinned: bool,
 }
@@ -117,6 +119,7 @@ impl State {
             "tokens_used",
             "is_pinned",
             SECTION,
+            "git_branch",
         ];
         // A legacy thread's name takes the place of its first prompt in `title`.
         let sql = format!(
@@ -134,11 +137,12 @@ impl State {
             let is_paginated = text(3).is_some_and(|mode| mode == "paginated");
             let read = Row {
                 path: text(1).unwrap_or_default().into(),
-                title: text(2).or_else(|| text(10).filter(|_| !is_paginated)),
+                title: text(2).or_else(|| text(11).filter(|_| !is_paginated)),
                 is_paginated,
                 cwd: text(4).map(Into::into),
                 model: text(5),
                 provider: text(6),
+                branch: text(10),
                 tokens: sqlite::number(row, 7).unwrap_or_default() as u64,
                 pinned: sqlite::flag(row, 8) || text(9).is_some_and(|section| section == PINNED),
             };

@@ -150,7 +150,7 @@ impl Lookup for Survey<'_> {
         let (home, mut files) = (&self.store.home, Vec::new());
         for name in self.names_of(thread)?.into_iter().filter(|name| name.thread() == thread) {
             if let Some(state) = rollout::state(home, name)? {
-                files.push(Rollout::read(home, name, state)?);
+                files.push(Rollout::read(home, name, state, !matches!(self.state(), Ok(Some(_))))?);
             }
         }
         Ok(files)

@@ -1,28 +1,22 @@
 //! Reads what was said. A rollout holds each message up to three times, and only one stream counts:
 //! the events that the screen showed.
 
-use std::collections::HashMap;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::calls::Calls;
 use super::lines::{self, Line, Next};
 use super::listing::Family;
-use super::rollout::{Form, Meta, Name};
-use crate::session::text::strings_in;
-use crate::session::{Depth, Dropped, Message, Result, Role, SubAgent, ToolCall, Transcript};
-use crate::store::attachments;
-use crate::store::files::{self, Text};
-
-/// How the blocks begin that Codex adds as if the user had said them.
-const INJECTED: [&str; 4] =
-    ["<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>"];
-/// An editor puts its own context before this.
-const REQUEST: &str = "## My request for Codex:";
+use super::prompt;
+use super::record::{Record, parse, parts};
+use super::rollout::{Form, Meta, Name, Rollout};
+use crate::session::{
+    Depth, Dropped, Message, Result, Role, Stamp, SubAgent, ToolCall, ToolKind, Transcript,
+};
+use crate::store::{attachments, files, tools};
 
 /// A place between two records, at which a fork can begin.
 #[derive(Clone, Copy, Default)]
@@ -44,45 +38,22 @@ pub struct History {
     pub end: Cut,
     /// Whether the file in which it begins is missing.
     pub is_broken: bool,
-    depth: Depth,
-    /// The calls that await their output.
-    calls: HashMap<String, usize>,
+    calls: Calls,
+    /// The user's messages that began no turn, which a rollback does not count.
+    within_turns: Vec<usize>,
+    /// Of the objective that `/goal` last set. Codex repeats it with each change of status.
+    goal: Stamp,
+    /// Whether a review is going on, whose prompt is Codex's own.
+    in_review: bool,
     /// Whether the last message's turn is still going, and whether the model's copy is yet to come.
     in_turn: bool,
     awaits_copy: bool,
 }
 
-/// The fields that matter of an event, an item within one, or what the model saw.
-#[derive(Deserialize)]
-struct Record<'a> {
-    #[serde(borrow, default, rename = "type")]
-    kind: Text<'a>,
-    #[serde(borrow)]
-    item: Option<&'a RawValue>,
-    #[serde(borrow)]
-    message: Option<&'a RawValue>,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
-    #[serde(borrow, alias = "input", alias = "action")]
-    arguments: Option<&'a RawValue>,
-    #[serde(borrow)]
-    output: Option<&'a RawValue>,
-    #[serde(borrow)]
-    images: Option<&'a RawValue>,
-    #[serde(borrow)]
-    local_images: Option<&'a RawValue>,
-    #[serde(default)]
-    role: Value,
-    #[serde(default)]
-    name: Value,
-    #[serde(default)]
-    call_id: Value,
-    #[serde(default)]
-    num_turns: Value,
-}
-
 pub fn read(home: &Path, family: &Family, depth: Depth) -> Result<Transcript> {
-    let mut transcript = History::of(home, family, depth)?.transcript;
+    let mut history = History::of(home, family, depth)?;
+    history.add_rewound(home, family, depth);
+    let History { mut transcript, calls, .. } = history;
     transcript.bytes = family.files().map(|file| file.state.bytes).sum();
     for files in family.threads.iter().skip(1).filter(|_| depth == Depth::Everything) {
         // What a sub-agent inherits is its owner's, and has been read.
@@ -91,25 +62,32 @@ pub fn read(home: &Path, family: &Family, depth: Depth) -> Result<Transcript> {
         if history.is_broken {
             history.transcript.warnings.remove(0);
         }
-        let sub_agent = |id| SubAgent { id, call: None, transcript: history.transcript };
-        transcript.sub_agents.extend(own.thread_ids().pop().map(sub_agent));
+        let Some(id) = own.thread_ids().pop() else { continue };
+        let call = calls.spawned.get(id.as_str()).copied();
+        transcript.sub_agents.push(SubAgent { id, call, transcript: history.transcript });
     }
     Ok(transcript)
 }
 
 impl History {
-    pub fn of(home: &Path, family: &Family, depth: Depth) -> Result<Self> {
-        let mut history = Self {
+    fn new(depth: Depth) -> Self {
+        Self {
             transcript: Transcript::default(),
             files: Vec::new(),
             cuts: Vec::new(),
             end: Cut::default(),
             is_broken: false,
-            depth,
-            calls: HashMap::new(),
+            calls: Calls::new(depth),
+            within_turns: Vec::new(),
+            goal: Stamp::default(),
+            in_review: false,
             in_turn: false,
             awaits_copy: false,
-        };
+        }
+    }
+
+    pub fn of(home: &Path, family: &Family, depth: Depth) -> Result<Self> {
+        let mut history = Self::new(depth);
         let mut chain: Vec<(&Name, Form, u64)> = Vec::new();
         let mut next = family.current().map(|file| (&file.name, file.meta.clone(), u64::MAX));
         while let Some((name, meta, limit)) = next.take() {
@@ -141,7 +119,38 @@ impl History {
         let has_bytes = family.current().is_some_and(|file| file.state.bytes > 0);
         let is_garbled = has_bytes && history.end.offset == 0 && history.cuts.is_empty();
         files::count_unreadable(&mut history.transcript, skipped.max(is_garbled.into()));
+        history.close_calls();
         Ok(history)
+    }
+
+    fn close_calls(&mut self) {
+        self.calls.close(&mut self.transcript.tool_calls);
+        tools::close(&mut self.transcript.tool_calls);
+    }
+
+    /// A rewind begins a new file, and leaves the abandoned turns at the end of the old one.
+    fn add_rewound(&mut self, home: &Path, family: &Family, depth: Depth) {
+        let mut own: Vec<&Rollout> = family.threads.first().into_iter().flatten().collect();
+        own.dedup_by_key(|file| file.name.rollout());
+        let place = |rollout: &str| self.files.iter().position(|name| name.rollout() == rollout);
+        for file in own.iter().skip(1).rev() {
+            let next = place(file.name.rollout()).and_then(|at| self.files.get(at + 1));
+            let next =
+                next.and_then(|name| own.iter().find(|it| it.name.rollout() == name.rollout()));
+            // It leaves the history where the next file begins, or else where it began itself.
+            let base = next.unwrap_or(file).meta.base.as_ref();
+            let leaves = base.and_then(|base| Some((place(&base.rollout)?, base.end_byte_offset)));
+            let start = next.and(base).map_or(0, |base| base.end_byte_offset);
+            let mut branch = Self::new(depth);
+            // No message of the conversation is missing if this cannot be read.
+            let _ = lines::open(&home.join(file.name.path())).and_then(|mut source| {
+                io::copy(&mut source.by_ref().take(start), &mut io::sink())?;
+                lines::read(source, |line| branch.line(line, file.meta.form))
+            });
+            branch.close_calls();
+            let position = self.cuts.partition_point(|cut| Some((cut.file, cut.offset)) <= leaves);
+            self.transcript.add_branch_at(position, branch.transcript);
+        }
     }
 
     fn line(&mut self, line: &Line<'_>, form: Form) -> Next {
@@ -152,47 +161,76 @@ impl History {
         let record = |json| serde_json::from_str::<Record<'_>>(json).ok();
         let understood = match (&*line.kind, line.payload) {
             ("event_msg", Some(event)) => {
-                record(event.get()).and_then(|e| self.event(&e, line, form))
+                record(event.get()).and_then(|it| self.event(&it, event, line, form))
             }
-            ("response_item", Some(item)) => record(item.get()).map(|item| self.item(&item)),
+            ("response_item", Some(item)) => record(item.get()).map(|item| self.item(&item, line)),
             ("compacted", _) => {
                 self.transcript.count_dropped(Dropped::Summary);
                 self.transcript.messages.iter_mut().for_each(|message| message.active = false);
                 Some(())
             }
             ("message", None) => record(line.text).and_then(|item| self.bare_message(&item, line)),
-            (_, None) => record(line.text).map(|item| self.item(&item)),
+            (_, None) => record(line.text).map(|item| self.item(&item, line)),
             _ => Some(()),
         };
         understood.map_or(Next::Unreadable, |()| Next::GoOn)
     }
 
-    fn event(&mut self, event: &Record<'_>, line: &Line<'_>, form: Form) -> Option<()> {
+    fn event(
+        &mut self,
+        event: &Record<'_>,
+        json: &RawValue,
+        line: &Line<'_>,
+        form: Form,
+    ) -> Option<()> {
         match (&*event.kind, form == Form::Paginated) {
             ("user_message", false) => {
                 let lists = [event.images, event.local_images].map(parse::<Vec<IgnoredAny>>);
                 self.transcript.count_attachments(lists.iter().flatten().map(Vec::len).sum());
-                self.say(Role::User, parse(event.message)?, line);
+                self.prompt(parse(event.message)?, line);
             }
             ("agent_message", false) => self.say(Role::Assistant, parse(event.message)?, line),
-            ("item_completed", true) => {
-                let item: Record<'_> = parse(event.item)?;
-                match &*item.kind {
-                    "UserMessage" => {
-                        self.note_attachments(item.content);
-                        self.say(Role::User, parts(item.content)?.join("\n"), line);
-                    }
-                    "AgentMessage" => {
-                        self.say(Role::Assistant, parts(item.content)?.concat(), line)
-                    }
-                    _ => {}
+            ("item_completed", _) => {
+                let item = parse(event.item).filter(|it: &Record<'_>| it.item.is_none())?;
+                return self.event(&item, event.item?, line, form);
+            }
+            ("UserMessage", true) => {
+                self.note_attachments(event.content);
+                self.prompt(parts(event.content)?.join("\n"), line);
+            }
+            ("AgentMessage", true) => {
+                self.say(Role::Assistant, parts(event.content)?.concat(), line)
+            }
+            ("Plan", _) => {
+                let plan: String = parse(event.message)?;
+                self.calls.propose(&mut self.transcript, &plan, line.time());
+                self.say(Role::Assistant, plan, line);
+            }
+            ("HookPrompt", _) => self.transcript.count_dropped(Dropped::Injected),
+            ("CommandExecution" | "FileChange" | "exec_command_end" | "patch_apply_end", _) => {
+                let id = event.call_id.as_str().or(event.id.as_str()).unwrap_or_default();
+                self.calls.shown(&mut self.transcript, id, json.get(), line.time());
+            }
+            ("SubAgentActivity" | "sub_agent_activity", _) => {
+                let id = event.event_id.as_str().or(event.id.as_str());
+                if let Some((id, thread)) = id.zip(event.agent_thread_id.as_str()) {
+                    self.calls.note_sub_agent(id, thread);
                 }
             }
+            ("thread_goal_updated", _) => {
+                self.set_goal(event.goal["objective"].as_str().unwrap_or_default(), line);
+            }
+            ("EnteredReviewMode", true) | ("entered_review_mode", false) => {
+                let words = event.target["instructions"].as_str().unwrap_or_default();
+                self.say(Role::User, format!("/review {words}").trim_end().into(), line);
+                self.in_review = true;
+            }
+            ("ExitedReviewMode" | "exited_review_mode", _) => self.in_review = false,
             ("task_complete" | "turn_aborted", _) => {
                 if std::mem::take(&mut self.in_turn) {
                     self.move_last_cut();
                 }
-                self.awaits_copy = false;
+                (self.awaits_copy, self.in_review) = (false, false);
             }
             ("thread_rolled_back", _) => self.roll_back(event.num_turns.as_u64()?),
             _ => {}
@@ -204,11 +242,9 @@ impl History {
         let mut texts = parts(item.content)?;
         self.note_attachments(item.content);
         let is_user = item.role == "user";
-        texts.retain(|text| {
-            !is_user || !INJECTED.iter().any(|start| text.trim_start().starts_with(start))
-        });
+        texts.retain(|text| !is_user || !prompt::opens_injected(text));
         match item.role.as_str() {
-            Some("user") if !texts.is_empty() => self.say(Role::User, texts.join("\n"), line),
+            Some("user") if !texts.is_empty() => self.prompt(texts.join("\n"), line),
             Some("assistant") => self.say(Role::Assistant, texts.concat(), line),
             _ => self.transcript.count_dropped(Dropped::Injected),
         }
@@ -216,7 +252,7 @@ impl History {
     }
 
     /// What the model saw. Only its tool traffic is not among the events.
-    fn item(&mut self, item: &Record<'_>) {
+    fn item(&mut self, item: &Record<'_>, line: &Line<'_>) {
         match &*item.kind {
             "message" if item.role == "developer" => {
                 self.transcript.count_dropped(Dropped::Injected)
@@ -224,35 +260,25 @@ impl History {
             "message" if item.role == "assistant" && std::mem::take(&mut self.awaits_copy) => {
                 self.move_last_cut();
             }
-            "function_call" | "custom_tool_call" | "local_shell_call" => {
-                self.transcript.count_dropped(Dropped::Tool);
-                let arguments = match parse(item.arguments).unwrap_or_default() {
-                    Value::String(text) => serde_json::from_str(&text)
-                        .unwrap_or_else(|_| serde_json::json!({"input": text})),
-                    other => other,
-                };
-                let (name, calls) =
-                    (item.name.as_str().unwrap_or("shell"), &mut self.transcript.tool_calls);
-                if let Some(id) = item.call_id.as_str().filter(|_| self.depth == Depth::Everything)
-                {
-                    self.calls.insert(id.into(), calls.len());
+            "message"
+                if item.content.is_some_and(|it| it.get().contains("<user_shell_command>")) =>
+            {
+                let notes = parts(item.content.filter(|_| item.role == "user")).unwrap_or_default();
+                for call in notes.iter().filter_map(|it| self.calls.user_shell(it, line.time())) {
+                    self.transcript.count_dropped(Dropped::Tool);
+                    self.transcript.add_call(call);
                 }
-                let call = crate::store::tools::start(
-                    name,
-                    Default::default(),
-                    arguments,
-                    None,
-                    self.depth,
-                );
-                calls.push(ToolCall { position: self.transcript.messages.len(), ..call });
             }
-            "function_call_output" | "custom_tool_call_output" => {
+            "function_call" | "custom_tool_call" | "local_shell_call" | "web_search_call"
+            | "tool_search_call" => {
+                self.transcript.count_dropped(Dropped::Tool);
+                self.calls.begin(&mut self.transcript, item, line.time());
+            }
+            "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
                 self.transcript.count_dropped(Dropped::Tool);
                 self.note_attachments(item.output);
-                let at = item.call_id.as_str().and_then(|id| self.calls.remove(id));
-                if let Some(call) = at.and_then(|at| self.transcript.tool_calls.get_mut(at)) {
-                    let whole = || strings_in(&parse(item.output).unwrap_or_default()).join("\n");
-                    call.output = parts(item.output).map_or_else(whole, |parts| parts.join("\n"));
+                if let Some(answers) = self.calls.end(&mut self.transcript.tool_calls, item) {
+                    self.say_within_turn(answers, line);
                 }
             }
             _ => {}
@@ -263,13 +289,38 @@ impl History {
         self.transcript.count_attachments(parts.map_or(0, |parts| attachments::count(parts.get())));
     }
 
-    fn say(&mut self, role: Role, mut text: String, line: &Line<'_>) {
-        if role == Role::User
-            && text.starts_with("# ")
-            && let Some((_, request)) = text.split_once(REQUEST)
-        {
-            text = request.trim_start().into();
+    fn prompt(&mut self, text: String, line: &Line<'_>) {
+        if self.in_review || prompt::is_injected(&text) {
+            return self.transcript.count_dropped(Dropped::Injected);
         }
+        let (text, calls) = (prompt::without_context(text), &mut self.transcript.tool_calls);
+        self.calls.note_prompt(calls, &text);
+        let answered = prompt::answers(&text).and_then(|answers| {
+            let asked = calls.iter_mut().rfind(|call| call.kind == ToolKind::Question);
+            tools::answered(asked.unwrap_or(&mut ToolCall::default()), answers)
+        });
+        self.say(Role::User, answered.unwrap_or(text), line);
+    }
+
+    fn set_goal(&mut self, objective: &str, line: &Line<'_>) {
+        if objective.is_empty() {
+            return;
+        }
+        let is_new = std::mem::replace(&mut self.goal, Stamp::of(objective)) != self.goal;
+        // The model can set a goal too, and the user can set one in a prompt.
+        let is_said =
+            self.transcript.messages.last().is_some_and(|it| it.text.ends_with(objective));
+        if is_new && !is_said && !self.calls.awaits(&self.transcript.tool_calls, "create_goal") {
+            self.say_within_turn(format!("/goal {objective}"), line);
+        }
+    }
+
+    fn say_within_turn(&mut self, text: String, line: &Line<'_>) {
+        self.within_turns.push(self.transcript.messages.len());
+        self.say(Role::User, text, line);
+    }
+
+    fn say(&mut self, role: Role, mut text: String, line: &Line<'_>) {
         if text.trim().is_empty() {
             // A prompt may be a picture alone, and a rollback counts it as a turn.
             if role == Role::Assistant {
@@ -288,30 +339,17 @@ impl History {
         }
     }
 
-    fn roll_back(&mut self, mut turns: u64) {
-        while turns > 0
-            && let Some(message) = self.transcript.messages.pop()
-        {
-            turns -= u64::from(message.role == Role::User);
-            self.transcript.count_dropped(Dropped::Undone);
-        }
-        let standing = self.transcript.messages.len();
-        self.transcript.tool_calls.retain(|call| call.position <= standing);
+    fn roll_back(&mut self, turns: u64) {
+        let (messages, turns) = (&self.transcript.messages, turns as usize);
+        let is_prompt =
+            |at: &usize| messages[*at].role == Role::User && !self.within_turns.contains(at);
+        let Some(last) = turns.checked_sub(1) else { return };
+        let standing = (0..messages.len()).rev().filter(is_prompt).nth(last).unwrap_or(0);
+        self.calls.close(&mut self.transcript.tool_calls);
+        tools::rewind(&mut self.transcript, standing);
+        self.calls.spawned.retain(|_, at| *at < self.transcript.tool_calls.len());
         self.cuts.truncate(standing);
-        self.calls.clear();
+        self.within_turns.retain(|&at| at < standing);
         (self.in_turn, self.awaits_copy) = (false, false);
     }
-}
-
-fn parse<'a, T: Deserialize<'a>>(json: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str(json?.get()).ok()
-}
-
-/// The texts among a list of parts.
-fn parts(content: Option<&RawValue>) -> Option<Vec<String>> {
-    #[derive(Deserialize)]
-    struct Part {
-        text: Option<String>,
-    }
-    Some(parse::<Vec<Part>>(content)?.into_iter().filter_map(|part| part.text).collect())
 }

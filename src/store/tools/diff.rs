@@ -42,6 +42,20 @@ pub(super) fn of_arguments(path: Option<&String>, arguments: &Value) -> Option<S
     (!hunks.is_empty()).then(|| header(knows_old.then_some(path), path) + &hunks)
 }
 
+/// From a file's whole text before and after. `None` is a file that is not there.
+pub fn of_texts(path: &str, old: Option<&str>, new: Option<&str>) -> String {
+    let [from, to] = [old, new].map(|text| text.map_or("/dev/null", |_| path));
+    let [old, new] = [old, new].map(Option::unwrap_or_default);
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    header(Some(from), to) + &diff.unified_diff().missing_newline_hint(false).to_string()
+}
+
+/// From a diff of one file that an agent recorded, whatever header it gave it.
+pub fn of_hunks(old: &str, new: &str, recorded: &str) -> String {
+    let hunks = recorded.lines().skip_while(|line| !line.starts_with("@@"));
+    header(Some(old), new) + &hunks.flat_map(|line| [line, "\n"]).collect::<String>()
+}
+
 pub fn header(old: Option<&str>, new: &str) -> String {
     old.map(|old| format!("--- {old}\n")).unwrap_or_default() + &format!("+++ {new}\n")
 }

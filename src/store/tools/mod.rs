@@ -10,7 +10,7 @@ mod todos;
 use serde_json::Value;
 
 use crate::session::text::strings_in;
-use crate::session::{CallStatus, Depth, Fact, Time, ToolCall, ToolKind};
+use crate::session::{CallStatus, Depth, Fact, Time, ToolCall, ToolKind, Transcript};
 
 const COMMANDS: [&str; 3] = ["command", "cmd", "code"];
 const PATHS: [&str; 8] = [
@@ -74,6 +74,12 @@ pub fn start(
     ToolCall { command, paths, ..call }
 }
 
+/// Whether [`finish`] would learn something from this call's output.
+pub fn needs_output(call: &ToolCall, depth: Depth) -> bool {
+    depth == Depth::Everything
+        || (call.kind == ToolKind::Shell && call.command.as_deref().is_some_and(git::may_commit))
+}
+
 /// Gives a call its result. `output` is only asked for if something is to be learnt from it.
 pub fn finish(
     call: &mut ToolCall,
@@ -87,7 +93,7 @@ pub fn finish(
     }
     let has_run = call.kind == ToolKind::Shell && status != CallStatus::Refused;
     let command = call.command.as_deref().filter(|_| has_run).unwrap_or_default();
-    if depth == Depth::Said && !git::may_commit(command) {
+    if !needs_output(call, depth) {
         return;
     }
     let output = output();
@@ -104,6 +110,13 @@ pub fn close(calls: &mut [ToolCall]) {
     todos::follow(calls);
     let unfinished = calls.iter_mut().filter(|call| call.status == CallStatus::NoResult);
     unfinished.for_each(|call| call.facts.retain(|fact| !matches!(fact, Fact::Changed(_))));
+}
+
+/// Makes a branch of what follows the first `standing` messages, and closes its calls.
+pub fn rewind(transcript: &mut Transcript, standing: usize) {
+    let before = transcript.branches.len();
+    transcript.rewind(standing);
+    transcript.branches[before..].iter_mut().for_each(|it| close(&mut it.transcript.tool_calls));
 }
 
 /// Notes the answers to a call's questions, and returns them as the text of the user's message.

@@ -41,6 +41,26 @@ pub fn line(kind: &str, payload: Value) -> Value {
     json!({"timestamp": TIME, "type": kind, "payload": payload})
 }
 
+pub fn event(payload: Value) -> Value {
+    line("event_msg", payload)
+}
+
+pub fn item(item: Value) -> Value {
+    event(json!({"type": "item_completed", "item": item}))
+}
+
+pub fn call(id: &str, name: &str, arguments: Value) -> Value {
+    let arguments = arguments.to_string();
+    line(
+        "response_item",
+        json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}),
+    )
+}
+
+pub fn output(id: &str, text: &str) -> Value {
+    line("response_item", json!({"type": "function_call_output", "call_id": id, "output": text}))
+}
+
 /// Turns as today's Codex writes them: each message as an event, and again as the model saw it.
 pub fn turns(said: &[&str]) -> Vec<Value> {
     let shown = |kind, text: &str| {

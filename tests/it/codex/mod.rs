@@ -6,3 +6,4 @@ mod forks;
 mod reading;
 mod real;
 mod samples;
+mod typed;
