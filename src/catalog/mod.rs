@@ -21,7 +21,7 @@ pub use index::Pace;
 pub use refresh::Extent;
 pub use shelf::{Number, Shelf};
 pub use sketch::{Feature, Sample, Sketch};
-pub use text::{Field, Phrase};
+pub use text::{Field, Phrase, Postings, Term};
 
 use crate::session::{Error, ErrorKind, Key, Result, StoreId};
 

@@ -12,7 +12,7 @@ use crate::session::{Environment, Error, Result, Session, Time, format};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Words, "phrases", OR, -word, and filters such as dir:. older:60d is:archived in:all
+    /// A question; or words, "phrases", OR, -word, and filters such as dir:. older:60d is:archived in:all
     query: Vec<String>,
     /// Show at most this many
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20, conflicts_with = "all")]
@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Show every match, and each run of a scheduled job
     #[arg(long)]
     all: bool,
+    /// Only what `--where` would select: every word, whole and as typed
+    #[arg(long)]
+    strict: bool,
     /// The order of the list
     #[arg(long, default_value = "relevance", value_parser = PossibleValuesParser::new(Sort::ALL.map(Sort::name))
         .map(|name| Sort::ALL.into_iter().find(|sort| sort.name() == name).unwrap_or_default()))]
@@ -57,6 +60,9 @@ impl Arguments {
 
     fn query(&self, environment: &Environment) -> Result<Query> {
         let mut query = Query::parse(&self.query.join(" "), environment)?;
+        if self.strict && !self.query.concat().trim().is_empty() {
+            query = query.strict()?;
+        }
         let ages = [
             ("--older-than", "older", "before", &self.older_than),
             ("--newer-than", "newer", "after", &self.newer_than),
@@ -102,7 +108,8 @@ fn page(context: &Context, arguments: &Arguments, query: &Query) -> Result<Page>
         top.filter(|top| console.json || top.rows.iter().all(|row| row.session.job.is_none()))
     {
         let (matches, runs) = (vec![None; top.rows.len()], vec![1; top.rows.len()]);
-        let results = Results { out_of_view: top.out_of_view, ..Results::default() };
+        let results =
+            Results { out_of_view: top.out_of_view, query: query.clone(), ..Results::default() };
         return Ok(Page { shown: top.rows, matches, runs, total: top.total, results });
     }
     let results = library.find(query, arguments.sort, &console.progress())?;
@@ -125,18 +132,17 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let refresh = if is_plain { library.refresh_top() } else { library.refresh() }?;
     context.pass_on(&refresh);
     let Page { shown, matches, runs, total, results } = page(context, arguments, &query)?;
-    let query = results.corrected.clone().unwrap_or(query);
+    let query = &results.query;
     let mut snippets = vec![None; shown.len()];
-    if query.has_words() && (console.json || !arguments.summary) {
-        let wanted: Vec<usize> = (0..shown.len())
-            .filter(|&at| {
-                matches[at] == Some(Match::Content)
-                    || results.corrected.is_some()
-                    || (console.json && matches[at] == Some(Match::Title))
-            })
-            .collect();
+    if query.has_words() && (console.json || !arguments.summary || query.asks_for_a_decision()) {
+        let is_wanted = |matched: Match| {
+            matched.needs_snippet()
+                || (matched == Match::Title && (console.json || arguments.summary))
+        };
+        let wanted: Vec<usize> =
+            (0..shown.len()).filter(|&at| matches[at].is_some_and(is_wanted)).collect();
         let found = library
-            .snippets(&wanted.iter().map(|&at| &*shown[at].session).collect::<Vec<_>>(), &query);
+            .snippets(&wanted.iter().map(|&at| &*shown[at].session).collect::<Vec<_>>(), query);
         wanted.into_iter().zip(found).for_each(|(at, snippet)| snippets[at] = snippet);
     }
     results.notes.iter().for_each(|note| console.warn(note));
@@ -147,22 +153,26 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
             Option<String>,
         )| {
             let mut value = json::session(session, summary, library.now());
-            if let Some(matched) = matched {
-                value["match"] = matched.name().into();
+            json::add_match(&mut value, *matched);
+            if matched.is_some() {
                 value["snippet"] = snippet.or_else(|| session.title.clone()).into();
             }
             value
         };
         let sessions: Vec<_> = shown.iter().zip(&matches).zip(snippets).map(session).collect();
         let warnings = [&refresh.warnings[..], &results.notes].concat();
-        console.document(&json!({ "total": total, "sessions": sessions, "warnings": warnings, "corrected": results.corrected.as_ref().map(Query::words) }));
+        console.document(&json!({ "total": total, "sessions": sessions, "warnings": warnings, "corrected": results.corrected }));
     } else if arguments.summary {
-        for Described { session, summary } in &shown {
+        for ((Described { session, summary }, matched), passage) in
+            shown.iter().zip(&matches).zip(snippets)
+        {
             let goal = summary.goal.as_deref().unwrap_or("(nothing asked)");
+            let outcome = passage.as_deref().or(summary.outcome.as_deref()).unwrap_or("(no reply)");
+            let mark = matched.and_then(Match::how).map(|how| format!(" [{}]", how.badge()));
             console.line(format!(
-                "{} — {goal} — {}",
+                "{} — {goal} — {outcome}{}",
                 session.key,
-                summary.outcome.as_deref().unwrap_or("(no reply)")
+                mark.unwrap_or_default()
             ));
         }
     } else {
@@ -173,10 +183,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
         let count = count_line(runs.iter().sum(), total, results.out_of_view);
         if arguments.summary { console.note(count) } else { console.line(count) }
     }
-    if let Some(advice) = query.advice().filter(|_| total == 0) {
-        console.note(advice);
-    }
-    if (total == 0 || results.corrected.is_some()) && query.has_words() && !query.is_deep() {
+    if (total == 0 || results.is_fallback) && query.has_words() && !query.is_deep() {
         console.note("add in:all to look in tool output and sub-agents' transcripts too");
     }
     let incomplete =
@@ -206,7 +213,7 @@ fn print_table(
     let rows = shown.iter().zip(matches).zip(snippets).zip(runs);
     for (((Described { session, .. }, matched), snippet), &runs) in rows {
         let mut states = states(session, now);
-        states.extend((*matched == Some(Match::Fuzzy)).then(|| "fuzzy".into()));
+        states.extend(matched.and_then(Match::how).map(|how| how.badge().into()));
         let agent = if several { session.key.store.to_string() } else { String::new() };
         let messages = session.messages().map_or("?".into(), |count| count.to_string());
         let cells = [

@@ -30,7 +30,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Resume {
-    /// An id or a title; on a terminal, also something like a title
+    /// An id or a title; on a terminal, also something like a title, or what it was about
     #[arg(value_name = "NAME")]
     name: Vec<String>,
     /// Match exactly, and make a session with that title if there is none
@@ -106,7 +106,8 @@ fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
 
 fn named(context: &Context, name: &str, fuzzy: bool) -> Result<Arc<Session>> {
     context.refresh()?;
-    let Matches { sessions, is_loose } = context.library.matching(name, fuzzy)?;
+    let Matches { sessions, is_loose } =
+        context.library.matching(name, fuzzy, &context.console.progress())?;
     match &sessions[..] {
         [session] => {
             if is_loose {

@@ -1,11 +1,11 @@
-//! Help with looking around: completions, earlier queries, advice, and many sessions by key.
+//! Help with looking around: completions, earlier queries, and many sessions by key.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Library, Query};
+use super::Library;
 use crate::disk;
 pub use crate::search::asides::Aside;
 pub use crate::search::vocabulary::Vocabulary;
@@ -64,14 +64,5 @@ impl Library {
 
     pub(super) fn history_path(&self) -> PathBuf {
         self.environment.data.join("queries.json")
-    }
-}
-
-impl Query {
-    /// For when nothing was found, as happens to whoever types a whole question.
-    pub fn advice(&self) -> Option<&'static str> {
-        self.words()
-            .contains(' ')
-            .then_some("Every word must occur, unless OR joins them: try fewer.")
     }
 }

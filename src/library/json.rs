@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Commit, Report, Row};
+use super::{Commit, How, Match, Report, Row};
 use crate::session::{Change, Kind, Message, Session, Summary, Time, Transcript};
 
 pub fn session(session: &Session, summary: &Summary, now: Time) -> Value {
@@ -34,6 +34,14 @@ pub fn session(session: &Session, summary: &Summary, now: Time) -> Value {
         "goal": summary.goal,
         "outcome": summary.outcome,
     })
+}
+
+/// Adds to a session's form how a search found it.
+pub fn add_match(form: &mut Value, matched: Option<Match>) {
+    if let Some(matched) = matched {
+        form["match"] = matched.name().into();
+    }
+    form["how"] = matched.and_then(Match::how).map(How::name).into();
 }
 
 pub fn message(message: &Message) -> Value {

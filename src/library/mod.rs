@@ -38,7 +38,7 @@ use crate::journal::Journal;
 pub use crate::journal::{CommitNumber, Status};
 pub use crate::plan::{Commit, DryRun, Force, Preview, Report, Row, Selection, Staged, tally};
 use crate::plan::{PlanFile, Planner};
-pub use crate::search::{Hit, Match, OutOfView, Query, Results, Sort};
+pub use crate::search::{Hit, How, Match, OutOfView, Query, Results, Sort};
 use crate::session::{Environment, Error, Result, Stamp, StoreId, Time};
 pub use crate::store::Launch;
 use crate::store::{self, Standing, Store, Stores};

@@ -327,8 +327,16 @@ impl Library {
         if results.hits.is_empty() && query.has_words() {
             self.count_trashed(query, &mut results, progress);
             // The spelling is not in doubt if it matches out of view, or may match what is unread.
-            if results.out_of_view == OutOfView::default() && results.unindexed == 0 {
-                results = search.retry(query, sort, progress)?.unwrap_or(results);
+            if results.out_of_view == OutOfView::default() {
+                let mut guessed = None;
+                if results.unindexed == 0 {
+                    guessed = search.retry(query, sort, progress)?;
+                }
+                // An unreadable transcript never reaches the index, so there is no waiting for it.
+                if guessed.is_none() && (results.unindexed == 0 || self.why_unindexed().is_some()) {
+                    guessed = search.partial(query, sort, progress)?;
+                }
+                results = guessed.map_or(results, |next| Results { is_fallback: true, ..next });
             }
         }
         if query.needs_index() {

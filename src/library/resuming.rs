@@ -6,9 +6,11 @@ use unicode_normalization::UnicodeNormalization;
 
 pub use super::naming::ambiguous;
 use super::naming::{self, Reference, Way, in_the_trash};
-use super::{Launch, Library};
+use super::{How, Launch, Library, Match, Query, Sort};
 use crate::resume::{Breadcrumbs, Terminal, tmux};
-use crate::session::{Error, ErrorKind, Key, Liveness, Result, Session, format, text, words};
+use crate::session::{
+    Error, ErrorKind, Key, Liveness, Progress, Result, Session, format, text, words,
+};
 
 /// A shorter name is more likely a word than the start of an id.
 const SHORTEST_PREFIX: usize = 6;
@@ -30,8 +32,8 @@ pub enum Last {
 
 impl Library {
     /// By id; by exact title; by title ignoring case; by the start of an id; then, if asked,
-    /// fuzzily. Only an id reaches into another profile.
-    pub fn matching(&self, name: &str, fuzzy: bool) -> Result<Matches> {
+    /// by a title like it, or by a search. Only an id reaches into another profile.
+    pub fn matching(&self, name: &str, fuzzy: bool, progress: &Progress) -> Result<Matches> {
         let view = self.view()?;
         let reference = Reference::new(name);
         let is_here = |session: &Session| !view.is_of_other_profile(session);
@@ -66,6 +68,7 @@ impl Library {
         let loosely = || {
             let is_listed = |session: &Session| !session.archived && !session.hidden;
             let sessions = view.titled_like(name, |session| is_listed(session) && is_here(session));
+            let sessions = if sessions.is_empty() { self.about(name, progress) } else { sessions };
             (!sessions.is_empty()).then_some(Matches { sessions, is_loose: true })
         };
         let elsewhere = || all(&|session| reference.names(session, Way::Title), false);
@@ -73,6 +76,23 @@ impl Library {
             .or_else(|| (name.len() >= SHORTEST_PREFIX).then(|| here(Way::IdPrefix))?)
             .or_else(|| (fuzzy && elsewhere().is_none()).then(loosely)?)
             .ok_or_else(|| self.unless_unread(self.miss(name).unwrap_or_else(|error| error)))
+    }
+
+    /// The likely hits of a search for the name. If that fails, the name is simply not found.
+    fn about(&self, name: &str, progress: &Progress) -> Vec<Arc<Session>> {
+        let is_one_word = !name.trim().contains(' ');
+        // A session that mentions an id or a link is not the session that has it.
+        if is_one_word && name.contains(|c: char| c.is_ascii_digit() || c == ':') {
+            return Vec::new();
+        }
+        let results = Query::parse(name, &self.environment)
+            .ok()
+            .filter(|query| query.has_words() && !query.names_a_profile());
+        let results = results.and_then(|query| self.find(&query, Sort::Relevance, progress).ok());
+        let likely = results.into_iter().flat_map(|results| results.hits).filter(|hit| {
+            hit.is_likely && !(is_one_word && hit.matched == Some(Match::Fuzzy(How::Partial)))
+        });
+        likely.map(|hit| hit.session).collect()
     }
 
     fn miss(&self, name: &str) -> Result<Error> {

@@ -131,7 +131,7 @@ impl Library {
         }
         let contents = self.classified()?;
         let hits = self.searching(&contents.view).run(query, Sort::Active, progress)?.hits;
-        Ok(hits.iter().filter(|hit| hit.matched != Some(super::Match::Fuzzy)).count())
+        Ok(hits.iter().filter(|hit| hit.matched.and_then(super::Match::how).is_none()).count())
     }
 
     /// The listed copies that match, and warnings of those that are not known in full.

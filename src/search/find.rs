@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::filter::{Filter, State};
 use super::fuzzy::Fuzzy;
-use super::query::{Clause, Place, Query, Term, Text};
+use super::query::{Clause, Place, Query, Quoting, Term, Text};
 use super::rank::{Ranker, Sort};
+use super::relevance::Admission;
+use super::topic::Topic;
 use super::view::{Brief, Found, View};
 use crate::catalog::{Catalog, Field};
 use crate::journal::Journal;
@@ -23,8 +25,12 @@ pub struct Results {
     /// Whether they match depends on a text that cannot be read. A strict query leaves them out.
     pub undecided: Vec<Arc<Session>>,
     pub notes: Vec<String>,
-    /// The near spelling that was searched for, as the query itself found nothing.
-    pub corrected: Option<Query>,
+    /// The query as it was answered, which is the one to highlight and take snippets with.
+    pub query: Query,
+    /// The near spelling that was searched for, in place of what was typed.
+    pub corrected: Option<String>,
+    /// The keywords found nothing, and these hits are the next best.
+    pub is_fallback: bool,
 }
 
 /// Matches that the query did not ask to see.
@@ -41,13 +47,29 @@ pub struct Hit {
     pub session: Arc<Session>,
     /// Absent when the query has no words.
     pub matched: Option<Match>,
+    /// The chunk of its text with the passage that earned its rank, if a passage did.
+    #[expect(dead_code, reason = "snippets still read the whole transcript")]
+    pub chunk: Option<usize>,
+    /// It has most of what was asked for, and no other hit is far better.
+    pub is_likely: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
     Title,
     Content,
-    Fuzzy,
+    /// It lacks a word of the query.
+    Fuzzy(How),
+}
+
+/// Why a session that lacks a word was found all the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum How {
+    /// Its title has the letters, close together.
+    Letters,
+    Spelling,
+    /// It has some of the words, or other forms of them.
+    Partial,
 }
 
 impl Match {
@@ -55,7 +77,37 @@ impl Match {
         match self {
             Self::Title => "title",
             Self::Content => "content",
-            Self::Fuzzy => "fuzzy",
+            Self::Fuzzy(_) => "fuzzy",
+        }
+    }
+
+    pub fn how(self) -> Option<How> {
+        match self {
+            Self::Title | Self::Content => None,
+            Self::Fuzzy(how) => Some(how),
+        }
+    }
+
+    /// Whether the reason for it is to be seen in the transcript, and not in the title.
+    pub fn needs_snippet(self) -> bool {
+        !matches!(self, Self::Title | Self::Fuzzy(How::Letters))
+    }
+}
+
+impl How {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Letters => "letters",
+            Self::Spelling => "spelling",
+            Self::Partial => "partial",
+        }
+    }
+
+    /// What marks its row.
+    pub fn badge(self) -> &'static str {
+        match self {
+            Self::Letters | Self::Spelling => "fuzzy",
+            Self::Partial => self.name(),
         }
     }
 }
@@ -87,7 +139,7 @@ impl Occurrences {
 }
 
 /// Which sessions a query lets into view.
-struct Scope {
+pub(super) struct Scope {
     archived: bool,
     hidden: bool,
     by_source: bool,
@@ -115,7 +167,11 @@ impl Scope {
     }
 
     /// The count that the session belongs to, if it is out of view.
-    fn excludes<'c>(&self, session: &Brief, counts: &'c mut OutOfView) -> Option<&'c mut usize> {
+    pub fn excludes<'c>(
+        &self,
+        session: &Brief,
+        counts: &'c mut OutOfView,
+    ) -> Option<&'c mut usize> {
         if !self.other_profiles && session.is_of_other_profile {
             Some(&mut counts.other_profiles)
         } else if session.archived && !self.archived {
@@ -129,6 +185,10 @@ impl Scope {
 }
 
 impl Query {
+    pub(super) fn scope(&self) -> Scope {
+        Scope::of(self)
+    }
+
     /// Whether the session satisfies the query, given whether it has the text at each position
     /// among the query's texts.
     pub(super) fn holds(
@@ -209,17 +269,45 @@ impl Query {
 
 impl Search<'_> {
     pub fn run(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
+        self.answer(query, query.is_sentence() && self.can_rank(query), sort, progress)
+    }
+
+    /// The best partial matches of keywords that found nothing.
+    pub fn partial(
+        &self,
+        query: &Query,
+        sort: Sort,
+        progress: &Progress,
+    ) -> Result<Option<Results>> {
+        if query.deep || query.is_sentence() || !self.can_rank(query) {
+            return Ok(None);
+        }
+        let mut results = self.answer(query, true, sort, progress)?;
+        let typed = text::quoted(&query.words());
+        results.notes.insert(0, format!("nothing has all of {typed}; showing partial matches"));
+        Ok((!results.hits.is_empty()).then_some(results))
+    }
+
+    /// The trash has no index to rank by, and stop words alone are searched as they were typed.
+    fn can_rank(&self, query: &Query) -> bool {
+        !query.strict && self.view.trash.is_none() && !Topic::of(query).terms.is_empty()
+    }
+
+    fn answer(
+        &self,
+        query: &Query,
+        by_relevance: bool,
+        sort: Sort,
+        progress: &Progress,
+    ) -> Result<Results> {
         self.require_profiles(query)?;
         if query.filters().any(|(_, filter)| filter.needs_marks()) {
             self.view.require_marks()?;
         }
         let (view, now) = (self.view, self.environment.now());
-        let mut results = Results::default();
+        let mut results = Results { query: query.clone(), ..Results::default() };
         let query = &*self.with_delegated_commits(query, progress, &mut results.notes);
-        let mut found = query
-            .texts()
-            .map(|(_, text)| self.occurrences(text, query))
-            .collect::<Result<Vec<_>>>()?;
+        let mut found = self.look_up(query, by_relevance)?;
         if query.deep {
             self.scan(query, &mut found, progress, &mut results.notes)?;
         } else if let Some((_, text)) = query.texts().find(|(_, text)| text.words.is_empty()) {
@@ -233,7 +321,7 @@ impl Search<'_> {
         // In the list a session is measured when it is indexed, and until then counts as unindexed.
         let needs_measure =
             view.trash.is_some() && query.filters().any(|(_, filter)| filter.needs_measure());
-        let (has_words, fuzzy) = (query.has_words(), Fuzzy::of(query));
+        let (has_words, fuzzy) = (query.has_words(), Fuzzy::of(query).filter(|_| !by_relevance));
         let mut ranked = Vec::new();
         for (at, (session, brief)) in view.sessions.iter().zip(view.briefs()).enumerate() {
             results.in_scope +=
@@ -266,29 +354,98 @@ impl Search<'_> {
                 && query
                     .holds(session, now, |text, clause| !clause.negated || found[text].anywhere(at))
             {
-                ranked.push((at, Some(Match::Fuzzy), score));
+                ranked.push((at, Some(Match::Fuzzy(How::Letters)), score));
             }
         }
-        if sort == Sort::Relevance && has_words && ranked.len() > 1 {
-            Ranker::new(self, query, ranked.len())?.sort(&mut ranked);
+        if by_relevance {
+            let mut exact = vec![None; view.sessions.len()];
+            ranked.into_iter().for_each(|(at, matched, _)| exact[at] = matched);
+            self.by_relevance(query, &exact, &self.admissions(query, &found), &mut results)?;
+            if sort != Sort::Relevance {
+                results.hits.sort_by_key(|hit| std::cmp::Reverse(hit.session.last_active));
+            }
+        } else {
+            if sort == Sort::Relevance && has_words && ranked.len() > 1 {
+                Ranker::new(self, query, ranked.len())?.sort(&mut ranked);
+            }
+            let hit = |(at, matched, _): (usize, _, _)| Hit {
+                session: view.sessions[at].clone(),
+                matched,
+                chunk: None,
+                is_likely: true,
+            };
+            results.hits = ranked.into_iter().map(hit).collect();
         }
-        results.hits = ranked
-            .into_iter()
-            .map(|(at, matched, _)| Hit { session: view.sessions[at].clone(), matched })
-            .collect();
         sort.apply(&mut results.hits);
         results.in_scope = results.in_scope.max(results.hits.len());
         Ok(results)
+    }
+
+    /// Where each of the query's texts occurs.
+    fn look_up(&self, query: &Query, by_relevance: bool) -> Result<Vec<Occurrences>> {
+        // Stop words have the longest lists, and matter only if a session has all the other words.
+        let waits = |negated: bool, text: &Text| {
+            by_relevance && !negated && !query.deep && text.is_stop_word()
+        };
+        let count = self.view.sessions.len();
+        let first = query.texts().map(|(negated, text)| match waits(negated, text) {
+            true => Ok(Occurrences { title: vec![true; count], content: None }),
+            false => self.occurrences(text, query),
+        });
+        let mut found = first.collect::<Result<Vec<_>>>()?;
+        let now = self.environment.now();
+        for (which, (_, text)) in query.texts().enumerate().filter(|(_, it)| waits(it.0, it.1)) {
+            let mut sessions = self.view.sessions.iter().enumerate();
+            if sessions
+                .any(|(at, session)| query.holds(session, now, |text, _| found[text].anywhere(at)))
+            {
+                found[which] = self.occurrences(text, query)?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Which sessions may be ranked. Filters and exclusions hold, and so do quotes if any session
+    /// in view allows that.
+    fn admissions(&self, query: &Query, found: &[Occurrences]) -> Vec<Admission> {
+        let (scope, now) = (query.scope(), self.environment.now());
+        let admit = |keeps_quotes: bool| -> Vec<_> {
+            let is_optional = |clause: &Clause| {
+                !clause.negated
+                    && matches!(&clause.term, Term::Text(text) if text.place == Place::Anywhere
+                        && !(keeps_quotes && text.quoting == Quoting::Closed))
+            };
+            let admission = |(at, (session, brief)): (usize, (&Arc<Session>, &Brief))| {
+                let has = |text: usize, _: &Clause| found[text].anywhere(at);
+                if !query
+                    .holds(session, now, |text, clause| is_optional(clause) || has(text, clause))
+                {
+                    Admission::Refused
+                } else if scope.excludes(brief, &mut OutOfView::default()).is_none() {
+                    Admission::Listed
+                } else if query.holds(session, now, has) {
+                    // It has been counted as an exact match.
+                    Admission::Refused
+                } else {
+                    Admission::OutOfView
+                }
+            };
+            self.view.sessions.iter().zip(self.view.briefs()).enumerate().map(admission).collect()
+        };
+        Some(admit(true))
+            .filter(|all| all.contains(&Admission::Listed))
+            .unwrap_or_else(|| admit(false))
     }
 
     /// Tries near spellings of a query that found nothing. All that they find is a guess.
     pub fn retry(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Option<Results>> {
         let Some(respelt) = self.respelt(query)? else { return Ok(None) };
         let mut results = self.run(&respelt, sort, progress)?;
-        results.hits.iter_mut().for_each(|hit| hit.matched = Some(Match::Fuzzy));
+        results.hits.iter_mut().for_each(|hit| hit.matched = Some(Match::Fuzzy(How::Spelling)));
         let (typed, meant) = (text::quoted(&query.words()), text::quoted(&respelt.words()));
         results.notes.insert(0, format!("nothing has {typed}; showing {meant} instead"));
-        Ok((!results.hits.is_empty()).then_some(Results { corrected: Some(respelt), ..results }))
+        Ok((!results.hits.is_empty())
+            .then_some(Results { corrected: Some(respelt.words()), ..results }))
     }
 
     fn require_profiles(&self, query: &Query) -> Result<()> {

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 
-use super::query::{Query, Text};
+use super::passage::Spot;
+use super::query::{Place, Query, Text};
 use crate::session::{Transcript, text, words};
 
 const SNIPPET_LEAD_BYTES: usize = 40;
@@ -22,6 +23,8 @@ impl Query {
     pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
         let mut found: Vec<_> =
             self.occurrences(text, |text| text.open).into_iter().map(|(_, range)| range).collect();
+        let mentions = self.topic.iter().flat_map(|topic| topic.mentions(text).0);
+        found.extend(mentions.map(|mention| mention.bytes));
         found.sort_by_key(|range| range.start);
         found.dedup_by(|next, kept| {
             let overlaps = next.start <= kept.end;
@@ -33,18 +36,32 @@ impl Query {
         found
     }
 
-    /// The first of the messages with the most of the query's words.
+    /// Where the messages match best.
+    pub fn best_spot(&self, transcript: &Transcript) -> Option<Spot> {
+        let decision = self.topic.as_ref().and_then(|topic| topic.decision(&transcript.messages));
+        let said = transcript.messages.iter().map(|message| &message.text);
+        decision.map(|(spot, _)| spot).or_else(|| self.best(said))
+    }
+
     pub fn best_message(&self, transcript: &Transcript) -> Option<usize> {
-        self.best(transcript.messages.iter().map(|message| &message.text)).map(|(at, _)| at)
+        self.best_spot(transcript).map(|spot| spot.text)
+    }
+
+    pub fn asks_for_a_decision(&self) -> bool {
+        self.topic.as_ref().is_some_and(|topic| topic.asks_for_a_decision())
     }
 
     /// One inert line around the best match, which may be in a tool call.
     pub fn snippet(&self, transcript: &Transcript) -> Option<String> {
+        let decision = self.topic.as_ref().and_then(|topic| topic.decision(&transcript.messages));
+        if let Some((_, decision)) = decision {
+            return Some(text::excerpt(&decision, SNIPPET_COLUMNS));
+        }
         let texts = transcript.texts();
         let readable = |at: usize| {
             if at < transcript.messages.len() { texts[at].into() } else { unescaped(texts[at]) }
         };
-        let (at, start) = self.best((0..texts.len()).map(readable))?;
+        let Spot { text: at, byte: start } = self.best((0..texts.len()).map(readable))?;
         let whole = readable(at);
         let from = whole.floor_char_boundary(start.saturating_sub(SNIPPET_LEAD_BYTES));
         let from = whole[from..start]
@@ -58,8 +75,15 @@ impl Query {
         ))
     }
 
-    /// Which text is best, and where its first match starts.
-    fn best(&self, texts: impl Iterator<Item = impl AsRef<str>>) -> Option<(usize, usize)> {
+    fn best(&self, texts: impl Iterator<Item = impl AsRef<str>>) -> Option<Spot> {
+        match &self.topic {
+            Some(topic) => topic.best_passage(texts),
+            None => self.fullest(texts),
+        }
+    }
+
+    /// The first match in the first of the texts with the most of the query's words.
+    fn fullest(&self, texts: impl Iterator<Item = impl AsRef<str>>) -> Option<Spot> {
         let (wanted, mut best, mut most) = (self.wanted().count(), None, 0);
         for (at, text) in texts.enumerate() {
             if most == wanted {
@@ -70,7 +94,7 @@ impl Query {
             found.sort_by_key(|(which, _)| *which);
             found.dedup_by_key(|(which, _)| *which);
             if found.len() > most {
-                (best, most) = (start.map(|start| (at, start)), found.len());
+                (best, most) = (start.map(|byte| Spot { text: at, byte }), found.len());
             }
         }
         best
@@ -80,8 +104,11 @@ impl Query {
     fn occurrences(&self, text: &str, is_prefix: fn(&Text) -> bool) -> Vec<(usize, Range<usize>)> {
         let follower =
             |text| Follower { text, words: text.words.split(' ').collect(), partial: Vec::new() };
+        // A topic stands for the words that may be anywhere, less the stop words.
+        let own =
+            self.wanted().filter(|text| self.topic.is_none() || text.place != Place::Anywhere);
         let mut followers: Vec<(Follower<'_>, bool)> =
-            self.wanted().map(|text| (follower(text), is_prefix(text))).collect();
+            own.map(|text| (follower(text), is_prefix(text))).collect();
         let mut found = Vec::new();
         if followers.is_empty() {
             return found;

@@ -1,21 +1,26 @@
 //! From a query to ranked sessions.
 
 pub mod asides;
+mod bm25;
 mod commits;
+mod english;
 mod filter;
 mod find;
 mod fuzzy;
 mod highlight;
+mod passage;
 mod query;
 mod rank;
+mod relevance;
 mod scan;
 mod spelling;
+mod topic;
 mod trashed;
 mod values;
 mod view;
 pub mod vocabulary;
 
-pub use find::{Hit, Match, OutOfView, Results, Search};
+pub use find::{Hit, How, Match, OutOfView, Results, Search};
 pub use query::Query;
 pub use rank::Sort;
 pub use view::{Layer, View};

@@ -1,6 +1,10 @@
 //! The query language: words, phrases, `OR`, negation and filters.
 
+use std::sync::Arc;
+
+use super::english;
 use super::filter::{Filter, State};
+use super::topic::Topic;
 use crate::catalog::Phrase;
 use crate::session::{Environment, Error, Result, text, words};
 use crate::store::AGENTS;
@@ -9,6 +13,8 @@ const LONGEST: usize = 4096;
 const MOST_TERMS: usize = 100;
 /// A shorter prefix matches too much of a transcript to mean anything.
 const SHORTEST_PREFIX: usize = 3;
+/// More words than this are a sentence, whatever they are.
+const MOST_KEYWORDS: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -22,6 +28,8 @@ pub struct Query {
     pub(super) with_archived: bool,
     /// A `-` or an `OR` with nothing to act on, as there is while typing.
     loose_end: Option<&'static str>,
+    /// What the results were ranked by, if it was by relevance. A search fills it in.
+    pub(super) topic: Option<Arc<Topic>>,
 }
 
 #[derive(Clone, Debug)]
@@ -201,6 +209,37 @@ impl Query {
         self.groups.is_empty() && !self.with_archived
     }
 
+    /// Whether it is a sentence or a question, as opposed to a few keywords.
+    pub(super) fn is_sentence(&self) -> bool {
+        let texts: Vec<&Text> =
+            self.wanted().filter(|text| text.place == Place::Anywhere).collect();
+        let bare =
+            texts.iter().filter(|text| text.quoting == Quoting::Bare && !text.words.is_empty());
+        let asks = texts.first().is_some_and(|text| english::is_question_word(&text.words))
+            || texts.last().is_some_and(|text| text.typed.ends_with(['?', '？']));
+        let is_long = match bare.clone().count() {
+            0..=2 => false,
+            3 => asks,
+            4..=MOST_KEYWORDS => asks || bare.clone().any(|text| text.is_stop_word()),
+            _ => true,
+        };
+        let has_choice = |group: &Vec<Clause>| {
+            group.len() > 1 && group.iter().any(|clause| matches!(clause.term, Term::Text(_)))
+        };
+        is_long && !self.groups.iter().any(has_choice)
+    }
+
+    /// Whether the same is highlighted for both.
+    pub fn highlights_as(&self, other: &Self) -> bool {
+        let terms = |query: &'_ Self| {
+            query
+                .topic
+                .as_ref()
+                .map(|topic| topic.terms.iter().map(|(term, _)| term.clone()).collect::<Vec<_>>())
+        };
+        self.words() == other.words() && terms(self) == terms(other)
+    }
+
     pub fn is_strict(&self) -> bool {
         self.strict
     }
@@ -254,6 +293,13 @@ impl Query {
 impl Text {
     fn new(typed: &str, place: Place, quoting: Quoting) -> Self {
         Self { typed: typed.into(), words: words::fold(typed), place, quoting, open: false }
+    }
+
+    pub fn is_stop_word(&self) -> bool {
+        self.quoting == Quoting::Bare
+            && self.place == Place::Anywhere
+            && !self.words.is_empty()
+            && self.words.split(' ').all(english::is_stop_word)
     }
 
     /// What to look for in a transcript.

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
+use super::topic::Topic;
 use super::trashed::TrashedTexts;
-use crate::catalog::{Catalog, Field, Number, Phrase, Shelf};
+use crate::catalog::{Catalog, Field, Number, Phrase, Postings, Shelf, Term};
 use crate::journal::{Marks, StepId};
 use crate::session::{Error, Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
 use crate::store::Standing;
@@ -48,6 +49,8 @@ pub struct View {
     titles: OnceLock<Titles>,
     /// While a query is typed, all but its last word stay the same.
     phrases: Mutex<HashMap<(Phrase, Field), Flags>>,
+    terms: Mutex<HashMap<Term, Arc<Postings>>>,
+    lengths: OnceLock<Vec<usize>>,
 }
 
 /// What every search asks of every session. The sessions themselves lie too far apart in memory.
@@ -134,6 +137,8 @@ impl View {
             briefs: OnceLock::new(),
             titles: OnceLock::new(),
             phrases: Mutex::default(),
+            terms: Mutex::default(),
+            lengths: OnceLock::new(),
         }
     }
 
@@ -280,7 +285,33 @@ impl View {
         Ok(flags)
     }
 
-    pub(super) fn flag(&self, numbers: &[Number]) -> Flags {
+    /// In step with the topic's terms. Only those of the last topic are remembered.
+    pub(super) fn postings(&self, catalog: &Catalog, topic: &Topic) -> Result<Vec<Arc<Postings>>> {
+        let mut known = self.terms.lock().unwrap_or_else(PoisonError::into_inner);
+        let terms = topic.terms.iter().map(|(term, _)| term);
+        known.retain(|old, _| terms.clone().any(|term| term == old));
+        let missing: Vec<&Term> = terms.clone().filter(|term| !known.contains_key(term)).collect();
+        if !missing.is_empty() {
+            let found = catalog.postings(&missing)?.into_iter().map(Arc::new);
+            known.extend(missing.into_iter().cloned().zip(found));
+        }
+        Ok(terms.map(|term| known.get(term).cloned().unwrap_or_default()).collect())
+    }
+
+    /// How many words of each session are in the index.
+    pub(super) fn lengths(&self, catalog: &Catalog) -> Result<&[usize]> {
+        if let Some(lengths) = self.lengths.get() {
+            return Ok(lengths);
+        }
+        let mut lengths = vec![0; self.sessions.len()];
+        for (number, length) in catalog.lengths()? {
+            self.position(number).into_iter().for_each(|at| lengths[at] += length);
+        }
+        Ok(self.lengths.get_or_init(|| lengths))
+    }
+
+    /// Where that session of the catalog is among this view's.
+    pub(super) fn position(&self, number: Number) -> Option<usize> {
         let slot = |number: Number| usize::try_from(number.0).unwrap_or_default();
         let by_number = self.by_number.get_or_init(|| {
             let mut by_number =
@@ -288,12 +319,12 @@ impl View {
             self.numbers.iter().zip(0..).for_each(|(&number, at)| by_number[slot(number)] = at);
             by_number
         });
+        by_number.get(slot(number)).filter(|&&at| at != u32::MAX).map(|&at| at as usize)
+    }
+
+    pub(super) fn flag(&self, numbers: &[Number]) -> Flags {
         let mut flags = vec![false; self.sessions.len()];
-        for at in numbers.iter().filter_map(|&number| by_number.get(slot(number))) {
-            if let Some(flag) = flags.get_mut(*at as usize) {
-                *flag = true;
-            }
-        }
+        numbers.iter().filter_map(|&number| self.position(number)).for_each(|at| flags[at] = true);
         Arc::new(flags)
     }
 }

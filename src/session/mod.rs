@@ -11,6 +11,7 @@ mod project;
 mod reason;
 pub mod restart;
 mod settings;
+pub mod stems;
 mod summary;
 pub mod text;
 mod time;

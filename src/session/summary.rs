@@ -113,16 +113,19 @@ impl Summary {
         let opening = prompts.clone().find(is_request).or_else(|| prompts.next())?;
         Some(text::excerpt(&opening.text, COLUMNS))
     }
+
+    /// The decisions that a message states, at most one for each line.
+    pub fn decisions(message: &str) -> Vec<String> {
+        if !ANY_CUE.as_ref().is_none_or(|cues| cues.is_match(head(message))) {
+            return Vec::new();
+        }
+        let lines = prose(message);
+        (0..lines.len()).filter_map(|at| decision_in(&lines[at], lines.get(at + 1))).collect()
+    }
 }
 
 fn last_decision(messages: &[Message]) -> Option<String> {
-    messages.iter().rev().find_map(|message| {
-        if !ANY_CUE.as_ref().is_none_or(|cues| cues.is_match(head(&message.text))) {
-            return None;
-        }
-        let lines = prose(&message.text);
-        (0..lines.len()).rev().find_map(|at| decision_in(&lines[at], lines.get(at + 1)))
-    })
+    messages.iter().rev().find_map(|message| Summary::decisions(&message.text).pop())
 }
 
 fn decision_in(line: &str, next: Option<&String>) -> Option<String> {

@@ -3,7 +3,7 @@
 
 mod view;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
@@ -14,8 +14,8 @@ use super::app::Field;
 use super::events::{Event, Traps};
 use super::terminal::{self, Terminal};
 use super::unusable;
-use crate::library::{Changed, Library, Query, Sort};
-use crate::session::{Error, Progress, Result, Session};
+use crate::library::{Changed, How, Library, Match, Query, Results, Sort};
+use crate::session::{Error, Key, Progress, Result, Session};
 
 const PAGE: isize = 10;
 
@@ -40,6 +40,8 @@ struct Answer {
     text: String,
     query: Query,
     found: Result<Sessions>,
+    /// Those that lack a word.
+    guesses: HashMap<Key, How>,
     /// Transcripts are still being read, so more may match.
     is_partial: bool,
 }
@@ -172,10 +174,14 @@ fn serve(
         let Some((text, progress)) = &latest else { continue };
         let parsed = Query::parse(text, library.environment());
         let found = parsed.clone().and_then(|query| search(library, choice, query, progress));
-        let query = parsed.unwrap_or_default();
-        let is_partial = !is_indexed && query.needs_index();
+        let is_partial = !is_indexed && parsed.is_ok_and(|query| query.needs_index());
+        let query = found.as_ref().map(|results| results.query.clone()).unwrap_or_default();
+        let hits = found.iter().flat_map(|results| &results.hits);
+        let guesses = hits.filter_map(|hit| Some((hit.matched.and_then(Match::how)?, hit)));
+        let guesses = guesses.map(|(how, hit)| (hit.session.key.clone(), how)).collect();
+        let found = found.map(|results| choice.among(results));
         if !progress.is_cancelled() {
-            let _ = reply.send(Answer { text: text.clone(), query, found, is_partial });
+            let _ = reply.send(Answer { text: text.clone(), query, found, guesses, is_partial });
             let _ = wake.send(Event::Look(Changed::Library));
         }
     }
@@ -186,16 +192,25 @@ fn search(
     choice: &Choice<'_>,
     query: Query,
     progress: &Progress,
-) -> Result<Sessions> {
-    let hits = |query: &Query| {
-        let hits = library.search(query, Sort::Relevance, progress)?.hits;
-        Ok::<_, Error>(hits.into_iter().map(|hit| hit.session))
-    };
-    let Choice::OneOf { sessions, .. } = choice else { return Ok(hits(&query)?.collect()) };
+) -> Result<Results> {
     let environment = library.environment();
-    let hits = hits(&query.and("is", "any", environment)?.and("profile", "*", environment)?)?;
-    let keys: HashSet<_> = hits.map(|session| session.key.clone()).collect();
-    Ok(sessions.iter().filter(|session| keys.contains(&session.key)).cloned().collect())
+    let query = match choice {
+        Choice::Several { .. } => query,
+        Choice::OneOf { .. } => {
+            query.and("is", "any", environment)?.and("profile", "*", environment)?
+        }
+    };
+    library.search(&query, Sort::Relevance, progress)
+}
+
+impl Choice<'_> {
+    /// Those of the hits that can be chosen.
+    fn among(&self, results: Results) -> Sessions {
+        let hits = results.hits.into_iter().map(|hit| hit.session);
+        let Self::OneOf { sessions, .. } = self else { return hits.collect() };
+        let keys: HashSet<_> = hits.map(|session| session.key.clone()).collect();
+        sessions.iter().filter(|session| keys.contains(&session.key)).cloned().collect()
+    }
 }
 
 impl<'a> Picker<'a> {

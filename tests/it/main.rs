@@ -15,6 +15,7 @@ mod plan;
 mod plan_rows;
 mod profiles;
 mod queries;
+mod questions;
 mod reach;
 mod relevance;
 mod samples;

@@ -17,18 +17,21 @@ const NEIGHBOUR: usize = 200;
 
 /// Search the user's past sessions, of all their agents, by content and metadata together. Each
 /// hit has its `ref` (the link to cite and to pass to other tools), goal, outcome and the messages
-/// round the match. Words match literally: give two or three telling ones, not a question, and
-/// try several phrasings.
+/// round the match. Ask a whole question to rank by relevance, or give a few keywords that must all
+/// occur. A hit with `match: "fuzzy"` lacks some word, so check it before you rely on it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
-    /// Words (all must occur), "a phrase", a OR b, -word, and filters: agent: source: model: tag:
+    /// A question; or words, "a phrase", a OR b, -word, and filters: agent: source: model: tag:
     /// title: dir: file: older:60d newer:2w before:2026-06-01 after: messages:<3 cost:>1 profile:*
     /// project: branch: commit:SHA (the session that made it)
     /// is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output and sub-agents.
     /// Archived sessions are left out unless asked for. Empty lists the latest.
     #[serde(default)]
     query: String,
+    /// Only what a bulk change would select: every word, whole and as typed
+    #[serde(default)]
+    strict: bool,
     /// relevance (default), active, started, title, messages, size or cost
     sort: Option<String>,
     /// At most this many hits: 10 by default, 50 at most
@@ -44,12 +47,15 @@ impl Tool for Search {
 
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
         let library = call.library.clone();
-        let query = Query::parse(&self.query, library.environment())?;
+        let mut query = Query::parse(&self.query, library.environment())?;
+        if self.strict && !self.query.trim().is_empty() {
+            query = query.strict()?;
+        }
         let sort = self.sort.map(|sort| one_of("sort", &sort, &Sort::ALL, Sort::name));
         let sort = sort.transpose()?.unwrap_or_default();
         let is_complete = !(query.needs_index() || sort.needs_index()) || call.try_index()?;
         let results = library.search(&query, sort, &call.progress)?;
-        let query = results.corrected.as_ref().unwrap_or(&query);
+        let query = &results.query;
         let limit = self.limit.unwrap_or(USUAL_HITS).clamp(1, MOST_HITS);
         let hits: Vec<_> = results.hits.iter().skip(self.offset).take(limit).collect();
         let sessions: Vec<_> = hits.iter().map(|hit| hit.session.clone()).collect();
@@ -62,7 +68,7 @@ impl Tool for Search {
             let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
             let sessions: Vec<_> = sessions.iter().map(|session| &**session).collect();
             library.each_transcript(&sessions, depth, |at, transcript| {
-                forms[at]["match"] = hits[at].matched.map(|matched| matched.name()).into();
+                json::add_match(&mut forms[at], hits[at].matched);
                 match transcript {
                     Ok(transcript) => {
                         forms[at]["snippet"] = query.snippet(&transcript).into();
@@ -84,16 +90,15 @@ impl Tool for Search {
                 format::count(results.unindexed, "session")
             ));
         }
-        if total == 0 && query.has_words() && !query.is_deep() {
+        if (total == 0 || results.is_fallback) && query.has_words() && !query.is_deep() {
             left_out.push("tool output and sub-agents' transcripts: add in:all".into());
         }
         call.warn(results.notes.iter().cloned());
-        call.warn(query.advice().filter(|_| total == 0).map(String::from));
         Ok(json!({
             "total": total,
             "next_offset": next,
             "complete": is_complete && results.undecided.is_empty() && !call.refresh.unreadable,
-            "corrected": results.corrected.as_ref().map(Query::words),
+            "corrected": results.corrected,
             "left_out": left_out,
             "sessions": shown,
         }))
@@ -113,15 +118,13 @@ fn out_of_view(out: OutOfView) -> Vec<String> {
 
 /// The best match, between the end of the message before it and the start of the one after.
 fn window(query: &Query, transcript: &Transcript) -> Vec<Value> {
-    let Some(best) = query.best_message(transcript) else { return Vec::new() };
+    let Some(spot) = query.best_spot(transcript) else { return Vec::new() };
+    let best = spot.text;
     let part = |(at, message): (usize, &Message)| {
         let text = &message.text;
         let (start, length) = match at.cmp(&best) {
             std::cmp::Ordering::Less => (text.len().saturating_sub(NEIGHBOUR), NEIGHBOUR),
-            std::cmp::Ordering::Equal => {
-                let first = query.highlights(text).first().map_or(0, |found| found.start);
-                (first.saturating_sub(WINDOW / 3), WINDOW)
-            }
+            std::cmp::Ordering::Equal => (spot.byte.saturating_sub(WINDOW / 3), WINDOW),
             std::cmp::Ordering::Greater => (0, NEIGHBOUR),
         };
         let (start, end) =

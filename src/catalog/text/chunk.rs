@@ -1,6 +1,6 @@
 //! A transcript is folded and cut into chunks, so that a new message in a long session costs one.
 
-use crate::session::{Role, Stamp, Transcript, words};
+use crate::session::{Role, Stamp, Transcript, stems, words};
 
 const CHUNK_BYTES: usize = 128 * 1024;
 
@@ -8,6 +8,10 @@ pub const OPENING: usize = 0;
 pub const BODY: usize = 1;
 pub const FILES: usize = 2;
 pub const PARTS: usize = 3;
+
+/// Starts a word that is a part of an identifier. No folded word has it, so only a lookup that asks
+/// for such parts finds them.
+pub const IDENTIFIER_PART: char = '^';
 
 /// Folded text for each part.
 #[derive(Clone, Debug, Default, Hash)]
@@ -30,7 +34,13 @@ impl Chunk {
         }
         let start = folded.len();
         words::fold_into(text, folded);
-        &folded[start..]
+        let end = folded.len();
+        for part in stems::identifier_parts(text) {
+            folded.push(IDENTIFIER_PART);
+            folded.extend(text[part].chars().map(|c| c.to_ascii_lowercase()));
+            folded.push(' ');
+        }
+        &folded[start..end]
     }
 }
 

@@ -110,14 +110,24 @@ fn owners(spans: &[Span], positions: &[u32], field: Field) -> impl Iterator<Item
 }
 
 #[derive(Clone, Copy)]
-struct Open<'a> {
-    connection: &'a Connection,
-    volume: VolumeId,
+pub(super) struct Open<'a> {
+    pub connection: &'a Connection,
+    pub volume: VolumeId,
 }
 
 impl Open<'_> {
-    /// They rise for each word that is found, but not from one such word to the next.
     fn positions(self, wanted: &[u8], prefix: bool) -> Result<Vec<u32>> {
+        self.positions_of(wanted, prefix, |_| true)
+    }
+
+    /// Of the word, or of those that start with it, if `accepts` takes them. They rise for each
+    /// word that is found, but not from one such word to the next.
+    pub fn positions_of(
+        self,
+        wanted: &[u8],
+        prefix: bool,
+        mut accepts: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Vec<u32>> {
         let sql = "SELECT body FROM pages WHERE volume = ? AND last >= ? ORDER BY last";
         let mut select = self.connection.prepare_cached(sql)?;
         let (mut pages, mut positions) = (select.query((self.volume.0, wanted))?, Vec::new());
@@ -125,7 +135,9 @@ impl Open<'_> {
             let mut entries = Entries::of(row.get_ref(0)?.as_blob().map_err(|_| page::damaged())?);
             while let Some((word, list)) = entries.advance()? {
                 if word == wanted || (prefix && word.starts_with(wanted)) {
-                    page::read_list(list, &mut positions)?;
+                    if accepts(word) {
+                        page::read_list(list, &mut positions)?;
+                    }
                 } else if word > wanted {
                     return Ok(positions);
                 }
@@ -138,7 +150,7 @@ impl Open<'_> {
     }
 
     /// Where the phrase starts, in no order.
-    fn starts(self, phrase: &Phrase) -> Result<Vec<u32>> {
+    pub fn starts(self, phrase: &Phrase) -> Result<Vec<u32>> {
         let mut words = phrase.words.split_ascii_whitespace().zip(0_u32..).peekable();
         let mut starts = Vec::new();
         while let Some((word, offset)) = words.next() {

@@ -6,6 +6,7 @@
 mod chunk;
 mod lookup;
 mod page;
+mod postings;
 #[cfg(test)]
 mod tests;
 mod volume;
@@ -17,6 +18,7 @@ use rusqlite::Connection;
 
 pub use self::chunk::{Chunk, chunks};
 pub use self::lookup::{Field, Phrase};
+pub use self::postings::{Postings, Term};
 use self::volume::{Draft, Owner, Volume};
 use self::volumes::VolumeId;
 pub use self::volumes::{FULL, purge};

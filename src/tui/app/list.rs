@@ -79,16 +79,15 @@ impl List {
         self.awaited.get_or_insert(Awaited::SameQuery);
     }
 
-    fn show(&mut self, answer: Result<(Query, Results)>) {
+    fn show(&mut self, answer: Result<Results>) {
         let is_new = self.awaited.take() == Some(Awaited::NewQuery);
-        let (query, Results { hits, in_scope, out_of_view, unindexed, notes, corrected, .. }) =
-            match answer {
-                Ok(answer) => answer,
-                Err(error) => {
-                    (self.hits, self.totals, self.error) = (Vec::new(), None, Some(error));
-                    return self.fold();
-                }
-            };
+        let Results { hits, in_scope, out_of_view, unindexed, notes, query, .. } = match answer {
+            Ok(answer) => answer,
+            Err(error) => {
+                (self.hits, self.totals, self.error) = (Vec::new(), None, Some(error));
+                return self.fold();
+            }
+        };
         // Clearing the search keeps the session that it led to.
         let kept = self.current().filter(|_| !is_new || self.text.is_empty()).cloned();
         let was_on_group = self.line().and_then(Line::group).is_some();
@@ -96,8 +95,7 @@ impl List {
         self.fold();
         let found = kept.and_then(|kept| self.line_of(&kept.key, was_on_group));
         self.cursor.follow(found.or(is_new.then_some(0)), self.groups.lines.len());
-        let query = corrected.unwrap_or(query);
-        if is_new || self.totals.is_none() || query.words() != self.query.words() {
+        if is_new || self.totals.is_none() || !query.highlights_as(&self.query) {
             self.query = Arc::new(query);
             self.snippets.clear();
         }
@@ -185,8 +183,7 @@ impl App {
         let (text, sort) = (self.list.text.clone(), self.list.sort);
         let work = move |library: &Library, progress: &Progress| {
             let query = Query::parse(&text, library.environment())?;
-            let results = library.search(&query, sort, progress)?;
-            Ok((query, results))
+            library.search(&query, sort, progress)
         };
         self.list.is_outdated = false;
         self.jobs.run(Lane::Search, work, move |app, answer| {
@@ -201,7 +198,7 @@ impl App {
 
     /// Whether the hit's row has a second line, which stands in for a hidden preview.
     pub fn has_snippet_row(&self, hit: &Hit) -> bool {
-        self.areas.preview.is_empty() && matches!(hit.matched, Some(Match::Content))
+        self.areas.preview.is_empty() && hit.matched.is_some_and(Match::needs_snippet)
     }
 
     /// One at a time, from the top, so that a huge session holds up only the rows below it.

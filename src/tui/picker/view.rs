@@ -7,8 +7,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::widgets::Widget;
 
-use super::{Choice, Picker};
-use crate::library::{Library, Query};
+use super::{Answer, Choice, Picker};
+use crate::library::Library;
 use crate::session::{Environment, Session, format, text};
 use crate::tui::layout::Rich;
 use crate::tui::theme::Theme;
@@ -77,7 +77,7 @@ impl Screen {
                     (_, true) => "▸ ",
                     _ => "  ",
                 };
-                self.row(mark, session, &answer.query, width).line().render(area, frame);
+                self.row(mark, session, answer, width).line().render(area, frame);
                 if at == picker.cursor {
                     frame.set_style(area, theme.cursor);
                 }
@@ -86,8 +86,9 @@ impl Screen {
         PROMPT.len() + column
     }
 
-    fn row(&self, mark: &str, session: &Session, query: &Query, width: usize) -> Rich {
-        let mut facts = String::new();
+    fn row(&self, mark: &str, session: &Session, answer: &Answer, width: usize) -> Rich {
+        let guess = answer.guesses.get(&session.key);
+        let mut facts = guess.map(|how| format!(" [{}]", how.badge())).unwrap_or_default();
         if self.shows_agents {
             facts += &format!("  {}", text::cell(session.key.store.agent(), 8));
         }
@@ -103,7 +104,7 @@ impl Screen {
         let style = if session.title.is_some() { self.theme.plain } else { self.theme.dim };
         let title = Rich::new(&text::cell(session.label(), room), style);
         let mut row = Rich::new(mark, self.theme.accent);
-        row.append(&title.highlight(|title| query.highlights(title), self.theme.matched));
+        row.append(&title.highlight(|title| answer.query.highlights(title), self.theme.matched));
         row.and(&facts, self.theme.dim)
     }
 

@@ -94,8 +94,8 @@ fn the_palette_runs_an_action_on_the_rows_of_the_search() {
 }
 
 #[test]
-fn a_search_for_too_many_words_says_so() {
+fn a_question_finds_a_session_that_lacks_some_words() {
     let scene = Scene::empty();
     scene.hermes.session("a").title("Retries").chat(&["How often?", "Eight times."]);
-    scene.open(NARROW).search("what did we decide on retries").shows("Every word must occur");
+    scene.open(NARROW).search("what did we decide on retries").shows("Retries [partial]");
 }

@@ -217,11 +217,11 @@ fn letter(action: &Action) -> &'static str {
 }
 
 /// Exactly `width` wide: the title, then as many badges as half the room holds.
-fn title_cell(app: &App, Hit { session, matched }: &Hit, width: usize, now: Time) -> Rich {
+fn title_cell(app: &App, Hit { session, matched, .. }: &Hit, width: usize, now: Time) -> Rich {
     let theme = &app.theme;
     let label = text::excerpt(session.label(), width);
     let room = (width / 2).max(width.saturating_sub(text::width(&label)));
-    let fuzzy = matches!(matched, Some(Match::Fuzzy)).then(|| ("[fuzzy]".to_owned(), theme.dim));
+    let fuzzy = matched.and_then(Match::how).map(|how| (format!("[{}]", how.badge()), theme.dim));
     let mut shown = Rich::default();
     for (badge, style) in fuzzy.into_iter().chain(badges(app, session, now)) {
         let left = room.saturating_sub(shown.width() + 1);
@@ -301,8 +301,7 @@ fn why_empty(app: &App) -> Rich {
         (!list.text.is_empty(), format!("Press {key} to clear the search.")),
     ];
     let advice = advice.into_iter().filter(|(applies, _)| *applies).map(|(_, advice)| advice);
-    let fewer = list.query.advice().map(String::from);
-    for line in totals.notes.iter().cloned().chain(fewer).chain(advice) {
+    for line in totals.notes.iter().cloned().chain(advice) {
         why.push(&format!("\n{line}"), theme.plain);
     }
     why

@@ -143,13 +143,13 @@ fn the_users_rows_are_not_said_to_be_the_models() {
 }
 
 #[test]
-fn a_whole_question_and_an_empty_argument_are_explained() {
+fn a_whole_question_is_answered_and_an_empty_argument_is_explained() {
     let (home, _hermes) = pricing();
     let mut client = Client::of(&home);
     let question = "which pricing did we finally choose";
-    assert!(client.text("search", json!({"query": question}), false).contains("try fewer"));
-    assert!(!client.text("search", json!({"query": "Q3 pricing"}), false).contains("try fewer"));
-    home.run(&["find", question]).exits(0).warns("try fewer");
+    assert!(client.text("search", json!({"query": question}), false).contains("partial"));
+    let strictly = client.text("search", json!({"query": question, "strict": true}), false);
+    assert!(!strictly.contains("partial"));
     client.refuses("rename", json!({"ref": "a", "title": ""}), "`title`, or it is empty");
 }
 

@@ -108,9 +108,9 @@ fn any_query_selects_the_same_sessions_in_the_trash_as_it_did_in_the_list() {
         let in_list = |typed: &String| {
             let typed = format!("is:any {typed}");
             let mut listed = home.json(&["list", "--all", "--", &typed]);
-            if !listed["corrected"].is_null() {
-                listed["sessions"] = json!([]);
-            }
+            let is_next_best =
+                |hit: &serde_json::Value| hit["how"] == "spelling" || hit["how"] == "partial";
+            listed["sessions"].as_array_mut().unwrap().retain(|hit| !is_next_best(hit));
             let staging = ["--plan", "probe.json", "tag", "probe", "--where", &typed];
             (sorted(&listed["sessions"]), strictly(&staging, "changes"))
         };

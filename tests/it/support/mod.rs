@@ -100,10 +100,12 @@ impl Home {
         self.run(&[&["--json"], arguments].concat()).exits(0).json()
     }
 
-    /// The current ids of all that a query lists, in order.
+    /// The current ids of all that a query lists, in order, less its partial matches.
     #[track_caller]
     pub fn list(&self, query: &str) -> Vec<String> {
-        strings(&self.json(&["list", "--all", "--", query])["sessions"], "id")
+        let mut sessions = self.json(&["list", "--all", "--", query])["sessions"].take();
+        sessions.as_array_mut().unwrap().retain(|session| session["how"] != "partial");
+        strings(&sessions, "id")
     }
 
     /// The same, sorted.

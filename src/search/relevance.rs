@@ -1,0 +1,224 @@
+//! Ranks sessions by relevance to a topic, with no word required.
+
+use std::sync::Arc;
+
+use super::bm25::{self, Passages};
+use super::find::{Hit, How, Match, Results, Search};
+use super::query::Query;
+use super::topic::{self, Topic};
+use crate::catalog::{Phrase, Postings, Term};
+use crate::session::{DAY, Result, Stamp};
+
+/// What is added to the score of a text, which is at most 1: for a title that has every term, for
+/// one that has every word as typed, and for a session that was active just now.
+const TITLE: f32 = 0.4;
+const EXACT_TITLE: f32 = 0.3;
+const RECENT: f32 = 0.02;
+const RECENCY_HALVES_AFTER_DAYS: f32 = 90.0;
+/// A guess is shown if it has this share of the best score, and only so many are.
+const FLOOR: f32 = 0.35;
+const MOST_GUESSES: usize = 100;
+/// Hits with this share of the best score are its rivals.
+const RIVAL: f32 = 0.75;
+
+/// What the filters, exclusions and scope of a query make of a session.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Admission {
+    Refused,
+    OutOfView,
+    Listed,
+}
+
+pub(super) struct Candidate {
+    /// Its position in the view.
+    pub at: usize,
+    pub matched: Match,
+    /// From 0 to 1, which is that of the best that is listed.
+    pub score: f32,
+    /// The share of the terms' weight that it has anywhere.
+    pub coverage: f32,
+    /// The chunk with its best passage.
+    pub chunk: Option<usize>,
+}
+
+/// What one session has of a topic.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    whole: f32,
+    passage: f32,
+    chunk: Option<usize>,
+    /// Weights of terms.
+    in_title: f32,
+    anywhere: f32,
+}
+
+impl Search<'_> {
+    /// Fills in the hits. `exact` says how each session matches the query as it was typed.
+    pub(super) fn by_relevance(
+        &self,
+        query: &Query,
+        exact: &[Option<Match>],
+        admissions: &[Admission],
+        results: &mut Results,
+    ) -> Result<()> {
+        let (topic, postings) = self.weigh(query)?;
+        let candidates = self.by_words(&topic, &postings, exact, admissions)?;
+        results.query.topic = Some(Arc::new(topic));
+        self.put_in_order(candidates, admissions, results);
+        Ok(())
+    }
+
+    /// The query's topic with each weight raised by its rarity, and the postings of its terms and
+    /// then of its pairs.
+    fn weigh(&self, query: &Query) -> Result<(Topic, Vec<Arc<Postings>>)> {
+        let mut topic = Topic::of(query);
+        let mut postings = self.view.postings(self.catalog, &topic)?;
+        // A last word that no session has is taken to be half typed.
+        let open = query.wanted().map(|text| text.phrase()).find(|phrase| phrase.prefix);
+        if let Some(word) = open.as_ref().and_then(|phrase| phrase.words.rsplit(' ').next())
+            && let Some(own) = topic::word_term(word)
+            && let Some(at) = topic.terms.iter().position(|(term, _)| *term == own)
+            && postings[at].chunks().next().is_none()
+        {
+            topic.terms[at].0 = Term::Phrase(Phrase { words: word.into(), prefix: true });
+            postings = self.view.postings(self.catalog, &topic)?;
+        }
+        for ([first, second], _) in &topic.pairs {
+            let pair = postings[*first].joined(&postings[*second], bm25::pairs);
+            postings.push(Arc::new(pair));
+        }
+        let words = self.view.lengths(self.catalog)?.iter().sum();
+        let terms = topic.terms.iter_mut().map(|(_, weight)| weight);
+        let weights = terms.chain(topic.pairs.iter_mut().map(|(_, weight)| weight));
+        for (weight, postings) in weights.zip(&postings) {
+            *weight *= bm25::rarity(words, postings.chunks().map(|(_, offsets)| offsets));
+        }
+        Ok((topic, postings))
+    }
+
+    /// Every admitted session that has a term, or matches exactly, with its score by words.
+    fn by_words(
+        &self,
+        topic: &Topic,
+        postings: &[Arc<Postings>],
+        exact: &[Option<Match>],
+        admissions: &[Admission],
+    ) -> Result<Vec<Candidate>> {
+        let evidence = self.evidence(topic, postings)?;
+        let admitted = evidence.iter().enumerate().filter(|&(at, evidence)| {
+            admissions[at] != Admission::Refused && (evidence.anywhere > 0.0 || exact[at].is_some())
+        });
+        let top = |of: fn(&Evidence) -> f32| best(admitted.clone().map(|(_, own)| of(own)));
+        let (whole, passage) = (top(|own| own.whole), top(|own| own.passage));
+        let total = topic.terms.iter().map(|(_, weight)| weight).sum::<f32>().max(f32::EPSILON);
+        let (briefs, now) = (self.view.briefs(), self.environment.now());
+        let here = Stamp::of(&Some(self.environment.cwd.as_os_str()));
+        let candidate = |(at, own): (usize, &Evidence)| {
+            // A session of this folder counts as half its age.
+            let days = now.since(briefs[at].last_active).div_duration_f32(DAY)
+                / if briefs[at].cwd == here { 2.0 } else { 1.0 };
+            let score = (own.whole / whole + own.passage / passage) / 2.0
+                + TITLE * own.in_title / total
+                + if exact[at] == Some(Match::Title) { EXACT_TITLE } else { 0.0 }
+                + RECENT / (1.0 + days / RECENCY_HALVES_AFTER_DAYS);
+            let matched = exact[at].unwrap_or(Match::Fuzzy(How::Partial));
+            Candidate { at, matched, score, coverage: own.anywhere / total, chunk: own.chunk }
+        };
+        let mut candidates: Vec<Candidate> = admitted.map(candidate).collect();
+        let top = best_listed(&candidates, admissions);
+        candidates.iter_mut().for_each(|own| own.score = (own.score / top).min(1.0));
+        Ok(candidates)
+    }
+
+    /// In step with the view's sessions.
+    fn evidence(&self, topic: &Topic, postings: &[Arc<Postings>]) -> Result<Vec<Evidence>> {
+        let (view, lengths) = (self.view, self.view.lengths(self.catalog)?);
+        let indexed = lengths.iter().filter(|&&length| length > 0).count().max(1);
+        let mean = (lengths.iter().sum::<usize>() / indexed).max(1) as f32;
+        let terms = topic.terms.iter().map(|(term, weight)| (Some(term), *weight));
+        let all = terms.chain(topic.pairs.iter().map(|(_, weight)| (None, *weight)));
+        let (mut evidence, mut places) = (vec![Evidence::default(); lengths.len()], Vec::new());
+        for ((term, weight), postings) in all.zip(postings) {
+            let mut counts = vec![0; lengths.len()];
+            for ((number, chunk), offsets) in postings.chunks() {
+                let Some(at) = view.position(number) else { continue };
+                counts[at] += offsets.len();
+                places.push(((number, chunk), at, offsets, weight));
+            }
+            for at in term.map(|term| self.titles_with(term)).unwrap_or_default() {
+                evidence[at].in_title += weight;
+                counts[at] += 1;
+            }
+            for (at, count) in counts.into_iter().enumerate().filter(|(_, count)| *count > 0) {
+                evidence[at].whole += weight * bm25::share(count, lengths[at] as f32 / mean);
+                evidence[at].anywhere += term.map_or(0.0, |_| weight);
+            }
+        }
+        places.sort_by_key(|(chunk, ..)| *chunk);
+        let mut passages = Passages::default();
+        for in_chunk in places.chunk_by(|a, b| a.0 == b.0) {
+            in_chunk.iter().for_each(|&(.., offsets, weight)| passages.add(offsets, weight));
+            let ((_, chunk), at, ..) = in_chunk[0];
+            if let Some((_, score)) = passages.take_best().filter(|it| it.1 > evidence[at].passage)
+            {
+                (evidence[at].passage, evidence[at].chunk) = (score, Some(chunk));
+            }
+        }
+        Ok(evidence)
+    }
+
+    fn titles_with(&self, term: &Term) -> Vec<usize> {
+        let titles = self.view.titles();
+        let has = |at: usize| {
+            let words: Vec<&str> = titles.get(at).split_ascii_whitespace().collect();
+            (0..words.len())
+                .any(|from| topic::length_at(term, words[from..].iter().copied()).is_some())
+        };
+        let flags = titles.containing(&format!(" {}", topic::start_of(term)));
+        (0..flags.len()).filter(|&at| flags[at] && has(at)).collect()
+    }
+
+    /// The best first. Exact matches are all kept, and guesses only if they come near the best.
+    fn put_in_order(
+        &self,
+        mut candidates: Vec<Candidate>,
+        admissions: &[Admission],
+        results: &mut Results,
+    ) {
+        candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
+        let (top, mut guesses) = (best_listed(&candidates, admissions), 0);
+        let scope = results.query.scope();
+        for Candidate { at, matched, score, coverage, chunk } in candidates {
+            let (session, is_guess) = (&self.view.sessions[at], matches!(matched, Match::Fuzzy(_)));
+            if is_guess && (score < FLOOR * top || guesses >= MOST_GUESSES) {
+                continue;
+            }
+            match scope.excludes(&self.view.briefs()[at], &mut results.out_of_view) {
+                Some(count) => *count += 1,
+                None => {
+                    // The runs of a job share one row, so they do not use up the room.
+                    guesses += usize::from(is_guess && session.job.is_none());
+                    let is_likely = score >= RIVAL * top && (!is_guess || coverage >= 0.5);
+                    results.hits.push(Hit {
+                        session: session.clone(),
+                        matched: Some(matched),
+                        chunk,
+                        is_likely,
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// Never 0, so that it can be divided by.
+fn best(scores: impl Iterator<Item = f32>) -> f32 {
+    scores.fold(f32::EPSILON, f32::max)
+}
+
+/// Of those in view, if there are any.
+fn best_listed(candidates: &[Candidate], admissions: &[Admission]) -> f32 {
+    let is_listed = |own: &&Candidate| admissions[own.at] == Admission::Listed;
+    let any = candidates.iter().any(|own| is_listed(&own));
+    best(candidates.iter().filter(|own| !any || is_listed(own)).map(|own| own.score))
+}
