@@ -6,13 +6,14 @@ use serde_json::json;
 
 use super::table::{Fit, Table};
 use super::{Context, Exit};
+use crate::library::columns::Figure;
 use crate::library::tidying::{Job, group_runs};
 use crate::library::{Described, Match, OutOfView, Query, Results, Sort, json};
 use crate::session::{Environment, Error, Result, Session, Time, format};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A question; or words, "phrases", OR, -word, and filters such as dir:. older:60d is:archived in:all
+    /// A question; or words, "phrases", OR, -word, and filters such as project:. older:60d is:archived in:all
     query: Vec<String>,
     /// Show at most this many
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20, conflicts_with = "all")]
@@ -176,7 +177,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
             ));
         }
     } else {
-        print_table(context, &shown, &matches, snippets, &runs);
+        print_table(context, arguments.sort, &shown, &matches, snippets, &runs);
     }
     if !console.json {
         // Under a table the count is part of the result; beside summaries it would be a stray line.
@@ -193,6 +194,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
 
 fn print_table(
     context: &Context,
+    sort: Sort,
     shown: &[Described],
     matches: &[Option<Match>],
     snippets: Vec<Option<String>>,
@@ -201,13 +203,14 @@ fn print_table(
     let now = context.library.now();
     let several = shown.iter().any(|row| row.session.key.store != shown[0].session.key.store)
         || context.library.has_several_agents();
+    let [amount, time] = Figure::shown(sort);
     let mut table = Table::new([
         ("Title", Fit::Elastic),
         ("State", Fit::Elastic),
         ("Agent", Fit::Whole),
         ("Where", Fit::Elastic),
-        ("Msgs", Fit::Number),
-        ("Active", Fit::Number),
+        (amount.heading(), Fit::Number),
+        (time.heading(), Fit::Number),
         ("ID", Fit::Whole),
     ]);
     let rows = shown.iter().zip(matches).zip(snippets).zip(runs);
@@ -215,14 +218,14 @@ fn print_table(
         let mut states = states(session, now);
         states.extend(matched.and_then(Match::how).map(|how| how.badge().into()));
         let agent = if several { session.key.store.to_string() } else { String::new() };
-        let messages = session.messages().map_or("?".into(), |count| count.to_string());
+        let figure = |figure: Figure| figure.of(session, now).unwrap_or("?".into());
         let cells = [
             title(session),
             states.join(" "),
             agent,
-            session.source.to_string(),
-            messages,
-            format::age(session.last_active, now),
+            session.whereabouts().into(),
+            figure(amount),
+            figure(time),
             if session.shares_id { session.key.to_string() } else { session.id.to_string() },
         ];
         let others = session

@@ -5,6 +5,7 @@ pub mod assisting;
 pub mod attaching;
 pub mod browsing;
 mod changing;
+pub mod columns;
 pub mod creating;
 mod emptying;
 pub mod exporting;

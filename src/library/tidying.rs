@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::reading::unreadable;
 use super::{Library, Purpose, Selected, Selection, Selector, Staged, Status};
 use crate::session::{Action, Change, Error, Key, Progress, Result, Session, Time};
-pub use crate::tidy::stats::{Period, Stats, Totals};
+pub use crate::tidy::stats::{Group, Period, Stats, StatsTable, Totals};
 use crate::tidy::{self, Entry, Proposals, Surroundings};
 pub use crate::tidy::{Comparison, Find, Job, Rules, Side, group_runs};
 

@@ -38,6 +38,25 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// "950", "12k", "3.4M".
+pub fn rounded(number: u64) -> String {
+    match number {
+        ..1_000 => number.to_string(),
+        1_000..999_500 => format!("{:.0}k", number as f64 / 1e3),
+        999_500..999_950_000 => format!("{:.1}M", number as f64 / 1e6),
+        _ => format!("{:.1}B", number as f64 / 1e9),
+    }
+}
+
+/// "$1.20", "<$0.01", "unknown".
+pub fn cost(dollars: Option<f64>) -> String {
+    match dollars.filter(|dollars| dollars.is_finite()) {
+        Some(dollars) if dollars > 0.0 && dollars < 0.005 => "<$0.01".into(),
+        Some(dollars) => format!("${dollars:.2}"),
+        None => "unknown".into(),
+    }
+}
+
 /// "1 session", "3 sessions", "2 branches".
 pub fn count(number: usize, noun: &str) -> String {
     match number {

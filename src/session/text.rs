@@ -69,6 +69,16 @@ pub fn excerpt(text: &str, columns: usize) -> String {
     clip(&one_line(&text[..enough]), columns).into_owned()
 }
 
+/// As [`excerpt`], but it keeps the last part of a path if there is room: "Reposit…/cli".
+pub fn clip_path(path: &str, columns: usize) -> String {
+    match path.rsplit_once('/') {
+        Some((above, last)) if !above.is_empty() && width(last) + 4 <= columns => {
+            format!("{}/{}", excerpt(above, columns - width(last) - 1), one_line(last))
+        }
+        _ => excerpt(path, columns),
+    }
+}
+
 /// One inert line of exactly `columns`.
 pub fn cell(text: &str, columns: usize) -> String {
     let mut line = excerpt(text, columns);

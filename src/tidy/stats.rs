@@ -1,11 +1,15 @@
 //! Where the sessions, the space and the money go.
 
+mod tables;
+
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use chrono::{Datelike, Days, Months, NaiveDate};
 
+pub use self::tables::StatsTable;
 use crate::session::{Action, Change, Environment, Key, Session};
 
 const LARGEST: usize = 10;
@@ -16,10 +20,13 @@ const BARS: u32 = 24;
 pub struct Stats {
     pub total: Totals,
     pub archived: Totals,
-    /// Each of these is ordered by size. A session with no source or folder is under the empty name.
-    pub by_agent: Vec<(String, Totals)>,
-    pub by_source: Vec<(String, Totals)>,
-    pub by_project: Vec<(String, Totals)>,
+    /// These four are ordered by size. A session counts whole under the model that it last used.
+    pub by_agent: Vec<Group>,
+    pub by_source: Vec<Group>,
+    pub by_project: Vec<Group>,
+    pub by_model: Vec<Group>,
+    /// The newest first. A session counts whole on the day that it was last active.
+    pub by_day: Vec<Group>,
     pub period: Period,
     /// How many sessions were last active in the period that starts on each date, oldest first.
     /// The first also counts all that are older.
@@ -31,13 +38,26 @@ pub struct Stats {
     pub warnings: Vec<String>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// Empty for the sessions that have none. A project's is its path.
+    pub name: String,
+    /// What a table calls it.
+    pub label: String,
+    pub totals: Totals,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Totals {
     pub sessions: usize,
     pub messages: usize,
     pub bytes: u64,
     pub tokens: u64,
-    pub cost: f64,
+    pub cached_tokens: u64,
+    /// The sum of the costs that are known, if any is.
+    pub cost: Option<f64>,
+    /// A session in which something was said or spent has no known cost.
+    pub lacks_costs: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +80,11 @@ impl Totals {
         self.messages += session.messages().unwrap_or_default();
         self.bytes += bytes(session);
         self.tokens = self.tokens.saturating_add(session.tokens);
-        self.cost += session.cost.filter(|cost| cost.is_finite()).unwrap_or_default();
+        self.cached_tokens = self.cached_tokens.saturating_add(session.cached_tokens);
+        match session.cost.filter(|cost| cost.is_finite()) {
+            Some(cost) => *self.cost.get_or_insert(0.0) += cost,
+            None => self.lacks_costs |= session.tokens > 0 || !session.is_empty(),
+        }
     }
 }
 
@@ -71,15 +95,13 @@ fn bytes(session: &Session) -> u64 {
 impl Stats {
     /// `proposed` is what a tidy would do to these sessions.
     pub fn of(sessions: &[Arc<Session>], proposed: &[Change], environment: &Environment) -> Self {
-        let by = |name: &dyn Fn(&Session) -> String| {
-            let mut groups: HashMap<String, Totals> = HashMap::new();
-            sessions
-                .iter()
-                .for_each(|session| groups.entry(name(session)).or_default().add(session));
-            let mut groups: Vec<_> = groups.into_iter().collect();
-            groups.sort_by(|(a, ours), (b, theirs)| (theirs.bytes, a).cmp(&(ours.bytes, b)));
-            groups
+        let by = |name: &dyn Fn(&Session) -> String| groups(sessions, name, None);
+        let project = |session: &Session| {
+            let root = session.project.as_ref().map(|project| Path::new(&project.root));
+            root.map(|root| environment.abbreviate(root)).unwrap_or_default()
         };
+        let mut by_day = by(&|session| session.last_active.local().date_naive().to_string());
+        by_day.sort_by(|a, b| b.name.cmp(&a.name));
         let actions: HashMap<&Key, &Action> =
             proposed.iter().map(|c| (&c.key, &c.action)).collect();
         let fated =
@@ -92,9 +114,9 @@ impl Stats {
             archived: Totals::of(sessions.iter().filter(|session| session.archived)),
             by_agent: by(&|session| session.key.store.to_string()),
             by_source: by(&|session| session.source.to_string()),
-            by_project: by(&|session| {
-                session.cwd.as_ref().map(|cwd| environment.abbreviate(cwd)).unwrap_or_default()
-            }),
+            by_project: groups(sessions, &project, Some(|it| Some(&it.project.as_ref()?.name))),
+            by_model: by(&|session| session.model.as_deref().unwrap_or_default().into()),
+            by_day,
             period,
             activity,
             largest: largest.into_iter().take(LARGEST).cloned().collect(),
@@ -103,6 +125,26 @@ impl Stats {
             warnings: Vec::new(),
         }
     }
+}
+
+/// The largest first. Without a `label`, each is called by its name.
+fn groups(
+    sessions: &[Arc<Session>],
+    name: &dyn Fn(&Session) -> String,
+    label: Option<fn(&Session) -> Option<&str>>,
+) -> Vec<Group> {
+    let mut groups: HashMap<String, Group> = HashMap::new();
+    for session in sessions {
+        let new = |name: &String| Group {
+            name: name.clone(),
+            label: label.and_then(|label| label(session)).unwrap_or(name).into(),
+            totals: Totals::default(),
+        };
+        groups.entry(name(session)).or_insert_with_key(new).totals.add(session);
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by(|a, b| (b.totals.bytes, &a.name).cmp(&(a.totals.bytes, &b.name)));
+    groups
 }
 
 fn activity(sessions: &[Arc<Session>], today: NaiveDate) -> (Period, Vec<(NaiveDate, usize)>) {

@@ -6,11 +6,9 @@ use crate::cli::console::Console;
 use crate::cli::table::{Fit, Table};
 use crate::cli::{Context, Exit, list};
 use crate::library::json;
-use crate::library::tidying::{Period, Stats, Totals};
+use crate::library::tidying::{Group, Period, Stats, StatsTable, Totals};
 use crate::session::{Result, format};
 
-/// How many rows of one table the text shows. JSON has them all.
-const ROWS: usize = 10;
 const BAR_COLUMNS: usize = 40;
 
 pub fn run(context: &Context, typed: &str) -> Result<Exit> {
@@ -27,11 +25,20 @@ pub fn run(context: &Context, typed: &str) -> Result<Exit> {
 }
 
 fn document(context: &Context, stats: &Stats, warnings: &[String]) -> Result<Value> {
-    let totals = |Totals { sessions, messages, bytes, tokens, cost }: Totals| json!({ "sessions": sessions, "messages": messages, "bytes": bytes, "tokens": tokens, "cost": cost });
-    let groups = |groups: &[(String, Totals)]| -> Value {
-        let group = |(name, sums): &(String, Totals)| {
-            let mut value = totals(*sums);
-            value["name"] = Some(name.as_str()).filter(|name| !name.is_empty()).into();
+    let totals = |sums: Totals| {
+        json!({
+            "sessions": sums.sessions,
+            "messages": sums.messages,
+            "bytes": sums.bytes,
+            "tokens": sums.tokens,
+            "cached_tokens": sums.cached_tokens,
+            "cost": sums.cost.unwrap_or_default(),
+        })
+    };
+    let groups = |groups: &[Group]| -> Value {
+        let group = |group: &Group| {
+            let mut value = totals(group.totals);
+            value["name"] = Some(group.name.as_str()).filter(|name| !name.is_empty()).into();
             value
         };
         groups.iter().map(group).collect()
@@ -50,6 +57,8 @@ fn document(context: &Context, stats: &Stats, warnings: &[String]) -> Result<Val
         "by_agent": groups(&stats.by_agent),
         "by_source": groups(&stats.by_source),
         "by_project": groups(&stats.by_project),
+        "by_model": groups(&stats.by_model),
+        "by_day": groups(&stats.by_day),
         "period": stats.period.name(),
         "activity": bars.collect::<Value>(),
         "largest": largest.collect::<Value>(),
@@ -60,21 +69,17 @@ fn document(context: &Context, stats: &Stats, warnings: &[String]) -> Result<Val
 
 fn print(context: &Context, stats: &Stats) {
     let console = &context.console;
-    let Totals { sessions, messages, bytes, tokens, cost } = stats.total;
-    if sessions == 0 {
+    if stats.total.sessions == 0 {
         return console.line("0 sessions");
     }
     console.line(format!(
-        "{} ({} archived) · {} · {} · {} tokens · ${cost:.2}",
-        format::count(sessions, "session"),
-        stats.archived.sessions,
-        format::count(messages, "message"),
-        format::size(bytes),
-        rounded(tokens),
+        "{} {}",
+        format::count(stats.total.sessions, "session"),
+        stats.overview()
     ));
-    print_groups(console, "Agent", &stats.by_agent);
-    print_groups(console, "Source", &stats.by_source);
-    print_groups(console, "Project", &stats.by_project);
+    stats.tables().into_iter().for_each(|table| print_table(console, table));
+    console.line("");
+    stats.footnotes().for_each(|note| console.line(note));
     print_activity(console, stats);
 
     console.line("");
@@ -105,23 +110,16 @@ fn print(context: &Context, stats: &Stats) {
     });
 }
 
-fn print_groups(console: &Console, heading: &'static str, groups: &[(String, Totals)]) {
-    let numbers = ["Sessions", "Size", "Tokens", "Cost"].map(|name| (name, Fit::Number));
-    let mut table = Table::new([&[(heading, Fit::Elastic)], &numbers[..]].concat());
-    for (name, totals) in groups.iter().take(ROWS) {
-        let cells = [
-            if name.is_empty() { "(none)".into() } else { name.clone() },
-            totals.sessions.to_string(),
-            format::size(totals.bytes),
-            rounded(totals.tokens),
-            format!("${:.2}", totals.cost),
-        ];
-        table.add(cells, None);
+fn print_table(console: &Console, StatsTable { heading, rows, more }: StatsTable) {
+    let figures = StatsTable::FIGURES.map(|name| (name, Fit::Number));
+    let mut table = Table::new([&[(heading, Fit::Elastic)], &figures[..]].concat());
+    for (label, figures) in rows {
+        table.add([label].into_iter().chain(figures), None);
     }
     console.line("");
     table.print(console);
-    if groups.len() > ROWS {
-        console.line(format!("and {} more (--json has them all)", groups.len() - ROWS));
+    if more > 0 {
+        console.line(format!("and {more} more (--json has them all)"));
     }
 }
 
@@ -141,14 +139,4 @@ fn print_activity(console: &Console, stats: &Stats) {
     }
     console.line("");
     table.print(console);
-}
-
-/// "950", "12k", "3.4M".
-fn rounded(number: u64) -> String {
-    match number {
-        ..1_000 => number.to_string(),
-        1_000..999_500 => format!("{:.0}k", number as f64 / 1e3),
-        999_500..999_950_000 => format!("{:.1}M", number as f64 / 1e6),
-        _ => format!("{:.1}B", number as f64 / 1e9),
-    }
 }

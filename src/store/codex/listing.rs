@@ -10,7 +10,7 @@ use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{self, Row, State};
 use super::{ARCHIVE, Codex, SESSIONS, lines};
-use crate::session::{Key, Result, Session, SessionId, Stamp};
+use crate::session::{Key, Repository, Result, Session, SessionId, Stamp};
 use crate::store::files::passed_over;
 use crate::store::{Scan, drift, reach, sqlite};
 
@@ -102,6 +102,7 @@ impl Family {
                 .and_then(|row| row.branch.as_deref())
                 .or(meta.branch.as_deref())
                 .map(Into::into),
+            repository: meta.remote.clone().map(Repository::Remote),
             cwd: row.and_then(|row| row.cwd.clone()).or_else(|| meta.cwd.clone()),
             started_at: own
                 .iter()

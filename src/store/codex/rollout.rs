@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::lines::{self, Line, Next};
 use super::tail::Tail;
 use super::{ARCHIVE, SESSIONS};
-use crate::session::{Error, Result, SessionId, Time};
+use crate::session::{Error, Remote, Result, SessionId, Time};
 use crate::store::files::{self, FileState};
 use crate::store::reach;
 
@@ -47,6 +47,8 @@ pub struct Meta {
     pub provider: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Remote>,
     /// The thread whose sub-agent this is.
     pub owner: Option<SessionId>,
     pub forked_from: Option<SessionId>,
@@ -271,6 +273,7 @@ impl Meta {
             source,
             provider: fields.model_provider.as_str().map(Into::into),
             branch: fields.git["branch"].as_str().map(Into::into),
+            remote: fields.git["repository_url"].as_str().and_then(Remote::parse),
             owner: parent.or(spawned_by.as_str()).map(Into::into),
             forked_from: fields.forked_from_id.as_str().map(Into::into),
             base: serde_json::from_value(fields.history_base).ok(),

@@ -1,13 +1,15 @@
 //! A document of paragraphs and changes: a dry run, a report, the help.
 
 use super::chart::Chart;
-use super::{Document, Rich, TextRow, table};
+use super::{Document, Rich, TextRow};
 use crate::library::{Row, Status};
 use crate::session::{Author, Change, text};
 use crate::tui::theme::Theme;
 
 /// Enough to know a session by, when all it has is its first prompt.
 const LABEL_WIDTH: usize = 100;
+/// The least and the most room for the names in a table.
+const NAME_WIDTH: (usize, usize) = (8, 50);
 
 #[derive(Clone)]
 pub struct Sheet {
@@ -19,7 +21,7 @@ pub struct Sheet {
 enum Item {
     Text { lead: Rich, text: Rich },
     Change(Box<Row>),
-    Table(Vec<Vec<Rich>>),
+    Table(Vec<(String, String)>),
     Chart(Chart),
 }
 
@@ -48,7 +50,8 @@ impl Sheet {
         self.paragraph(Rich::new(text, self.theme.heading));
     }
 
-    pub fn table(&mut self, rows: Vec<Vec<Rich>>) {
+    /// Each row is a name, and figures that are lined up already. The first has the headings.
+    pub fn table(&mut self, rows: Vec<(String, String)>) {
         self.items.push(Item::Table(rows));
     }
 
@@ -67,6 +70,18 @@ impl Sheet {
             (Some(author), Some(reason)) => Some(format!("{author}: {reason}")),
             (author, reason) => author.or_else(|| reason.clone()),
         }
+    }
+
+    /// The names are cut short, so that no figure is.
+    fn table_lines(&self, rows: &[(String, String)], width: usize) -> Vec<Rich> {
+        let figures = rows.first().map_or(0, |(_, figures)| text::width(figures));
+        let widest = rows.iter().map(|(name, _)| text::width(name)).max().unwrap_or_default();
+        let room = widest.min(width.saturating_sub(figures).clamp(NAME_WIDTH.0, NAME_WIDTH.1));
+        let line = |(at, (name, figures)): (usize, &(String, String))| {
+            let style = if at == 0 { self.theme.heading } else { self.theme.plain };
+            Rich::new(&text::cell(name, room), style).and(figures, style)
+        };
+        rows.iter().enumerate().map(line).collect()
     }
 
     fn change(&self, Row { change, status, detail }: &Row, width: usize) -> Vec<TextRow> {
@@ -126,7 +141,7 @@ impl Document for Sheet {
         match &self.items[block] {
             Item::Text { lead, text } => text.hang(lead, width),
             Item::Change(row) => self.change(row, width),
-            Item::Table(rows) => wrapped(table::lines(rows, width, self.theme.dim)),
+            Item::Table(rows) => wrapped(self.table_lines(rows, width)),
             Item::Chart(chart) => wrapped(chart.lines(width, &self.theme)),
         }
     }

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::{Border, Canvas, cursor_style, header, take_top};
+use crate::library::columns::Figure;
 use crate::library::{Hit, Match, Sort};
 use crate::session::{Action, Liveness, Session, Time, format, text};
 use crate::tui::app::{App, Line, Pane, job_name};
@@ -15,80 +16,77 @@ use crate::tui::layout::Rich;
 /// The cursor, the mark, the staged changes and a space.
 const GUTTER: usize = 5;
 /// A column is left out rather than leave the title less than this.
-const TITLE_WIDTH: usize = 30;
+const TITLE_WIDTH: usize = 28;
+/// The project's column is widened only if the title keeps this much.
+const ROOMY_TITLE_WIDTH: usize = 36;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Column {
     Agent,
-    Where,
-    Messages,
-    Size,
-    Cost,
-    Active,
-    Started,
+    Where { width: usize },
+    Figure(Figure),
 }
 
 impl Column {
+    const NARROW_WHERE: Self = Self::Where { width: 12 };
+
     /// Those that fit, in the order shown.
     fn fitting(app: &App, width: usize) -> Vec<Self> {
-        // What the rows are sorted by is shown.
-        let [amount, time] = match app.list.sort {
-            Sort::Size => [Self::Size, Self::Active],
-            Sort::Cost => [Self::Cost, Self::Active],
-            Sort::Started => [Self::Messages, Self::Started],
-            _ => [Self::Messages, Self::Active],
-        };
-        let mut columns = vec![Self::Agent, Self::Where, amount, time];
+        let [amount, time] = Figure::shown(app.list.sort).map(Self::Figure);
+        let mut columns = vec![Self::Agent, Self::NARROW_WHERE, amount, time];
         columns.retain(|&column| column != Self::Agent || app.about.has_several_agents);
-        for spare in [Self::Where, Self::Messages] {
+        let extra = title_width(&columns, width).saturating_sub(ROOMY_TITLE_WIDTH).min(10);
+        let messages = (app.list.sort != Sort::Messages).then_some(Self::Figure(Figure::Messages));
+        for spare in [Self::NARROW_WHERE].into_iter().chain(messages) {
             if title_width(&columns, width) < TITLE_WIDTH {
                 columns.retain(|&column| column != spare);
+            }
+        }
+        for column in &mut columns {
+            if let Self::Where { width } = column {
+                *width += extra;
             }
         }
         columns
     }
 
-    fn heading(self) -> (&'static str, usize) {
+    fn heading(self) -> &'static str {
         match self {
-            Self::Agent => ("Agent", 8),
-            Self::Where => ("Where", 12),
-            Self::Messages => ("Msgs", 5),
-            Self::Size => ("Size", 8),
-            Self::Cost => ("Cost", 7),
-            Self::Active => ("Active", 6),
-            Self::Started => ("Started", 7),
+            Self::Agent => "Agent",
+            Self::Where { .. } => "Where",
+            Self::Figure(figure) => figure.heading(),
+        }
+    }
+
+    fn width(self) -> usize {
+        match self {
+            Self::Where { width } => width,
+            Self::Agent | Self::Figure(Figure::Size) => 8,
+            Self::Figure(Figure::Messages) => 5,
+            Self::Figure(Figure::Active) => 6,
+            Self::Figure(Figure::Cost | Figure::Started) => 7,
         }
     }
 
     fn value(self, session: &Session, now: Time) -> String {
         match self {
             Self::Agent => session.key.store.agent().to_owned(),
-            Self::Where => match session.cwd.as_ref().and_then(|cwd| cwd.file_name()) {
-                Some(folder) => format!("{}/", folder.to_string_lossy()),
-                None => session.source.to_string(),
-            },
-            Self::Messages => session.messages().map(|count| count.to_string()).unwrap_or_default(),
-            Self::Size => {
-                session.measure.as_ref().map(|it| format::size(it.bytes)).unwrap_or_default()
-            }
-            Self::Cost => format!("${:.2}", session.cost.unwrap_or_default()),
-            Self::Active => format::age(session.last_active, now),
-            Self::Started => format::age(session.started_at, now),
+            Self::Where { width } => text::clip_path(session.whereabouts(), width),
+            Self::Figure(figure) => figure.of(session, now).unwrap_or_default(),
         }
     }
 
     fn cell(self, value: &str) -> String {
-        let (_, width) = self.heading();
+        let width = self.width();
         match self {
-            Self::Agent | Self::Where => format!(" {}", text::cell(value, width)),
-            _ => format!(" {:>width$}", text::clip(value, width)),
+            Self::Agent | Self::Where { .. } => format!(" {}", text::cell(value, width)),
+            Self::Figure(_) => format!(" {:>width$}", text::clip(value, width)),
         }
     }
 }
 
 fn title_width(columns: &[Column], width: usize) -> usize {
-    width
-        .saturating_sub(GUTTER + columns.iter().map(|column| column.heading().1 + 1).sum::<usize>())
+    width.saturating_sub(GUTTER + columns.iter().map(|column| column.width() + 1).sum::<usize>())
 }
 
 pub fn draw(app: &mut App, canvas: &mut Canvas) {
@@ -108,7 +106,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
     let columns = Column::fitting(app, width);
     let title_width = title_width(&columns, width);
     let mut headings = format!("{:GUTTER$}{}", "", text::cell("Title", title_width));
-    headings.extend(columns.iter().map(|column| column.cell(column.heading().0)));
+    headings.extend(columns.iter().map(|column| column.cell(column.heading())));
     canvas.line(take_top(&mut area, 1), &Rich::new(&headings, theme.dim));
 
     let mut cursor = mem::take(&mut app.list.cursor);
@@ -132,7 +130,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
         });
         for &column in &columns {
             let value = match (column, line.group()) {
-                (Column::Messages | Column::Size | Column::Cost, Some(_)) => String::new(),
+                (Column::Figure(figure), Some(_)) if figure.is_amount() => String::new(),
                 _ => column.value(&hit.session, now),
             };
             row.push(&column.cell(&value), theme.dim);

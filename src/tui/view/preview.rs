@@ -41,6 +41,10 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
         canvas.paragraph(&mut area, &Rich::new(&link, theme.accent), 2);
         if is_tall {
             canvas.paragraph(&mut area, &particulars(app, session), 2);
+            if let Some(parent) = session.parent_ref() {
+                let line = format!("from {}", text::excerpt(&parent, 200));
+                canvas.paragraph(&mut area, &Rich::new(&line, theme.dim), 2);
+            }
         }
         if let Some(expiry) = expiry(app, session, is_tall) {
             canvas.paragraph(&mut area, &expiry, 2);
@@ -88,6 +92,8 @@ fn particulars(app: &App, session: &Session) -> Rich {
         line.push(&format!("{badge} "), style);
     }
     let facts = [
+        session.project.as_ref().map(|project| project.name.to_string()),
+        session.branch.as_ref().map(ToString::to_string),
         Some(session.source.to_string()).filter(|source| !source.is_empty()),
         session.model.as_ref().map(ToString::to_string),
         session.measure.as_ref().map(|measure| format::size(measure.bytes)),
