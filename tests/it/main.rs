@@ -40,3 +40,4 @@ mod setup;
 mod tidying;
 mod transcripts;
 mod trash;
+mod work;

@@ -5,10 +5,10 @@ use std::path::Path;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use super::said::said;
 use super::steps::{self, Record, Step, time};
-use super::transcript;
 use crate::session::{Result, SessionId, Time};
-use crate::store::files::{self, Keep, Progress, Tally};
+use crate::store::files::{self, Count, Keep, Progress, Tally};
 
 /// The only trace of a fork's original: a notice that ends in the path of its file.
 pub const IMPORTED: &str = "Imported session from ";
@@ -26,6 +26,8 @@ pub struct Facts {
     pub has_conversation: bool,
     pub model: Option<CompactString>,
     pub tokens: Tally,
+    #[serde(default)]
+    pub cached_tokens: Tally,
     /// The name of the file that it was forked from.
     pub original: Option<String>,
 }
@@ -67,12 +69,13 @@ impl Facts {
 
     fn note_message(&mut self, message: &Record<'_>) {
         self.last_message = self.last_message.max(time(message.timestamp.as_ref()));
-        self.has_conversation = self.has_conversation
-            || message.tool_calls.is_some()
-            || transcript::said(message).is_ok();
+        self.has_conversation =
+            self.has_conversation || message.tool_calls.is_some() || said(message).is_ok();
         self.model = message.model.as_deref().map(Into::into).or(self.model.take());
         if let Some((id, tokens)) = message.id.as_deref().zip(message.tokens.as_ref()) {
-            self.tokens.note(id, &[tokens.input, tokens.output]);
+            let fresh = Count(tokens.input.0.saturating_sub(tokens.cached.0));
+            self.tokens.note(id, &[fresh, tokens.tool, tokens.output, tokens.thoughts]);
+            self.cached_tokens.note(id, &[tokens.cached]);
         }
         if self.original.is_none() && message.speaker.as_deref() == Some("info") {
             let notice = message.content.and_then(|raw| serde_json::from_str(raw.get()).ok());

@@ -1,13 +1,13 @@
 //! The file of a fork: the original's log under a new header, as Gemini CLI imports one.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use serde_json::json;
 
 use super::facts::{Facts, IMPORTED};
 use super::listing;
 use super::steps::{self, Step};
-use super::transcript::Replay;
+use super::transcript::{Cut, Replay};
 use crate::session::{Action, Change, Depth, Result, Session, format};
 use crate::store::files::{Draft, Keep, Root};
 
@@ -22,9 +22,10 @@ pub fn draft(
     let minute = now.utc().format("%Y-%m-%dT%H-%M");
     let path = file.with_file_name(format!("session-{minute}-{id:.8}.jsonl"));
     let (original, now) = (root.path.join(file), now.rfc3339());
-    let messages = Replay::read(&original, Depth::Said)?.message_steps();
-    let carried = Draft::carried(at, messages.len())?;
-    let last_step = if carried < messages.len() { messages[carried - 1] } else { usize::MAX };
+    let cuts = Replay::read(&original, Depth::Said)?.cuts();
+    let carried = Draft::carried(at, cuts.len())?;
+    let whole = Cut { step: usize::MAX, leaves_out_calls: false };
+    let cut = if carried < cuts.len() { cuts[carried - 1] } else { whole };
 
     let header = json!({
         "sessionId": id, "projectHash": Facts::of(&original)?.project_hash, "startTime": now,
@@ -38,11 +39,12 @@ pub fn draft(
         let (mut written, mut count) = (writeln!(out, "{header}\n{notice}"), 0);
         steps::read(&original, Keep::All, |step, json| {
             count += 1;
-            if count <= last_step && written.is_ok() {
+            if count <= cut.step && written.is_ok() {
                 written = match step {
                     // These lines also tell a message from a compaction's copy of one.
                     Step::Set(_) => writeln!(out, "{touch}"),
                     Step::Reset => writeln!(out, "{}", json!({"$set": {"messages": []}})),
+                    _ if count == cut.step && cut.leaves_out_calls => without_calls(json, out),
                     _ => writeln!(out, "{}", json.replace(['\r', '\n'], "")),
                 };
             }
@@ -51,4 +53,10 @@ pub fn draft(
         brief.map_or(Ok(()), |brief| writeln!(out, "{brief}\n{touch}"))
     };
     Ok(Draft { path, notes: vec![format::count(carried, "message")], fill: Box::new(fill) })
+}
+
+fn without_calls(message: &str, out: &mut dyn Write) -> io::Result<()> {
+    let mut fields: serde_json::Map<_, _> = serde_json::from_str(message)?;
+    fields.remove("toolCalls");
+    writeln!(out, "{}", json!(fields))
 }

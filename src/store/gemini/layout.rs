@@ -59,7 +59,7 @@ impl Layout for Files<'_> {
     }
 
     fn transcript(&self, file: &Path) -> Result<Transcript> {
-        Ok(Replay::read(file, Depth::Said)?.into_transcript())
+        Ok(Replay::read(file, Depth::Said)?.into_transcript().0)
     }
 
     fn set_title(&self, file: &Path, _id: &SessionId, title: Option<&str>) -> Result<()> {

@@ -265,6 +265,7 @@ fn describe(
             last_active,
             hidden: facts.is_sub_agent || !facts.has_conversation,
             tokens: facts.tokens.total(),
+            cached_tokens: facts.cached_tokens.total(),
             expires_at: project.sweep.expiry(facts, newer),
             locator: serde_json::to_string(&chats).unwrap_or_default(),
             ..Session::default()
@@ -280,8 +281,18 @@ fn describe(
 }
 
 fn transcript(file: &Path, id: &SessionId, depth: Depth) -> Result<Transcript> {
-    let read = |path: &Path| Ok(Replay::read(path, depth)?.into_transcript());
-    files::transcript(file, sub_agents(file, id), depth, read)
+    // The session's own file is read first.
+    let started = OnceCell::new();
+    let read = |path: &Path| {
+        let (transcript, calls) = Replay::read(path, depth)?.into_transcript();
+        started.get_or_init(|| calls);
+        Ok(transcript)
+    };
+    let mut whole = files::transcript(file, sub_agents(file, id), depth, read)?;
+    for sub_agent in &mut whole.sub_agents {
+        sub_agent.call = started.get().and_then(|calls| calls.get(&sub_agent.id)).copied();
+    }
+    Ok(whole)
 }
 
 fn sub_agents(file: &Path, id: &SessionId) -> Vec<SubAgentFile> {

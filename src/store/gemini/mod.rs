@@ -1,11 +1,13 @@
 //! Gemini CLI: one log of JSON lines for each session, in a folder for each project.
 
+mod calls;
 mod connect;
 mod facts;
 mod fork;
 mod layout;
 mod listing;
 mod resuming;
+mod said;
 mod steps;
 mod sweep;
 mod transcript;

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
@@ -68,18 +69,30 @@ pub struct Record<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Call<'a> {
     #[serde(borrow)]
     pub name: Option<Text<'a>>,
     pub args: Option<&'a RawValue>,
     pub result: Option<&'a RawValue>,
+    pub result_display: Option<&'a RawValue>,
+    #[serde(default)]
+    pub status: Value,
+    #[serde(default)]
+    pub timestamp: Value,
+    #[serde(default)]
+    pub agent_id: Value,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Tokens {
+    /// The cached ones included.
     pub input: Count,
+    pub cached: Count,
     pub output: Count,
+    pub thoughts: Count,
+    pub tool: Count,
 }
 
 pub fn time(text: Option<&Text<'_>>) -> Option<Time> {

@@ -3,50 +3,49 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use super::calls;
+use super::said::{self, said};
+use super::steps::{self, Record, Step};
+use crate::session::{Depth, Dropped, Message, Result, Role, SessionId, ToolCall, Transcript};
+use crate::store::files::{self, Keep};
+use crate::store::{attachments, tools};
 
-use super::steps::{self, Call, Record, Step};
-use crate::session::text::strings_in;
-use crate::session::{Depth, Dropped, Message, Result, Role, ToolCall, Transcript};
-use crate::store::attachments;
-use crate::store::files::{self, Content, Keep};
-
-/// How text starts that Gemini CLI wrote in the user's name.
-const INJECTED: [&str; 4] = [
-    "<session_context>",
-    "<hook_context>",
-    "System: Potential loop detected",
-    "System: Please continue.",
-];
 /// The only mark of a compaction: the reply that Gemini CLI puts after the summary.
 const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Part {
-    text: Option<String>,
-    thought: Option<Value>,
-    function_call: Option<IgnoredAny>,
-    function_response: Option<IgnoredAny>,
-}
 
 struct Entry {
     id: String,
     /// The step that first wrote it, counting from 1.
     step: usize,
     said: Result<Message, Dropped>,
-    calls: Vec<ToolCall>,
+    work: Calls,
     attachments: usize,
     /// The entry that a compaction copied this one from.
     original: Option<usize>,
     in_context: bool,
 }
 
+/// An entry's tool calls, and what came of them.
+#[derive(Default)]
+struct Calls {
+    /// Each with the sub-agent that it started.
+    calls: Vec<(ToolCall, Option<SessionId>)>,
+    /// What the user replied to them, and the step that last wrote it.
+    reply: Option<(Message, usize)>,
+}
+
+/// Where a fork ends that has a given message as its last.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub step: usize,
+    /// That step's tool calls hold the next message.
+    pub leaves_out_calls: bool,
+}
+
 #[derive(Default)]
 pub struct Replay {
+    /// What was rewound, each with how many entries stood before it.
+    branches: Vec<(usize, Transcript)>,
     entries: Vec<Entry>,
     positions: HashMap<String, usize>,
     steps: usize,
@@ -81,8 +80,7 @@ impl Replay {
 
     fn add(&mut self, message: &Record<'_>, depth: Depth) {
         let id = message.id.as_deref().unwrap_or_default();
-        let calls =
-            message.tool_calls.iter().flatten().map(|call| tool_call(call, depth)).collect();
+        let work = Calls::of(message, self.steps, depth);
         let mut said = said(message);
         // A record that is no message repeats what its call's result has.
         let results = message.tool_calls.iter().flatten().filter_map(|call| call.result);
@@ -91,7 +89,7 @@ impl Replay {
         let known = self.positions.get(id).copied();
         if let Some(entry) = known.map(|at| &mut self.entries[at]) {
             if !matches!(entry.said, Err(Dropped::Summary | Dropped::Replayed)) {
-                (entry.said, entry.calls, entry.attachments) = (said, calls, attachments);
+                (entry.said, entry.work, entry.attachments) = (said, work, attachments);
             }
             return;
         }
@@ -106,7 +104,7 @@ impl Replay {
             id: id.into(),
             step,
             said,
-            calls,
+            work,
             attachments,
             original: None,
             in_context: true,
@@ -114,19 +112,28 @@ impl Replay {
     }
 
     fn cut(&mut self, from: usize, why: Dropped) {
-        for entry in self.entries.split_off(from) {
-            self.positions.remove(&entry.id);
-            match entry.said {
-                Ok(said) if why == Dropped::Undone => self.transcript.drop_undone(said),
+        let mut branch = Transcript::default();
+        for Entry { id, mut said, mut work, original, .. } in self.entries.split_off(from) {
+            self.positions.remove(&id);
+            // To undo a copy is to undo its original.
+            if original.is_some() {
+                work = Calls::default();
+            }
+            if let Some(original) = original.and_then(|at| self.entries.get_mut(at)) {
+                said = std::mem::replace(&mut original.said, Err(Dropped::Replayed));
+                work = std::mem::take(&mut original.work);
+            }
+            match said {
+                Ok(said) if why == Dropped::Undone => branch.messages.push(said),
                 said => self.transcript.count_dropped(said.err().unwrap_or(why)),
             }
-            if let Some(original) = entry.original.and_then(|at| self.entries.get_mut(at)) {
-                let said = std::mem::replace(&mut original.said, Err(why));
-                let undone = said.ok().filter(|_| why == Dropped::Undone);
-                undone.into_iter().for_each(|said| self.transcript.drop_undone(said));
-                original.calls.clear();
+            if why == Dropped::Undone {
+                work.add_to(&mut branch, false, &mut HashMap::new());
             }
         }
+        tools::close(&mut branch.tool_calls);
+        self.branches.iter_mut().for_each(|(before, _)| *before = from.min(*before));
+        self.branches.push((from, branch));
     }
 
     /// Messages written just before a patch, where they repeat removed ones, are their copies.
@@ -157,16 +164,27 @@ impl Replay {
         }
     }
 
-    /// The step that wrote each message of the transcript.
-    pub fn message_steps(&self) -> Vec<usize> {
-        self.entries.iter().filter(|entry| entry.said.is_ok()).map(|entry| entry.step).collect()
+    /// For each message of the transcript.
+    pub fn cuts(&self) -> Vec<Cut> {
+        let cuts = |entry: &Entry| {
+            let reply = entry.work.reply.as_ref().filter(|_| entry.original.is_none());
+            let own = Cut { step: entry.step, leaves_out_calls: reply.is_some() };
+            let reply = reply.map(|&(_, step)| Cut { step, leaves_out_calls: false });
+            entry.said.is_ok().then_some(own).into_iter().chain(reply)
+        };
+        self.entries.iter().flat_map(cuts).collect()
     }
 
-    pub fn into_transcript(self) -> Transcript {
+    /// With the index of the call that started each sub-agent.
+    pub fn into_transcript(self) -> (Transcript, HashMap<SessionId, usize>) {
         let in_context = self.entries.iter().filter(|entry| entry.in_context);
         let copied: HashSet<usize> = in_context.filter_map(|entry| entry.original).collect();
-        let mut transcript = self.transcript;
+        let (mut transcript, mut started) = (self.transcript, HashMap::new());
+        let mut branches = self.branches.into_iter().peekable();
         for (at, entry) in self.entries.into_iter().enumerate() {
+            while let Some((_, branch)) = branches.next_if(|(before, _)| *before <= at) {
+                transcript.add_branch(branch);
+            }
             let active = entry.in_context || copied.contains(&at);
             if entry.said != Err(Dropped::Replayed) {
                 transcript.count_attachments(entry.attachments);
@@ -175,67 +193,49 @@ impl Replay {
                 Ok(message) => transcript.messages.push(Message { active, ..message }),
                 Err(kind) => transcript.count_dropped(kind),
             }
-            let position = transcript.messages.len();
-            let calls = entry.calls.into_iter().map(|call| ToolCall { position, ..call });
-            transcript.tool_calls.extend(calls);
-        }
-        transcript
-    }
-}
-
-/// The message, or why the record is none.
-pub fn said(record: &Record<'_>) -> Result<Message, Dropped> {
-    let role = match record.speaker.as_deref() {
-        Some("user") => Role::User,
-        Some("gemini") => Role::Assistant,
-        _ => return Err(Dropped::Injected),
-    };
-    let mut otherwise = if record.tool_calls.is_some() { Dropped::Tool } else { Dropped::Blank };
-    let mut text = String::new();
-    for part in record.display_content.or(record.content).map_or(Ok(Vec::new()), parts)? {
-        let is_injected = |text: &str| INJECTED.iter().any(|s| text.trim_start().starts_with(s));
-        match part.text {
-            _ if part.thought.is_some_and(|thought| thought != false) => {}
-            Some(part) if role == Role::User && is_injected(&part) => otherwise = Dropped::Injected,
-            Some(part) => text += &part,
-            None if part.function_call.or(part.function_response).is_some() => {
-                otherwise = Dropped::Tool;
+            if entry.original.is_none() {
+                entry.work.add_to(&mut transcript, active, &mut started);
             }
-            None => {}
         }
-    }
-    if text.trim().is_empty() {
-        let is_attachment = |content: &RawValue| attachments::count(content.get()) > 0;
-        if otherwise != Dropped::Blank || !record.content.is_some_and(is_attachment) {
-            return Err(otherwise);
-        }
-        text = attachments::PLACEHOLDER.into();
-    }
-    Ok(Message { role, text, time: steps::time(record.timestamp.as_ref()), active: true })
-}
-
-fn parts(content: &RawValue) -> Result<Vec<Part>, Dropped> {
-    let plain = |text| Part {
-        text: Some(text),
-        thought: None,
-        function_call: None,
-        function_response: None,
-    };
-    match serde_json::from_str(content.get()) {
-        Ok(Content::Plain(text)) => Ok(vec![plain(text)]),
-        Ok(Content::Parts(parts)) => Ok(parts),
-        Err(_) => Ok(vec![serde_json::from_str(content.get()).or(Err(Dropped::Unreadable))?]),
+        branches.for_each(|(_, branch)| transcript.add_branch(branch));
+        tools::close(&mut transcript.tool_calls);
+        (transcript, started)
     }
 }
 
-fn tool_call(call: &Call<'_>, depth: Depth) -> ToolCall {
-    let result = call.result.filter(|_| depth == Depth::Everything);
-    let result: Value = result.and_then(|r| serde_json::from_str(r.get()).ok()).unwrap_or_default();
-    let parts = result.as_array().map_or(std::slice::from_ref(&result), Vec::as_slice);
-    let texts = parts.iter().flat_map(|part| match part {
-        Value::String(text) => vec![text.as_str()],
-        _ => [&part["text"], &part["functionResponse"]["response"]].map(strings_in).concat(),
-    });
-    let output = texts.collect::<Vec<_>>().join("\n");
-    ToolCall { output, ..files::tool_call(call.name.as_deref(), call.args, depth) }
+impl Calls {
+    fn of(message: &Record<'_>, step: usize, depth: Depth) -> Self {
+        let (mut work, time) = (Self::default(), steps::time(message.timestamp.as_ref()));
+        for stored in message.tool_calls.iter().flatten() {
+            let (call, reply) = calls::read(stored, time, depth);
+            match (&mut work.reply, reply) {
+                (Some((first, _)), Some(text)) => first.text.extend(["\n\n", &text]),
+                (none, Some(text)) => {
+                    let message = Message { role: Role::User, text, time: call.time, active: true };
+                    *none = Some((message, step));
+                }
+                (_, None) => {}
+            }
+            work.calls.push((call, stored.agent_id.as_str().map(Into::into)));
+        }
+        let is_shell = message.speaker.as_deref() == Some("user")
+            && message.content.is_some_and(|it| it.get().contains("I ran the following shell"));
+        for note in is_shell.then(|| said::texts(message)).into_iter().flatten() {
+            work.calls.extend(calls::user_shell(&note, time, depth).map(|call| (call, None)));
+        }
+        work
+    }
+
+    fn add_to(
+        self,
+        transcript: &mut Transcript,
+        active: bool,
+        started: &mut HashMap<SessionId, usize>,
+    ) {
+        for (call, sub_agent) in self.calls {
+            let at = transcript.add_call(call);
+            started.extend(sub_agent.map(|id| (id, at)));
+        }
+        transcript.messages.extend(self.reply.map(|(reply, _)| Message { active, ..reply }));
+    }
 }

@@ -11,12 +11,31 @@ const SUMMARY_END: &str =
     "--- END OF CONTEXT SUMMARY — respond to the message below, not the summary above ---";
 const PRIOR: &str = "[PRIOR CONTEXT — for reference only; not a new message]";
 const PRIOR_END: &str = "[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]";
-const NOTES: [&str; 4] = [
+const NOTES: [&str; 8] = [
+    "[Triggering message id: ",
+    CLOSER_LOOK,
+    "[You can examine it with vision_analyze",
+    "[Voice input — respond",
     "[Note: model was just switched",
     "[System note:",
     "[USER INITIATED SKILLS RELOAD:",
     "[IMPORTANT: You are running as a scheduled cron job.",
 ];
+/// Notes that quote another message, whose brackets need not match.
+const REPLIES: [&str; 2] = ["[Replying to: \"", "[Replying to your previous message: \""];
+/// Notes that stand for a file that the user sent.
+const ATTACHMENTS: [&str; 8] = [
+    "[The user sent an image",
+    "[The user attached an image",
+    "[The user sent a document: ",
+    "[The user sent a text document: ",
+    "[The user sent an audio file attachment: ",
+    "[The user sent a video attachment: ",
+    "[The user sent a voice message: ",
+    "[User sent an image: ",
+];
+/// Ends an image's description, which may hold anything.
+const CLOSER_LOOK: &str = "[If you need a closer look, use vision_analyze";
 const INJECTIONS: [&str; 9] = [
     "[/loop wakeup #",
     "[Heartbeat — recurring instruction",
@@ -112,10 +131,13 @@ pub fn out_of_band(text: &str) -> Vec<&str> {
 
 /// What the user typed in a user row. `None` if all of it was injected.
 pub fn typed(text: &str) -> Option<String> {
-    let text = without_memory(text);
-    let mut text = after_notes(&text);
+    let whole = without_memory(text);
+    let mut text = after_notes(&whole);
     let start = text.trim_start();
-    if INJECTIONS.iter().any(|prefix| start.starts_with(prefix)) {
+    if start.is_empty() && notes(&whole).any(|rest| starts_with_any(rest, &ATTACHMENTS)) {
+        return Some(attachments::PLACEHOLDER.into());
+    }
+    if starts_with_any(start, &INJECTIONS) {
         return None;
     }
     if start.starts_with(OUT_OF_BAND) && text.trim_end().ends_with(OUT_OF_BAND_END) {
@@ -190,13 +212,27 @@ fn without_image_hints(text: &str) -> &str {
     }
 }
 
-fn after_notes(mut text: &str) -> &str {
-    while NOTES.iter().any(|note| text.trim_start().starts_with(note))
-        && let Some(rest) = after_bracket(text)
-    {
-        text = rest;
-    }
-    text
+fn after_notes(text: &str) -> &str {
+    notes(text).last().unwrap_or(text)
+}
+
+/// The text, and what is left of it after each note that it begins with.
+fn notes(text: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(text), |text| {
+        let text = text.trim_start();
+        if starts_with_any(text, &REPLIES) {
+            let rest = text.split_once("\"]\n\n").map(|(_, rest)| rest.trim_start());
+            return rest.or_else(|| after_bracket(text));
+        }
+        let is_attachment = starts_with_any(text, &ATTACHMENTS);
+        let hint = is_attachment.then(|| text.find(&format!("]\n{CLOSER_LOOK}"))).flatten();
+        let is_note = is_attachment || starts_with_any(text, &NOTES);
+        hint.map(|end| &text[end + 2..]).or_else(|| is_note.then(|| after_bracket(text))?)
+    })
+}
+
+fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
 }
 
 /// What follows a note in square brackets, which may hold brackets of its own.

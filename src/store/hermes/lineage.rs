@@ -31,8 +31,11 @@ pub struct Row {
     pub archived: bool,
     pub pinned: bool,
     pub hidden: bool,
+    pub branch: Option<CompactString>,
+    pub repository: Option<CompactString>,
     pub tokens: u64,
-    pub cost: Cost,
+    pub cached_tokens: u64,
+    pub cost: Option<Cost>,
     pub last_activity: Option<Time>,
     /// Changes with the row's messages.
     pub stamp: Stamp,

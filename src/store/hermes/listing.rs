@@ -9,10 +9,12 @@ use rusqlite::Params;
 use super::lineage::{Cost, Forest, Lineage, Markers, Row};
 use super::receipts::Receipts;
 use super::{Database, cells};
-use crate::session::{Key, Result, Segment, Session, SessionId, Stamp, Time, TitleOrigin};
+use crate::session::{
+    Key, Repository, Result, Segment, Session, SessionId, Stamp, Time, TitleOrigin,
+};
 use crate::store::sqlite::{flag, number, text};
 
-const COLUMNS: [&str; 24] = [
+const COLUMNS: [&str; 29] = [
     "id",
     "parent_session_id",
     "source",
@@ -37,6 +39,11 @@ const COLUMNS: [&str; 24] = [
     "message_count",
     "rewind_count",
     "transcript_revision",
+    "cache_write_tokens",
+    "cache_read_tokens",
+    "cost_status",
+    "git_branch",
+    "git_repo_root",
 ];
 
 /// One session with the ids of all its rows, parents first.
@@ -133,7 +140,13 @@ pub fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> S
         hidden: is_unlisted || root.source == "tool",
         hidden_by_source: root.source == "tool" && !is_unlisted,
         tokens: segments.iter().fold(0, |sum, row| row.tokens.saturating_add(sum)),
-        cost: Some(segments.iter().map(|row| row.cost.0).sum()),
+        cached_tokens: segments.iter().fold(0, |sum, row| row.cached_tokens.saturating_add(sum)),
+        cost: segments.iter().filter_map(|row| Some(row.cost?.0)).reduce(|a, b| a + b),
+        branch: segments.iter().rev().find_map(|row| row.branch.clone()),
+        repository: segments
+            .iter()
+            .rev()
+            .find_map(|row| Some(Repository::Root(row.repository.as_deref()?.into()))),
         expires_at: database.sweep().and_then(|sweep| sweep.takes(&segments)),
         stamp: Stamp::of(&stamps),
         ..Session::default()
@@ -188,6 +201,10 @@ fn parse_row(
     };
     let stamp = Stamp::of(&(started_at, count(21), count(22), count(23)));
     let stamp = receipts.unfinished.get(&id).map_or(stamp, |turns| Stamp::of(&(stamp, turns)));
+    // Hermes writes 0 for a model whose price it does not know.
+    let is_priced = || word(26).is_some_and(|status| status != "unknown");
+    let costs = [18, 19].map(|column| number(row, column)).into_iter().flatten();
+    let cost = costs.clone().find(|&cost| cost > 0.0).or(costs.last().filter(|_| is_priced()));
     Some(Row {
         successor: receipts.successors.get(&id).cloned(),
         id,
@@ -205,8 +222,11 @@ fn parse_row(
         archived: flag(row, 13),
         pinned: flag(row, 14),
         hidden: flag(row, 15),
-        tokens: count(16).saturating_add(count(17)),
-        cost: Cost(number(row, 18).or_else(|| number(row, 19)).unwrap_or_default()),
+        branch: word(27),
+        repository: word(28),
+        tokens: count(16).saturating_add(count(17)).saturating_add(count(24)),
+        cached_tokens: count(25),
+        cost: cost.map(Cost),
         last_activity: time(20),
         stamp,
     })

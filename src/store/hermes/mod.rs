@@ -1,6 +1,7 @@
 //! Hermes Agent: one SQLite file, `state.db`, for each profile.
 
 mod batch;
+mod calls;
 mod cells;
 mod checksum;
 mod configuration;
@@ -22,6 +23,7 @@ mod lineage;
 mod listing;
 mod live;
 mod nul_bytes;
+mod outcome;
 mod receipts;
 mod record;
 mod removal;

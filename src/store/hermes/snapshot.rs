@@ -41,7 +41,10 @@ pub fn retire_undone(home: &Path, id: &SessionId, items: &mut [Item]) {
     }
     let is_kept = |item: &Item| {
         item.said.as_ref().is_none_or(|(_, said)| {
-            said.lines().all(|line| texts.iter().any(|text| text.contains(line.trim())))
+            // The question that is quoted before an answer is not stored in that form.
+            said.lines()
+                .filter(|line| !line.starts_with("> "))
+                .all(|line| texts.iter().any(|text| text.contains(line.trim())))
         })
     };
     let is_prompt = |item: &Item| matches!(item.said, Some((Role::User, _)));

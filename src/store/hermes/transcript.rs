@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::calls::{self, Calls};
 use super::replay::{self, Item, State};
 use super::{Database, content, snapshot, unfinished};
 use crate::session::{
@@ -11,6 +12,7 @@ use crate::session::{
     Transcript, format,
 };
 use crate::store::sqlite::{flag, number, text};
+use crate::store::tools;
 
 /// In bytes. A longer text is neither loaded nor moved to the trash.
 pub const LARGEST_MESSAGE: u64 = 16_000_000;
@@ -55,11 +57,8 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
         let sub_agent = read_segments(database, [id].into_iter(), depth)?.0;
         transcript.bytes += sub_agent.bytes;
         if depth == Depth::Everything {
-            transcript.sub_agents.push(SubAgent {
-                id: id.clone(),
-                call: None,
-                transcript: sub_agent,
-            });
+            let call = calls::starter(&transcript.tool_calls, &sub_agent);
+            transcript.sub_agents.push(SubAgent { id: id.clone(), call, transcript: sub_agent });
         }
     }
     Ok(transcript)
@@ -92,7 +91,8 @@ pub fn read_segments<'a>(
         in_review: false,
         items: Vec::new(),
         rows: Vec::new(),
-        calls: HashMap::new(),
+        calls: Calls::default(),
+        retired_calls: Calls::default(),
         attached: HashMap::new(),
         restated: Vec::new(),
         transcript: Transcript::default(),
@@ -119,8 +119,10 @@ struct Reading {
     items: Vec<Item>,
     /// For each item, the id of its row.
     rows: Vec<i64>,
-    /// By call id, the place in the transcript's tool calls. Their positions count items so far.
-    calls: HashMap<String, usize>,
+    /// Their positions count items so far.
+    calls: Calls,
+    /// Those of rows that were taken back, or replaced by a later copy.
+    retired_calls: Calls,
     /// By item, how many attachments it has. Those of a copy do not count.
     attached: HashMap<usize, usize>,
     /// The items in which a compaction says the unfinished request again.
@@ -214,10 +216,15 @@ impl Reading {
             }
         }
         self.transcript.count_attachments(attached);
-        if !calls.is_empty() && !self.in_review && state != State::Retired {
+        if !calls.is_empty() && !self.in_review {
             match serde_json::from_str::<Option<Vec<Value>>>(&calls) {
-                Ok(calls) => self.add_calls(calls.unwrap_or_default(), state),
-                Err(_) => self.warn(row, "has tool calls that are malformed or nested too deeply"),
+                Ok(calls) => self.add_calls(calls.unwrap_or_default(), state, time),
+                Err(cause) if cause.to_string().starts_with("recursion limit") => {
+                    self.warn(row, "has tool calls that are nested too deeply");
+                }
+                Err(_) => {
+                    self.add_calls(vec![serde_json::json!({"arguments": calls})], state, time)
+                }
             }
         }
     }
@@ -227,35 +234,15 @@ impl Reading {
         self.transcript.warnings.push(format!("message {id} {problem}"));
     }
 
-    fn add_calls(&mut self, calls: Vec<Value>, state: State) {
-        for mut call in calls {
-            let id = call["id"].as_str().unwrap_or_default().to_owned();
-            let function = call.get_mut("function").map(Value::take).unwrap_or(call);
-            let arguments = match &function["arguments"] {
-                Value::String(json) => {
-                    serde_json::from_str(json).unwrap_or_else(|_| json.as_str().into())
-                }
-                other => other.clone(),
-            };
-            let name = function["name"].as_str().unwrap_or_default();
-            let call =
-                crate::store::tools::start(name, Default::default(), arguments, None, self.depth);
-            let call = ToolCall { position: self.items.len(), ..call };
-            // Compaction copies calls too. Some providers number their calls anew in each turn.
-            let known = &mut self.transcript.tool_calls;
-            let is_copy = self.calls.get(&id).is_some_and(|&at| {
-                let first = &known[at];
-                let since = &self.items[first.position..];
-                (&first.name, &first.command, &first.paths)
-                    == (&call.name, &call.command, &call.paths)
-                    && since.iter().rev().take(200).any(|item| {
-                        item.said.is_none() || item.state != state || item.segment != self.segment
-                    })
-            });
-            if !is_copy {
-                self.calls.insert(id, known.len());
-                known.push(call);
-            }
+    fn add_calls(&mut self, stored: Vec<Value>, state: State, time: Option<Time>) {
+        let (items, segment) = (&self.items, self.segment);
+        let calls = if state == State::Retired { &mut self.retired_calls } else { &mut self.calls };
+        let may_repeat = |position: usize| {
+            let mut since = items[position..].iter().rev().take(200);
+            since.any(|it| it.said.is_none() || it.state != state || it.segment != segment)
+        };
+        for call in stored {
+            calls.add(call, (items.len(), time), self.depth, may_repeat);
         }
     }
 
@@ -265,20 +252,15 @@ impl Reading {
         output: &str,
         item: impl Fn(Option<(Role, String)>) -> Item,
     ) {
+        let output = content::decode(output);
+        let is_retired = item(None).state == State::Retired;
+        let calls = if is_retired { &mut self.retired_calls } else { &mut self.calls };
+        let reply = calls.end(call.unwrap_or_default(), &output, self.items.len(), self.depth);
+        self.items.extend(reply.map(|reply| item(Some((Role::User, reply)))));
         if memchr::memmem::find(output.as_bytes(), content::OUT_OF_BAND.as_bytes()).is_some() {
-            for said in content::out_of_band(&content::decode(output)) {
+            for said in content::out_of_band(&output) {
                 self.items.push(item(Some((Role::User, said.to_owned()))));
             }
-        }
-        if self.depth == Depth::Said || item(None).state == State::Retired {
-            return;
-        }
-        let output = content::decode(output).into_owned();
-        let known = &mut self.transcript.tool_calls;
-        match self.calls.get(call.unwrap_or_default()).map(|&at| &mut known[at]) {
-            Some(call) if call.output.is_empty() => call.output = output,
-            Some(call) if call.output == output => {}
-            _ => known.push(ToolCall { position: self.items.len(), output, ..ToolCall::default() }),
         }
     }
 
@@ -292,14 +274,20 @@ impl Reading {
             rows[origin] = rows[copy];
         }
         let mut sources = Vec::new();
+        let mut retired_calls = self.retired_calls.list.into_iter().peekable();
         let mut messages_before = Vec::with_capacity(items.len() + 1);
         for (at, item) in items.into_iter().enumerate() {
             messages_before.push(transcript.messages.len());
+            let calls = std::iter::from_fn(|| retired_calls.next_if(|it| it.position <= at + 1));
+            let calls: Vec<ToolCall> = calls.collect();
             let Some((role, text)) = item.said else { continue };
             match fates[at] {
                 _ if origins[at] != at => transcript.count_dropped(Dropped::Replayed),
                 (State::Retired, _) => {
-                    transcript.drop_undone(Message { role, text, time: item.time, active: false })
+                    transcript.drop_undone(Message { role, text, time: item.time, active: false });
+                    if let Some(branch) = transcript.branches.last_mut() {
+                        calls.into_iter().for_each(|call| _ = branch.transcript.add_call(call));
+                    }
                 }
                 fate => {
                     let active = fate == (State::Active, tip);
@@ -310,10 +298,10 @@ impl Reading {
             }
         }
         messages_before.push(transcript.messages.len());
-        transcript
-            .tool_calls
-            .iter_mut()
-            .for_each(|call| call.position = messages_before[call.position]);
+        transcript.tool_calls = self.calls.list;
+        transcript.tool_calls.iter_mut().for_each(|it| it.position = messages_before[it.position]);
+        tools::close(&mut transcript.tool_calls);
+        transcript.branches.iter_mut().for_each(|it| tools::close(&mut it.transcript.tool_calls));
         (transcript, sources)
     }
 }

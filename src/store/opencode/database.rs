@@ -17,6 +17,8 @@ pub struct Database<'a> {
     pub layout: Layout,
     session_columns: Vec<String>,
     session_v2_columns: Vec<String>,
+    /// Whether its projects name their repository's folder.
+    pub has_worktrees: bool,
 }
 
 /// The tables of OpenCode 1, or of OpenCode 2.
@@ -75,6 +77,7 @@ impl OpenCode {
             has_all(&session_v2_columns, "id parent_id title directory time_created time_updated")
                 && has_all(&rows::columns(&connection, "session_message")?, "type seq data")
                 && tables.iter().any(|table| table == "event_sequence");
+        let has_worktrees = has_all(&rows::columns(&connection, "project")?, "id worktree");
         let layout = if is_two { Layout::Two } else { Layout::One };
         Ok(Database {
             store: self,
@@ -83,6 +86,7 @@ impl OpenCode {
             layout,
             session_columns,
             session_v2_columns,
+            has_worktrees,
         })
     }
 }

@@ -6,13 +6,13 @@ use rusqlite::{Params, Row};
 use serde_json::Value;
 
 use super::{Database, Layout};
-use crate::session::{Key, Result, Session, SessionId, Stamp, Time};
+use crate::session::{Key, Repository, Result, Session, SessionId, Stamp, Time};
 use crate::store::{Scan, sqlite};
 
 const PLACEHOLDERS: [&str; 2] = ["New session - ", "Child session - "];
 /// The columns that a listing shows, and that not every release has.
-pub const OPTIONAL: &str =
-    "time_archived model cost tokens_input tokens_output revert fork_session_id";
+pub const OPTIONAL: &str = "time_archived model cost tokens_input tokens_output revert fork_session_id \
+    tokens_reasoning tokens_cache_write tokens_cache_read";
 
 /// One session's row, not yet joined by its sub-agents.
 struct Listed {
@@ -88,6 +88,7 @@ fn adopt(
             session.stamp = Stamp::of(&(session.stamp, &child.id, child.stamp));
             session.last_active = session.last_active.max(child.last_active);
             session.tokens = session.tokens.saturating_add(child.tokens);
+            session.cached_tokens = session.cached_tokens.saturating_add(child.cached_tokens);
             session.cost = session.cost.into_iter().chain(child.cost).reduce(|a, b| a + b);
             waiting.push(child.id.clone());
             session.sub_agents.push(child.id);
@@ -135,12 +136,16 @@ fn query(database: &Database<'_>, layout: Layout) -> String {
               WHERE session_id = s.id AND type = 'assistant' ORDER BY seq DESC LIMIT 1)",
         ),
     };
+    let root = match database.has_worktrees && database.has_column(layout, "project_id") {
+        true => "(SELECT worktree FROM project WHERE id = s.project_id)",
+        false => "NULL",
+    };
     let model = database.optional(layout, "model");
     format!(
         "SELECT s.id, parent_id, title, directory, s.time_created, s.time_updated,
                 last.time_created, last.time_updated, {optional}, {events}, last.id,
                 (SELECT count(*) FROM {messages} WHERE session_id = s.id), {parts},
-                coalesce({model}, {replying_model})
+                coalesce({model}, {replying_model}), {root}
          FROM {sessions} s LEFT JOIN {messages} last ON last.rowid =
              (SELECT rowid FROM {messages} WHERE session_id = s.id ORDER BY {newest_first} LIMIT 1)"
     )
@@ -153,7 +158,7 @@ fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
     let started_at = time(row, 4).unwrap_or_default();
     // A rename moves the session's own time, and a migration that of its messages.
     let last_written = time(row, 5).min(time(row, 7));
-    let model = text(19).and_then(|json| serde_json::from_str::<Value>(&json).ok());
+    let model = text(22).and_then(|json| serde_json::from_str::<Value>(&json).ok());
     let session = Session {
         key: Key { store: database.store.id.clone(), id: id.clone() },
         id,
@@ -167,9 +172,13 @@ fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
         started_at,
         last_active: time(row, 6).max(last_written).unwrap_or_default().max(started_at),
         archived: sqlite::flag(row, 8),
-        tokens: (number(11) + number(12)) as u64,
-        cost: Some(number(10)),
-        stamp: Stamp::of(&[5, 7, 13, 15, 16, 17, 18].map(text)),
+        tokens: [11, 12, 15, 16].map(number).iter().sum::<f64>() as u64,
+        cached_tokens: number(17) as u64,
+        // OpenCode writes 0 for a model whose price it does not know.
+        cost: Some(number(10)).filter(|&cost| cost > 0.0),
+        // The project of folders outside any repository has the root as its own.
+        repository: text(23).filter(|root| root != "/").map(|root| Repository::Root(root.into())),
+        stamp: Stamp::of(&[5, 7, 13, 18, 19, 20, 21].map(text)),
         ..Session::default()
     };
     Some(Listed { session, parent })

@@ -3,6 +3,7 @@
 
 pub mod diff;
 mod git;
+mod plans;
 mod shell;
 mod test_runs;
 mod todos;
@@ -108,6 +109,7 @@ pub fn finish(
 /// changed anything, and those that keep a to-do list learn how it stood.
 pub fn close(calls: &mut [ToolCall]) {
     todos::follow(calls);
+    plans::follow(calls);
     let unfinished = calls.iter_mut().filter(|call| call.status == CallStatus::NoResult);
     unfinished.for_each(|call| call.facts.retain(|fact| !matches!(fact, Fact::Changed(_))));
 }

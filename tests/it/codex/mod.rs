@@ -7,3 +7,4 @@ mod reading;
 mod real;
 mod samples;
 mod typed;
+mod work;

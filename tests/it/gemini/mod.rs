@@ -2,6 +2,7 @@
 
 mod real;
 mod samples;
+mod work;
 
 use std::fs;
 

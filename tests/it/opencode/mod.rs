@@ -9,3 +9,4 @@ pub mod real;
 pub mod samples;
 mod two;
 mod upgrading;
+mod work;

@@ -127,6 +127,14 @@ impl Home {
         strings(&self.json(&["show", name])["messages"], "text")
     }
 
+    /// These fields of each of a session's tool calls.
+    #[track_caller]
+    pub fn calls(&self, name: &str, fields: &[&str]) -> Vec<Value> {
+        let shown = self.json(&["show", name, "--tools"]);
+        let pick = |call: &Value| fields.iter().map(|field| call[field].clone()).collect();
+        shown["tool_calls"].as_array().unwrap().iter().map(pick).collect()
+    }
+
     /// The pending changes, each as its action and id: "delete a".
     #[track_caller]
     pub fn plan(&self) -> Vec<String> {

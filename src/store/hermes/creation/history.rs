@@ -55,6 +55,9 @@ impl History {
             return Ok(());
         }
         let mut context = context(database, &original.id, at.map(|at| sources[at - 1]))?;
+        if let Some((last, next)) = at.and_then(|at| Some((sources[at - 1], *sources.get(at)?))) {
+            end_before_reply(&mut context, last, next);
+        }
         self.cut_at_nul = nul_bytes::find_cut(database, &context)?;
         let numbers: HashMap<i64, usize> = sources.into_iter().zip(0..).collect();
         if !database.schema.messages.has("active") {
@@ -146,6 +149,18 @@ fn context(database: &Database<'_>, tip: &SessionId, last: Option<i64>) -> Resul
     };
     rows.truncate(rows.iter().position(is_past).unwrap_or(rows.len()));
     Ok(Table { rows, ..table })
+}
+
+/// If the result of a call in the row `last` holds the user's next message, the calls stay behind.
+fn end_before_reply(context: &mut Table, last: i64, next: i64) {
+    let place = |id| context.rows.iter().position(|row| row.rowid == Some(id));
+    let is_caller =
+        |&at: &usize| context.cell(&context.rows[at], "role").as_str() == Some("assistant");
+    let caller = place(next).and(place(last)).filter(is_caller);
+    if let Some((at, calls)) = caller.zip(context.position("tool_calls")) {
+        context.rows.truncate(at + 1);
+        context.rows[at].values[calls] = Value::Null;
+    }
 }
 
 /// Hermes 0.13 leaves undone turns unmarked. They are those whose prompt is not among `said`.

@@ -93,12 +93,22 @@ pub fn rows(
     if at.is_some() {
         reading.standing.truncate(reading.ends[carried - 1]);
     }
+    // The next message may be a reply to a tool call in the last one.
+    let replied = reading.replied_at.remove(&(carried - 1)).filter(|_| at.is_some());
     let standing: Vec<Value> = reading.standing.iter().map(|id| Value::text(id)).collect();
     let dependents = match database.layout {
         Layout::One => {
-            one::dependents(database, id, &standing, reading.undone_part.as_deref(), focus, now)?
+            let end = replied.or(reading.undone_part);
+            one::dependents(database, id, &standing, end.as_deref(), focus, now)?
         }
-        Layout::Two => two::dependents(database, &mut sessions, (from, id), &standing, focus, now)?,
+        Layout::Two => two::dependents(
+            database,
+            &mut sessions,
+            (from, id),
+            (&standing, replied.as_deref()),
+            focus,
+            now,
+        )?,
     };
     Ok(Contents { sessions, dependents, ..Contents::default() })
 }

@@ -8,12 +8,13 @@ use crate::store::opencode::Database;
 use crate::store::opencode::contents::{self, EVENT_COUNTS, new_table, set};
 use crate::store::rows::{SavedRow, Table, Value};
 
-/// `standing` has the ids of the original's messages that the fork takes, in order.
+/// `standing` has the ids of the original's messages that the fork takes, in order. The last of
+/// them is cut before the call `end`.
 pub fn dependents(
     database: &Database<'_>,
     sessions: &mut Table,
     (from, id): (&SessionId, &SessionId),
-    standing: &[Value],
+    (standing, end): (&[Value], Option<&str>),
     focus: Option<&str>,
     now: Time,
 ) -> Result<Vec<Table>> {
@@ -26,6 +27,14 @@ pub fn dependents(
     let mut messages = Table::read(&database.connection, "session_message", "id", standing)?;
     let rows = std::mem::take(&mut messages.rows);
     messages.rows = rows.into_iter().filter(|row| !is_under_way(&messages, row)).collect();
+    if let Some((end, last)) = end.zip(standing.last()) {
+        let at = messages.rows.iter().position(|row| messages.cell(row, "id") == last);
+        let cut =
+            |at: usize| Some((at, before_call(messages.cell(&messages.rows[at], "data"), end)?));
+        if let Some((at, data)) = at.and_then(cut) {
+            set(&mut messages, at, "data", data);
+        }
+    }
     let renamed = twins(&messages);
 
     let mut files = contents::related(database, "blob_ref", "session_id", &original)?;
@@ -64,6 +73,13 @@ pub fn dependents(
     let mut tables = vec![counts, messages, files, entries];
     contents::add_shared(database, &mut tables)?;
     Ok(tables)
+}
+
+fn before_call(data: &Value, call: &str) -> Option<Value> {
+    let mut data: serde_json::Value = serde_json::from_str(data.as_str()?).ok()?;
+    let content = data.get_mut("content")?.as_array_mut()?;
+    content.truncate(content.iter().position(|piece| piece["id"] == call)?);
+    Some(Value::text(&data.to_string()))
 }
 
 /// Nothing would ever finish it in the fork, so OpenCode's own fork leaves it out too.

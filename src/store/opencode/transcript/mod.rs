@@ -1,19 +1,21 @@
 //! Reads what was said in a session, in either layout.
 
+mod calls;
 mod one;
 mod two;
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
+use self::calls::Call;
 pub use self::two::TYPES as MESSAGE_TYPES;
 use super::{Database, Layout};
 use crate::session::{
-    Depth, Dropped, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,
-    Transcript, format,
+    Depth, Dropped, Message, Result, Role, Session, SessionId, SubAgent, Time, Transcript, format,
 };
-use crate::store::sqlite;
+use crate::store::{sqlite, tools};
 
 /// One session row's transcript, and where its messages are stored.
 #[derive(Default)]
@@ -25,6 +27,13 @@ pub struct Reading {
     pub ends: Vec<usize>,
     /// The first part that was undone, if a revert cuts a message in two.
     pub undone_part: Option<String>,
+    /// For each message that shares its row with the user's reply to a tool call: the id of that
+    /// call's part, or in layout 2 of the call.
+    pub replied_at: HashMap<usize, String>,
+    /// The index of the call that started each sub-agent.
+    started: HashMap<SessionId, usize>,
+    /// The first message that the coming compaction keeps in the model's context.
+    tail_start: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,17 +49,20 @@ struct Revert {
 struct Parts {
     texts: Vec<String>,
     attachments: Vec<String>,
-    calls: Vec<ToolCall>,
-    tail_start: Option<String>,
+    /// Each with whether text came before it.
+    calls: Vec<(Call, bool)>,
+    first_replied: Option<String>,
 }
 
 pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<Transcript> {
-    let mut transcript = read_row(database, &session.id, depth)?.transcript;
+    let Reading { mut transcript, started, .. } = read_row(database, &session.id, depth)?;
+    transcript.messages.extend(two::queued(database, &session.id)?);
     for id in &session.sub_agents {
         let own = read_row(database, id, depth)?.transcript;
         transcript.bytes += own.bytes;
         if depth == Depth::Everything {
-            transcript.sub_agents.push(SubAgent { id: id.clone(), call: None, transcript: own });
+            let call = started.get(id).copied();
+            transcript.sub_agents.push(SubAgent { id: id.clone(), call, transcript: own });
         }
     }
     Ok(transcript)
@@ -59,10 +71,14 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
 pub fn read_row(database: &Database<'_>, id: &SessionId, depth: Depth) -> Result<Reading> {
     let layout = database.layout_of(id)?.unwrap_or(database.layout);
     let revert = revert(database, layout, id)?;
-    let mut reading = match layout {
+    let [mut reading, mut undone] = match layout {
         Layout::One => one::read(database, id, &revert, depth)?,
         Layout::Two => two::read(database, id, &revert, depth)?,
     };
+    tools::close(&mut reading.transcript.tool_calls);
+    tools::close(&mut undone.transcript.tool_calls);
+    reading.transcript.bytes += undone.transcript.bytes;
+    reading.transcript.add_branch(undone.transcript);
     let Transcript { dropped, warnings, .. } = &mut reading.transcript;
     if let Some(&count) = dropped.get(&Dropped::Unreadable).filter(|_| warnings.is_empty()) {
         warnings.push(format!("{} could not be read", format::count(count, "record")));
@@ -95,33 +111,39 @@ impl Reading {
         parts.attachments.push(format!("[{}]", name.unwrap_or("file")));
     }
 
-    fn call(
-        &mut self,
-        parts: &mut Parts,
-        name: &str,
-        input: Value,
-        output: impl FnOnce() -> Option<String>,
-        depth: Depth,
-    ) {
+    /// `id` names the part, or in layout 2 the call.
+    fn call(&mut self, parts: &mut Parts, id: &str, call: Call) {
         self.transcript.count_dropped(Dropped::Tool);
-        // Its position counts the text before it in this message.
-        let position = self.transcript.messages.len() + usize::from(!parts.texts.is_empty());
-        let mut call = crate::store::tools::start(name, Default::default(), input, None, depth);
-        call.position = position;
-        if depth == Depth::Everything {
-            call.output = output().unwrap_or_default();
+        if call.reply.is_some() {
+            parts.first_replied.get_or_insert_with(|| id.into());
         }
-        parts.calls.push(call);
+        parts.calls.push((call, !parts.texts.is_empty()));
     }
 
     fn add(&mut self, role: Role, time: Option<Time>, parts: Parts) {
-        self.transcript.tool_calls.extend(parts.calls);
+        let (before, mut replies) = (self.transcript.messages.len(), Vec::new());
+        for (Call { mut call, reply, sub_agent }, follows_text) in parts.calls {
+            replies.extend(reply.map(|reply| (reply, call.time)));
+            if let Some(id) = sub_agent {
+                self.started.entry(id).or_insert(self.transcript.tool_calls.len());
+            }
+            call.position = before + usize::from(follows_text);
+            self.transcript.tool_calls.push(call);
+        }
         let texts = if parts.texts.is_empty() { parts.attachments } else { parts.texts };
         if !texts.is_empty() {
-            let text = texts.join("\n\n");
-            self.transcript.messages.push(Message { role, text, time, active: true });
-            self.ends.push(self.standing.len());
+            self.replied_at.extend(parts.first_replied.map(|id| (before, id)));
+            self.say(role, texts.join("\n\n"), time);
         }
+        let (replies, times): (Vec<_>, Vec<_>) = replies.into_iter().unzip();
+        if let Some(&asked) = times.first() {
+            self.say(Role::User, replies.join("\n\n"), asked.max(time));
+        }
+    }
+
+    fn say(&mut self, role: Role, text: String, time: Option<Time>) {
+        self.transcript.messages.push(Message { role, text, time, active: true });
+        self.ends.push(self.standing.len());
     }
 
     /// A summary has taken the place of what came before `tail_start`.

@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Parts, Reading, Revert, string};
-use crate::session::{Depth, Dropped, Result, Role, SessionId};
+use super::calls::{self, State};
+use super::{Parts, Reading, Revert};
+use crate::session::{Depth, Dropped, Result, Role, SessionId, Time};
 use crate::store::opencode::{Database, UNREADABLE, listing};
 use crate::store::{attachments, sqlite};
 
@@ -29,59 +30,47 @@ struct Part<'a> {
     #[serde(borrow)]
     state: Option<State<'a>>,
     filename: Option<String>,
+    /// Of a slash command that a sub-agent carries out.
+    command: Option<String>,
+    #[serde(borrow)]
+    prompt: Option<&'a RawValue>,
     /// On a compaction, the first message that it keeps in the model's context.
     tail_start_id: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct State<'a> {
-    #[serde(borrow)]
-    input: Option<&'a RawValue>,
-    #[serde(borrow)]
-    output: Option<&'a RawValue>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-    #[serde(borrow)]
-    attachments: Option<&'a RawValue>,
+struct Stored<'a> {
+    id: &'a str,
+    time: Option<Time>,
+    data: &'a str,
 }
 
+/// What stands, and what has been undone.
 pub fn read(
     database: &Database<'_>,
     id: &SessionId,
     revert: &Revert,
     depth: Depth,
-) -> Result<Reading> {
+) -> Result<[Reading; 2]> {
     let sql =
         "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id";
     let mut statement = database.connection.prepare_cached(sql)?;
     let mut rows = statement.query([id.as_str()])?;
-    let (mut reading, mut undone, mut tail_start) = (Reading::default(), false, None);
+    let [mut reading, mut undone]: [Reading; 2] = Default::default();
+    let mut is_undone = false;
     while let Some(row) = rows.next()? {
-        let (id, data) = (sqlite::text(row, 0).unwrap_or_default(), sqlite::text(row, 2));
-        let data = data.unwrap_or_default();
+        let [id, data] = [0, 2].map(|at| sqlite::text(row, at).unwrap_or_default());
         reading.transcript.bytes += data.len() as u64;
+        let stored = Stored { id: &id, time: listing::time(row, 1), data: &data };
         let is_cut = revert.message.as_deref() == Some(&id);
-        if undone || (is_cut && revert.part.is_none()) {
-            undone = true;
-            reading.transcript.count_dropped(Dropped::Undone);
-            continue;
-        }
-        if is_cut {
-            (undone, reading.undone_part) = (true, revert.part.clone());
-        }
-        reading.standing.push(id.to_string());
-        let mut parts = reading.parts(database, &id, depth)?;
-        tail_start = parts.tail_start.take().or(tail_start);
-        match serde_json::from_str::<Info<'_>>(&data) {
-            Ok(info) if info.summary.is_some_and(|summary| summary.get() == "true") => {
-                reading.compact(tail_start.take().as_deref());
+        is_undone |= is_cut;
+        match revert.part.as_deref().filter(|_| is_cut) {
+            Some(first) => {
+                reading.undone_part = Some(first.into());
+                reading.row(database, &stored, |part| part < first, depth)?;
+                undone.row(database, &stored, |part| part >= first, depth)?;
             }
-            Ok(Info { role: "user", .. }) => reading.add(Role::User, listing::time(row, 1), parts),
-            Ok(Info { role: "assistant", .. }) => {
-                reading.add(Role::Assistant, listing::time(row, 1), parts);
-            }
-            Ok(_) => reading.transcript.count_dropped(Dropped::Injected),
-            Err(_) => reading.transcript.count_dropped(Dropped::Unreadable),
+            None if is_undone => undone.row(database, &stored, |_| true, depth)?,
+            None => reading.row(database, &stored, |_| true, depth)?,
         }
     }
     let transcript = &mut reading.transcript;
@@ -89,22 +78,49 @@ pub fn read(
         transcript.count_dropped(Dropped::Unreadable);
         transcript.warnings.push(format!("its messages are {UNREADABLE}"));
     }
-    Ok(reading)
+    Ok([reading, undone])
 }
 
 impl Reading {
-    fn parts(&mut self, database: &Database<'_>, message: &str, depth: Depth) -> Result<Parts> {
+    /// Reads one message, with those of its parts whose ids are `wanted`.
+    fn row(
+        &mut self,
+        database: &Database<'_>,
+        stored: &Stored<'_>,
+        wanted: impl Fn(&str) -> bool,
+        depth: Depth,
+    ) -> Result<()> {
+        self.standing.push(stored.id.into());
+        let parts = self.parts(database, stored, wanted, depth)?;
+        match serde_json::from_str::<Info<'_>>(stored.data) {
+            Ok(info) if info.summary.is_some_and(|summary| summary.get() == "true") => {
+                let tail_start = self.tail_start.take();
+                self.compact(tail_start.as_deref());
+            }
+            Ok(Info { role: "user", .. }) => self.add(Role::User, stored.time, parts),
+            Ok(Info { role: "assistant", .. }) => self.add(Role::Assistant, stored.time, parts),
+            Ok(_) => self.transcript.count_dropped(Dropped::Injected),
+            Err(_) => self.transcript.count_dropped(Dropped::Unreadable),
+        }
+        Ok(())
+    }
+
+    fn parts(
+        &mut self,
+        database: &Database<'_>,
+        message: &Stored<'_>,
+        wanted: impl Fn(&str) -> bool,
+        depth: Depth,
+    ) -> Result<Parts> {
         let sql = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id";
         let mut statement = database.connection.prepare_cached(sql)?;
-        let mut rows = statement.query([message])?;
+        let mut rows = statement.query([message.id])?;
         let mut parts = Parts::default();
         while let Some(row) = rows.next()? {
             let transcript = &mut self.transcript;
-            if self.undone_part.is_some()
-                && self.undone_part.as_deref() == sqlite::text(row, 0).as_deref()
-            {
-                transcript.count_dropped(Dropped::Undone);
-                break;
+            let id = sqlite::text(row, 0).unwrap_or_default();
+            if !wanted(&id) {
+                continue;
             }
             let data = sqlite::text(row, 1).unwrap_or_default();
             transcript.bytes += data.len() as u64;
@@ -118,16 +134,19 @@ impl Reading {
                 }
                 "text" => self.text(&mut parts, part.text),
                 "file" => self.attachment(&mut parts, part.filename.as_deref()),
-                "compaction" => parts.tail_start = part.tail_start_id,
+                "compaction" => self.tail_start = part.tail_start_id.or(self.tail_start.take()),
+                "subtask" => {
+                    let command = part.command.map(|name| format!("/{name}"));
+                    let words = command.into_iter().chain(part.prompt.and_then(super::string));
+                    let words = Vec::from_iter(words).join(" ");
+                    parts.texts.extend(Some(words).filter(|words| !words.trim().is_empty()));
+                }
                 "tool" => {
-                    let state = part.state.as_ref();
-                    let files = state.and_then(|state| state.attachments);
-                    transcript.count_attachments(files.map_or(0, |f| attachments::count(f.get())));
-                    let input =
-                        state.and_then(|state| serde_json::from_str(state.input?.get()).ok());
-                    let output = || state.and_then(|state| string(state.output.or(state.error)?));
-                    let name = part.tool.as_deref().unwrap_or_default();
-                    self.call(&mut parts, name, input.unwrap_or_default(), output, depth);
+                    let (name, state) =
+                        (part.tool.unwrap_or_default(), part.state.unwrap_or_default());
+                    let files = state.attachments.map_or(0, |it| attachments::count(it.get()));
+                    transcript.count_attachments(files);
+                    self.call(&mut parts, &id, calls::read(&name, &state, message.time, depth));
                 }
                 _ => {}
             }
