@@ -8,7 +8,7 @@ use super::table::{Fit, Table};
 use super::{Context, Exit};
 use crate::library::columns::Figure;
 use crate::library::tidying::{Job, group_runs};
-use crate::library::{Described, Match, OutOfView, Query, Results, Sort, json};
+use crate::library::{Described, Hit, Match, OutOfView, Query, Results, Sort, json};
 use crate::session::{Environment, Error, Result, Session, Time, format};
 
 #[derive(Args)]
@@ -92,7 +92,8 @@ impl Arguments {
 /// The rows to print, and what is said of the rest.
 struct Page {
     shown: Vec<Described>,
-    matches: Vec<Option<Match>>,
+    /// In step with the rows, unless only the top was read.
+    hits: Vec<Hit>,
     /// How many sessions each row stands for.
     runs: Vec<usize>,
     total: usize,
@@ -108,10 +109,10 @@ fn page(context: &Context, arguments: &Arguments, query: &Query) -> Result<Page>
     if let Some(top) =
         top.filter(|top| console.json || top.rows.iter().all(|row| row.session.job.is_none()))
     {
-        let (matches, runs) = (vec![None; top.rows.len()], vec![1; top.rows.len()]);
+        let (hits, runs) = (Vec::new(), vec![1; top.rows.len()]);
         let results =
             Results { out_of_view: top.out_of_view, query: query.clone(), ..Results::default() };
-        return Ok(Page { shown: top.rows, matches, runs, total: top.total, results });
+        return Ok(Page { shown: top.rows, hits, runs, total: top.total, results });
     }
     let results = library.find(query, arguments.sort, &console.progress())?;
     let rows = arguments.rows(&results, console.json);
@@ -119,7 +120,7 @@ fn page(context: &Context, arguments: &Arguments, query: &Query) -> Result<Page>
     let sessions: Vec<_> = hits().map(|hit| hit.session.clone()).collect();
     Ok(Page {
         shown: library.describe(&sessions, &console.progress())?,
-        matches: hits().map(|hit| hit.matched).collect(),
+        hits: hits().cloned().collect(),
         runs: rows.iter().map(Vec::len).collect(),
         total: results.hits.len(),
         results,
@@ -132,7 +133,8 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let is_plain = query.is_plain() && !arguments.all;
     let refresh = if is_plain { library.refresh_top() } else { library.refresh() }?;
     context.pass_on(&refresh);
-    let Page { shown, matches, runs, total, results } = page(context, arguments, &query)?;
+    let Page { shown, hits, runs, total, results } = page(context, arguments, &query)?;
+    let matches: Vec<_> = (0..shown.len()).map(|at| hits.get(at)?.matched).collect();
     let query = &results.query;
     let mut snippets = vec![None; shown.len()];
     if query.has_words() && (console.json || !arguments.summary || query.asks_for_a_decision()) {
@@ -142,8 +144,8 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
         };
         let wanted: Vec<usize> =
             (0..shown.len()).filter(|&at| matches[at].is_some_and(is_wanted)).collect();
-        let found = library
-            .snippets(&wanted.iter().map(|&at| &*shown[at].session).collect::<Vec<_>>(), query);
+        let found =
+            library.snippets(&wanted.iter().map(|&at| &hits[at]).collect::<Vec<_>>(), query);
         wanted.into_iter().zip(found).for_each(|(at, snippet)| snippets[at] = snippet);
     }
     results.notes.iter().for_each(|note| console.warn(note));

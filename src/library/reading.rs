@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Library, locked};
 use crate::catalog::{Extent, Pace, Shelf};
 use crate::journal::Marks;
-use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
+use crate::search::{Hit, Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
     Transcript,
@@ -323,8 +323,15 @@ impl Library {
     fn run(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
         let view = self.view()?;
         let search = self.searching(&view);
-        let mut results = search.run(query, sort, progress)?;
-        if results.hits.is_empty() && query.has_words() {
+        let mut results = match query.like() {
+            Some(reference) => {
+                let session = self.resolve(reference)?;
+                let transcript = self.transcript(&session, Depth::Said)?;
+                search.run(&query.about(&session, &transcript), sort, progress)?
+            }
+            None => search.run(query, sort, progress)?,
+        };
+        if results.hits.is_empty() && query.has_words() && query.like().is_none() {
             self.count_trashed(query, &mut results, progress);
             // The spelling is not in doubt if it matches out of view, or may match what is unread.
             if results.out_of_view == OutOfView::default() {
@@ -431,21 +438,30 @@ impl Library {
         Ok(())
     }
 
-    pub fn snippet(&self, session: &Session, query: &Query) -> Option<String> {
-        self.snippets(&[session], query).pop().flatten()
+    /// For each hit, one line around the match, if its text has one.
+    pub fn snippets(&self, hits: &[&Hit], query: &Query) -> Vec<Option<String>> {
+        let read = self.read_matches(hits, query, |transcript| query.snippet(transcript));
+        read.into_iter().map(|snippet| snippet.ok().flatten()).collect()
     }
 
-    /// For each session, one line around the match, if its text has one.
-    pub fn snippets(&self, sessions: &[&Session], query: &Query) -> Vec<Option<String>> {
-        let mut snippets = vec![None; sessions.len()];
+    /// What `take` makes of the text in which each hit matched.
+    pub fn read_matches<T: Send>(
+        &self,
+        hits: &[&Hit],
+        query: &Query,
+        take: impl Fn(&Transcript) -> T + Sync,
+    ) -> Vec<Result<T>> {
         let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
-        let read = |(sessions, snippets): (&[&Session], &mut [Option<String>])| {
-            let _ = self.each_transcript(sessions, depth, |at, transcript| {
-                snippets[at] = transcript.ok().and_then(|transcript| query.snippet(&transcript));
+        let read = |hits: &[&Hit]| {
+            let sessions: Vec<&Session> = hits.iter().map(|hit| &*hit.session).collect();
+            let gone = |_| Err(Error::not_found("its store is not in the library"));
+            let mut taken: Vec<_> = hits.iter().map(gone).collect();
+            let _ = self.each_transcript(&sessions, depth, |at, transcript| {
+                taken[at] = transcript.map(|transcript| take(&transcript));
                 Ok(())
             });
+            taken
         };
-        sessions.par_chunks(SNIPPET_LOT).zip(snippets.par_chunks_mut(SNIPPET_LOT)).for_each(read);
-        snippets
+        hits.par_chunks(SNIPPET_LOT).flat_map_iter(read).collect()
     }
 }

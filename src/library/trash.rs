@@ -126,7 +126,7 @@ impl Library {
 
     /// How many copies match, not counting fuzzy titles.
     pub(super) fn count_in_trash(&self, query: &Query, progress: &Progress) -> Result<usize> {
-        if self.stored_copies()?.is_empty() {
+        if query.like().is_some() || self.stored_copies()?.is_empty() {
             return Ok(0);
         }
         let contents = self.classified()?;

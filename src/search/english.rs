@@ -1,5 +1,13 @@
 //! What the search knows of English. All words are folded.
 
+use std::sync::LazyLock;
+
+/// One to a line, from four letters up.
+static DICTIONARY: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let words = zstd::decode_all(&include_bytes!("../../assets/words/english.txt.zst")[..]);
+    [b"\n", &words.unwrap_or_default()[..]].concat()
+});
+
 const QUESTION_WORDS: [&str; 9] =
     ["how", "what", "when", "where", "which", "who", "whom", "whose", "why"];
 
@@ -17,4 +25,8 @@ pub fn is_question_word(word: &str) -> bool {
 /// Whether it says nothing of what a text is about.
 pub fn is_stop_word(word: &str) -> bool {
     is_question_word(word) || STOP_WORDS.contains(&format!(" {word} "))
+}
+
+pub fn is_in_dictionary(word: &str) -> bool {
+    memchr::memmem::find(&DICTIONARY, format!("\n{word}\n").as_bytes()).is_some()
 }

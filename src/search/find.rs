@@ -48,7 +48,6 @@ pub struct Hit {
     /// Absent when the query has no words.
     pub matched: Option<Match>,
     /// The chunk of its text with the passage that earned its rank, if a passage did.
-    #[expect(dead_code, reason = "snippets still read the whole transcript")]
     pub chunk: Option<usize>,
     /// It has most of what was asked for, and no other hit is far better.
     pub is_likely: bool,
@@ -70,6 +69,8 @@ pub enum How {
     Spelling,
     /// It has some of the words, or other forms of them.
     Partial,
+    /// It shares telling words with the session that `like:` names.
+    Similar,
 }
 
 impl Match {
@@ -100,6 +101,7 @@ impl How {
             Self::Letters => "letters",
             Self::Spelling => "spelling",
             Self::Partial => "partial",
+            Self::Similar => "similar",
         }
     }
 
@@ -107,7 +109,7 @@ impl How {
     pub fn badge(self) -> &'static str {
         match self {
             Self::Letters | Self::Spelling => "fuzzy",
-            Self::Partial => self.name(),
+            Self::Partial | Self::Similar => self.name(),
         }
     }
 }
@@ -217,7 +219,7 @@ impl Query {
         let idle = |filter: &Filter| {
             let typed = match filter {
                 Filter::Source(name) => format!("source:{name}"),
-                Filter::Tag(name) => format!("tag:{name}"),
+                Filter::Tag(name) if !name.contains(',') => format!("tag:{name}"),
                 Filter::Model(name) => format!("model:{name}"),
                 Filter::ProjectNamed(name) => format!("project:{name}"),
                 Filter::Branch(name) => format!("branch:{name}"),
@@ -269,7 +271,11 @@ impl Query {
 
 impl Search<'_> {
     pub fn run(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
-        self.answer(query, query.is_sentence() && self.can_rank(query), sort, progress)
+        if query.like().is_some() && self.view.trash.is_some() {
+            return Err(Error::usage("`like:` cannot search the trash").hint("search for words"));
+        }
+        let by_relevance = query.like().is_some() || (query.is_sentence() && self.can_rank(query));
+        self.answer(query, by_relevance, sort, progress)
     }
 
     /// The best partial matches of keywords that found nothing.
@@ -307,7 +313,7 @@ impl Search<'_> {
         let (view, now) = (self.view, self.environment.now());
         let mut results = Results { query: query.clone(), ..Results::default() };
         let query = &*self.with_delegated_commits(query, progress, &mut results.notes);
-        let mut found = self.look_up(query, by_relevance)?;
+        let mut found = self.look_up(query, by_relevance && query.like().is_none())?;
         if query.deep {
             self.scan(query, &mut found, progress, &mut results.notes)?;
         } else if let Some((_, text)) = query.texts().find(|(_, text)| text.words.is_empty()) {
@@ -359,7 +365,12 @@ impl Search<'_> {
         }
         if by_relevance {
             let mut exact = vec![None; view.sessions.len()];
-            ranked.into_iter().for_each(|(at, matched, _)| exact[at] = matched);
+            if query.like().is_some() {
+                // The rest of the query only says which sessions may be compared.
+                results.out_of_view = OutOfView::default();
+            } else {
+                ranked.into_iter().for_each(|(at, matched, _)| exact[at] = matched);
+            }
             self.by_relevance(query, &exact, &self.admissions(query, &found), &mut results)?;
             if sort != Sort::Relevance {
                 results.hits.sort_by_key(|hit| std::cmp::Reverse(hit.session.last_active));
@@ -409,21 +420,25 @@ impl Search<'_> {
     /// in view allows that.
     fn admissions(&self, query: &Query, found: &[Occurrences]) -> Vec<Admission> {
         let (scope, now) = (query.scope(), self.environment.now());
+        let source = query.topic.as_ref().and_then(|topic| topic.source.as_ref());
         let admit = |keeps_quotes: bool| -> Vec<_> {
             let is_optional = |clause: &Clause| {
                 !clause.negated
+                    && source.is_none()
                     && matches!(&clause.term, Term::Text(text) if text.place == Place::Anywhere
                         && !(keeps_quotes && text.quoting == Quoting::Closed))
             };
             let admission = |(at, (session, brief)): (usize, (&Arc<Session>, &Brief))| {
                 let has = |text: usize, _: &Clause| found[text].anywhere(at);
-                if !query
-                    .holds(session, now, |text, clause| is_optional(clause) || has(text, clause))
+                if source == Some(&session.key)
+                    || !query.holds(session, now, |text, clause| {
+                        is_optional(clause) || has(text, clause)
+                    })
                 {
                     Admission::Refused
                 } else if scope.excludes(brief, &mut OutOfView::default()).is_none() {
                     Admission::Listed
-                } else if query.holds(session, now, has) {
+                } else if source.is_none() && query.holds(session, now, has) {
                     // It has been counted as an exact match.
                     Admission::Refused
                 } else {

@@ -29,9 +29,7 @@ impl Fuzzy {
                 && text.typed.chars().all(char::is_alphanumeric)
         });
         let typed: String = query.wanted().map(|text| text.typed.as_str()).collect();
-        (plain && !query.strict && query.groups.iter().all(|group| group.len() == 1))
-            .then(|| Self::new(&typed))
-            .flatten()
+        (plain && !query.strict && !query.has_alternatives()).then(|| Self::new(&typed)).flatten()
     }
 
     pub fn new(typed: &str) -> Option<Self> {

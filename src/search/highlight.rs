@@ -105,8 +105,9 @@ impl Query {
         let follower =
             |text| Follower { text, words: text.words.split(' ').collect(), partial: Vec::new() };
         // A topic stands for the words that may be anywhere, less the stop words.
-        let own =
-            self.wanted().filter(|text| self.topic.is_none() || text.place != Place::Anywhere);
+        let own = self.wanted().filter(|text| {
+            self.topic.is_none() || self.like().is_some() || text.place != Place::Anywhere
+        });
         let mut followers: Vec<(Follower<'_>, bool)> =
             own.map(|text| (follower(text), is_prefix(text))).collect();
         let mut found = Vec::new();

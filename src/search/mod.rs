@@ -3,6 +3,7 @@
 pub mod asides;
 mod bm25;
 mod commits;
+mod dates;
 mod english;
 mod filter;
 mod find;
@@ -19,6 +20,7 @@ mod trashed;
 mod values;
 mod view;
 pub mod vocabulary;
+mod weighing;
 
 pub use find::{Hit, How, Match, OutOfView, Results, Search};
 pub use query::Query;

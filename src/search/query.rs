@@ -6,7 +6,7 @@ use super::english;
 use super::filter::{Filter, State};
 use super::topic::Topic;
 use crate::catalog::Phrase;
-use crate::session::{Environment, Error, Result, text, words};
+use crate::session::{Environment, Error, Result, Session, Transcript, text, words};
 use crate::store::AGENTS;
 
 const LONGEST: usize = 4096;
@@ -28,7 +28,9 @@ pub struct Query {
     pub(super) with_archived: bool,
     /// A `-` or an `OR` with nothing to act on, as there is while typing.
     loose_end: Option<&'static str>,
-    /// What the results were ranked by, if it was by relevance. A search fills it in.
+    /// The REF after `like:`.
+    like: Option<String>,
+    /// What the results are ranked by, if it is by relevance. A search fills it in.
     pub(super) topic: Option<Arc<Topic>>,
 }
 
@@ -90,7 +92,7 @@ impl Query {
                 .hint("keep the most telling, or put them in quotes"));
         }
         let mut query = Self::default();
-        let mut joins = false;
+        let (mut joins, mut excluded_list) = (false, false);
         for token in tokens {
             if token.whole == "OR" && !token.negated && !query.groups.is_empty() {
                 query.loose_end = query.loose_end.or(joins.then_some("OR"));
@@ -98,38 +100,44 @@ impl Query {
                 continue;
             }
             let name = token.name.map(str::to_ascii_lowercase);
-            let term = match name.as_deref() {
+            let terms = match name.as_deref() {
                 Some("in") if token.value.eq_ignore_ascii_case("all") && !token.negated => {
                     query.deep = true;
                     continue;
                 }
                 Some("in") => return Err(bad(&token, Error::usage("the only form is `in:all`"))),
-                Some(name @ ("title" | "file")) => {
-                    let text = Text::new(
-                        token.value,
-                        if name == "title" { Place::Title } else { Place::Files },
-                        token.quoting,
-                    );
-                    if text.words.is_empty() {
-                        return Err(bad(&token, Error::usage("it needs a word after the colon")));
+                Some("like") if !token.value.trim().is_empty() => {
+                    if token.negated || joins || query.like.replace(token.value.into()).is_some() {
+                        let why = "it can be used once, and not with `-` or `OR`";
+                        return Err(bad(&token, Error::usage(why)));
                     }
-                    Term::Text(text)
+                    continue;
                 }
-                Some(name) if Filter::NAMES.contains(&name) => Term::Filter(
-                    Filter::parse(name, token.value, environment)
-                        .map_err(|error| bad(&token, error))?,
-                ),
-                Some(_) => Term::Text(Text::new(token.whole, Place::Anywhere, Quoting::Bare)),
+                Some(name)
+                    if ["title", "file"].contains(&name) || Filter::NAMES.contains(&name) =>
+                {
+                    filters(name, token.value, token.quoting, environment)
+                        .map_err(|error| bad(&token, error))?
+                }
+                Some(_) => vec![Term::Text(Text::new(token.whole, Place::Anywhere, Quoting::Bare))],
                 None if token.value.trim().is_empty() => {
                     query.loose_end = query.loose_end.or(token.negated.then_some("-"));
                     continue;
                 }
-                None => Term::Text(Text::new(token.value, Place::Anywhere, token.quoting)),
+                None => vec![Term::Text(Text::new(token.value, Place::Anywhere, token.quoting))],
             };
-            let clause = Clause { negated: token.negated, term };
+            // Excluding a list excludes each of its values, which no single group can say.
+            let excludes_list = token.negated && terms.len() > 1;
+            if joins && (excludes_list || excluded_list) {
+                return Err(Error::usage("`OR` cannot join an excluded list")
+                    .hint("exclude one value there"));
+            }
+            excluded_list = excludes_list;
+            let clauses = terms.into_iter().map(|term| Clause { negated: token.negated, term });
             match query.groups.last_mut().filter(|_| std::mem::take(&mut joins)) {
-                Some(group) => group.push(clause),
-                None => query.groups.push(vec![clause]),
+                Some(group) => group.extend(clauses),
+                None if excludes_list => query.groups.extend(clauses.map(|clause| vec![clause])),
+                None => query.groups.push(clauses.collect()),
             }
         }
         query.loose_end = query.loose_end.or(joins.then_some("OR"));
@@ -146,6 +154,10 @@ impl Query {
 
     /// For choosing sessions to change. It refuses what could select more than was meant.
     pub fn strict(&self) -> Result<Self> {
+        if self.like.is_some() {
+            return Err(Error::usage("`like:` is a guess, so it selects nothing")
+                .hint("list what it finds, and name those sessions"));
+        }
         if self.groups.is_empty() {
             return Err(Error::usage("an empty query would select every session")
                 .hint("say `is:any` if that is what you mean"));
@@ -194,9 +206,18 @@ impl Query {
 
     /// Adds a filter, as a flag on the command line does.
     pub fn and(mut self, name: &str, value: &str, environment: &Environment) -> Result<Self> {
-        let filter = Filter::parse(name, value, environment)?;
-        self.groups.push(vec![Clause { negated: false, term: Term::Filter(filter) }]);
+        let terms = filters(name, value, Quoting::Bare, environment)?;
+        self.groups.push(terms.into_iter().map(|term| Clause { negated: false, term }).collect());
         Ok(self)
+    }
+
+    /// The REF after `like:`, whose session `about` must be given before a search.
+    pub fn like(&self) -> Option<&str> {
+        self.like.as_deref()
+    }
+
+    pub fn about(&self, session: &Session, transcript: &Transcript) -> Self {
+        Self { topic: Some(Arc::new(Topic::of_session(session, transcript))), ..self.clone() }
     }
 
     #[must_use]
@@ -206,7 +227,7 @@ impl Query {
 
     /// Whether it asks for the usual list and nothing else.
     pub fn is_plain(&self) -> bool {
-        self.groups.is_empty() && !self.with_archived
+        self.groups.is_empty() && !self.with_archived && self.like.is_none()
     }
 
     /// Whether it is a sentence or a question, as opposed to a few keywords.
@@ -223,10 +244,13 @@ impl Query {
             4..=MOST_KEYWORDS => asks || bare.clone().any(|text| text.is_stop_word()),
             _ => true,
         };
-        let has_choice = |group: &Vec<Clause>| {
-            group.len() > 1 && group.iter().any(|clause| matches!(clause.term, Term::Text(_)))
-        };
-        is_long && !self.groups.iter().any(has_choice)
+        is_long && !self.has_alternatives()
+    }
+
+    /// Whether `OR` joins a word to something.
+    pub(super) fn has_alternatives(&self) -> bool {
+        let is_word = |clause: &Clause| matches!(&clause.term, Term::Text(text) if text.place != Place::Files);
+        self.groups.iter().any(|group| group.len() > 1 && group.iter().any(is_word))
     }
 
     /// Whether the same is highlighted for both.
@@ -249,15 +273,16 @@ impl Query {
     }
 
     pub fn has_words(&self) -> bool {
-        self.wanted().next().is_some()
+        self.wanted().next().is_some() || self.like.is_some()
     }
 
     /// Whether the answer depends on transcripts having been read.
     pub fn needs_index(&self) -> bool {
-        self.groups.iter().flatten().any(|clause| match &clause.term {
-            Term::Text(text) => text.place != Place::Title,
-            Term::Filter(filter) => filter.needs_measure(),
-        })
+        self.like.is_some()
+            || self.groups.iter().flatten().any(|clause| match &clause.term {
+                Term::Text(text) => text.place != Place::Title,
+                Term::Filter(filter) => filter.needs_measure(),
+            })
     }
 
     pub fn names_a_profile(&self) -> bool {
@@ -313,6 +338,40 @@ impl Text {
     pub fn needle(&self, prefix: bool) -> String {
         format!(" {}{}", self.words, if prefix { "" } else { " " })
     }
+}
+
+/// One for each value of a list such as `claude,codex`. Quotes keep a comma in a value.
+fn filters(
+    name: &str,
+    value: &str,
+    quoting: Quoting,
+    environment: &Environment,
+) -> Result<Vec<Term>> {
+    const LISTS: [&str; 13] = [
+        "agent", "profile", "source", "model", "tag", "id", "job", "dir", "is", "project",
+        "branch", "commit", "file",
+    ];
+    let is_folder = || value.starts_with(['/', '~', '.']) && environment.expand(value).is_dir();
+    let is_list = quoting == Quoting::Bare
+        && LISTS.contains(&name)
+        && value.contains(',')
+        && value.contains(|c| c != ',')
+        && !is_folder();
+    let mut values: Vec<&str> = value.split(',').filter(|it| is_list && !it.is_empty()).collect();
+    // A tag or a folder can have a comma in its name, and an exclusion must still protect it.
+    if !is_list || ["tag", "dir"].contains(&name) {
+        values.push(value);
+    }
+    let term = |value| {
+        let place = match name {
+            "title" => Place::Title,
+            "file" => Place::Files,
+            _ => return Filter::parse(name, value, environment).map(Term::Filter),
+        };
+        let text = Some(Text::new(value, place, quoting)).filter(|text| !text.words.is_empty());
+        text.map(Term::Text).ok_or_else(|| Error::usage("it needs a word after the colon"))
+    };
+    values.into_iter().map(term).collect()
 }
 
 fn bad(token: &Token<'_>, error: Error) -> Error {
@@ -374,7 +433,7 @@ mod tests {
         fn no_text_makes_the_parser_panic(
             parts in prop::collection::vec(prop_oneof![
                 any::<String>(),
-                "[-\" :<>=.*]|OR|is:|older:|during:|size:|before:|dir:|title:|[0-9]{1,25}|2026-0?[0-9]{1,2}|y|mb",
+                "[-\" :<>=.*,]|OR|like:|tag:|last|march|ago|is:|older:|during:|size:|before:|dir:|title:|[0-9]{1,25}|2026-0?[0-9]{1,2}|y|mb",
             ], 0..12),
         ) {
             let environment = Environment::scratch(Path::new("/home/demo"), Time(0));

@@ -6,7 +6,7 @@ use super::bm25::{self, Passages};
 use super::find::{Hit, How, Match, Results, Search};
 use super::query::Query;
 use super::topic::{self, Topic};
-use crate::catalog::{Phrase, Postings, Term};
+use crate::catalog::{Postings, Term};
 use crate::session::{DAY, Result, Stamp};
 
 /// What is added to the score of a text, which is at most 1: for a title that has every term, for
@@ -61,39 +61,11 @@ impl Search<'_> {
         admissions: &[Admission],
         results: &mut Results,
     ) -> Result<()> {
-        let (topic, postings) = self.weigh(query)?;
+        let (topic, postings) = self.weigh(query, results)?;
         let candidates = self.by_words(&topic, &postings, exact, admissions)?;
         results.query.topic = Some(Arc::new(topic));
         self.put_in_order(candidates, admissions, results);
         Ok(())
-    }
-
-    /// The query's topic with each weight raised by its rarity, and the postings of its terms and
-    /// then of its pairs.
-    fn weigh(&self, query: &Query) -> Result<(Topic, Vec<Arc<Postings>>)> {
-        let mut topic = Topic::of(query);
-        let mut postings = self.view.postings(self.catalog, &topic)?;
-        // A last word that no session has is taken to be half typed.
-        let open = query.wanted().map(|text| text.phrase()).find(|phrase| phrase.prefix);
-        if let Some(word) = open.as_ref().and_then(|phrase| phrase.words.rsplit(' ').next())
-            && let Some(own) = topic::word_term(word)
-            && let Some(at) = topic.terms.iter().position(|(term, _)| *term == own)
-            && postings[at].chunks().next().is_none()
-        {
-            topic.terms[at].0 = Term::Phrase(Phrase { words: word.into(), prefix: true });
-            postings = self.view.postings(self.catalog, &topic)?;
-        }
-        for ([first, second], _) in &topic.pairs {
-            let pair = postings[*first].joined(&postings[*second], bm25::pairs);
-            postings.push(Arc::new(pair));
-        }
-        let words = self.view.lengths(self.catalog)?.iter().sum();
-        let terms = topic.terms.iter_mut().map(|(_, weight)| weight);
-        let weights = terms.chain(topic.pairs.iter_mut().map(|(_, weight)| weight));
-        for (weight, postings) in weights.zip(&postings) {
-            *weight *= bm25::rarity(words, postings.chunks().map(|(_, offsets)| offsets));
-        }
-        Ok((topic, postings))
     }
 
     /// Every admitted session that has a term, or matches exactly, with its score by words.
@@ -121,7 +93,8 @@ impl Search<'_> {
                 + TITLE * own.in_title / total
                 + if exact[at] == Some(Match::Title) { EXACT_TITLE } else { 0.0 }
                 + RECENT / (1.0 + days / RECENCY_HALVES_AFTER_DAYS);
-            let matched = exact[at].unwrap_or(Match::Fuzzy(How::Partial));
+            let how = if topic.source.is_some() { How::Similar } else { How::Partial };
+            let matched = exact[at].unwrap_or(Match::Fuzzy(how));
             Candidate { at, matched, score, coverage: own.anywhere / total, chunk: own.chunk }
         };
         let mut candidates: Vec<Candidate> = admitted.map(candidate).collect();
@@ -167,7 +140,20 @@ impl Search<'_> {
         Ok(evidence)
     }
 
-    fn titles_with(&self, term: &Term) -> Vec<usize> {
+    /// The chunk to take a hit's snippet from. For keywords it is the first with the most of them.
+    #[expect(dead_code, reason = "snippets still read the whole transcript")]
+    pub fn chunk_of(&self, hit: &Hit, query: &Query) -> Result<Option<usize>> {
+        let own = self.view.get(&hit.session.key).filter(|_| query.topic.is_none());
+        let Some((_, own)) = own else { return Ok(hit.chunk) };
+        let terms: Vec<Term> = query.wanted().map(|text| Term::Phrase(text.phrase())).collect();
+        let postings = self.view.postings(self.catalog, &terms.iter().collect::<Vec<_>>())?;
+        let all = postings.iter().flat_map(|postings| postings.chunks()).map(|(chunk, _)| chunk);
+        let mut chunks: Vec<_> = all.filter(|(number, _)| *number == own).map(|it| it.1).collect();
+        chunks.sort_unstable();
+        Ok(chunks.chunk_by(usize::eq).rev().max_by_key(|same| same.len()).map(|same| same[0]))
+    }
+
+    pub(super) fn titles_with(&self, term: &Term) -> Vec<usize> {
         let titles = self.view.titles();
         let has = |at: usize| {
             let words: Vec<&str> = titles.get(at).split_ascii_whitespace().collect();

@@ -1,5 +1,6 @@
-//! Near spellings, for a search that found nothing.
+//! Near spellings, for keywords that found nothing and for the unknown words of a sentence.
 
+use super::english;
 use super::find::Search;
 use super::query::{Place, Query, Quoting, Term, Text};
 use crate::catalog::Field;
@@ -8,49 +9,37 @@ use crate::session::Result;
 /// A shorter word is one slip away from too many others.
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
 /// Each unknown word costs some hundreds of lookups.
-const MOST_UNKNOWN: usize = 2;
+pub(super) const MOST_UNKNOWN: usize = 2;
 const ENDINGS: [(&str, &str); 7] =
     [("", "s"), ("", "es"), ("y", "ies"), ("", "ing"), ("e", "ing"), ("", "ed"), ("e", "ed")];
 
 impl Search<'_> {
     /// The query with its words changed as little as lets some session have them all, if that can
-    /// be done: by another ending, or by one slip in a word that no session has.
+    /// be done: by another ending, or by one slip in a word that no session has and that is not
+    /// English.
     pub fn respelt(&self, query: &Query) -> Result<Option<Query>> {
         let is_plain = |text: &Text| {
             text.quoting == Quoting::Bare && text.place == Place::Anywhere && !text.words.is_empty()
         };
-        if query.strict
-            || query.deep
-            || !query.wanted().all(is_plain)
-            || query.groups.iter().any(|group| group.len() > 1)
-        {
+        if query.strict || query.deep || !query.wanted().all(is_plain) || query.has_alternatives() {
             return Ok(None);
         }
         let (mut choices, mut unknown) = (Vec::new(), 0);
         for text in query.wanted() {
             let as_typed = self.having(text)?;
             let mut others = Vec::new();
-            if LENGTHS.contains(&text.words.len())
-                && text.words.bytes().all(|byte| byte.is_ascii_lowercase())
-            {
+            if can_be_respelt(&text.words) {
                 others = endings(&text.words);
-                if !as_typed.contains(&true) && unknown < MOST_UNKNOWN {
+                if !as_typed.contains(&true)
+                    && unknown < MOST_UNKNOWN
+                    && !english::is_in_dictionary(&text.words)
+                {
                     unknown += 1;
                     others.extend(slips(&text.words));
                 }
             }
-            let titles = self.view.titles();
-            let in_index = self.catalog.may_have_words(&others)?;
-            let known = others
-                .into_iter()
-                .zip(in_index)
-                .filter(|(word, in_index)| *in_index || titles.has_word(word));
             let mut spellings = vec![(text.clone(), as_typed)];
-            for (word, _) in known {
-                let text = Text { typed: word.clone(), words: word, open: false, ..text.clone() };
-                let having = self.having(&text)?;
-                spellings.push((text, having));
-            }
+            spellings.extend(self.known_among(others, text)?);
             choices.push(spellings);
         }
 
@@ -82,6 +71,35 @@ impl Search<'_> {
         Ok(Some(respelt))
     }
 
+    /// The commonest word one slip away from a word that no session has, unless that is English.
+    pub(super) fn meant_by(&self, text: &Text) -> Result<Option<String>> {
+        if text.quoting != Quoting::Bare
+            || !can_be_respelt(&text.words)
+            || english::is_in_dictionary(&text.words)
+        {
+            return Ok(None);
+        }
+        let known = self.known_among(slips(&text.words), text)?.into_iter();
+        let counted =
+            known.map(|(text, having)| (having.iter().filter(|&&has| has).count(), text.words));
+        Ok(counted.filter(|(count, _)| *count > 0).max().map(|(_, word)| word))
+    }
+
+    /// Those spellings of a text that the library may have, each with the sessions that have it.
+    fn known_among(&self, spellings: Vec<String>, text: &Text) -> Result<Vec<(Text, Vec<bool>)>> {
+        let (titles, in_index) = (self.view.titles(), self.catalog.may_have_words(&spellings)?);
+        let known = spellings
+            .into_iter()
+            .zip(in_index)
+            .filter(|(word, in_index)| *in_index || titles.has_word(word));
+        known
+            .map(|(word, _)| {
+                let text = Text { typed: word.clone(), words: word, open: false, ..text.clone() };
+                self.having(&text).map(|having| (text, having))
+            })
+            .collect()
+    }
+
     fn having(&self, text: &Text) -> Result<Vec<bool>> {
         let content = self.view.containing(self.catalog, &text.phrase(), Field::Anywhere)?;
         let title = self.view.titles().containing(&text.needle(text.open));
@@ -98,6 +116,10 @@ impl Query {
     pub fn words(&self) -> String {
         self.wanted().map(|text| text.typed.as_str()).collect::<Vec<_>>().join(" ")
     }
+}
+
+fn can_be_respelt(word: &str) -> bool {
+    LENGTHS.contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
 /// The word with another English ending.

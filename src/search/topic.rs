@@ -1,17 +1,21 @@
-//! What a sentence is about: the terms that a ranked search counts, and where a text has them.
+//! What a sentence or a session is about: the terms that a ranked search counts, and where a text has them.
 
 use std::ops::{ControlFlow, Range};
 
-use compact_str::CompactString;
+use compact_str::{CompactString, format_compact};
+use foldhash::HashMap;
 
 use super::english;
 use super::query::{Place, Query, Text};
 use crate::catalog::{Phrase, Term};
-use crate::session::{stems, words};
+use crate::session::{Key, Session, Transcript, stems, words};
 
 /// What a part of a typed identifier is worth, and two terms side by side, where a word is worth 1.
 const PART: f32 = 0.5;
 const PAIR: f32 = 0.2;
+/// How many of a session's commonest terms are looked up, and how often its title counts.
+const COMMONEST: usize = 96;
+const TITLE_REPEATS: usize = 3;
 /// Particles and question words, which would pair with the character beside them.
 const UNSPACED_STOP_WORDS: &str = "的了吗呢吧么们のはをがにでとかた";
 const DECIDING: [&str; 9] =
@@ -23,6 +27,8 @@ pub(super) struct Topic {
     pub terms: Vec<(Term, f32)>,
     /// Terms that were typed one after the other, by their positions in `terms`.
     pub pairs: Vec<([usize; 2], f32)>,
+    /// The session that it was taken from, for `like:`.
+    pub source: Option<Key>,
 }
 
 /// One of a topic's terms in a text.
@@ -49,6 +55,37 @@ impl Topic {
         topic
     }
 
+    /// Its commonest terms. Of equals, the earliest are taken.
+    pub fn of_session(session: &Session, transcript: &Transcript) -> Self {
+        let title =
+            std::iter::repeat_n(session.title.as_deref().unwrap_or_default(), TITLE_REPEATS);
+        let folded = words::fold_all(title.chain(transcript.messages.iter().map(|it| &*it.text)));
+        let mut all = folded.split_ascii_whitespace().enumerate().peekable();
+        let mut counts: HashMap<CompactString, (usize, usize)> = HashMap::default();
+        while let Some((at, word)) = all.next() {
+            let spelt = match all.peek() {
+                Some((_, next)) if is_unspaced(word) && is_unspaced(next) => {
+                    format_compact!("{word} {next}")
+                }
+                _ if word.chars().count() > 2 && word.contains(char::is_alphabetic) => word.into(),
+                _ => continue,
+            };
+            counts.entry(spelt).or_insert((0, at)).0 += 1;
+        }
+        let mut counted: Vec<_> = counts.into_iter().collect();
+        counted.sort_unstable_by_key(|&(_, (count, first))| (std::cmp::Reverse(count), first));
+        let mut topic = Self { source: Some(session.key.clone()), ..Self::default() };
+        for (spelt, (count, _)) in counted {
+            if topic.terms.len() >= COMMONEST {
+                break;
+            }
+            for term in terms_in(&spelt.split(' ').collect::<Vec<_>>()) {
+                topic.add(term, 1.0 + (count as f32).ln());
+            }
+        }
+        topic
+    }
+
     fn add(&mut self, term: Term, weight: f32) -> usize {
         let at = self.terms.iter().position(|(own, _)| *own == term).unwrap_or_else(|| {
             self.terms.push((term, weight));
@@ -59,7 +96,7 @@ impl Topic {
     }
 
     pub fn asks_for_a_decision(&self) -> bool {
-        self.terms.iter().any(|(term, _)| is_deciding(term))
+        self.source.is_none() && self.terms.iter().any(|(term, _)| is_deciding(term))
     }
 
     /// In the order of the text, with the count of its words.
@@ -155,8 +192,7 @@ fn terms_of(text: &Text) -> Vec<Term> {
 }
 
 /// Of folded words in a row. In a script without spaces, every two characters are a term.
-pub(super) fn terms_in(words: &[&str]) -> Vec<Term> {
-    let is_unspaced = |word: &str| word.starts_with(words::is_unspaced);
+fn terms_in(words: &[&str]) -> Vec<Term> {
     let mut terms = Vec::new();
     for run in words.chunk_by(|a, b| is_unspaced(a) && is_unspaced(b)) {
         match run {
@@ -169,4 +205,8 @@ pub(super) fn terms_in(words: &[&str]) -> Vec<Term> {
         }
     }
     terms
+}
+
+fn is_unspaced(word: &str) -> bool {
+    word.starts_with(words::is_unspaced)
 }

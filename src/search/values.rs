@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::time::Duration;
 
-use chrono::{Days, Local, Months, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{DateTime, Days, Local, Months, NaiveDate, NaiveDateTime, NaiveTime};
 
+use super::dates;
 use crate::session::{DAY, Error, HOUR, MINUTE, Result, Time};
 
 type Units = [(&'static str, f64)];
@@ -67,8 +68,15 @@ fn number_and_unit(text: &str) -> Option<(f64, &str)> {
     Some((number.parse().ok()?, unit.trim()))
 }
 
-pub fn duration(text: &str) -> Result<Duration> {
-    let wrong = || Error::usage("that is not an age").hint("write it like 12h, 60d, 2w, 6mo or 1y");
+/// The moment that is that long ago, or at which those days begin.
+pub fn ago(text: &str, now: Time) -> Result<Time> {
+    let words = in_words(text, now).map(|days| Ok(days.start));
+    words.unwrap_or_else(|| Ok(now.minus(duration(text)?)))
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    let wrong =
+        || Error::usage("that is not an age").hint("write it like 12h, 60d, 2w, 6mo, 1y or today");
     let (number, unit) = number_and_unit(text).ok_or_else(wrong)?;
     let unit = match unit.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(unit) {
         "m" => return Err(Error::usage("`m` could be minutes or months").hint("write min or mo")),
@@ -85,15 +93,21 @@ pub fn duration(text: &str) -> Result<Duration> {
 }
 
 /// The year, month, day or moment that the text names, in local time unless it has an offset.
-pub fn period(text: &str) -> Result<Range<Time>> {
+pub fn period(text: &str, now: Time) -> Result<Range<Time>> {
     let mut formats =
         ["%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"].into_iter();
     let moment = Time::parse_rfc3339(text).or_else(|| {
         formats.find_map(|format| local(NaiveDateTime::parse_from_str(text, format).ok()?))
     });
-    let wrong =
-        || Error::usage("that is not a date").hint("write it like 2026-06-01, 2026-06 or 2026");
-    moment.map(|moment| moment..moment.plus(MINUTE)).or_else(|| days(text)).ok_or_else(wrong)
+    let wrong = || {
+        Error::usage("that is not a date")
+            .hint("write it like 2026-06-01, 2026-06, 2026, yesterday, march or \"last week\"")
+    };
+    moment
+        .map(|moment| moment..moment.plus(MINUTE))
+        .or_else(|| days(text))
+        .or_else(|| in_words(text, now))
+        .ok_or_else(wrong)
 }
 
 fn days(text: &str) -> Option<Range<Time>> {
@@ -107,7 +121,16 @@ fn days(text: &str) -> Option<Range<Time>> {
         3 => first.checked_add_days(Days::new(1)),
         _ => None,
     }?;
-    Some(local(first.and_time(NaiveTime::MIN))?..local(next.and_time(NaiveTime::MIN))?)
+    midnights(first..next)
+}
+
+fn in_words(text: &str, now: Time) -> Option<Range<Time>> {
+    let today = DateTime::from_timestamp_micros(now.0)?.with_timezone(&Local).date_naive();
+    midnights(dates::in_words(text, today)?)
+}
+
+fn midnights(days: Range<NaiveDate>) -> Option<Range<Time>> {
+    Some(local(days.start.and_time(NaiveTime::MIN))?..local(days.end.and_time(NaiveTime::MIN))?)
 }
 
 /// Where the clocks skip that time, the hour after it.
@@ -119,12 +142,14 @@ fn local(time: NaiveDateTime) -> Option<Time> {
 }
 
 /// `FROM..TO`, both included and either optional, or one period.
-pub fn span(text: &str) -> Result<Range<Time>> {
+pub fn span(text: &str, now: Time) -> Result<Range<Time>> {
     let Some((from, to)) = text.split_once("..").filter(|_| text != "..") else {
-        return period(text);
+        return period(text, now);
     };
-    let start = if from.is_empty() { Time(i64::MIN) } else { period(from)?.start };
-    let end = if to.is_empty() { Time(i64::MAX) } else { period(to)?.end };
+    let end = if to.is_empty() { Time(i64::MAX) } else { period(to, now)?.end };
+    // `monday..friday` starts on the Monday before that Friday.
+    let last = if dates::recurs(from) { now.min(end.minus(MINUTE)) } else { now };
+    let start = if from.is_empty() { Time(i64::MIN) } else { period(from, last)?.start };
     if start < end {
         Ok(start..end)
     } else {

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
-use super::topic::Topic;
 use super::trashed::TrashedTexts;
 use crate::catalog::{Catalog, Field, Number, Phrase, Postings, Shelf, Term};
 use crate::journal::{Marks, StepId};
@@ -285,10 +284,14 @@ impl View {
         Ok(flags)
     }
 
-    /// In step with the topic's terms. Only those of the last topic are remembered.
-    pub(super) fn postings(&self, catalog: &Catalog, topic: &Topic) -> Result<Vec<Arc<Postings>>> {
+    /// In step with the terms. Only those that were last asked for are remembered.
+    pub(super) fn postings(
+        &self,
+        catalog: &Catalog,
+        terms: &[&Term],
+    ) -> Result<Vec<Arc<Postings>>> {
         let mut known = self.terms.lock().unwrap_or_else(PoisonError::into_inner);
-        let terms = topic.terms.iter().map(|(term, _)| term);
+        let terms = terms.iter().copied();
         known.retain(|old, _| terms.clone().any(|term| term == old));
         let missing: Vec<&Term> = terms.clone().filter(|term| !known.contains_key(term)).collect();
         if !missing.is_empty() {

@@ -13,9 +13,13 @@ const STATES: &[&str] = &[
     "any",
 ];
 const AGES: &[&str] = &["1d", "1w", "30d", "60d", "6mo", "1y"];
+const DATES: &[&str] = &["today", "yesterday", "last-week", "last-month"];
 
 /// The values that do not depend on the library, or that show a filter's form.
-const FIXED: [(&str, &[&str]); 11] = [
+const FIXED: [(&str, &[&str]); 14] = [
+    ("before", DATES),
+    ("after", DATES),
+    ("during", DATES),
     ("is", STATES),
     ("in", &["all"]),
     ("dir", &["."]),
@@ -72,11 +76,14 @@ impl Vocabulary {
         let (sign, word) = word.strip_prefix('-').map_or(("", word), |rest| ("-", rest));
         let word = word.to_lowercase();
         let Some((name, start)) = word.split_once(':') else {
-            let names = ["is", "in", "title", "file"].into_iter();
+            let names = ["is", "in", "title", "file", "like"].into_iter();
             let names = names.chain(Filter::NAMES.into_iter().filter(|&name| name != "is"));
             let names = names.filter(|name| name.starts_with(&word));
             return names.map(|name| format!("{sign}{name}:")).collect();
         };
+        let (listed, start) = start.split_at(
+            start.rfind(',').filter(|_| !start.starts_with('"')).map_or(0, |comma| comma + 1),
+        );
         let start = start.trim_start_matches('"');
         let values = self.0.get(name).into_iter().flatten();
         // A model is known by what follows its provider.
@@ -84,12 +91,18 @@ impl Vocabulary {
             let value = value.to_lowercase();
             value.starts_with(start) || value.split('/').any(|part| part.starts_with(start))
         };
-        let written = |value: &String| match value.contains(char::is_whitespace) {
+        // A list has no quotes.
+        let values = values.filter(|value| listed.is_empty() || !value.contains(needs_quotes));
+        let written = |value: &String| match value.contains(needs_quotes) {
             true => format!("{sign}{name}:\"{value}\""),
-            false => format!("{sign}{name}:{value}"),
+            false => format!("{sign}{name}:{listed}{value}"),
         };
         values.filter(fits).map(written).collect()
     }
+}
+
+fn needs_quotes(c: char) -> bool {
+    c.is_whitespace() || c == ','
 }
 
 #[cfg(test)]

@@ -73,8 +73,8 @@ mod tests {
     }
 
     #[test]
-    fn identifiers_are_split_and_data_is_not() {
-        let text = "é getHTTPResponse(URLs, aGVsbG8gd29ybGQ, NASA) S3AInputStream";
+    fn identifiers_are_split_unless_their_parts_are_too_short() {
+        let text = "é getHTTPResponse(URLs, dGhpcyBpcyBhIHRlc3Q, NASA) S3AInputStream";
         let parts: Vec<_> = identifier_parts(text).into_iter().map(|part| &text[part]).collect();
         assert_eq!(parts, ["get", "HTTP", "Response", "S3", "Input", "Stream"]);
     }

@@ -57,6 +57,7 @@ commands! {
     Read "read" ["v"] in List: "Read the transcript full screen";
     Expand "expand" ["e"] in List: "Open or close a group of scheduled runs";
     ThisFolder "this_folder" ["."] in List: "Show only this folder's sessions, or all again";
+    Similar "similar" ["~"] in List: "Show the sessions about the same thing";
     ShowArchived "show_archived" ["shift-a"] in List: "Show the archived sessions, or the others again";
     Sort "sort" ["s"] in List: "Change the sort order";
     Mark "mark" ["space"] in List: "Mark or unmark; staging keys act on the marks";

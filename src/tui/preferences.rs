@@ -18,6 +18,8 @@ const ESSENTIAL: [Command; 6] = [
     Command::Commit,
     Command::Help,
 ];
+/// Newer than the first release, so a configuration may already use their keys, and keeps them.
+const YIELDING: [Command; 1] = [Command::Similar];
 
 /// What is in force.
 pub struct Preferences {
@@ -62,6 +64,13 @@ fn keymap(environment: &Environment) -> Result<Keymap> {
             return Err(environment.bad_setting(*line, &problem));
         }
         changed.push((*line, at));
+    }
+    let set: Vec<_> =
+        changed.iter().flat_map(|&(_, at)| keymap.bindings[at].keys.clone()).collect();
+    for (at, binding) in keymap.bindings.iter_mut().enumerate() {
+        if YIELDING.contains(&binding.command) && changed.iter().all(|&(_, it)| it != at) {
+            binding.keys.retain(|key| !set.contains(key));
+        }
     }
     // Of two lines that clash, the later is blamed.
     changed.sort_unstable();

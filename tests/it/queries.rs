@@ -329,3 +329,52 @@ fn the_title_of_an_earlier_segment_is_found() {
     hermes.session("a").title("Zebra origin").user("one").continuation("b").title("Later");
     assert_eq!(home.find("zebra"), ["b"]);
 }
+
+#[test]
+fn a_list_means_any_of_its_values() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").source("cron").tool("patch", json!({"path": "/srv/one.py"}), "ok");
+    hermes.session("b").source("telegram").tool("patch", json!({"path": "/srv/two.py"}), "ok");
+    hermes.session("c").source("x,y").user("x").archived();
+    hermes.session("d").user("x");
+    check(
+        &home,
+        &[
+            ("source:cron,telegram", "a b"),
+            ("-source:cron,telegram", "d"),
+            ("source:cron, OR id:d,e", "a d"),
+            ("file:one.py,two.py", "a b"),
+            ("agent:claude,hermes is:archived,pinned", "c"),
+            ("is:any source:\"x,y\"", "c"),
+        ],
+    );
+    home.ok(&["tag", "p,q", "d", "--now"]);
+    check(&home, &[("-tag:p,q", "a b")]);
+    home.run(&["list", "agent:hermes,nobody"]).exits(2);
+    home.run(&["list", "--", "x OR -source:cron,telegram"]).exits(2);
+    home.run(&["archive", "--where=-source:cron,telegrm"]).warns("`-source:telegrm` leaves");
+}
+
+#[test]
+fn dates_in_words_are_in_local_time() {
+    let (mut home, hermes) = Home::with_hermes();
+    let hour = |hours: f64| 1_773_100_800.0 + 3600.0 * hours; // From Tuesday 10 March 2026, in UTC.
+    hermes.session("today").user("x").active_at(hour(9.0));
+    hermes.session("yesterday").user("x").active_at(hour(3.0));
+    hermes.session("friday").user("x").active_at(hour(-80.0));
+    hermes.session("february").user("x").active_at(hour(-400.0));
+    home.set("LIBRARIAN_NOW", "2026-03-10T12:00:00Z");
+    home.set("TZ", "EST5");
+    check(
+        &home,
+        &[
+            ("newer:today", "today"),
+            ("after:yesterday", "today yesterday"),
+            ("older:yesterday", "february friday"),
+            ("during:monday", "yesterday"),
+            ("during:\"last week\"", "friday"),
+            ("during:monday..friday", "friday"),
+            ("during:march", "friday today yesterday"),
+        ],
+    );
+}

@@ -139,3 +139,40 @@ fn resume_finds_a_session_by_what_it_was_about_but_not_by_a_stray_word() {
     resume("20260101_1200").exits(1);
     home.run(&["resume", "--print", "why did the webhook retries stop"]).exits(1);
 }
+
+#[test]
+fn like_finds_the_closest_sessions_and_never_selects() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("source").title("My loaf").user("sourdough starter, hydration and the oven");
+    hermes.session("close").user("hydration of a sourdough starter").days_old(300);
+    hermes.session("near").user("the oven dries out the sourdough");
+    hermes.session("far").user("the tax return and the receipts");
+    assert_eq!(ids(&home, "like:source"), ["close", "near"]);
+    assert_eq!(ids(&home, "like:\"My loaf\" oven"), ["near"]);
+    assert_eq!(strings(&hits(&home, "like:source"), "how"), ["similar", "similar"]);
+    home.run(&["list", "like:nobody"]).exits(1).warns("nobody");
+    for refused in [
+        &["delete", "--where", "like:source"][..],
+        &["list", "--strict", "like:source"],
+        &["list", "--", "-like:source"],
+        &["trash", "like:source"],
+    ] {
+        home.run(refused).exits(2).warns("like:");
+    }
+}
+
+#[test]
+fn a_slip_in_a_question_is_mended_and_a_right_word_is_not() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("a").user("I read about the telescope and its house");
+    for right in ["bread", "horse", "how do I bake bread for a horse"] {
+        let found = home.json(&["list", right]);
+        assert_eq!((&found["total"], &found["corrected"]), (&0.into(), &Value::Null), "{right}");
+    }
+    let found = home.json(&["list", "where did the telescpoe go"]);
+    assert_eq!(
+        (&found["total"], &found["corrected"]),
+        (&1.into(), &"where did the telescope go".into())
+    );
+    assert_eq!(ids(&home, "where did we put the telesc"), ["a"], "the last word may be half typed");
+}

@@ -22,11 +22,11 @@ const NEIGHBOUR: usize = 200;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
-    /// A question; or words, "a phrase", a OR b, -word, and filters: agent: source: model: tag:
-    /// title: dir: file: older:60d newer:2w before:2026-06-01 after: messages:<3 cost:>1 profile:*
-    /// project: branch: commit:SHA (the session that made it)
-    /// is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output and sub-agents.
-    /// Archived sessions are left out unless asked for. Empty lists the latest.
+    /// A question; or words, "a phrase", a OR b, -word. like:REF finds sessions about the same thing.
+    /// Filters: agent:claude,codex source: model: tag: title: dir: project: branch: commit: file:
+    /// older:60d newer:2w before:2026-06-01 after:yesterday during:"last week" messages:<3 cost:>1
+    /// profile:* is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output and
+    /// sub-agents. Archived sessions are left out unless asked for. Empty lists the latest.
     #[serde(default)]
     query: String,
     /// Only what a bulk change would select: every word, whole and as typed
@@ -64,20 +64,18 @@ impl Tool for Search {
             .iter()
             .map(|one| json::session(&one.session, &one.summary, library.now()))
             .collect();
+        forms.iter_mut().zip(&hits).for_each(|(form, hit)| json::add_match(form, hit.matched));
         if query.has_words() {
-            let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
-            let sessions: Vec<_> = sessions.iter().map(|session| &**session).collect();
-            library.each_transcript(&sessions, depth, |at, transcript| {
-                json::add_match(&mut forms[at], hits[at].matched);
-                match transcript {
-                    Ok(transcript) => {
-                        forms[at]["snippet"] = query.snippet(&transcript).into();
-                        forms[at]["window"] = window(query, &transcript).into();
+            let take =
+                |transcript: &Transcript| (query.snippet(transcript), window(query, transcript));
+            for (form, read) in forms.iter_mut().zip(library.read_matches(&hits, query, take)) {
+                match read {
+                    Ok((snippet, window)) => {
+                        (form["snippet"], form["window"]) = (snippet.into(), window.into())
                     }
                     Err(error) => call.warn([error.to_string()]),
                 }
-                Ok(())
-            })?;
+            }
         }
 
         let (shown, total) = (reply::page(forms, ROOM), results.hits.len());

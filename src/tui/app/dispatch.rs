@@ -125,6 +125,7 @@ impl App {
             Command::Palette => self.open_palette(),
             Command::Expand => self.toggle_group(),
             Command::ThisFolder => self.toggle_filter("dir:."),
+            Command::Similar => self.find_similar(),
             Command::ShowArchived => self.toggle_filter("is:archived"),
             Command::Sort => self.next_sort(),
             Command::Log => self.open_menu(Kind::Log, String::new()),

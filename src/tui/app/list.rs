@@ -171,6 +171,15 @@ impl App {
         self.set_query(text.trim_start());
     }
 
+    /// Searches for sessions about the same thing as the one under the cursor.
+    pub(super) fn find_similar(&mut self) {
+        let Some(session) = self.current() else { return };
+        let reference = session.key.to_string();
+        let quote = if reference.contains(char::is_whitespace) { "\"" } else { "" };
+        self.focus = Pane::List;
+        self.set_query(&format!("like:{quote}{reference}{quote}"));
+    }
+
     pub(super) fn is_awaiting_rows(&self) -> bool {
         self.list.awaited.is_some() || (!self.about.is_checked && self.list.hits.is_empty())
     }
@@ -211,10 +220,12 @@ impl App {
         let missing = list.cursor.visible().filter_map(|at| list.groups.lines.get(at));
         let missing = missing.map(|line| &list.hits[line.first()]).find(is_missing);
         let Some(hit) = missing.filter(|_| !self.jobs.is_pending(Lane::Snippets)) else { return };
-        let (session, query) = (Arc::clone(&hit.session), Arc::clone(&list.query));
+        let (hit, query) = (hit.clone(), Arc::clone(&list.query));
         self.jobs.run(
             Lane::Snippets,
-            move |library, _| (library.snippet(&session, &query), session, query),
+            move |library, _| {
+                (library.snippets(&[&hit], &query).pop().flatten(), hit.session, query)
+            },
             |app, (snippet, session, query)| {
                 if Arc::ptr_eq(&query, &app.list.query) {
                     app.list.snippets.insert(session.key.clone(), (session.stamp, snippet));

@@ -136,5 +136,5 @@ impl App {
 struct Read {
     passages: Arc<Passages>,
     summary: Summary,
-    best: Option<usize>,
+    best: Option<(usize, usize)>,
 }

@@ -82,8 +82,23 @@ impl Document for Conversation {
         self.passages.passages.len()
     }
 
+    fn row_of(&self, block: usize, byte: usize, width: usize) -> usize {
+        let whole = &self.passages.passages[block];
+        let text = self.passages.text(whole);
+        let end = whole.range.start + text.ceil_char_boundary(byte + 1);
+        let mut before = whole.clone();
+        before.range.end = end;
+        self.rows(block, &before, width).len().saturating_sub(1)
+    }
+
     fn lay_out(&self, block: usize, width: usize) -> Vec<TextRow> {
-        let (passage, theme) = (&self.passages.passages[block], &self.theme);
+        self.rows(block, &self.passages.passages[block], width)
+    }
+}
+
+impl Conversation {
+    fn rows(&self, block: usize, passage: &Passage, width: usize) -> Vec<TextRow> {
+        let theme = &self.theme;
         let (name, style, about) = match self.passages.source(passage) {
             Source::Said(message) => {
                 let name = if message.role == Role::User { "you" } else { "agent" };

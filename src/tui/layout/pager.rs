@@ -13,6 +13,11 @@ const CONTEXT: usize = 3;
 pub trait Document {
     fn blocks(&self) -> usize;
     fn lay_out(&self, block: usize, width: usize) -> Vec<TextRow>;
+
+    /// About the row of a block in which this byte of its text is.
+    fn row_of(&self, _block: usize, _byte: usize, _width: usize) -> usize {
+        0
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +47,8 @@ pub struct Pager<D> {
     current: Option<Place>,
     /// A block to open at, once the size is known.
     opening: Option<usize>,
+    /// The best match: a block, and a byte of it.
+    best: Option<(usize, usize)>,
     width: usize,
     height: usize,
     cache: HashMap<usize, Rc<[TextRow]>>,
@@ -58,13 +65,22 @@ pub struct Window {
 impl<D: Document> Pager<D> {
     pub fn new(document: D) -> Self {
         let (top, cache) = (Place::default(), HashMap::new());
-        Self { document, top, current: None, opening: None, width: 80, height: 20, cache }
+        Self {
+            document,
+            top,
+            current: None,
+            opening: None,
+            best: None,
+            width: 80,
+            height: 20,
+            cache,
+        }
     }
 
-    /// Opens at the first match in `block`.
+    /// Opens at a block, on the match that is nearest to a byte of it.
     #[must_use]
-    pub fn at(mut self, block: Option<usize>) -> Self {
-        self.opening = block;
+    pub fn at(mut self, best: Option<(usize, usize)>) -> Self {
+        (self.opening, self.best) = (best.map(|(block, _)| block), best);
         self
     }
 
@@ -148,8 +164,10 @@ impl<D: Document> Pager<D> {
 
     fn open(&mut self) {
         if let Some(block) = self.opening.take().filter(|&block| block < self.document.blocks()) {
-            let first = self.matches(block)[0];
-            self.reveal(first);
+            let best = self.best.filter(|(own, _)| *own == block);
+            let row = best.map_or(0, |(_, byte)| self.document.row_of(block, byte, self.width));
+            let nearest = self.matches(block).into_iter().min_by_key(|it| it.row.abs_diff(row));
+            self.reveal(nearest.unwrap_or_default());
         }
     }
 

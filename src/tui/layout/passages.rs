@@ -17,6 +17,7 @@ pub struct Passages {
     pub(super) passages: Vec<Passage>,
 }
 
+#[derive(Clone)]
 pub(super) struct Passage {
     /// The message that it is part of, or that follows its aside.
     message: usize,
@@ -63,16 +64,20 @@ impl Passages {
         (0..self.passages.len()).filter(|&block| self.has_match(block, finder))
     }
 
-    /// The passage of the query's best match.
-    pub fn best(&self, query: &Arc<Query>) -> Option<usize> {
-        let (message, finder) = (query.best_message(&self.transcript), Finder::words(query));
-        let mut own = (0..self.passages.len()).filter(|&block| {
-            let passage = &self.passages[block];
-            message.map_or(passage.aside.is_some(), |at| {
-                passage.aside.is_none() && passage.message == at
-            })
-        });
-        own.clone().find(|&block| self.has_match(block, &finder)).or_else(|| own.next())
+    /// The passage of the query's best match, and the byte of it at which that starts.
+    pub fn best(&self, query: &Arc<Query>) -> Option<(usize, usize)> {
+        let mut all = self.passages.iter().enumerate();
+        if let Some(spot) = query.best_spot(&self.transcript) {
+            let (block, passage) = all.rfind(|(_, it)| {
+                it.aside.is_none() && it.message == spot.text && it.range.start <= spot.byte
+            })?;
+            return Some((block, spot.byte - passage.range.start));
+        }
+        let mut own = all.filter(|(_, it)| it.aside.is_some()).map(|(block, _)| block);
+        let finder = Finder::words(query);
+        let block =
+            own.clone().find(|&block| self.has_match(block, &finder)).or_else(|| own.next());
+        Some((block?, 0))
     }
 
     fn has_match(&self, block: usize, finder: &Finder) -> bool {

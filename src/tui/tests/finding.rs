@@ -99,3 +99,21 @@ fn a_question_finds_a_session_that_lacks_some_words() {
     scene.hermes.session("a").title("Retries").chat(&["How often?", "Eight times."]);
     scene.open(NARROW).search("what did we decide on retries").shows("Retries [partial]");
 }
+
+#[test]
+fn the_preview_opens_at_the_best_passage_of_a_long_message() {
+    let scene = Scene::empty();
+    let gap = "Nothing of note.\n\n".repeat(80);
+    let reply = format!("The boiler.\n\n{gap}Boiler pressure drops at the valve.\n\n{gap}");
+    scene.hermes.session("a").title("House").chat(&["hello", &reply]);
+    scene.open(WIDE).search("why does the boiler pressure drop").shows("at the valve");
+}
+
+#[test]
+fn a_key_shows_the_sessions_about_the_same_thing() {
+    let scene = Scene::empty();
+    scene.hermes.session("a").title("Loaf").user("sourdough starter");
+    scene.hermes.session("b").title("Rye").user("a sourdough starter from rye");
+    scene.hermes.session("c").title("Tax").user("receipts");
+    scene.open(WIDE).search("loaf").press("~").shows("Rye [similar]").lacks("Tax");
+}

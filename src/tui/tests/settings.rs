@@ -19,6 +19,15 @@ fn keys_query_and_sort_are_taken_from_the_configuration() {
 }
 
 #[test]
+fn a_newer_action_gives_up_a_key_that_the_configuration_uses() {
+    let scene = Scene::usual();
+    scene.configure("[keys]\narchive = '~'");
+    let mut driver = scene.open(WIDE);
+    driver.press("~");
+    assert_eq!(driver.plan().len(), 1);
+}
+
+#[test]
 fn a_bad_setting_names_its_line_and_what_was_meant() {
     for (toml, expected) in [
         ("\ntheme = 'ligth'", "line 2: there is no theme `ligth`; did you mean `light`?"),
