@@ -179,6 +179,13 @@ impl Transcript {
     }
 }
 
+impl Message {
+    /// Of a longer message, the index and the screen take only the start.
+    pub const LONGEST_BYTES: usize = 8 << 20;
+    /// Ends a text of which only the start was read.
+    pub const CUT: &str = " [cut at 8 MB]";
+}
+
 impl Role {
     pub fn name(self) -> &'static str {
         match self {

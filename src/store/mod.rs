@@ -13,6 +13,7 @@ mod identity;
 mod newer;
 mod opencode;
 mod operation;
+mod parts;
 mod process;
 mod reach;
 mod refusal;
@@ -32,6 +33,7 @@ pub use files::{accept_guesses, guessed_ids, refile_shared_ids};
 pub use hermes::find_demo;
 use identity::identify;
 pub use identity::whereabouts;
+pub use parts::{Bookmark, Checkpoint, Cursor, Part, PartReader, ReadOn};
 pub use refusal::Refusal;
 pub use resuming::{Launch, Resuming};
 pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
@@ -159,6 +161,14 @@ pub trait Reader {
     }
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript>;
+
+    /// One part of the transcript. From the start, the answer is always a part.
+    fn read_on(&mut self, session: &Session, cursor: Cursor<'_>) -> Result<ReadOn> {
+        match cursor.from {
+            Some(_) => Ok(ReadOn::Changed),
+            None => self.transcript(session, Depth::Said).map(ReadOn::whole),
+        }
+    }
 
     /// The sessions that are listed apart from this one and yet deleted with it, oldest first.
     fn taken_with(&mut self, _session: &Session) -> Result<Vec<Session>> {

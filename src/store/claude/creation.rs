@@ -1,6 +1,6 @@
 //! The file of a new session: a parked one, or a fork.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 
 use super::layout::title_records;
 use super::record::Record;
-use super::transcript::Tree;
+use super::transcript::{self, Step};
 use super::{LONGEST_SLUG, listing, slug};
-use crate::session::{Action, Change, Depth, Error, Result, Session, SessionId, Stamp, format};
+use crate::session::{
+    Action, Change, Error, Message, Result, Session, SessionId, Stamp, Time, format,
+};
 use crate::store::files::{self, Draft, FindOriginal, Keep, Root};
 use crate::store::operation::Creation;
 
@@ -79,39 +81,66 @@ fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Res
     let original = listing::file_of(source);
     let path = original.with_file_name(format!("{}.jsonl", ending.id));
     let (original, from) = (root.path.join(original), source.id.clone());
-    let mut outline = Tree::read(&original, Depth::Said)?.outline();
-    let messages: Vec<usize> = (0..outline.len()).filter(|&at| outline[at].1).collect();
+    let mut outline = transcript::outline(&original)?;
+    let is_message = |&at: &usize| !matches!(outline[at], Step::Record { is_message: false, .. });
+    let messages: Vec<usize> = (0..outline.len()).filter(is_message).collect();
     let carried = Draft::carried(at, messages.len())?;
     if carried < messages.len() {
         outline.truncate(messages[carried - 1] + 1);
     }
     let fill = move |out: &mut dyn Write| {
-        let mut wanted: HashSet<Stamp> = outline.iter().map(|(id, _)| *id).collect();
+        // Each record to copy, with whether its parent may be stale and the prompts queued after it.
+        let (mut wanted, mut leaf) = (HashMap::<Stamp, (bool, Vec<Message>)>::new(), None);
+        for step in outline {
+            match (step, leaf.and_then(|id| wanted.get_mut(&id))) {
+                (Step::Record { id, may_be_stale, .. }, _) => {
+                    wanted.insert(id, (may_be_stale, Vec::new()));
+                    leaf = Some(id);
+                }
+                (Step::Queued(prompt), Some((_, queued))) => queued.push(prompt),
+                (Step::Queued(prompt), None) => write_queued(&prompt, &ending.id, out)?,
+            }
+        }
         let (mut last, mut written) = (None::<String>, Ok(()));
         let mut copied = HashSet::new();
         files::read_lines(File::open(original)?, Keep::All, |line| {
             let Some(record) = Record::<IgnoredAny>::parse(line) else { return false };
-            let uuid = record.uuid.as_deref().filter(|&uuid| wanted.remove(&Stamp::of(uuid)));
-            if let Some(uuid) = uuid.filter(|_| written.is_ok()) {
+            let Some(uuid) = record.uuid.as_deref().filter(|_| written.is_ok()) else {
+                return true;
+            };
+            if let Some((may_be_stale, queued)) = wanted.remove(&Stamp::of(uuid)) {
                 let mut line = adopt(line, &from, &ending.id, uuid);
                 // Claude Code stops at a gap that our reading passes over.
                 if let Some((parent, last)) = record.parent_uuid.as_deref().zip(last.as_deref())
-                    && !copied.contains(parent)
-                    && !wanted.contains(&Stamp::of(parent))
+                    && (may_be_stale
+                        || !(copied.contains(parent) || wanted.contains_key(&Stamp::of(parent))))
                 {
                     line = line.replacen(&json!(parent).to_string(), &json!(last).to_string(), 1);
                 }
-                written = writeln!(out, "{line}");
+                written = writeln!(out, "{line}").and_then(|()| {
+                    queued.iter().try_for_each(|prompt| write_queued(prompt, &ending.id, out))
+                });
                 copied.insert(uuid.to_owned());
                 last = Some(uuid.into());
             }
             true
         })?;
         written?;
-        let is_leaf = |uuid: &&String| outline.last().is_some_and(|l| l.0 == Stamp::of(&***uuid));
+        let is_leaf = |uuid: &&String| leaf == Some(Stamp::of(&***uuid));
         ending.write(copied.iter().find(is_leaf).cloned(), out)
     };
     Ok(Draft { path, notes: vec![format::count(carried, "message")], fill: Box::new(fill) })
+}
+
+/// The records of a prompt that passed through the queue.
+fn write_queued(prompt: &Message, id: &SessionId, out: &mut dyn Write) -> io::Result<()> {
+    ["enqueue", "remove"].iter().try_for_each(|operation| {
+        let record = json!({
+            "type": "queue-operation", "operation": operation,
+            "timestamp": prompt.time.map(Time::rfc3339), "sessionId": id, "content": prompt.text,
+        });
+        writeln!(out, "{record}")
+    })
 }
 
 /// The record as `/branch` would copy it. It is edited as text, since Claude Code relies on the

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::is_project_of;
 use super::record::{self, Record, Said};
+use super::summaries::{self, Claim};
 use crate::session::{Result, SessionId, Time};
 use crate::store::files::{self, Progress, Tally};
 
@@ -26,6 +27,9 @@ pub struct Facts {
     custom_title: Option<String>,
     ai_title: Option<String>,
     summary: Option<String>,
+    /// The summaries in the lines just read.
+    #[serde(skip)]
+    claims: Vec<Claim>,
     relocated: Option<String>,
     first_cwd: Option<String>,
     /// The first folder from which Claude Code finds the file where it now lies.
@@ -41,13 +45,20 @@ pub struct Facts {
     pub last_prompt: Option<Time>,
     pub has_conversation: bool,
     pub cost: Option<f64>,
+    pub branch: Option<CompactString>,
     pub tokens: Tally,
+    pub cached_tokens: Tally,
 }
 
 impl Facts {
     pub fn read(file: &Path, earlier: Progress<Self>) -> Result<Progress<Self>> {
         let project = file.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        earlier.read_on(file, |facts, line| facts.note(line, &project).is_some())
+        let mut now = earlier.read_on(file, |facts, line| facts.note(line, &project).is_some())?;
+        let Self { claims, summary, has_conversation, .. } = &mut now.facts;
+        if *has_conversation && !claims.is_empty() {
+            *summary = summaries::own(file, std::mem::take(claims)).or(summary.take());
+        }
+        Ok(now)
     }
 
     pub fn of(file: &Path) -> Result<Self> {
@@ -69,7 +80,10 @@ impl Facts {
                 self.custom_title = record.custom_title;
             }
             "ai-title" => self.ai_title = record.ai_title,
-            "summary" => self.summary = record.summary,
+            "summary" => match record.leaf_uuid {
+                Some(leaf) => self.claims.extend(record.summary.map(|it| (it, leaf.to_string()))),
+                None => self.summary = record.summary,
+            },
             "relocated" => self.relocated = record.relocated_cwd,
             "cost-state" => self.cost = record.total_cost.or(self.cost),
             _ => {}
@@ -81,12 +95,15 @@ impl Facts {
         let time = record.time();
         self.started_at = self.started_at.or(time);
         // Context and commands such as `/rename` are written without anything being said.
-        if &*record.kind != "attachment" && record.subtype.as_deref() != Some("local_command") {
+        if &*record.kind != "attachment" && !record.is_local_command() {
             self.last_active = self.last_active.max(time);
         }
         if let Some(Said { id, usage: Some(usage), .. }) = &record.message {
             let reply = id.as_deref().or(record.uuid.as_deref()).unwrap_or_default();
-            self.tokens.note(reply, &[usage.input_tokens, usage.output_tokens]);
+            let fresh =
+                [usage.input_tokens, usage.cache_creation_input_tokens, usage.output_tokens];
+            self.tokens.note(reply, &fresh);
+            self.cached_tokens.note(reply, &[usage.cache_read_input_tokens]);
         }
         if record.is_sidechain == Some(true) {
             return;
@@ -101,6 +118,10 @@ impl Facts {
                 self.own_cwd = Some(cwd.into());
             }
             self.last_cwd = Some(cwd.into());
+        }
+        // Outside a repository, and on no branch, it is `HEAD`.
+        if let Some(branch) = record.git_branch.as_deref().filter(|it| !["", "HEAD"].contains(it)) {
+            self.branch = Some(branch.into());
         }
         if let Some(model) = record.model() {
             self.model = Some(model.into());
@@ -134,7 +155,8 @@ impl Facts {
     }
 
     pub fn automatic_title(&self) -> Option<String> {
-        let mut titles = self.ai_title.iter().chain(&self.summary);
+        let mut titles =
+            self.ai_title.iter().chain(self.summary.iter().filter(|_| self.has_conversation));
         titles.find(|title| !title.trim().is_empty()).cloned()
     }
 

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::facts::{ARCHIVE_FILE, Facts};
 use super::survey::earlier_transcript_of;
 use super::sweep::Sweep;
-use super::transcript::Tree;
 use super::{HISTORY, PROJECTS, creation, listing};
 use crate::disk;
 use crate::session::{Change, Depth, Result, Session, SessionId, Transcript};
@@ -109,7 +108,7 @@ impl Layout for Files<'_> {
     }
 
     fn transcript(&self, file: &Path) -> Result<Transcript> {
-        Ok(Tree::read(file, Depth::Said)?.into_transcript())
+        super::transcript::read(file, Vec::new(), Depth::Said)
     }
 
     fn continuation(&self, earlier: &[u8], later: &[&[u8]]) -> Vec<Vec<u8>> {

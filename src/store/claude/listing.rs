@@ -11,13 +11,12 @@ use serde_json::Value;
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
 use super::survey::{Place, Survey, sub_agent_id};
 use super::sweep::Sweep;
-use super::transcript::Tree;
-use super::{HISTORY, PROJECTS, record};
+use super::{HISTORY, PROJECTS, parts, record};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
 use crate::store::files::{self, FileState, Progress, Purpose, Root, SharedIds, SubAgentFile};
-use crate::store::{Known, Reader, Scan, drift, reach};
+use crate::store::{Cursor, Known, ReadOn, Reader, Scan, drift, reach};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
@@ -53,8 +52,7 @@ fn sub_agents(file: &Path, neighbours: &[SessionId]) -> Vec<SubAgentFile> {
 }
 
 fn transcript(file: &Path, neighbours: &[SessionId], depth: Depth) -> Result<Transcript> {
-    let subs = sub_agents(file, neighbours);
-    files::transcript(file, subs, depth, |path| Ok(Tree::read(path, depth)?.into_transcript()))
+    super::transcript::read(file, sub_agents(file, neighbours), depth)
 }
 
 /// What a scan and a visit both go by.
@@ -175,7 +173,9 @@ impl<'a> Found<'a> {
             archived: side.is_some_and(|side| facts.is_archived(&side)),
             hidden: !facts.has_conversation,
             tokens: facts.tokens.total(),
+            cached_tokens: facts.cached_tokens.total(),
             cost: facts.cost,
+            branch: facts.branch,
             model: facts.model,
             parent: facts.parent,
             stamp,
@@ -347,8 +347,21 @@ impl Reader for Visit<'_> {
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
         let file = self.root.path.join(file_of(session));
         match session.sub_agents.is_empty() {
-            true => Ok(Tree::read(&file, depth)?.into_transcript()),
+            true => super::transcript::read(&file, Vec::new(), depth),
             false => transcript(&file, &session.sub_agents, depth),
         }
+    }
+
+    fn read_on(&mut self, session: &Session, cursor: Cursor<'_>) -> Result<ReadOn> {
+        let file = self.root.path.join(file_of(session));
+        let mut read = parts::read(&file, cursor)?;
+        if let ReadOn::Part(part) = &mut read
+            && part.next.is_none()
+            && !session.sub_agents.is_empty()
+        {
+            let subs = sub_agents(&file, &session.sub_agents);
+            part.transcript.bytes += subs.iter().map(|sub| sub.state.bytes).sum::<u64>();
+        }
+        Ok(read)
     }
 }

@@ -1,5 +1,6 @@
 //! Claude Code: one file of JSON lines for each session, in a folder for each project.
 
+mod calls;
 mod connect;
 mod continuation;
 mod creation;
@@ -7,11 +8,16 @@ mod facts;
 mod layout;
 mod listing;
 mod live;
+mod parts;
+mod queue;
 mod record;
 mod resuming;
+mod summaries;
 mod survey;
 mod sweep;
 mod transcript;
+mod tree;
+mod typed;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

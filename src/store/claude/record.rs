@@ -1,6 +1,7 @@
 //! The fields of a line that we read. The rest is passed over without being built.
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
@@ -28,6 +29,7 @@ pub struct Record<'a, C> {
     pub logical_parent_uuid: Option<Text<'a>>,
     pub timestamp: Option<Text<'a>>,
     pub cwd: Option<Text<'a>>,
+    pub git_branch: Option<Text<'a>>,
     pub entrypoint: Option<Text<'a>>,
     pub is_sidechain: Option<bool>,
     pub is_meta: Option<bool>,
@@ -37,6 +39,20 @@ pub struct Record<'a, C> {
     pub attachment: Option<Attachment<'a>>,
     pub forked_from: Option<Origin<'a>>,
     pub compact_metadata: Option<&'a RawValue>,
+    pub tool_use_result: Option<&'a RawValue>,
+    #[serde(default)]
+    pub origin: Value,
+    /// Of a progress record.
+    pub data: Option<&'a RawValue>,
+    #[serde(rename = "parentToolUseID")]
+    pub parent_tool_use_id: Option<Text<'a>>,
+    /// Of a record of the queue.
+    pub operation: Option<Text<'a>>,
+    pub content: Option<&'a RawValue>,
+    pub leaf_uuid: Option<Text<'a>>,
+    /// Of a `last-prompt` record that follows a rewind.
+    #[serde(default)]
+    pub explicit: Value,
     pub custom_title: Option<String>,
     pub ai_title: Option<String>,
     pub summary: Option<String>,
@@ -60,6 +76,8 @@ pub struct Said<'a, C> {
 pub struct Usage {
     pub input_tokens: Count,
     pub output_tokens: Count,
+    pub cache_creation_input_tokens: Count,
+    pub cache_read_input_tokens: Count,
 }
 
 #[derive(Deserialize)]
@@ -69,6 +87,19 @@ pub struct Attachment<'a> {
     pub kind: Text<'a>,
     pub command_mode: Option<Text<'a>>,
     pub prompt: Option<&'a RawValue>,
+    #[serde(default)]
+    pub is_meta: Value,
+    #[serde(default)]
+    pub origin: Value,
+}
+
+/// The progress of a sub-agent.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delegated<'a> {
+    pub agent_id: String,
+    #[serde(borrow)]
+    pub message: &'a RawValue,
 }
 
 #[derive(Deserialize)]
@@ -87,6 +118,8 @@ pub struct Block<'a> {
     pub name: Option<Text<'a>>,
     pub input: Option<&'a RawValue>,
     pub tool_use_id: Option<Text<'a>>,
+    #[serde(default)]
+    pub is_error: Value,
     pub content: Option<&'a RawValue>,
 }
 
@@ -115,6 +148,10 @@ impl<'a, C: Deserialize<'a>> Record<'a, C> {
     /// Whether it is part of the conversation. Files made by other tools may have no ids.
     pub fn is_turn(&self) -> bool {
         self.uuid.is_some() || matches!(&*self.kind, "user" | "assistant")
+    }
+
+    pub fn is_local_command(&self) -> bool {
+        self.subtype.as_deref() == Some("local_command")
     }
 
     pub fn time(&self) -> Option<Time> {

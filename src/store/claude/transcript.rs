@@ -1,290 +1,217 @@
-//! A session's records form a tree. The conversation is the path to the last of them.
+//! The conversation is the path to the last record of the tree. What lies off that path is a branch
+//! that was left behind, or a sub-agent.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use serde_json::Value;
-use serde_json::value::RawValue;
+use super::tree::{NodeKind, Tree};
+use crate::session::{
+    Branch, Depth, Dropped, Message, Result, Stamp, SubAgent, ToolCall, ToolKind, Transcript,
+};
+use crate::store::files::{self, Keep, Next, Reading, SubAgentFile};
+use crate::store::tools;
 
-use super::record::{self, Block, Blocks, Record, SYNTHETIC};
-use crate::session::{Depth, Dropped, Message, Result, Role, Stamp, ToolCall, Transcript};
-use crate::store::attachments;
-use crate::store::files::{self, Content, Keep};
-
-/// How text starts that Claude Code wrote in the user's name. People type other tags themselves.
-const INJECTED: [&str; 17] = [
-    "<command-name>",
-    "<command-message>",
-    "<command-args>",
-    "<local-command-stdout>",
-    "<local-command-stderr>",
-    "<local-command-caveat>",
-    "<system-reminder>",
-    "<bash-input>",
-    "<bash-stdout>",
-    "<bash-stderr>",
-    "<task-notification>",
-    "<ide_opened_file>",
-    "<ide_selection>",
-    "<session-start-hook>",
-    "<tick>",
-    "<goal>",
-    "[Request interrupted by user",
-];
-
-struct Node {
-    /// Ids are kept as digests, which need no allocation.
-    id: Stamp,
-    parent: Option<Stamp>,
-    /// The reply that it is a block of.
-    reply: Option<Stamp>,
-    is_sidechain: bool,
-    /// For a compaction: the first earlier record that the model still sees, if there is one.
-    compaction: Option<Option<Stamp>>,
-    /// Its message, or why it has none. Bookkeeping is not even counted.
-    said: Result<Message, Option<Dropped>>,
-    calls: Vec<(Stamp, ToolCall)>,
+/// One record on the path, as a fork needs it.
+pub enum Step {
+    Record {
+        id: Stamp,
+        is_message: bool,
+        /// The parent that its line names is not the one that we took.
+        may_be_stale: bool,
+    },
+    /// A prompt that has no record in the tree.
+    Queued(Message),
 }
 
-#[derive(Default)]
-pub struct Tree {
-    /// In the file's order.
-    nodes: Vec<Node>,
-    positions: HashMap<Stamp, usize>,
-    last: Option<usize>,
-    skipped: usize,
-    outputs: HashMap<Stamp, String>,
-    transcript: Transcript,
+fn read_tree(path: &Path, depth: Depth) -> Result<(Tree, Reading)> {
+    let mut tree = Tree::new(depth, None);
+    let visit = |line: &str, end| Next::if_read(tree.add_line(line, end));
+    let read = File::open(path).and_then(|file| files::read_records(file, Keep::Text, visit));
+    let reading = read.map_err(|cause| files::unreadable(path, &cause))?;
+    Ok((tree, reading))
 }
 
-impl Tree {
-    pub fn read(path: &Path, depth: Depth) -> Result<Self> {
-        let mut tree = Self::default();
-        let read = File::open(path).and_then(|file| {
-            files::read_lines(file, Keep::Text, |line| {
-                record::is_copy(line) || Record::parse(line).map(|r| tree.add(r, depth)).is_some()
-            })
-        });
-        let reading = read.map_err(|cause| files::unreadable(path, &cause))?;
-        tree.transcript.bytes = reading.consumed;
-        tree.skipped = reading.skipped;
-        Ok(tree)
+pub fn read(path: &Path, sub_agents: Vec<SubAgentFile>, depth: Depth) -> Result<Transcript> {
+    let (mut tree, reading) = read_tree(path, depth)?;
+    for sub in sub_agents.iter().filter(|_| depth == Depth::Everything) {
+        let about = files::read_json::<serde_json::Value>(&sub.path.with_extension("meta.json"));
+        if let Some(call) = about.unwrap_or_default()["toolUseId"].as_str() {
+            tree.calls.note_starter(agent_of(sub.id.as_str()), call);
+        }
     }
-
-    fn add(&mut self, record: Record<'_, Blocks<'_>>, depth: Depth) {
-        if !record.is_turn() {
-            return;
-        }
-        let id = record.uuid.as_deref().map_or_else(|| Stamp::of(&self.nodes.len()), Stamp::of);
-        let previous = self.nodes.last().map(|node| node.id).filter(|_| record.uuid.is_none());
-        let at = *self.positions.entry(id).or_insert(self.nodes.len());
-        let is_sidechain = record.is_sidechain == Some(true);
-        // In a sub-agent's own file every record is on a side chain.
-        if !is_sidechain || self.last.is_none_or(|last| self.nodes[last].is_sidechain) {
-            self.last = Some(at);
-        }
-        if at < self.nodes.len() {
-            return self.transcript.count_dropped(Dropped::Replayed);
-        }
-        let parent = record.parent_uuid.as_deref().or(record.logical_parent_uuid.as_deref());
-        let is_compaction = record.subtype.as_deref() == Some("compact_boundary");
-        let mut node = Node {
-            id,
-            parent: parent.map(Stamp::of).or(previous),
-            reply: record.message.as_ref().and_then(|said| said.id.as_deref()).map(Stamp::of),
-            is_sidechain,
-            compaction: is_compaction.then(|| first_preserved(record.compact_metadata?)),
-            said: Err(None),
-            calls: Vec::new(),
+    let (mut whole, places) = assemble(&mut tree, &reading, depth);
+    // A sub-agent's own file has more than the progress records that passed it on.
+    whole.sub_agents.retain(|inline| sub_agents.iter().all(|file| file.id != inline.id));
+    files::add_sub_agents(&mut whole, sub_agents, depth, |path| read(path, Vec::new(), depth));
+    for sub in &mut whole.sub_agents {
+        let named = tree.calls.starter(agent_of(sub.id.as_str()));
+        let prompt = sub.transcript.messages.first().map(|first| first.text.as_str());
+        let gave_prompt = |call: &ToolCall| {
+            call.kind == ToolKind::Delegate && call.arguments["prompt"].as_str() == prompt
         };
-        node.said = self.message(record, &mut node.calls, depth);
-        self.nodes.push(node);
+        sub.call = named
+            .and_then(|named| places.iter().position(|&at| at == named))
+            .or_else(|| prompt.and_then(|_| whole.tool_calls.iter().position(gave_prompt)));
     }
+    Ok(whole)
+}
 
-    fn message(
-        &mut self,
-        record: Record<'_, Blocks<'_>>,
-        calls: &mut Vec<(Stamp, ToolCall)>,
-        depth: Depth,
-    ) -> Result<Message, Option<Dropped>> {
-        let time = record.time();
-        let model = record.message.as_ref().and_then(|said| said.model.as_deref());
-        if record.is_compact_summary == Some(true) {
-            return Err(Some(Dropped::Summary));
-        } else if [record.is_meta, record.is_api_error_message].contains(&Some(true))
-            || model == Some(SYNTHETIC)
-        {
-            return Err(Some(Dropped::Injected));
-        }
-        let (role, content) = match (&*record.kind, record.attachment) {
-            ("user", _) => (Role::User, record.message.and_then(|said| said.content)),
-            ("assistant", _) => (Role::Assistant, record.message.and_then(|said| said.content)),
-            // A prompt typed while the agent was busy has no other record.
-            (_, Some(queued))
-                if &*queued.kind == "queued_command"
-                    && queued.command_mode.as_deref() == Some("prompt") =>
-            {
-                (Role::User, queued.prompt.and_then(|raw| serde_json::from_str(raw.get()).ok()))
-            }
-            (_, Some(other)) if attachments::is_kind(&other.kind) => {
-                return Err(Some(Dropped::Attachment));
-            }
-            (_, Some(_)) => return Err(Some(Dropped::Injected)),
-            _ => return Err(None),
-        };
-        let (mut texts, mut otherwise, mut has_attachment) = (Vec::new(), Dropped::Blank, false);
-        match content.ok_or(Dropped::Unreadable)? {
-            Content::Plain(text) => texts.push(text),
-            Content::Parts(blocks) => {
-                for block in blocks {
-                    if &*block.kind == "text" {
-                        texts.extend(block.text);
-                    } else if attachments::is_kind(&block.kind) {
-                        self.transcript.count_dropped(Dropped::Attachment);
-                        has_attachment = true;
-                    } else if self.note_tool(&block, calls, depth) {
-                        otherwise = Dropped::Tool;
-                    }
-                }
-            }
-        }
-        texts.retain(|text| !text.trim().is_empty());
-        if role == Role::User && !texts.is_empty() {
-            texts = texts.into_iter().filter_map(typed).collect();
-            otherwise = Dropped::Injected;
-        }
-        if texts.is_empty() && has_attachment && otherwise == Dropped::Blank {
-            texts.push(attachments::PLACEHOLDER.into());
-        }
-        let text = texts.into_iter().reduce(|all, next| all + "\n" + &next).ok_or(otherwise)?;
-        Ok(Message { role, text, time, active: true })
-    }
+fn agent_of(id: &str) -> &str {
+    id.strip_prefix("agent-").unwrap_or(id)
+}
 
-    /// Whether the block is tool traffic.
-    fn note_tool(
-        &mut self,
-        block: &Block<'_>,
-        calls: &mut Vec<(Stamp, ToolCall)>,
-        depth: Depth,
-    ) -> bool {
-        if block.kind.ends_with("tool_use") {
-            let id = Stamp::of(block.id.as_deref().unwrap_or_default());
-            calls.push((id, files::tool_call(block.name.as_deref(), block.input, depth)));
-        } else if let Some(id) = block.tool_use_id.as_deref() {
-            let attached = block.content.map_or(0, |content| attachments::count(content.get()));
-            self.transcript.count_attachments(attached);
-            let content = block.content.filter(|_| depth == Depth::Everything);
-            self.outputs.extend(content.and_then(output).map(|text| (Stamp::of(id), text)));
-        } else {
-            return false;
-        }
-        true
-    }
+pub fn outline(path: &Path) -> Result<Vec<Step>> {
+    let (tree, _) = read_tree(path, Depth::Said)?;
+    let step = |at: usize| match (&tree.nodes[at], &tree.nodes[at].said) {
+        (node, said) if node.kind == NodeKind::Queued => said.clone().ok().map(Step::Queued),
+        (node, said) => Some(Step::Record {
+            id: node.id,
+            is_message: said.is_ok(),
+            may_be_stale: node.kind == NodeKind::Incidental,
+        }),
+    };
+    let (path, _) = path_of(&tree);
+    Ok(path.into_iter().filter_map(step).collect())
+}
 
-    /// The nodes that were not abandoned, in order.
-    fn path(&mut self) -> Vec<usize> {
-        let (mut chain, mut on_chain) = (Vec::new(), vec![false; self.nodes.len()]);
-        let (mut next, mut is_broken) = (self.last, false);
-        while let Some(at) = next {
-            chain.push(at);
-            on_chain[at] = true;
-            let node = &self.nodes[at];
-            let Some(parent) = node.parent else { break };
-            next = self.positions.get(&parent).copied().filter(|&to| !on_chain[to]).or_else(|| {
-                let follows =
-                    |&to: &usize| !on_chain[to] && self.nodes[to].is_sidechain == node.is_sidechain;
-                (0..at).rev().find(follows).inspect(|_| is_broken = true)
-            });
-        }
-        if is_broken {
-            let warning = "a record is missing, so the file's order was followed past the gap";
-            self.transcript.warnings.push(warning.into());
-        }
-        let mut ranks = vec![None; self.nodes.len()];
-        chain.iter().rev().enumerate().for_each(|(rank, &at)| ranks[at] = Some(rank));
-        // Tools that run at once branch off, though nothing was abandoned.
-        for (at, node) in self.nodes.iter().enumerate().filter(|&(at, _)| !on_chain[at]) {
-            let Some(&parent) = node.parent.and_then(|id| self.positions.get(&id)) else {
-                continue;
+/// The nodes that were not abandoned, in order, and whether a message may be missing among them.
+fn path_of(tree: &Tree) -> (Vec<usize>, bool) {
+    let nodes = &tree.nodes;
+    let (mut chain, mut on_chain) = (Vec::new(), vec![false; nodes.len()]);
+    let (mut next, mut has_gap) = (tree.last, false);
+    while let Some(at) = next {
+        chain.push(at);
+        on_chain[at] = true;
+        let node = &nodes[at];
+        let Some(parent) = node.parent else { break };
+        next = tree.positions.get(&parent).copied().filter(|&to| !on_chain[to]).or_else(|| {
+            let follows = |&to: &usize| {
+                !on_chain[to]
+                    && nodes[to].is_sidechain == node.is_sidechain
+                    && nodes[to].kind != NodeKind::Queued
             };
-            let is_sibling = node.reply.is_some() && node.reply == self.nodes[parent].reply;
-            let is_result = node.reply.is_none() && node.said == Err(Some(Dropped::Tool));
-            ranks[at] = ranks[parent].filter(|_| is_sibling || is_result);
-        }
-        let mut path: Vec<usize> = (0..ranks.len()).filter(|&at| ranks[at].is_some()).collect();
-        path.sort_by_key(|&at| (ranks[at], !on_chain[at]));
-        path
-    }
-
-    /// The ids of the records on the path, each with whether it is a message.
-    pub fn outline(mut self) -> Vec<(Stamp, bool)> {
-        self.path().into_iter().map(|at| (self.nodes[at].id, self.nodes[at].said.is_ok())).collect()
-    }
-
-    pub fn into_transcript(mut self) -> Transcript {
-        let path = self.path();
-        let compaction = path.iter().rposition(|&at| self.nodes[at].compaction.is_some());
-        let first_active = compaction.map_or(0, |last| {
-            let preserved = self.nodes[path[last]].compaction.flatten();
-            path.iter().position(|&at| Some(self.nodes[at].id) == preserved).unwrap_or(last)
+            // Claude Code links its bookkeeping to records that it never writes.
+            let is_turn = matches!(node.kind, NodeKind::Turn | NodeKind::Result);
+            (0..at).rev().find(follows).inspect(|_| has_gap |= is_turn)
         });
-        let mut transcript = self.transcript;
-        let odd = self.nodes.iter_mut().filter(|node| node.said == Err(Some(Dropped::Unreadable)));
-        let odd = odd.fold(0, |count, node| {
-            node.said = Err(None);
-            count + 1
+    }
+    let mut ranks = vec![None; nodes.len()];
+    chain.iter().rev().enumerate().for_each(|(rank, &at)| ranks[at] = Some(rank + 1));
+    for (at, node) in nodes.iter().enumerate().filter(|&(at, _)| !on_chain[at]) {
+        let Some(&parent) = node.parent.and_then(|id| tree.positions.get(&id)) else {
+            ranks[at] = (node.kind == NodeKind::Queued).then_some(0);
+            continue;
+        };
+        let goes_with_parent = match node.kind {
+            NodeKind::Turn => node.reply.is_some() && node.reply == nodes[parent].reply,
+            NodeKind::Result | NodeKind::Incidental | NodeKind::Queued => true,
+            NodeKind::Compaction(_) | NodeKind::Other => false,
+        };
+        ranks[at] = ranks[parent].filter(|_| goes_with_parent);
+    }
+    let mut path: Vec<usize> = (0..ranks.len()).filter(|&at| ranks[at].is_some()).collect();
+    path.sort_by_key(|&at| (ranks[at], !on_chain[at]));
+    (path, has_gap)
+}
+
+/// Whether the path holds a compaction, which takes all that came before the tree out of context.
+pub fn has_compaction(tree: &Tree) -> bool {
+    let is_compaction = |&at: &usize| matches!(tree.nodes[at].kind, NodeKind::Compaction(_));
+    (0..tree.nodes.len()).any(|at| is_compaction(&at)) && path_of(tree).0.iter().any(is_compaction)
+}
+
+/// With the place that each of its calls had in the tree.
+pub fn assemble(tree: &mut Tree, reading: &Reading, depth: Depth) -> (Transcript, Vec<usize>) {
+    let (path, has_gap) = path_of(tree);
+    let mut whole = Transcript { bytes: reading.consumed, ..std::mem::take(&mut tree.transcript) };
+    if has_gap {
+        whole
+            .warnings
+            .push("a record is missing, so the file's order was followed past the gap".into());
+    }
+    let odd = tree.nodes.iter_mut().filter(|node| node.said == Err(Some(Dropped::Unreadable)));
+    let odd = odd.map(|node| node.said = Err(None)).count();
+    files::count_unreadable(&mut whole, reading.damaged() + odd);
+    files::count_too_long(&mut whole, reading);
+
+    let compaction = |(rank, &at): (usize, &usize)| match tree.nodes[at].kind {
+        NodeKind::Compaction(preserved) => Some((rank, preserved)),
+        _ => None,
+    };
+    let first_active =
+        path.iter().enumerate().rev().find_map(compaction).map_or(0, |(rank, kept)| {
+            path.iter().position(|&at| Some(tree.nodes[at].id) == kept).unwrap_or(rank)
         });
-        files::count_unreadable(&mut transcript, self.skipped + odd);
-        for (rank, &at) in path.iter().enumerate() {
-            let node = &mut self.nodes[at];
-            match std::mem::replace(&mut node.said, Err(None)) {
-                Ok(said) => {
-                    transcript.messages.push(Message { active: rank >= first_active, ..said })
-                }
-                Err(kind) => kind.into_iter().for_each(|kind| transcript.count_dropped(kind)),
-            }
-            for (id, call) in node.calls.drain(..) {
-                let output = self.outputs.remove(&id).unwrap_or_default();
-                let position = transcript.messages.len();
-                transcript.tool_calls.push(ToolCall { position, output, ..call });
-            }
+    // For each node on the path, how many messages there are up to it.
+    let (mut counts, mut places) = (vec![None; tree.nodes.len()], Vec::new());
+    for (rank, &at) in path.iter().enumerate() {
+        places.extend(take_node(tree, at, rank >= first_active, &mut whole));
+        counts[at] = Some(whole.messages.len());
+    }
+    tools::close(&mut whole.tool_calls);
+    add_side_trees(tree, &counts, depth, &mut whole);
+    tree.unsent.push((tree.last, tree.queue.abandon()));
+    for (after, messages) in tree.unsent.drain(..) {
+        let position = after.and_then(|at| counts[at]).unwrap_or(whole.messages.len());
+        add_branch(&mut whole, position, Transcript { messages, ..Transcript::default() });
+    }
+    whole.branches.sort_by_key(|branch| branch.position);
+    (whole, places)
+}
+
+/// Moves a node's message and calls to the transcript, and returns the places that the calls had.
+fn take_node(tree: &mut Tree, at: usize, active: bool, to: &mut Transcript) -> Vec<usize> {
+    let node = &mut tree.nodes[at];
+    match std::mem::replace(&mut node.said, Err(None)) {
+        Ok(said) => to.messages.push(Message { active, ..said }),
+        Err(kind) => kind.into_iter().for_each(|kind| to.count_dropped(kind)),
+    }
+    let mut places = std::mem::take(&mut node.calls);
+    places.retain(|&place| {
+        let call = tree.calls.take(place).map(|it| ToolCall { position: to.messages.len(), ..it });
+        call.map(|call| to.tool_calls.push(call)).is_some()
+    });
+    places
+}
+
+fn add_side_trees(tree: &mut Tree, counts: &[Option<usize>], depth: Depth, whole: &mut Transcript) {
+    let parent_of = |tree: &Tree, at: usize| {
+        tree.positions.get(&tree.nodes[at].parent?).copied().filter(|&parent| parent < at)
+    };
+    // Each by its first node.
+    let mut side_trees = BTreeMap::<usize, Transcript>::new();
+    let mut roots = vec![None; counts.len()];
+    for at in (0..counts.len()).filter(|&at| counts[at].is_none()) {
+        let root = parent_of(tree, at).and_then(|parent| roots[parent]).unwrap_or(at);
+        roots[at] = Some(root);
+        take_node(tree, at, tree.nodes[at].is_sidechain, side_trees.entry(root).or_default());
+    }
+    for (root, mut side) in side_trees {
+        tools::close(&mut side.tool_calls);
+        let relayed = tree.relayed.iter().find(|(_, (first, _))| *first == root);
+        for (kind, count) in std::mem::take(&mut side.dropped) {
+            *whole.dropped.entry(kind).or_default() += count;
         }
-        for node in self.nodes {
-            match node.said {
-                Ok(_) if node.is_sidechain => transcript.count_dropped(Dropped::Tool),
-                Ok(said) => transcript.drop_undone(said),
-                Err(kind) => kind.into_iter().for_each(|kind| transcript.count_dropped(kind)),
-            }
+        if !tree.nodes[root].is_sidechain {
+            let position = parent_of(tree, root).and_then(|parent| counts[parent]);
+            add_branch(whole, position.unwrap_or(0), side);
+            continue;
         }
-        transcript
+        if relayed.is_none() {
+            side.messages.iter().for_each(|_| whole.count_dropped(Dropped::Tool));
+        }
+        if depth == Depth::Everything && !(side.messages.is_empty() && side.tool_calls.is_empty()) {
+            let number = whole.sub_agents.len() + 1;
+            let id = relayed.map_or(format!("sidechain-{number}"), |(id, _)| format!("agent-{id}"));
+            whole.sub_agents.push(SubAgent { id: id.into(), call: None, transcript: side });
+        }
     }
 }
 
-/// What the user typed of this text, if anything.
-fn typed(text: String) -> Option<String> {
-    let mut rest = text.trim_start();
-    while let Some((_, after)) =
-        rest.strip_prefix("<system-reminder>").and_then(|r| r.split_once("</system-reminder>"))
-    {
-        rest = after.trim_start();
+fn add_branch(whole: &mut Transcript, position: usize, transcript: Transcript) {
+    if !(transcript.messages.is_empty() && transcript.tool_calls.is_empty()) {
+        transcript.messages.iter().for_each(|_| whole.count_dropped(Dropped::Undone));
+        whole.branches.push(Branch { position, transcript });
     }
-    if rest.is_empty() || INJECTED.iter().any(|start| rest.starts_with(start)) {
-        return None;
-    }
-    Some(if rest.len() == text.trim_start().len() { text } else { rest.into() })
-}
-
-fn output(content: &RawValue) -> Option<String> {
-    Some(match serde_json::from_str::<Blocks<'_>>(content.get()).ok()? {
-        Content::Plain(text) => text,
-        Content::Parts(blocks) => {
-            blocks.into_iter().filter_map(|block| block.text).collect::<Vec<_>>().join("\n")
-        }
-    })
-}
-
-fn first_preserved(metadata: &RawValue) -> Option<Stamp> {
-    let metadata: Value = serde_json::from_str(metadata.get()).ok()?;
-    metadata["preservedSegment"]["headUuid"].as_str().map(Stamp::of)
 }

@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 
+use super::long_strings::Shortener;
+
 const BUFFER_BYTES: usize = 64 * 1024;
 /// From this length on, a line's encoded data is left out.
 const LONG_BYTES: usize = 256 * 1024;
@@ -19,18 +21,41 @@ pub const LONGEST_BYTES: usize = 64 * 1024 * 1024;
 pub enum Keep {
     /// Leave out most of any large inline image, so that memory stays bounded.
     Text,
+    /// Also leave out all but the start of a very long string.
+    Start,
     /// Every byte, for making a copy.
     All,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reading {
     /// Lines that were no records. A half-written last line is not among them.
     pub skipped: usize,
-    /// How many of those were too long to read.
-    pub too_long: usize,
+    /// Where those of them end that were too long to read.
+    pub too_long: Vec<u64>,
     /// How many bytes were dealt with, which is where a later reading can go on.
     pub consumed: u64,
+}
+
+impl Reading {
+    pub fn damaged(&self) -> usize {
+        self.skipped - self.too_long.len()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Next {
+    GoOn,
+    /// After this line.
+    Stop,
+    /// The record could not be understood.
+    Unreadable,
+}
+
+impl Next {
+    pub fn if_read(was_read: bool) -> Self {
+        if was_read { Self::GoOn } else { Self::Unreadable }
+    }
 }
 
 /// Shows each line to `visit`, which says whether it could parse it.
@@ -39,6 +64,23 @@ pub fn read_lines(
     keep: Keep,
     mut visit: impl FnMut(&str) -> bool,
 ) -> io::Result<Reading> {
+    read_records(source, keep, |line, _| Next::if_read(visit(line)))
+}
+
+/// The same, with the offset after each line, and a way to stop.
+pub fn read_records(
+    source: impl Read,
+    keep: Keep,
+    mut visit: impl FnMut(&str, u64) -> Next,
+) -> io::Result<Reading> {
+    let mut was_stopped = false;
+    let mut offer = |line: &str, end, was_stopped: &mut bool| {
+        offer(line, &mut |record| {
+            let next = visit(record, end);
+            *was_stopped |= next == Next::Stop;
+            next != Next::Unreadable
+        })
+    };
     let mut source = BufReader::with_capacity(BUFFER_BYTES, source);
     let (mut reading, mut position) = (Reading::default(), 0);
     let mut held = Held::default();
@@ -58,26 +100,28 @@ pub fn read_lines(
             None => held.push(buffer, keep),
             Some(end) => {
                 let line = held.finish(&buffer[..end], keep);
-                reading.too_long += usize::from(line.is_none());
-                let is_whole = line.is_some_and(|line| offer(&mend(line), &mut visit));
+                reading.too_long.extend(line.is_none().then_some(position));
+                let is_whole =
+                    line.is_some_and(|line| offer(&mend(line), position, &mut was_stopped));
                 let is_padded = buffer[end] == 0;
                 let starts_padding = is_padded && !(in_padding && end == 0);
                 reading.skipped += usize::from(!is_whole || starts_padding);
                 (in_padding, reading.consumed) = (is_padded, position);
                 held.clear();
+                if was_stopped && !in_padding {
+                    return Ok(reading);
+                }
             }
         }
         source.consume(used);
     }
     let Some(last) = held.finish(&[], keep).map(mend) else {
-        return Ok(Reading {
-            skipped: reading.skipped + 1,
-            too_long: reading.too_long + 1,
-            ..reading
-        });
+        reading.skipped += 1;
+        reading.too_long.push(position);
+        return Ok(reading);
     };
     if is_json(&last) {
-        reading.skipped += usize::from(!offer(&last, &mut visit));
+        reading.skipped += usize::from(!offer(&last, position, &mut was_stopped));
         reading.consumed = position;
     }
     Ok(reading)
@@ -89,6 +133,7 @@ struct Held {
     bytes: Vec<u8>,
     left_out: usize,
     is_too_long: bool,
+    shortener: Shortener,
 }
 
 impl Held {
@@ -96,7 +141,7 @@ impl Held {
         let is_encoded =
             |bytes: &[u8]| bytes.iter().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(b));
         let length = self.bytes.len();
-        if keep == Keep::Text && length >= LONG_BYTES {
+        if keep != Keep::All && length >= LONG_BYTES {
             if is_encoded(&self.bytes[length - ENCODED_BYTES..]) && is_encoded(piece) {
                 self.left_out += piece.len();
                 return;
@@ -110,6 +155,9 @@ impl Held {
                 self.left_out = 0;
             }
             self.bytes.extend_from_slice(piece);
+            if keep == Keep::Start {
+                self.shortener.shorten(&mut self.bytes);
+            }
         }
     }
 
@@ -124,6 +172,8 @@ impl Held {
 
     fn clear(&mut self) {
         self.bytes.clear();
+        self.bytes.shrink_to(LONG_BYTES);
+        self.shortener = Shortener::default();
         (self.left_out, self.is_too_long) = (0, false);
     }
 }

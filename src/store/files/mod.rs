@@ -5,6 +5,8 @@ mod bundle;
 mod joining;
 mod json;
 mod lines;
+mod long_strings;
+mod part;
 mod progress;
 mod record_types;
 mod rewrite;
@@ -25,7 +27,8 @@ use serde::{Deserialize, Serialize};
 pub use self::append::append;
 pub use self::bundle::Bundle;
 pub use self::json::{Content, Count, Text, read_json, tool_call};
-pub use self::lines::{Keep, mend, read_lines};
+pub use self::lines::{Keep, Next, Reading, mend, read_lines, read_records};
+pub use self::part::PartOfFile;
 pub use self::progress::{Progress, Tally};
 pub use self::record_types::RecordTypes;
 pub use self::rewrite::{discard_rewrite, rewrite};
@@ -33,7 +36,7 @@ pub use self::root::{Root, examine_access, is_json};
 pub use self::shared_ids::{
     Part, Purpose, SharedIds, accept_guesses, guessed_ids, refile_shared_ids,
 };
-pub use self::sub_agents::{SubAgentFile, transcript};
+pub use self::sub_agents::{SubAgentFile, add_sub_agents, transcript};
 pub use self::unread::{examine_long_lines, stray};
 pub use self::writer::{Draft, FileWriter, FindOriginal, Layout, State};
 use super::reach::{self, is_absent};
@@ -118,6 +121,17 @@ pub fn count_unreadable(transcript: &mut Transcript, lines: usize) {
     if lines > 0 {
         *transcript.dropped.entry(Dropped::Unreadable).or_default() += lines;
         transcript.warnings.push(format!("{} could not be read", format::count(lines, "line")));
+    }
+}
+
+/// Names each record that was passed over for its length.
+pub fn count_too_long(transcript: &mut Transcript, reading: &Reading) {
+    for end in &reading.too_long {
+        transcript.count_dropped(Dropped::Unreadable);
+        transcript.warnings.push(format!(
+            "the record that ends at byte {end} is over the limit of {} MB, and was not read",
+            lines::LONGEST_BYTES >> 20
+        ));
     }
 }
 

@@ -37,7 +37,7 @@ impl<Facts: Default> Progress<Facts> {
                 self = Self::default();
             }
             let facts = &mut self.facts;
-            self.offset += read_lines(&file, Keep::Text, |line| visit(facts, line))?.consumed;
+            self.offset += read_lines(&file, Keep::Start, |line| visit(facts, line))?.consumed;
             self.witness = witness(&file, self.offset)?;
             Ok(self)
         };
@@ -66,7 +66,8 @@ impl Tally {
     }
 }
 
-fn witness(file: &File, offset: u64) -> io::Result<Stamp> {
+/// A digest of the file's identity and of the bytes before `offset`.
+pub(super) fn witness(file: &File, offset: u64) -> io::Result<Stamp> {
     let length = offset.min(WITNESS_BYTES);
     let mut bytes = vec![0; length as usize];
     file.read_exact_at(&mut bytes, offset - length)?;

@@ -8,7 +8,7 @@ use crate::session::{Depth, Dropped, Result, SessionId, SubAgent, Transcript};
 pub struct SubAgentFile {
     pub id: SessionId,
     pub state: FileState,
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl SubAgentFile {
@@ -32,6 +32,16 @@ pub fn transcript(
     read: impl Fn(&Path) -> Result<Transcript>,
 ) -> Result<Transcript> {
     let mut whole = read(file)?;
+    add_sub_agents(&mut whole, sub_agents, depth, read);
+    Ok(whole)
+}
+
+pub fn add_sub_agents(
+    whole: &mut Transcript,
+    sub_agents: Vec<SubAgentFile>,
+    depth: Depth,
+    read: impl Fn(&Path) -> Result<Transcript>,
+) {
     for SubAgentFile { id, state, path } in sub_agents {
         whole.bytes += state.bytes;
         match (depth == Depth::Everything).then(|| read(&path)) {
@@ -43,5 +53,4 @@ pub fn transcript(
             None => {}
         }
     }
-    Ok(whole)
 }

@@ -33,7 +33,7 @@ pub fn examine_long_lines(folder: &Path) -> Vec<Finding> {
         let read = || read_lines(disk::open_plain(file.path())?, Keep::Text, |_| true);
         is_json(file.path())
             && file.metadata().is_ok_and(|found| found.len() > LONGEST_BYTES as u64)
-            && read().is_ok_and(|reading| reading.too_long > 0)
+            && read().is_ok_and(|reading| !reading.too_long.is_empty())
     };
     let finding = |file: walkdir::DirEntry| Finding {
         topic: "records",

@@ -6,6 +6,7 @@ mod reading;
 mod real;
 mod samples;
 mod sweeping;
+mod typed;
 
 use std::path::PathBuf;
 
@@ -73,6 +74,29 @@ impl Chat {
 
     pub fn assistant(&mut self, text: &str) -> &mut Self {
         self.block(&format!("reply-{}", self.count), json!({"type": "text", "text": text}))
+    }
+
+    /// A reply that calls one tool.
+    pub fn call(&mut self, name: &str, input: Value) -> &mut Self {
+        let id = format!("call-{}", self.count + 1);
+        self.block(&id, json!({"type": "tool_use", "id": id, "name": name, "input": input}))
+    }
+
+    /// Of the call just made.
+    pub fn result(&mut self, text: &str, details: Value) -> &mut Self {
+        self.any_result(text, false, details)
+    }
+
+    pub fn failure(&mut self, text: &str) -> &mut Self {
+        self.any_result(text, true, Value::Null)
+    }
+
+    fn any_result(&mut self, text: &str, is_error: bool, details: Value) -> &mut Self {
+        let id = format!("call-{}", self.count);
+        let block = json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error});
+        self.record(
+            json!({"type": "user", "message": {"content": [block]}, "toolUseResult": details}),
+        )
     }
 
     pub fn title(&mut self, title: &str) -> &mut Self {
