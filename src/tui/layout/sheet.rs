@@ -79,7 +79,7 @@ impl Sheet {
         let room = widest.min(width.saturating_sub(figures).clamp(NAME_WIDTH.0, NAME_WIDTH.1));
         let line = |(at, (name, figures)): (usize, &(String, String))| {
             let style = if at == 0 { self.theme.heading } else { self.theme.plain };
-            Rich::new(&text::cell(name, room), style).and(figures, style)
+            Rich::new(&text::cell(&text::clip_path(name, room), room), style).and(figures, style)
         };
         rows.iter().enumerate().map(line).collect()
     }
