@@ -9,11 +9,9 @@ use std::path::Path;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
 use super::lines::mend;
 use crate::disk;
-use crate::session::{Depth, ToolCall};
 
 /// A string that is borrowed from its line unless it has escapes.
 #[derive(Debug, Default, Deserialize)]
@@ -72,16 +70,4 @@ impl<'de, Part: Deserialize<'de>> Deserialize<'de> for Content<Part> {
 /// A small JSON file; `None` if it is missing or is something else.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_str(&mend(&disk::read(path).ok()?)).ok()
-}
-
-/// A call whose place among the messages is not yet known.
-pub fn tool_call(name: Option<&str>, arguments: Option<&RawValue>, depth: Depth) -> ToolCall {
-    let arguments = arguments.and_then(|raw| serde_json::from_str(raw.get()).ok());
-    crate::store::tools::start(
-        name.unwrap_or_default(),
-        Default::default(),
-        arguments.unwrap_or_default(),
-        None,
-        depth,
-    )
 }

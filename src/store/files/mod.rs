@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::append::append;
 pub use self::bundle::Bundle;
-pub use self::json::{Content, Count, Text, read_json, tool_call};
+pub use self::json::{Content, Count, Text, read_json};
 pub use self::lines::{Keep, Next, Reading, mend, read_lines, read_records};
 pub use self::part::PartOfFile;
 pub use self::progress::{Progress, Tally};
@@ -36,7 +36,7 @@ pub use self::root::{Root, examine_access, is_json};
 pub use self::shared_ids::{
     Part, Purpose, SharedIds, accept_guesses, guessed_ids, refile_shared_ids,
 };
-pub use self::sub_agents::{SubAgentFile, add_sub_agents, transcript};
+pub use self::sub_agents::{SubAgentFile, add_sub_agents};
 pub use self::unread::{examine_long_lines, stray};
 pub use self::writer::{Draft, FileWriter, FindOriginal, Layout, State};
 use super::reach::{self, is_absent};

@@ -24,18 +24,7 @@ impl SubAgentFile {
     }
 }
 
-/// The transcript in `file` with its sub-agents', each as `read` makes it.
-pub fn transcript(
-    file: &Path,
-    sub_agents: Vec<SubAgentFile>,
-    depth: Depth,
-    read: impl Fn(&Path) -> Result<Transcript>,
-) -> Result<Transcript> {
-    let mut whole = read(file)?;
-    add_sub_agents(&mut whole, sub_agents, depth, read);
-    Ok(whole)
-}
-
+/// Adds their sizes, and at [`Depth::Everything`] their transcripts as `read` makes them.
 pub fn add_sub_agents(
     whole: &mut Transcript,
     sub_agents: Vec<SubAgentFile>,

@@ -281,17 +281,10 @@ fn describe(
 }
 
 fn transcript(file: &Path, id: &SessionId, depth: Depth) -> Result<Transcript> {
-    // The session's own file is read first.
-    let started = OnceCell::new();
-    let read = |path: &Path| {
-        let (transcript, calls) = Replay::read(path, depth)?.into_transcript();
-        started.get_or_init(|| calls);
-        Ok(transcript)
-    };
-    let mut whole = files::transcript(file, sub_agents(file, id), depth, read)?;
-    for sub_agent in &mut whole.sub_agents {
-        sub_agent.call = started.get().and_then(|calls| calls.get(&sub_agent.id)).copied();
-    }
+    let read = |path: &Path| Replay::read(path, depth).map(Replay::into_transcript);
+    let (mut whole, started) = read(file)?;
+    files::add_sub_agents(&mut whole, sub_agents(file, id), depth, |path| Ok(read(path)?.0));
+    whole.sub_agents.iter_mut().for_each(|sub| sub.call = started.get(&sub.id).copied());
     Ok(whole)
 }
 
