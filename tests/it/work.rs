@@ -77,7 +77,7 @@ fn each_call_has_its_status_and_its_own_output_and_an_undone_commit_still_counts
         json!(["run", false, "/work"]),
         json!(["edit", true, "denied"]),
         json!(["edit", false, patched]),
-        json!(["other", false, ""]),
+        json!(["other", false, null]),
     ];
     assert_eq!(home.find("commit:4be91c2"), ["a"]);
     assert_eq!(home.calls("a", &["kind", "failed", "output"]), read);

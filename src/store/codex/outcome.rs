@@ -64,7 +64,11 @@ impl Outcome {
             Some(_) => CallStatus::NoResult,
             None => CallStatus::of(!is_stopped && field(&EXITED).is_none_or(|code| code == "0")),
         };
-        Some(Self { status, process, output: output.strip_prefix('\n').unwrap_or(output).into() })
+        let output = output.strip_prefix('\n').unwrap_or(output);
+        // A patch that is applied through `exec_command` has a second header.
+        let is_patch = header.starts_with("Wall time") && !header.contains('\n');
+        let inner = (is_patch && output.starts_with(EXITED[0])).then(|| Self::headed(output));
+        inner.flatten().or_else(|| Some(Self { status, process, output: output.into() }))
     }
 }
 

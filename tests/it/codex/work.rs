@@ -29,7 +29,10 @@ fn each_call_has_its_kind_its_status_and_the_output_without_its_wrapping() {
         output("2", r#"{"output":"/work","metadata":{"exit_code":0}}"#),
         call("3", "apply_patch", json!({"input": patch})),
         changed("3", "/a.rs"),
-        output("3", "Success."),
+        output(
+            "3",
+            "Wall time: 0 seconds\nOutput:\nExit code: 0\nWall time: 0 seconds\nOutput:\nSuccess.",
+        ),
         call("4", "shell_command", json!({"command": "rm x"})),
         output("4", "exec command rejected by user"),
         changed("exec-5", "/b.rs"),
@@ -45,7 +48,7 @@ fn each_call_has_its_kind_its_status_and_the_output_without_its_wrapping() {
         json!(["edit", false, null, "Success."]),
         json!(["run", true, "rm x", "exec command rejected by user"]),
         json!(["edit", false, null, ""]),
-        json!(["run", false, null, ""]),
+        json!(["run", false, null, null]),
     ];
     assert_eq!(home.calls(A, &["kind", "failed", "command", "output"]), calls);
     let diffs = home.calls(A, &["diff"]);

@@ -99,7 +99,7 @@ fn each_call_has_its_status_and_the_recorded_diff_and_an_undone_commit_still_cou
     let read = [
         json!(["run", true, "no", null]),
         json!(["edit", false, "Done", "--- a\n+++ a\n@@ -7 +7 @@\n-x\n+y\n"]),
-        json!(["search", false, "", null]),
+        json!(["search", false, null, null]),
     ];
     assert_eq!(home.find("commit:4be91c2"), ["ses_a"]);
     assert_eq!(home.calls("ses_a", &["kind", "failed", "output", "diff"]), read);
