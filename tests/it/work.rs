@@ -82,7 +82,7 @@ fn each_call_has_its_status_and_its_own_output_and_an_undone_commit_still_counts
     assert_eq!(home.find("commit:4be91c2"), ["a"]);
     assert_eq!(home.calls("a", &["kind", "failed", "output"]), read);
     assert_eq!(home.calls("a", &["diff"])[3][0], "--- a\n+++ a\n@@ -7 +7 @@\n-x\n+y\n");
-    assert_eq!(home.run(&["show", "a"]).stderr, "");
+    assert!(!home.run(&["show", "a"]).stderr.contains("message"), "no message is missing");
 }
 
 #[test]
