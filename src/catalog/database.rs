@@ -94,6 +94,12 @@ fn create(connection: &Connection) -> Result<()> {
              session INTEGER, chunk INTEGER, stamp INTEGER NOT NULL, volume INTEGER NOT NULL,
              PRIMARY KEY (session, chunk)
          ) WITHOUT ROWID;
+         CREATE TABLE parts (
+             session INTEGER, part INTEGER, chunks INTEGER NOT NULL, messages INTEGER NOT NULL,
+             start INTEGER NOT NULL, stamp INTEGER NOT NULL, bookmark BLOB NOT NULL, state BLOB,
+             PRIMARY KEY (session, part)
+         );
+         CREATE INDEX checkpoints ON parts (session, part) WHERE state IS NOT NULL;
          CREATE TABLE volumes (
              number INTEGER PRIMARY KEY AUTOINCREMENT,
              length INTEGER NOT NULL,

@@ -4,18 +4,22 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rusqlite::{OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 use super::database::{self, encode};
+use super::parts::{Gathered, Stretch};
 use super::text::{self, Chunk, Intake};
 use super::{Catalog, Number, Sketch, locked};
-use crate::session::{Depth, ErrorKind, Measure, Progress, Result, Session, Summary, Transcript};
-use crate::store::Store;
+use crate::session::{ErrorKind, Measure, Progress, Result, Session, Stamp, Summary};
+use crate::store::{PartReader, Reader, Store};
 use crate::threads;
 
 const BATCH_SESSIONS: usize = 4000;
 /// Fewer sessions than this do not earn a thread of their own.
 const THREAD_SESSIONS: usize = 64;
+/// A long transcript is saved as it is read, after this much text or this many parts.
+const STRETCH_BYTES: usize = 4 << 20;
+const STRETCH_PARTS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub enum Pace {
@@ -25,12 +29,14 @@ pub enum Pace {
     Urgent,
 }
 
+/// What was read of one session.
 struct Document {
     number: Number,
+    /// Whether the index has none of its text.
     is_new: bool,
-    measure: Measure,
-    summary: Summary,
-    sketch: Sketch,
+    stretch: Stretch,
+    /// Absent until its last part has been read.
+    ending: Option<(Measure, Summary, Sketch)>,
 }
 
 struct Batch {
@@ -128,40 +134,68 @@ impl Catalog {
         })
     }
 
-    fn save(&self, Batch { documents, intake, .. }: Batch) -> Result<()> {
+    /// Returns how many of the documents were taken.
+    fn save(&self, Batch { documents, intake, .. }: Batch) -> Result<usize> {
         let text = intake.finish();
         self.write(|connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let mut listed = HashSet::new();
-            transaction.execute("UPDATE stores SET generation = generation + 1", [])?;
-            for Document { number, measure, summary, sketch, .. } in &documents {
-                let sql = "UPDATE sessions SET measure = ?, generation =
-                               (SELECT generation FROM stores WHERE stores.number = sessions.store)
-                           WHERE number = ?";
-                // It may have left the catalog while it was being read.
-                if transaction.prepare_cached(sql)?.execute((encode(measure)?, number.0))? == 1 {
-                    transaction
-                        .prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?, ?)")?
-                        .execute((number.0, &summary.goal, &summary.outcome, encode(sketch)?))?;
-                    listed.insert(*number);
-                }
+            if documents.iter().any(|document| document.ending.is_some()) {
+                transaction.execute("UPDATE stores SET generation = generation + 1", [])?;
+            }
+            for document in &documents {
+                listed.extend(document.save(&transaction)?.then_some(document.number));
             }
             text.save(&transaction, &listed)?;
-            Ok(transaction.commit()?)
+            transaction.commit()?;
+            Ok(listed.len())
         })
     }
 }
 
 impl Document {
-    /// With its text.
-    fn of(number: Number, session: &Session, transcript: Transcript) -> (Self, Vec<Chunk>) {
-        let (measure, summary) = (Measure::of(session, &transcript), Summary::of(&transcript));
-        let mut sketch = Sketch::default();
-        let chunks = text::chunks(&transcript, |role, folded| sketch.add(role, folded));
-        sketch.add_tool_calls(&transcript);
-        (Self { number, is_new: session.measure.is_none(), measure, summary, sketch }, chunks)
+    /// Not if the session has left the catalog, or another librarian has read it anew meanwhile.
+    fn save(&self, connection: &Connection) -> Result<bool> {
+        let Self { number, stretch, ending, .. } = self;
+        if !stretch.fits(connection, *number)? {
+            return Ok(false);
+        }
+        let is_listed = match ending {
+            Some((measure, summary, sketch)) => {
+                let is_listed = set_measure(connection, *number, measure)?;
+                if is_listed {
+                    connection
+                        .prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?, ?)")?
+                        .execute((number.0, &summary.goal, &summary.outcome, encode(sketch)?))?;
+                }
+                is_listed
+            }
+            None => mark_unfinished(connection, *number)?,
+        };
+        is_listed.then(|| stretch.save(connection, *number)).transpose()?;
+        Ok(is_listed)
     }
+}
+
+/// Its later chunks are about to go, so it must not pass for indexed. Returns whether it is listed.
+fn mark_unfinished(connection: &Connection, number: Number) -> Result<bool> {
+    let sql = "SELECT measure FROM sessions WHERE number = ?";
+    let found = connection.query_row(sql, [number.0], |row| row.get::<_, Option<Vec<u8>>>(0));
+    let Some(measure) = found.optional()? else { return Ok(false) };
+    let measure = measure.and_then(|bytes| postcard::from_bytes::<Measure>(&bytes).ok());
+    if let Some(measure) = measure.filter(|it| it.stamp != Stamp::default()) {
+        connection.execute("UPDATE stores SET generation = generation + 1", [])?;
+        set_measure(connection, number, &Measure { stamp: Stamp::default(), ..measure })?;
+    }
+    Ok(true)
+}
+
+fn set_measure(connection: &Connection, number: Number, measure: &Measure) -> Result<bool> {
+    let sql = "UPDATE sessions SET measure = ?, generation =
+                   (SELECT generation FROM stores WHERE stores.number = sessions.store)
+               WHERE number = ?";
+    Ok(connection.prepare_cached(sql)?.execute((encode(measure)?, number.0))? == 1)
 }
 
 impl Batch {
@@ -173,7 +207,7 @@ impl Batch {
     fn add(&mut self, (document, chunks): (Document, Vec<Chunk>)) -> Option<Self> {
         match document.is_new {
             true => self.intake.add_new(document.number, chunks),
-            false => self.intake.add_changed(document.number, chunks),
+            false => self.intake.add_changed(document.number, document.stretch.base.chunks, chunks),
         }
         self.documents.push(document);
         let is_full = self.intake.weight() >= self.limit || self.documents.len() >= BATCH_SESSIONS;
@@ -194,16 +228,15 @@ impl Work<'_> {
             let mut opened = None;
             while let Some((number, session)) = sessions.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let read = match opened.get_or_insert_with(|| store.reader()) {
-                    Ok(reader) => reader.transcript(session, Depth::Said),
+                    Ok(reader) => self.read(&mut **reader, *number, session)?,
                     Err(error) => {
                         warnings.push(format!("cannot read {}: {error}", store.path().display()));
                         break;
                     }
                 };
                 match read {
-                    Ok(transcript) => {
-                        let read = Document::of(*number, session, transcript);
-                        let full = locked(batch).add(read);
+                    Ok(read) => {
+                        let full = read.and_then(|read| locked(batch).add(read));
                         full.map_or(Ok(()), |full| self.save(full))?;
                     }
                     Err(error) if error.kind == ErrorKind::NotFound => {}
@@ -216,6 +249,55 @@ impl Work<'_> {
         }
         let rest = locked(batch).take();
         self.save(rest).map(|()| warnings)
+    }
+
+    /// Reads on from the last checkpoint, and returns what is yet to be saved, unless it was
+    /// cancelled. The inner result is the store's.
+    fn read(
+        &self,
+        reader: &mut dyn Reader,
+        number: Number,
+        session: &Session,
+    ) -> Result<Result<Option<(Document, Vec<Chunk>)>>> {
+        let mut parts = PartReader { checkpoints: self.catalog.checkpoints(number)? };
+        let mut is_new = session.measure.is_none() && parts.checkpoints.is_empty();
+        // What precedes the chunks that are held.
+        let (mut base, mut chunks) = (None::<Gathered>, Vec::<Chunk>::new());
+        loop {
+            let (mut gathered, part) = match parts.next(|cursor| reader.read_on(session, cursor)) {
+                Ok(next) => next,
+                Err(error) => return Ok(Err(error)),
+            };
+            base.take_if(|base| gathered.parts < base.parts);
+            let start = base.get_or_insert_with(|| gathered.clone()).clone();
+            chunks.truncate(gathered.chunks - start.chunks);
+            chunks.extend(gathered.add(&part));
+            let is_full = chunks.iter().map(Chunk::bytes).sum::<usize>() >= STRETCH_BYTES
+                || gathered.parts - start.parts >= STRETCH_PARTS;
+            let mut ending = None;
+            match { part }.next {
+                Some(bookmark) => parts.pass(bookmark, gathered),
+                None => ending = Some(gathered.finish(session)),
+            }
+            if ending.is_none() && !is_full && !self.progress.is_cancelled() {
+                continue;
+            }
+            let first = parts.checkpoints.partition_point(|it| it.state.parts < start.parts);
+            let stretch = Stretch { base: start, checkpoints: parts.checkpoints.split_off(first) };
+            let read = (Document { number, is_new, stretch, ending }, std::mem::take(&mut chunks));
+            if read.0.ending.is_some() {
+                return Ok(Ok(Some(read)));
+            }
+            let mut own = Batch::up_to(usize::MAX);
+            own.add(read);
+            let was_taken = self.catalog.save(own)? == 1;
+            parts.checkpoints = self.catalog.checkpoints(number)?;
+            // With no checkpoint, it has left the catalog.
+            if self.progress.is_cancelled() || (!was_taken && parts.checkpoints.is_empty()) {
+                return Ok(Ok(None));
+            }
+            (base, is_new) = (None, false);
+        }
     }
 
     fn save(&self, batch: Batch) -> Result<()> {

@@ -4,6 +4,7 @@ mod checksums;
 mod database;
 mod folders;
 mod index;
+mod parts;
 mod refresh;
 mod shelf;
 mod sketch;
@@ -18,6 +19,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 pub use folders::Folder;
 pub use index::Pace;
+pub use parts::PartPlace;
 pub use refresh::Extent;
 pub use shelf::{Number, Shelf};
 pub use sketch::{Feature, Sample, Sketch};

@@ -199,6 +199,7 @@ pub(super) fn remove(connection: &Connection, numbers: &mut [Number]) -> Result<
     for number in &*numbers {
         connection.prepare_cached("DELETE FROM sessions WHERE number = ?")?.execute([number.0])?;
         connection.prepare_cached("DELETE FROM summaries WHERE number = ?")?.execute([number.0])?;
+        connection.prepare_cached("DELETE FROM parts WHERE session = ?")?.execute([number.0])?;
     }
     text::remove(connection, numbers)
 }

@@ -91,11 +91,16 @@ impl Sketch {
         self.said = Stamp(mix(self.said.0.cast_unsigned() ^ whole).cast_signed());
     }
 
-    pub(super) fn add_tool_calls(&mut self, transcript: &Transcript) {
-        self.tool_calls = transcript.tool_calls.len();
+    /// `calls` is the digest of the calls before these, and the new one is returned. It is kept
+    /// apart until the end, so that it does not matter in which parts a transcript is read.
+    pub(super) fn add_tool_calls(&mut self, transcript: &Transcript, calls: u64) -> u64 {
+        self.tool_calls += transcript.tool_calls.len();
         let texts = transcript.tool_calls.iter().flat_map(|c| c.command.iter().chain(&c.paths));
-        let said = texts.flat_map(|text| text.bytes()).fold(self.said.0.cast_unsigned(), absorb);
-        self.said = Stamp(said.cast_signed());
+        texts.flat_map(|text| text.bytes()).fold(calls, absorb)
+    }
+
+    pub(super) fn finish(self, calls: u64) -> Self {
+        Self { said: Stamp(self.said.0 ^ calls.cast_signed()), ..self }
     }
 
     pub fn features(&self) -> impl Iterator<Item = Feature> {

@@ -12,6 +12,7 @@ pub mod exporting;
 mod following;
 pub mod health;
 pub mod json;
+mod matches;
 mod naming;
 mod projects;
 mod reading;
@@ -21,6 +22,7 @@ mod spares;
 pub mod tidying;
 mod top;
 mod trash;
+mod viewing;
 mod watch;
 mod written;
 
@@ -62,6 +64,7 @@ pub struct Library {
     journal: Journal,
     plan: PlanFile,
     seen: Mutex<reading::Seen>,
+    viewed: Mutex<Option<viewing::Viewed>>,
     trash: Mutex<trash::Cache>,
     spares: Mutex<spares::Proven>,
 }
@@ -101,6 +104,7 @@ impl Library {
             environment,
             given: (given, options),
             seen: Mutex::default(),
+            viewed: Mutex::default(),
             trash: Mutex::default(),
             spares: Mutex::default(),
         })

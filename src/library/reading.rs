@@ -3,21 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
-use rayon::prelude::*;
-
 use super::{Library, locked};
 use crate::catalog::{Extent, Pace, Shelf};
 use crate::journal::Marks;
-use crate::search::{Hit, Layer, OutOfView, Query, Results, Search, Sort, View};
+use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
     Transcript,
 };
 use crate::store::{self, Standing, Store};
 use crate::threads;
-
-/// Each lot of snippets is one visit to the stores.
-const SNIPPET_LOT: usize = 5;
 
 /// What the last look found, beside the catalog.
 #[derive(Default)]
@@ -436,32 +431,5 @@ impl Library {
             }
         }
         Ok(())
-    }
-
-    /// For each hit, one line around the match, if its text has one.
-    pub fn snippets(&self, hits: &[&Hit], query: &Query) -> Vec<Option<String>> {
-        let read = self.read_matches(hits, query, |transcript| query.snippet(transcript));
-        read.into_iter().map(|snippet| snippet.ok().flatten()).collect()
-    }
-
-    /// What `take` makes of the text in which each hit matched.
-    pub fn read_matches<T: Send>(
-        &self,
-        hits: &[&Hit],
-        query: &Query,
-        take: impl Fn(&Transcript) -> T + Sync,
-    ) -> Vec<Result<T>> {
-        let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
-        let read = |hits: &[&Hit]| {
-            let sessions: Vec<&Session> = hits.iter().map(|hit| &*hit.session).collect();
-            let gone = |_| Err(Error::not_found("its store is not in the library"));
-            let mut taken: Vec<_> = hits.iter().map(gone).collect();
-            let _ = self.each_transcript(&sessions, depth, |at, transcript| {
-                taken[at] = transcript.map(|transcript| take(&transcript));
-                Ok(())
-            });
-            taken
-        };
-        hits.par_chunks(SNIPPET_LOT).flat_map_iter(read).collect()
     }
 }

@@ -268,6 +268,14 @@ impl Query {
         self.strict
     }
 
+    /// What a chunk of the index may hold of it.
+    pub fn phrases(&self) -> Vec<Phrase> {
+        self.wanted()
+            .filter(|text| !text.is_stop_word() || self.topic.is_none())
+            .map(Text::phrase)
+            .collect()
+    }
+
     pub fn is_deep(&self) -> bool {
         self.deep
     }

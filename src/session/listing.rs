@@ -9,8 +9,8 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, CopyId, DAY, Key, Project, Repository, SessionId, Stamp, Summary, Time, Transcript,
-    format, restart, text,
+    Action, CopyId, DAY, Key, Measure, MeasureDraft, Project, Repository, SessionId, Stamp,
+    Summary, Time, Transcript, format, text,
 };
 
 /// Without a firm sign, a session this recently active counts as live.
@@ -103,26 +103,6 @@ pub enum TitleOrigin {
     Unknown,
 }
 
-/// What reading a transcript adds to the listing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Measure {
-    /// The session's stamp when it was read.
-    pub stamp: Stamp,
-    pub messages: usize,
-    pub bytes: u64,
-    /// It holds nothing but the exchange that acknowledges parking.
-    pub only_acknowledged: bool,
-    /// The start of the first prompt, kept for an untitled session.
-    pub opening: Option<String>,
-    /// Some of its records could not be read, so it may say more than is known.
-    pub is_partial: bool,
-    /// The hashes of the git commits that it made, as short as Git printed them.
-    pub commits: Vec<String>,
-    /// The REF of the session whose handoff it began with.
-    pub handed_off_from: Option<String>,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Liveness {
     Idle,
@@ -133,21 +113,18 @@ pub enum Liveness {
 
 impl Measure {
     pub fn of(session: &Session, transcript: &Transcript) -> Self {
-        let opening = || Summary::goal(transcript).map(|goal| text::excerpt(&goal, 100));
-        Self {
-            stamp: session.text_stamp(),
-            messages: transcript.messages.len(),
-            bytes: transcript.bytes,
-            only_acknowledged: transcript.is_acknowledgement(),
-            opening: session.title.is_none().then(opening).flatten(),
-            is_partial: transcript.is_partial(),
-            commits: transcript.work().commits.into_iter().filter_map(|it| it.hash).collect(),
-            handed_off_from: restart::origin(transcript),
-        }
+        session.measured(transcript.into(), || Summary::goal(transcript))
     }
 }
 
 impl Session {
+    /// The measure of its transcript as it is now.
+    pub fn measured(&self, draft: MeasureDraft, goal: impl FnOnce() -> Option<String>) -> Measure {
+        let opening = self.title.is_none().then(goal).flatten();
+        let opening = opening.map(|goal| text::excerpt(&goal, 100));
+        Measure { stamp: self.text_stamp(), opening, ..draft.finish() }
+    }
+
     /// The title, else the first prompt, else the id.
     pub fn label(&self) -> &str {
         self.title.as_deref().or_else(|| self.opening()).unwrap_or(self.id.as_str())

@@ -1,7 +1,5 @@
 //! The first sentence of a handoff's prompt, by which the new session knows where it came from.
 
-use super::{Role, Transcript};
-
 /// Sessions that users already have begin with these words: keep reading them.
 const START: &str = "Continue the work of an earlier session, \"";
 const BEFORE_REF: &str = "\" (";
@@ -11,11 +9,10 @@ pub fn opening(title: &str, reference: &str) -> String {
     format!("{START}{title}{BEFORE_REF}{reference}{END}")
 }
 
-/// The REF of the session that was handed off to this one. The prompt may come second, after a
+/// The REF of the session that was handed off, if this prompt names one. It may come second, after a
 /// greeting or the turn that acknowledges parking.
-pub fn origin(transcript: &Transcript) -> Option<String> {
-    let prompts = transcript.messages.iter().filter(|message| message.role == Role::User);
-    prompts.take(2).find_map(|prompt| reference_in(&prompt.text)).map(Into::into)
+pub fn origin(earlier_prompts: usize, prompt: &str) -> Option<String> {
+    reference_in(prompt).filter(|_| earlier_prompts < 2).map(Into::into)
 }
 
 fn reference_in(prompt: &str) -> Option<&str> {

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Message, Role, Transcript, text, words};
@@ -98,20 +99,15 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(transcript: &Transcript) -> Self {
-        let messages = &transcript.messages;
-        let outcome = last_decision(messages).or_else(|| closing(messages));
-        Self {
-            goal: Self::goal(transcript),
-            outcome: outcome.map(|line| text::excerpt(&line, COLUMNS)),
-        }
+        let mut draft = SummaryDraft::default();
+        draft.add(&transcript.messages);
+        draft.finish()
     }
 
     pub fn goal(transcript: &Transcript) -> Option<String> {
-        let mut prompts = transcript.messages.iter().filter(|m| m.role == Role::User);
-        let is_request =
-            |m: &&Message| m.text.len() > 40 || !GREETINGS.contains(&words::fold(&m.text).as_str());
-        let opening = prompts.clone().find(is_request).or_else(|| prompts.next())?;
-        Some(text::excerpt(&opening.text, COLUMNS))
+        let mut draft = SummaryDraft::default();
+        draft.add_prompts(&transcript.messages);
+        draft.finish().goal
     }
 
     /// The decisions that a message states, at most one for each line.
@@ -121,6 +117,52 @@ impl Summary {
         }
         let lines = prose(message);
         (0..lines.len()).filter_map(|at| decision_in(&lines[at], lines.get(at + 1))).collect()
+    }
+}
+
+/// A summary of the messages so far, to which later ones can be added.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SummaryDraft {
+    request: Option<String>,
+    /// The first prompt and the last reply, for want of better.
+    greeting: Option<String>,
+    courtesy: Option<String>,
+    decision: Option<String>,
+    closing: Option<String>,
+}
+
+impl SummaryDraft {
+    pub fn add(&mut self, messages: &[Message]) {
+        self.add_prompts(messages);
+        let brief = |line: String| text::excerpt(&line, COLUMNS);
+        self.decision = last_decision(messages).map(brief).or(self.decision.take());
+        if self.decision.is_some() {
+            return;
+        }
+        let mut replies = messages.iter().rev().filter(|m| m.role == Role::Assistant);
+        match replies.clone().find(|reply| !is_courtesy(reply)) {
+            Some(reply) => self.closing = Some(brief(closing(reply))),
+            None => self.courtesy = replies.next().map(closing).map(brief).or(self.courtesy.take()),
+        }
+    }
+
+    fn add_prompts(&mut self, messages: &[Message]) {
+        if self.request.is_some() {
+            return;
+        }
+        let mut prompts = messages.iter().filter(|m| m.role == Role::User);
+        let is_request =
+            |m: &&Message| m.text.len() > 40 || !GREETINGS.contains(&words::fold(&m.text).as_str());
+        let brief = |prompt: &Message| text::excerpt(&prompt.text, COLUMNS);
+        self.request = prompts.clone().find(is_request).map(brief);
+        if self.request.is_none() && self.greeting.is_none() {
+            self.greeting = prompts.next().map(brief);
+        }
+    }
+
+    pub fn finish(self) -> Summary {
+        let outcome = self.decision.or(self.closing).or(self.courtesy);
+        Summary { goal: self.request.or(self.greeting), outcome }
     }
 }
 
@@ -141,14 +183,13 @@ fn decision_in(line: &str, next: Option<&String>) -> Option<String> {
     })
 }
 
-fn closing(messages: &[Message]) -> Option<String> {
-    let is_courtesy = |m: &Message| {
-        m.text.len() < 80 && COURTESIES.iter().any(|c| m.text.to_lowercase().starts_with(c))
-    };
-    let mut replies = messages.iter().rev().filter(|m| m.role == Role::Assistant);
-    let reply = replies.clone().find(|m| !is_courtesy(m)).or_else(|| replies.next())?;
+fn is_courtesy(reply: &Message) -> bool {
+    reply.text.len() < 80 && COURTESIES.iter().any(|c| reply.text.to_lowercase().starts_with(c))
+}
+
+fn closing(reply: &Message) -> String {
     let lines = prose(&reply.text);
-    Some(if lines.is_empty() { head(&reply.text).to_owned() } else { lines.join(" ") })
+    if lines.is_empty() { head(&reply.text).to_owned() } else { lines.join(" ") }
 }
 
 fn head(text: &str) -> &str {

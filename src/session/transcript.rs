@@ -15,6 +15,8 @@ pub enum Depth {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transcript {
+    /// How many messages come before these, if this is only a part of a long session.
+    pub earlier_messages: usize,
     pub messages: Vec<Message>,
     pub tool_calls: Vec<ToolCall>,
     pub sub_agents: Vec<SubAgent>,
@@ -161,13 +163,6 @@ impl Transcript {
     pub fn is_partial(&self) -> bool {
         self.dropped.contains_key(&Dropped::Unreadable)
             || self.sub_agents.iter().any(|sub| sub.transcript.is_partial())
-    }
-
-    /// Whether this is one request for the word `PARKED`, and that reply.
-    pub fn is_acknowledgement(&self) -> bool {
-        self.tool_calls.is_empty()
-            && matches!(&self.messages[..], [ask, reply]
-                if ask.role == Role::User && reply.text.trim() == "PARKED")
     }
 
     /// Every text that was read: messages first, then tool traffic, sub-agents and branches.

@@ -129,7 +129,7 @@ fn window(query: &Query, transcript: &Transcript) -> Vec<Value> {
             (text.floor_char_boundary(start), text.ceil_char_boundary(start + length));
         let mark = |is_cut| if is_cut { "…" } else { "" };
         let text = format!("{}{}{}", mark(start > 0), &text[start..end], mark(end < text.len()));
-        json!({ "number": at + 1, "role": message.role.name(), "text": text })
+        json!({ "number": transcript.earlier_messages + at + 1, "role": message.role.name(), "text": text })
     };
     let messages = transcript.messages.iter().enumerate();
     messages.take(best + 2).skip(best.saturating_sub(1)).map(part).collect()

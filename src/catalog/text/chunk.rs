@@ -44,8 +44,12 @@ impl Chunk {
     }
 }
 
-/// `each` hears every message, folded.
-pub fn chunks(transcript: &Transcript, mut each: impl FnMut(Role, &str)) -> Vec<Chunk> {
+/// Of a part of a transcript that follows `before` messages. `each` hears every message, folded.
+pub fn chunks(
+    transcript: &Transcript,
+    before: usize,
+    mut each: impl FnMut(Role, &str),
+) -> Vec<Chunk> {
     let (mut chunks, mut chunk) = (Vec::new(), Chunk::default());
     let mut calls = transcript.tool_calls.iter().peekable();
     for at in 0..=transcript.messages.len() {
@@ -60,7 +64,10 @@ pub fn chunks(transcript: &Transcript, mut each: impl FnMut(Role, &str)) -> Vec<
             call.paths.iter().for_each(|path| _ = chunk.add(FILES, path));
         }
         if let Some(message) = transcript.messages.get(at) {
-            each(message.role, chunk.add(if at == 0 { OPENING } else { BODY }, &message.text));
+            each(
+                message.role,
+                chunk.add(if before + at == 0 { OPENING } else { BODY }, &message.text),
+            );
         }
     }
     chunks.extend((chunk.bytes() > 0).then_some(chunk));

@@ -1,10 +1,12 @@
 //! Finds words and phrases in the volumes.
 
+use std::collections::BTreeMap;
+
 use rusqlite::{Connection, OptionalExtension};
 
 use super::chunk::{FILES, OPENING};
 use super::page::{self, Entries};
-use super::volume::{NEAR, Span};
+use super::volume::{NEAR, Owner, Span};
 use super::volumes::{self, VolumeId};
 use crate::catalog::{Catalog, Number};
 use crate::session::Result;
@@ -35,6 +37,25 @@ impl Catalog {
     /// The sessions that have all the phrases within a few words of each other.
     pub fn containing_together(&self, phrases: &[Phrase]) -> Result<Vec<Number>> {
         self.sessions_at(Field::Anywhere, |open| open.gatherings(phrases))
+    }
+
+    /// The first of a session's chunks that has the most of these phrases, if it has any.
+    pub fn fullest_chunk(&self, session: Number, phrases: &[Phrase]) -> Result<Option<usize>> {
+        self.read(|connection| {
+            let mut counts = BTreeMap::<usize, usize>::new();
+            let sql = "SELECT DISTINCT volume FROM chunks WHERE session = ?";
+            let mut select = connection.prepare_cached(sql)?;
+            for volume in select.query_map([session.0], |row| row.get(0).map(VolumeId))? {
+                let open = Open { connection, volume: volume? };
+                let spans = volumes::spans(connection, open.volume)?;
+                for phrase in phrases {
+                    let own = owners(&spans, &open.starts(phrase)?, Field::Anywhere);
+                    own.filter(|it| it.session == session)
+                        .for_each(|it| *counts.entry(it.chunk).or_default() += 1);
+                }
+            }
+            Ok(counts.into_iter().rev().max_by_key(|&(_, count)| count).map(|(chunk, _)| chunk))
+        })
     }
 
     /// For each folded word, false if no session has it. One that has only lately gone may be true.
@@ -76,11 +97,8 @@ impl Catalog {
             for volume in volumes::all(connection)? {
                 let positions = positions(Open { connection, volume })?;
                 if !positions.is_empty() {
-                    sessions.extend(owners(
-                        &volumes::spans(connection, volume)?,
-                        &positions,
-                        field,
-                    ));
+                    let spans = volumes::spans(connection, volume)?;
+                    sessions.extend(owners(&spans, &positions, field).map(|it| it.session));
                 }
             }
             Ok(sessions)
@@ -88,8 +106,12 @@ impl Catalog {
     }
 }
 
-/// The sessions that have one of these positions in that field. It is quickest if they mostly rise.
-fn owners(spans: &[Span], positions: &[u32], field: Field) -> impl Iterator<Item = Number> {
+/// The chunks that have one of these positions in that field. It is quickest if they mostly rise.
+fn owners<'a>(
+    spans: &'a [Span],
+    positions: &[u32],
+    field: Field,
+) -> impl Iterator<Item = Owner> + use<'a> {
     let mut is_found = vec![false; spans.len()];
     let mut settled = 0..0;
     for &position in positions {
@@ -106,7 +128,7 @@ fn owners(spans: &[Span], positions: &[u32], field: Field) -> impl Iterator<Item
         settled = position..if field == Field::Files { span.ends[FILES - 1] } else { span.end() };
     }
     let found = spans.iter().zip(is_found).filter(|(_, is_found)| *is_found);
-    found.filter_map(|(span, _)| Some(span.owner?.session))
+    found.filter_map(|(span, _)| span.owner)
 }
 
 #[derive(Clone, Copy)]

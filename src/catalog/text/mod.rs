@@ -37,8 +37,8 @@ pub struct Intake {
 enum Text {
     /// Its chunks, which have these stamps, are in the draft.
     Drafted(Vec<Stamp>),
-    /// The index may have most of these already.
-    Held(Vec<Chunk>),
+    /// Its chunks from this number on. The index may have most of them already.
+    Held(usize, Vec<Chunk>),
 }
 
 /// An intake whose slow work has been done.
@@ -57,10 +57,11 @@ impl Intake {
         self.texts.push((session, Text::Drafted(stamps)));
     }
 
-    /// For a session that has been indexed before. Only the chunks that differ are written.
-    pub fn add_changed(&mut self, session: Number, chunks: Vec<Chunk>) {
+    /// For a session that has been indexed before: its chunks from number `first` on. Only those that
+    /// differ are written.
+    pub fn add_changed(&mut self, session: Number, first: usize, chunks: Vec<Chunk>) {
         self.bytes += chunks.iter().map(Chunk::bytes).sum::<usize>();
-        self.texts.push((session, Text::Held(chunks)));
+        self.texts.push((session, Text::Held(first, chunks)));
     }
 
     /// Roughly the memory that it holds, counted in positions.
@@ -79,14 +80,16 @@ impl Ready {
         let (mut late, mut outdated) = (Draft::default(), Outdated::default());
         let mut note = connection.prepare_cached("INSERT INTO chunks VALUES (?, ?, ?, 0)")?;
         for (session, text) in self.texts.iter().filter(|(session, _)| listed.contains(session)) {
-            let (stamps, held) = match text {
-                Text::Drafted(stamps) => (stamps.clone(), &[][..]),
-                Text::Held(chunks) => (chunks.iter().map(Chunk::stamp).collect(), &chunks[..]),
+            let (first, stamps, held) = match text {
+                Text::Drafted(stamps) => (0, stamps.clone(), &[][..]),
+                Text::Held(first, all) => {
+                    (*first, all.iter().map(Chunk::stamp).collect(), &all[..])
+                }
             };
-            let kept = outdated.take(connection, *session, &stamps[..held.len()])?;
-            for (at, stamp) in stamps.iter().enumerate().filter(|(at, _)| !kept.contains(at)) {
+            let kept = outdated.take(connection, *session, first, &stamps[..held.len()])?;
+            for (at, stamp) in (first..).zip(stamps).filter(|(at, _)| !kept.contains(at)) {
                 note.execute((session.0, at as i64, stamp.0))?;
-                if let Some(chunk) = held.get(at) {
+                if let Some(chunk) = held.get(at - first) {
                     late.add(Owner { session: *session, chunk: at }, chunk);
                 }
             }
@@ -103,7 +106,9 @@ impl Ready {
 
 pub fn remove(connection: &Connection, sessions: &[Number]) -> Result<()> {
     let mut outdated = Outdated::default();
-    sessions.iter().try_for_each(|&session| outdated.take(connection, session, &[]).map(drop))?;
+    sessions
+        .iter()
+        .try_for_each(|&session| outdated.take(connection, session, 0, &[]).map(drop))?;
     outdated.disown(connection)
 }
 
@@ -112,20 +117,22 @@ pub fn remove(connection: &Connection, sessions: &[Number]) -> Result<()> {
 struct Outdated(BTreeMap<VolumeId, HashSet<Owner>>);
 
 impl Outdated {
-    /// Takes all of a session's chunks but those that still have these stamps, which it returns.
+    /// Takes a session's chunks from `first` on, but for those that still have these stamps, which
+    /// it returns.
     fn take(
         &mut self,
         connection: &Connection,
         session: Number,
+        first: usize,
         stamps: &[Stamp],
     ) -> Result<HashSet<usize>> {
-        let sql = "SELECT chunk, stamp, volume FROM chunks WHERE session = ?";
+        let sql = "SELECT chunk, stamp, volume FROM chunks WHERE session = ? AND chunk >= ?";
         let mut select = connection.prepare_cached(sql)?;
-        let old = select.query_map([session.0], |row| row.try_into())?;
+        let old = select.query_map([session.0, first as i64], |row| row.try_into())?;
         let mut kept = HashSet::new();
         for (at, stamp, volume) in old.collect::<Result<Vec<(u32, i64, i64)>, _>>()? {
             let chunk = at as usize;
-            if stamps.get(chunk) == Some(&Stamp(stamp)) {
+            if stamps.get(chunk - first) == Some(&Stamp(stamp)) {
                 kept.insert(chunk);
             } else {
                 self.0.entry(VolumeId(volume)).or_default().insert(Owner { session, chunk });

@@ -55,8 +55,11 @@ fn chunk(parts: &[Vec<String>; PARTS]) -> Chunk {
 fn save(catalog: &Catalog, sessions: &[(i64, bool, Chunks)]) {
     let mut intake = Intake::default();
     for (session, is_new, chunks) in sessions {
-        let add = if *is_new { Intake::add_new } else { Intake::add_changed };
-        add(&mut intake, Number(*session), chunks.iter().map(chunk).collect());
+        let chunks = chunks.iter().map(chunk).collect();
+        match is_new {
+            true => intake.add_new(Number(*session), chunks),
+            false => intake.add_changed(Number(*session), 0, chunks),
+        }
     }
     let listed = sessions.iter().map(|(session, ..)| Number(*session)).collect();
     catalog.write(|connection| intake.finish().save(connection, &listed)).unwrap();

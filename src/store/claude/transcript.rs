@@ -132,8 +132,7 @@ pub fn assemble(tree: &mut Tree, reading: &Reading, depth: Depth) -> (Transcript
     }
     let odd = tree.nodes.iter_mut().filter(|node| node.said == Err(Some(Dropped::Unreadable)));
     let odd = odd.map(|node| node.said = Err(None)).count();
-    files::count_unreadable(&mut whole, reading.damaged() + odd);
-    files::count_too_long(&mut whole, reading);
+    files::count_unread(&mut whole, &Reading { skipped: reading.skipped + odd, ..reading.clone() });
 
     let compaction = |(rank, &at): (usize, &usize)| match tree.nodes[at].kind {
         NodeKind::Compaction(preserved) => Some((rank, preserved)),

@@ -16,6 +16,10 @@ use crate::store::files::Content;
 /// Who else may write a record of the user's type.
 const OTHER_ORIGINS: [&str; 4] = ["task-notification", "peer", "coordinator", "auto-continuation"];
 
+/// A compaction often names a parent that was never written. One further back in the file than
+/// this is not looked for, so that a part of the file can be read without all that came before.
+const COMPACTION_REACH_BYTES: u64 = 1 << 20;
+
 type Turn<'a> = Record<'a, Blocks<'a>>;
 
 pub struct Node {
@@ -23,6 +27,8 @@ pub struct Node {
     pub id: Stamp,
     pub parent: Option<Stamp>,
     pub kind: NodeKind,
+    /// Where its line ends.
+    end: u64,
     /// The reply that it is a block of.
     pub reply: Option<Stamp>,
     pub is_sidechain: bool,
@@ -53,6 +59,7 @@ pub enum NodeKind {
 pub struct Leaf {
     id: Stamp,
     reply: Option<Stamp>,
+    end: u64,
 }
 
 pub struct Tree {
@@ -71,6 +78,8 @@ pub struct Tree {
     /// Whether a record has named something that is not in the tree.
     pub reaches_back: bool,
     depth: Depth,
+    /// Of the line that is being added.
+    end: u64,
     reply: Option<Stamp>,
     /// A slash command that may prove to be a prompt: its node, its own parent and its words.
     command: Option<(usize, Option<Stamp>, Message)>,
@@ -81,7 +90,7 @@ pub struct Tree {
 impl Node {
     fn new(id: Stamp, parent: Option<Stamp>, kind: NodeKind) -> Self {
         let (said, calls) = (Err(None), Vec::new());
-        Self { id, parent, kind, reply: None, is_sidechain: false, said, calls }
+        Self { id, parent, kind, end: 0, reply: None, is_sidechain: false, said, calls }
     }
 }
 
@@ -98,11 +107,13 @@ impl Tree {
             transcript: Transcript::default(),
             reaches_back: false,
             depth,
+            end: 0,
             reply: None,
             command: None,
             moved: None,
         };
-        if let Some(Leaf { id, reply }) = after {
+        if let Some(Leaf { id, reply, end }) = after {
+            tree.end = end;
             tree.last = Some(tree.push(Node { reply, ..Node::new(id, None, NodeKind::Turn) }));
             tree.reply = reply;
         }
@@ -117,7 +128,7 @@ impl Tree {
             && self.command.is_none()
             && self.moved.is_none();
         let is_turn = matches!(node.kind, NodeKind::Turn | NodeKind::Result) && !node.is_sidechain;
-        (is_settled && is_turn).then_some(Leaf { id: node.id, reply: node.reply })
+        (is_settled && is_turn).then_some(Leaf { id: node.id, reply: node.reply, end: node.end })
     }
 
     /// Whether the line could be read. `end` is where it ends, which names a record that has no id.
@@ -126,6 +137,7 @@ impl Tree {
             return true;
         }
         let Some(record) = Turn::parse(line) else { return false };
+        self.end = end;
         let unnamed = Stamp::of(&(end, line.len()));
         match &*record.kind {
             "queue-operation" => self.add_queue_operation(&record, unnamed),
@@ -144,7 +156,7 @@ impl Tree {
 
     fn push(&mut self, node: Node) -> usize {
         self.positions.insert(node.id, self.nodes.len());
-        self.nodes.push(node);
+        self.nodes.push(Node { end: self.end, ..node });
         self.nodes.len() - 1
     }
 
@@ -170,7 +182,7 @@ impl Tree {
             return self.transcript.count_dropped(Dropped::Replayed);
         }
         let stated = record.parent_uuid.as_deref().or(record.logical_parent_uuid.as_deref());
-        let stated = stated.map(Stamp::of).or(self.last_id().filter(|_| record.uuid.is_none()));
+        let mut stated = stated.map(Stamp::of).or(self.last_id().filter(|_| record.uuid.is_none()));
         let is_progress = &*record.kind == "progress";
         if is_progress && leads && self.depth == Depth::Everything {
             self.add_relayed(&record);
@@ -178,8 +190,15 @@ impl Tree {
         let mut node = Node { is_sidechain, ..Node::new(id, stated, kind_of(&record)) };
         node.reply = record.message.as_ref().and_then(|said| said.id.as_deref()).map(Stamp::of);
         node.said = self.message(record, &mut node, leads);
-        if let NodeKind::Compaction(Some(preserved)) = node.kind {
-            self.reaches_back |= !self.positions.contains_key(&preserved);
+        if let NodeKind::Compaction(preserved) = node.kind {
+            let is_near = |at: usize| self.end - self.nodes[at].end < COMPACTION_REACH_BYTES;
+            let may_be_earlier = !self.nodes.is_empty() && is_near(0);
+            self.reaches_back |=
+                may_be_earlier && preserved.is_some_and(|id| !self.positions.contains_key(&id));
+            let found = stated.and_then(|id| self.positions.get(&id));
+            if leads && stated.is_some() && !found.map_or(may_be_earlier, |&at| is_near(at)) {
+                stated = self.last_id();
+            }
         }
         let is_moved = node.kind == NodeKind::Incidental && leads && stated != self.last_id();
         let at = self.push(node);

@@ -247,6 +247,21 @@ impl Calls {
         }
     }
 
+    /// Whether a later record may yet change what a call from `first` on is known to have done.
+    pub fn is_waiting(&self, calls: &[ToolCall], first: usize) -> bool {
+        let matters =
+            |call: &ToolCall| !call.facts.is_empty() || tools::needs_output(call, self.depth);
+        self.awaited.values().any(|it| it.at >= first)
+            || self
+                .running
+                .values()
+                .any(|it| it.at >= first && calls.get(it.at).is_some_and(matters))
+    }
+
+    pub fn is_awaited(&self, item: &Record<'_>) -> bool {
+        item.call_id.as_str().is_none_or(|id| self.awaited.contains_key(id))
+    }
+
     pub fn awaits(&self, calls: &[ToolCall], name: &str) -> bool {
         self.awaited.values().filter_map(|it| calls.get(it.at)).any(|call| call.name == name)
     }

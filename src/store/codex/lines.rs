@@ -1,15 +1,14 @@
 //! The records of a rollout file, plain or compressed, each with the place where it ends.
 
-use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::session::Time;
-use crate::store::files::{self, Keep, RecordTypes, Text};
+use crate::store::files::{self, Keep, Next, Reading, RecordTypes, Text};
 
 /// An event and an item are named with their own type too.
 pub const TYPES: RecordTypes = RecordTypes {
@@ -59,13 +58,6 @@ pub struct Line<'a> {
     pub end: u64,
 }
 
-pub enum Next {
-    GoOn,
-    Stop,
-    /// The record is of a known kind, and could not be understood.
-    Unreadable,
-}
-
 impl Line<'_> {
     pub fn time(&self) -> Option<Time> {
         Time::parse_rfc3339(self.timestamp.as_deref()?)
@@ -81,43 +73,15 @@ pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
 }
 
-/// Returns how many lines could not be read.
-pub fn read(source: impl Read, mut visit: impl FnMut(&Line<'_>) -> Next) -> io::Result<usize> {
-    let (end, stopped) = (Cell::new(0), Cell::new(false));
-    let source = BufReader::with_capacity(32 * 1024, source);
-    let source = OneAtATime { source, given: 0, end: &end, stopped: &stopped };
-    let reading = files::read_lines(source, Keep::Text, |text| {
-        let Ok(line) = serde_json::from_str::<Line<'_>>(text) else { return false };
-        let next = visit(&Line { text, end: end.get(), ..line });
-        stopped.set(stopped.get() || matches!(next, Next::Stop));
-        !matches!(next, Next::Unreadable)
-    })?;
-    Ok(reading.skipped)
+pub fn read(
+    source: impl Read,
+    keep: Keep,
+    mut visit: impl FnMut(&Line<'_>) -> Next,
+) -> io::Result<Reading> {
+    files::read_records(source, keep, |text, end| offer(text, end, &mut visit))
 }
 
-/// Never gives out more than the rest of a line, so it knows where the line being read ends.
-struct OneAtATime<'a, R> {
-    source: BufReader<R>,
-    given: u64,
-    end: &'a Cell<u64>,
-    stopped: &'a Cell<bool>,
-}
-
-impl<R: Read> Read for OneAtATime<'_, R> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        if self.stopped.get() {
-            return Ok(0);
-        }
-        let ready = self.source.fill_buf()?;
-        let ready = &ready[..ready.len().min(into.len())];
-        let line_break = memchr::memchr(b'\n', ready);
-        let length = line_break.map_or(ready.len(), |at| at + 1);
-        into[..length].copy_from_slice(&ready[..length]);
-        self.source.consume(length);
-        self.given += length as u64;
-        if line_break.is_some() {
-            self.end.set(self.given);
-        }
-        Ok(length)
-    }
+pub fn offer(text: &str, end: u64, visit: impl FnOnce(&Line<'_>) -> Next) -> Next {
+    let line = serde_json::from_str::<Line<'_>>(text);
+    line.map_or(Next::Unreadable, |line| visit(&Line { text, end, ..line }))
 }

@@ -14,6 +14,7 @@ mod lines;
 mod listing;
 mod live;
 mod outcome;
+mod parts;
 mod prompt;
 mod record;
 mod removal;

@@ -6,11 +6,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::lines::{self, Line, Next};
+use super::lines::{self, Line};
 use super::tail::Tail;
 use super::{ARCHIVE, SESSIONS};
 use crate::session::{Error, Remote, Result, SessionId, Time};
 use crate::store::files::{self, FileState};
+use crate::store::files::{Keep, Next};
 use crate::store::reach;
 
 const PREFIX: &str = "rollout-";
@@ -230,7 +231,7 @@ impl Meta {
     pub fn read(home: &Path, name: &Name) -> Result<Self> {
         let (path, mut meta) = (home.join(name.path()), Self::default());
         let read = lines::open(&path).and_then(|file| {
-            lines::read(file, |line| {
+            lines::read(file, Keep::Start, |line| {
                 meta = Self::of(line);
                 Next::Stop
             })

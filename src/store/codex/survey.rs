@@ -15,6 +15,7 @@ use super::rollout::{self, Meta, Name, Rollout};
 use super::state::{Row, State};
 use super::{Codex, transcript};
 use crate::session::{DAY, Depth, Error, ErrorKind, Result, Session, SessionId, Time, Transcript};
+use crate::store::{Cursor, ReadOn};
 use crate::store::{Reader, sqlite};
 
 pub struct Survey<'a> {
@@ -197,7 +198,17 @@ impl Reader for Survey<'_> {
     }
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
-        let read = |family: &Family| transcript::read(&self.store.home, family, depth);
+        self.read(session, |home, family| transcript::read(home, family, depth))
+    }
+
+    fn read_on(&mut self, session: &Session, cursor: Cursor<'_>) -> Result<ReadOn> {
+        self.read(session, |home, family| super::parts::read(home, family, cursor))
+    }
+}
+
+impl Survey<'_> {
+    fn read<T>(&self, session: &Session, read: impl Fn(&Path, &Family) -> Result<T>) -> Result<T> {
+        let read = |family: &Family| read(&self.store.home, family);
         match Family::of(session).as_ref().map(read) {
             Some(Err(error)) if error.kind == ErrorKind::NotFound => {
                 // Codex has archived or compressed a file since it was listed.

@@ -7,9 +7,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::lines::{self, Line, Next};
+use super::lines::{self, Line};
 use crate::session::Time;
 use crate::store::files::{Count, Text};
+use crate::store::files::{Keep, Next};
 
 const FIRST_WINDOW: u64 = 8 * 1024;
 /// How far back to look for the tokens and the model, which a rollout may lack.
@@ -68,7 +69,7 @@ impl Tail {
                 }
             };
             let mut tail = Self::default();
-            lines::read(source, |line| {
+            lines::read(source, Keep::Start, |line| {
                 tail.note(line);
                 Next::GoOn
             })?;

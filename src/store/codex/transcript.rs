@@ -5,10 +5,11 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::calls::Calls;
-use super::lines::{self, Line, Next};
+use super::lines::{self, Line};
 use super::listing::Family;
 use super::prompt;
 use super::record::{Record, parse, parts};
@@ -16,7 +17,8 @@ use super::rollout::{Form, Meta, Name, Rollout};
 use crate::session::{
     Depth, Dropped, Message, Result, Role, Stamp, SubAgent, ToolCall, ToolKind, Transcript,
 };
-use crate::store::{attachments, files, tools};
+use crate::store::files::{self, Keep, Next, Reading};
+use crate::store::{attachments, tools};
 
 /// A place between two records, at which a fork can begin.
 #[derive(Clone, Copy, Default)]
@@ -41,18 +43,29 @@ pub struct History {
     calls: Calls,
     /// The user's messages that began no turn, which a rollback does not count.
     within_turns: Vec<usize>,
-    /// Of the objective that `/goal` last set. Codex repeats it with each change of status.
-    goal: Stamp,
-    /// Whether a review is going on, whose prompt is Codex's own.
-    in_review: bool,
+    pub mode: Mode,
+    /// The first call of the current turn.
+    turn_start: usize,
+    /// Whether a record has referred to something that was not read.
+    pub reaches_back: bool,
+    pub has_compaction: bool,
     /// Whether the last message's turn is still going, and whether the model's copy is yet to come.
     in_turn: bool,
     awaits_copy: bool,
 }
 
+/// What earlier records mean for later ones.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Mode {
+    /// Of the objective that `/goal` last set. Codex repeats it with each change of status.
+    goal: Stamp,
+    /// Whether a review is going on, whose prompt is Codex's own.
+    in_review: bool,
+}
+
 pub fn read(home: &Path, family: &Family, depth: Depth) -> Result<Transcript> {
     let mut history = History::of(home, family, depth)?;
-    history.add_rewound(home, family, depth);
+    history.add_rewound(home, family, depth, Keep::Text);
     let History { mut transcript, calls, .. } = history;
     transcript.bytes = family.files().map(|file| file.state.bytes).sum();
     for files in family.threads.iter().skip(1).filter(|_| depth == Depth::Everything) {
@@ -70,7 +83,7 @@ pub fn read(home: &Path, family: &Family, depth: Depth) -> Result<Transcript> {
 }
 
 impl History {
-    fn new(depth: Depth) -> Self {
+    pub fn new(depth: Depth) -> Self {
         Self {
             transcript: Transcript::default(),
             files: Vec::new(),
@@ -79,14 +92,28 @@ impl History {
             is_broken: false,
             calls: Calls::new(depth),
             within_turns: Vec::new(),
-            goal: Stamp::default(),
-            in_review: false,
+            mode: Mode::default(),
+            turn_start: 0,
+            reaches_back: false,
+            has_compaction: false,
             in_turn: false,
             awaits_copy: false,
         }
     }
 
     pub fn of(home: &Path, family: &Family, depth: Depth) -> Result<Self> {
+        let mut history = Self::inherited(home, family, depth, Keep::Text)?;
+        if let Some(current) = family.current() {
+            let reading =
+                history.read_file(home, &current.name, current.meta.form, u64::MAX, Keep::Text)?;
+            history.note_if_garbled(current, &reading);
+        }
+        history.close_calls();
+        Ok(history)
+    }
+
+    /// All that comes before the current file.
+    pub fn inherited(home: &Path, family: &Family, depth: Depth, keep: Keep) -> Result<Self> {
         let mut history = Self::new(depth);
         let mut chain: Vec<(&Name, Form, u64)> = Vec::new();
         let mut next = family.current().map(|file| (&file.name, file.meta.clone(), u64::MAX));
@@ -106,30 +133,56 @@ impl History {
                 }
             }
         }
-        let mut skipped = 0;
-        for (name, form, limit) in chain.into_iter().rev() {
-            let path = home.join(name.path());
-            let file = lines::open(&path).map_err(|cause| files::unreadable(&path, &cause))?;
-            history.end = Cut { file: history.files.len(), ..Cut::default() };
-            history.files.push(name.clone());
-            // What was read before a compressed file broke off is still shown.
-            skipped += lines::read(file.take(limit), |line| history.line(line, form)).unwrap_or(1);
+        for (name, form, limit) in chain.into_iter().skip(1).rev() {
+            history.read_file(home, name, form, limit, keep)?;
         }
-        // With not one whole line, it must not pass for an empty session.
-        let has_bytes = family.current().is_some_and(|file| file.state.bytes > 0);
-        let is_garbled = has_bytes && history.end.offset == 0 && history.cuts.is_empty();
-        files::count_unreadable(&mut history.transcript, skipped.max(is_garbled.into()));
-        history.close_calls();
         Ok(history)
     }
 
-    fn close_calls(&mut self) {
+    pub fn begin_file(&mut self, name: &Name) {
+        self.end = Cut { file: self.files.len(), ..Cut::default() };
+        self.files.push(name.clone());
+    }
+
+    pub fn read_file(
+        &mut self,
+        home: &Path,
+        name: &Name,
+        form: Form,
+        limit: u64,
+        keep: Keep,
+    ) -> Result<Reading> {
+        let path = home.join(name.path());
+        let file = lines::open(&path).map_err(|cause| files::unreadable(&path, &cause))?;
+        self.begin_file(name);
+        let read = lines::read(file.take(limit), keep, |line| self.line(line, form));
+        // What was read before a compressed file broke off is still shown.
+        let reading = read.unwrap_or(Reading { skipped: 1, ..Reading::default() });
+        files::count_unread(&mut self.transcript, &reading);
+        Ok(reading)
+    }
+
+    /// With not one whole line, it must not pass for an empty session.
+    pub fn note_if_garbled(&mut self, file: &Rollout, reading: &Reading) {
+        let is_blank = self.end.offset == 0 && self.cuts.is_empty() && reading.skipped == 0;
+        files::count_unreadable(
+            &mut self.transcript,
+            usize::from(is_blank && file.state.bytes > 0),
+        );
+    }
+
+    /// Whether a later reading could take over here.
+    pub fn is_settled(&self) -> bool {
+        !self.calls.is_waiting(&self.transcript.tool_calls, self.turn_start)
+    }
+
+    pub fn close_calls(&mut self) {
         self.calls.close(&mut self.transcript.tool_calls);
         tools::close(&mut self.transcript.tool_calls);
     }
 
     /// A rewind begins a new file, and leaves the abandoned turns at the end of the old one.
-    fn add_rewound(&mut self, home: &Path, family: &Family, depth: Depth) {
+    pub fn add_rewound(&mut self, home: &Path, family: &Family, depth: Depth, keep: Keep) {
         let mut own: Vec<&Rollout> = family.threads.first().into_iter().flatten().collect();
         own.dedup_by_key(|file| file.name.rollout());
         let place = |rollout: &str| self.files.iter().position(|name| name.rollout() == rollout);
@@ -145,7 +198,7 @@ impl History {
             // No message of the conversation is missing if this cannot be read.
             let _ = lines::open(&home.join(file.name.path())).and_then(|mut source| {
                 io::copy(&mut source.by_ref().take(start), &mut io::sink())?;
-                lines::read(source, |line| branch.line(line, file.meta.form))
+                lines::read(source, keep, |line| branch.line(line, file.meta.form))
             });
             branch.close_calls();
             let position = self.cuts.partition_point(|cut| Some((cut.file, cut.offset)) <= leaves);
@@ -153,7 +206,7 @@ impl History {
         }
     }
 
-    fn line(&mut self, line: &Line<'_>, form: Form) -> Next {
+    pub fn line(&mut self, line: &Line<'_>, form: Form) -> Next {
         if line.end > self.end.offset {
             self.end.offset = line.end;
             self.end.ordinal = line.ordinal.map_or(0, |ordinal| ordinal.saturating_add(1));
@@ -166,6 +219,7 @@ impl History {
             ("response_item", Some(item)) => record(item.get()).map(|item| self.item(&item, line)),
             ("compacted", _) => {
                 self.transcript.count_dropped(Dropped::Summary);
+                self.has_compaction = true;
                 self.transcript.messages.iter_mut().for_each(|message| message.active = false);
                 Some(())
             }
@@ -223,14 +277,14 @@ impl History {
             ("EnteredReviewMode", true) | ("entered_review_mode", false) => {
                 let words = event.target["instructions"].as_str().unwrap_or_default();
                 self.say(Role::User, format!("/review {words}").trim_end().into(), line);
-                self.in_review = true;
+                self.mode.in_review = true;
             }
-            ("ExitedReviewMode" | "exited_review_mode", _) => self.in_review = false,
+            ("ExitedReviewMode" | "exited_review_mode", _) => self.mode.in_review = false,
             ("task_complete" | "turn_aborted", _) => {
                 if std::mem::take(&mut self.in_turn) {
                     self.move_last_cut();
                 }
-                (self.awaits_copy, self.in_review) = (false, false);
+                (self.awaits_copy, self.mode.in_review) = (false, false);
             }
             ("thread_rolled_back", _) => self.roll_back(event.num_turns.as_u64()?),
             _ => {}
@@ -277,6 +331,7 @@ impl History {
             "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
                 self.transcript.count_dropped(Dropped::Tool);
                 self.note_attachments(item.output);
+                self.reaches_back |= !self.calls.is_awaited(item);
                 if let Some(answers) = self.calls.end(&mut self.transcript.tool_calls, item) {
                     self.say_within_turn(answers, line);
                 }
@@ -290,10 +345,11 @@ impl History {
     }
 
     fn prompt(&mut self, text: String, line: &Line<'_>) {
-        if self.in_review || prompt::is_injected(&text) {
+        if self.mode.in_review || prompt::is_injected(&text) {
             return self.transcript.count_dropped(Dropped::Injected);
         }
         let (text, calls) = (prompt::without_context(text), &mut self.transcript.tool_calls);
+        self.turn_start = calls.len();
         self.calls.note_prompt(calls, &text);
         let answered = prompt::answers(&text).and_then(|answers| {
             let asked = calls.iter_mut().rfind(|call| call.kind == ToolKind::Question);
@@ -306,10 +362,11 @@ impl History {
         if objective.is_empty() {
             return;
         }
-        let is_new = std::mem::replace(&mut self.goal, Stamp::of(objective)) != self.goal;
+        let is_new = std::mem::replace(&mut self.mode.goal, Stamp::of(objective)) != self.mode.goal;
         // The model can set a goal too, and the user can set one in a prompt.
         let is_said =
             self.transcript.messages.last().is_some_and(|it| it.text.ends_with(objective));
+        self.reaches_back |= is_new && self.transcript.messages.is_empty();
         if is_new && !is_said && !self.calls.awaits(&self.transcript.tool_calls, "create_goal") {
             self.say_within_turn(format!("/goal {objective}"), line);
         }
@@ -344,11 +401,14 @@ impl History {
         let is_prompt =
             |at: &usize| messages[*at].role == Role::User && !self.within_turns.contains(at);
         let Some(last) = turns.checked_sub(1) else { return };
-        let standing = (0..messages.len()).rev().filter(is_prompt).nth(last).unwrap_or(0);
+        let standing = (0..messages.len()).rev().filter(is_prompt).nth(last);
+        self.reaches_back |= standing.is_none();
+        let standing = standing.unwrap_or(0);
         self.calls.close(&mut self.transcript.tool_calls);
         tools::rewind(&mut self.transcript, standing);
         self.calls.spawned.retain(|_, at| *at < self.transcript.tool_calls.len());
         self.cuts.truncate(standing);
+        self.turn_start = self.transcript.tool_calls.len();
         self.within_turns.retain(|&at| at < standing);
         (self.in_turn, self.awaits_copy) = (false, false);
     }

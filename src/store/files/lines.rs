@@ -37,12 +37,6 @@ pub struct Reading {
     pub consumed: u64,
 }
 
-impl Reading {
-    pub fn damaged(&self) -> usize {
-        self.skipped - self.too_long.len()
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Next {
     GoOn,

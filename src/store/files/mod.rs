@@ -41,7 +41,7 @@ pub use self::unread::{examine_long_lines, stray};
 pub use self::writer::{Draft, FileWriter, FindOriginal, Layout, State};
 use super::reach::{self, is_absent};
 use crate::disk;
-use crate::session::{Dropped, Error, Result, Time, Transcript, format, text};
+use crate::session::{Dropped, Error, Message, Result, Time, Transcript, format, text};
 
 /// As much of a file's metadata as tells that it has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -124,8 +124,21 @@ pub fn count_unreadable(transcript: &mut Transcript, lines: usize) {
     }
 }
 
-/// Names each record that was passed over for its length.
-pub fn count_too_long(transcript: &mut Transcript, reading: &Reading) {
+/// Says so if only the start of a message was read.
+pub fn count_cut_messages(transcript: &mut Transcript) {
+    let is_cut = |it: &&Message| it.text.len() > 1 << 20 && it.text.contains(Message::CUT);
+    for _ in 0..transcript.messages.iter().filter(is_cut).count() {
+        transcript.count_dropped(Dropped::Unreadable);
+        transcript.warnings.push(format!(
+            "a message is over the limit of {} MB, and only its start was read",
+            Message::LONGEST_BYTES >> 20
+        ));
+    }
+}
+
+/// Counts the damaged lines, and names each record that was passed over for its length.
+pub fn count_unread(transcript: &mut Transcript, reading: &Reading) {
+    count_unreadable(transcript, reading.skipped - reading.too_long.len());
     for end in &reading.too_long {
         transcript.count_dropped(Dropped::Unreadable);
         transcript.warnings.push(format!(

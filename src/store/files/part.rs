@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::progress::witness;
 use super::{FileState, Keep, Next, Reading, read_records};
-use crate::session::{Dropped, Message, Stamp, Transcript};
+use crate::session::{Stamp, Transcript};
 use crate::store::{Bookmark, Cursor, Part, ReadOn};
 
 /// A part is at least this much of the file, which is about what a new message costs to read.
@@ -85,14 +85,7 @@ impl PartOfFile {
         reading: &Reading,
         state: Option<impl Serialize>,
     ) -> io::Result<ReadOn> {
-        let is_cut = |it: &&Message| it.text.ends_with(Message::CUT) && it.text.len() > 1 << 20;
-        for _ in 0..transcript.messages.iter().filter(is_cut).count() {
-            transcript.count_dropped(Dropped::Unreadable);
-            transcript.warnings.push(format!(
-                "a message is over the limit of {} MB, and only its start was read",
-                Message::LONGEST_BYTES >> 20
-            ));
-        }
+        super::count_cut_messages(&mut transcript);
         let (offset, seen) = (self.offset() + reading.consumed, self.now);
         let bookmark =
             |place: &Place| postcard::to_stdvec(place).map(Bookmark).map_err(io::Error::other);

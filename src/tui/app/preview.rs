@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{App, Pane};
 use crate::library::{Library, Query};
-use crate::session::{Depth, Error, Key, Result, Session, Summary, Transcript};
+use crate::session::{Depth, Error, Key, Progress, Result, Session, Summary, Transcript};
 use crate::tui::jobs::Lane;
 use crate::tui::layout::{Conversation, Finder, Manner, Motion, Pager, Passages};
 
@@ -35,21 +35,35 @@ impl Preview {
     /// The transcript, if it is fresh and was read as deeply as `query` needs.
     fn transcript_for(&self, query: &Query) -> Option<Arc<Transcript>> {
         let content = self.content.as_ref()?.as_ref().ok().filter(|_| self.is_fresh)?;
-        (content.opened_for.is_deep() == query.is_deep())
-            .then(|| Arc::clone(&content.pager.document().passages.transcript))
+        let transcript = &content.pager.document().passages.transcript;
+        // Which part of a very long session is shown depends on the query.
+        let is_whole = transcript.earlier_messages == 0 && transcript.warnings.is_empty();
+        (content.opened_for.is_deep() == query.is_deep() && is_whole)
+            .then(|| Arc::clone(transcript))
     }
 }
 
-/// `known` saves reading the store again.
+/// `known` saves reading the store again, and then there is no summary.
 pub(super) fn read_passages(
     library: &Library,
     session: &Session,
     query: &Query,
     known: Option<Arc<Transcript>>,
-) -> Result<Arc<Passages>> {
-    let depth = if query.is_deep() { Depth::Everything } else { Depth::Said };
-    let transcript = known.map_or_else(|| library.transcript(session, depth).map(Arc::new), Ok)?;
-    Ok(Arc::new(Passages::of(transcript, query)))
+    progress: &Progress,
+) -> Result<(Arc<Passages>, Option<Summary>)> {
+    let (transcript, summary) = match known {
+        Some(known) => (known, None),
+        None if query.is_deep() => {
+            let transcript = library.transcript(session, Depth::Everything)?;
+            let summary = Summary::of(&transcript);
+            (Arc::new(transcript), Some(summary))
+        }
+        None => {
+            let (transcript, summary) = library.transcript_to_show(session, query, progress)?;
+            (Arc::new(transcript), Some(summary))
+        }
+    };
+    Ok((Arc::new(Passages::of(transcript, query)), summary))
 }
 
 impl App {
@@ -102,10 +116,12 @@ impl App {
             }),
         };
         let (session, known) = (preview.session.clone(), preview.transcript_for(&query));
-        let work = move |library: &Library, _: &_| {
+        let shown = preview.content.as_ref().and_then(|content| content.as_ref().ok());
+        let keeps_place = shown.is_some_and(|content| Arc::ptr_eq(&content.opened_for, &query));
+        let work = move |library: &Library, progress: &_| {
             let session = session.ok_or_else(|| Error::not_found("it is not in the library"))?;
-            let passages = read_passages(library, &session, &query, known)?;
-            let (summary, best) = (Summary::of(&passages.transcript), passages.best(&query));
+            let (passages, summary) = read_passages(library, &session, &query, known, progress)?;
+            let best = if keeps_place { None } else { passages.best(&query) };
             Ok(Read { passages, summary, best })
         };
         self.jobs.run(Lane::Preview, work, Self::show_preview);
@@ -116,6 +132,8 @@ impl App {
         let old = preview.content.take().and_then(Result::ok);
         preview.is_fresh = true;
         preview.content = Some(read.map(|Read { passages, summary, best }| {
+            let summary =
+                summary.or_else(|| Some(old.as_ref()?.summary.clone())).unwrap_or_default();
             let pager = match old.filter(|old| Arc::ptr_eq(&old.opened_for, &preview.query)) {
                 // A session that grows does not lose the reader's place.
                 Some(Content { mut pager, .. }) => {
@@ -135,6 +153,6 @@ impl App {
 
 struct Read {
     passages: Arc<Passages>,
-    summary: Summary,
+    summary: Option<Summary>,
     best: Option<(usize, usize)>,
 }

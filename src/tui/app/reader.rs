@@ -36,9 +36,9 @@ impl App {
         };
         self.jobs.cancel(Lane::Follow);
         self.screens.push(Screen::Reader(reader));
-        let work = move |library: &Library, _: &_| {
-            let (passages, finder) =
-                (read_passages(library, &session, &query, known)?, Finder::words(&query));
+        let work = move |library: &Library, progress: &_| {
+            let (passages, _) = read_passages(library, &session, &query, known, progress)?;
+            let finder = Finder::words(&query);
             let blocks: Vec<usize> = passages.matching(&finder).collect();
             Ok((passages.best(&query), passages, finder, blocks))
         };
@@ -69,11 +69,11 @@ impl App {
         let (shown, query) = (Arc::clone(&reader.session), Arc::clone(&reader.query));
         let finder = pager.document().finder.clone();
         reader.is_outdated = false;
-        let work = move |library: &Library, _: &_| {
+        let work = move |library: &Library, progress: &_| {
             let Some(session) = library.session(&shown.key)? else {
                 return Err(Error::not_found("This session is no longer in the library"));
             };
-            let read = || read_passages(library, &session, &query, None);
+            let read = || read_passages(library, &session, &query, None, progress).map(|it| it.0);
             let passages = (session.stamp != shown.stamp).then(read).transpose()?;
             let grown = passages.map(|it| (it.matching(&finder).collect::<Vec<_>>(), it.clone()));
             Ok((session, grown))

@@ -91,8 +91,10 @@ impl Setting<'_> {
                 count => format!("\"{typed}\" in {}", format::count(count, "message")),
             }
         });
-        let total = passages.transcript.messages.len();
-        let place = passages.message_at(pager.block()).map(|at| format!("{} of {total}", at + 1));
+        let earlier = passages.transcript.earlier_messages;
+        let total = earlier + passages.transcript.messages.len();
+        let place =
+            passages.message_at(pager.block()).map(|at| format!("{} of {total}", earlier + at + 1));
         let end = (!window.more_below).then(|| "end".to_owned());
         let note: Vec<String> = [found, place, end].into_iter().flatten().collect();
         self.border(&title, &note.join(" · "), area, canvas);
