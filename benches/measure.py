@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Self
 
 import libraries
+import long_sessions
 import opencode_stores
 from libraries import BULK_SOURCE, COMMON, LONG_TITLE, MIDDLING_TITLE, NEWEST_TITLE, RARE
 from programs import Run, Server, Terminal, high_water_mark, medians, peak_mebibytes, require, run
@@ -514,8 +515,82 @@ def opencode(count: int = 10_000) -> None:
         shutil.rmtree(home)
 
 
+def long_session(agent: str, megabytes: int, long_lines: int = 0) -> long_sessions.Session:
+    home = FOLDER / f"long-{megabytes}"
+    shutil.rmtree(home, ignore_errors=True)
+    session = long_sessions.Session(home, agent)
+    session.grow_to(megabytes, long_lines)
+    return session
+
+
+def search_after_message(session: long_sessions.Session) -> float:
+    word = f"zebra{session.records}q"
+    session.say("user", f"{session.prose(300)} then {word}")
+    done = run(session.home, OURS, "--json", "list", word)
+    require(f"then {word}" in done.output, "the new message is not in the snippet")
+    return done.milliseconds
+
+
+def screen_beside(session: long_sessions.Session, seconds: int = 20) -> float:
+    """The share of a core, in percent."""
+    with Terminal(session.home, OURS) as terminal:
+        terminal.until(long_sessions.OPENING, 6)
+        before = terminal.cpu_seconds()
+        for _ in range(seconds):
+            session.say("assistant", session.prose(3000))
+            terminal.watch(1)
+        used = terminal.cpu_seconds() - before
+        session.say("user", "the very last words")
+        terminal.watch(1)
+        terminal.send("vG")
+        terminal.watch(1)
+        terminal.send("G")
+        terminal.watch(1)
+        require("the very last words" in terminal.text(), "the screen did not follow the session")
+    return 100 * used / seconds
+
+
+def huge(agent: str) -> None:
+    session = long_session(agent, 2048, long_lines=30)
+    session.say("user", "the last walrus")
+    with Terminal(session.home, OURS) as terminal:
+        slowest, opened = 0.0, False
+        # The help opens and closes while the session is listed, indexed and read.
+        while not opened or "Reading…" in terminal.text():
+            if not opened and "1 session" in terminal.text():
+                terminal.settle("v")
+                opened = True
+            terminal.send("?")
+            slowest = max(slowest, terminal.until("Help", 0.5))
+            terminal.settle("\x1b")
+        terminal.settle("G", 2)
+        require("the last walrus" in terminal.text(), "the reader lacks the last message")
+        terminal.settle("q")
+        terminal.send("/walrus")
+        while "the last walrus" not in terminal.text() or "indexing" in terminal.text().lower():
+            terminal.watch(1)
+        report(f"{agent}, 2 GB: screen and reader", high_water_mark(terminal.child.pid), "MiB")
+        report(f"{agent}, 2 GB: slowest key meanwhile", slowest, "ms")
+    shutil.rmtree(session.home / ".cache")
+    milliseconds, peak = peak_mebibytes(session.home, OURS, "list", "walrus")
+    report(f"{agent}, 2 GB: first search", milliseconds, "ms")
+    report(f"{agent}, 2 GB: its memory", peak, "MiB")
+    shutil.rmtree(session.home)
+
+
+def long() -> None:
+    for agent in long_sessions.FILES:
+        sessions = [long_session(agent, megabytes) for megabytes in (100, 10)]
+        large, small = medians(15, *(partial(search_after_message, it) for it in sessions))
+        ratio(f"{agent}: search after a message, 100 MB session", large, small, "10 MB", 2)
+        report(f"{agent}: screen beside it as it grows", screen_beside(sessions[0]), "% of a core")
+        for session in sessions:
+            shutil.rmtree(session.home)
+        huge(agent)
+
+
 PARTS: dict[str, Callable[[], None]] = {
-    part.__name__: part for part in (hermes, changes, claude, opencode, plan, scale)
+    part.__name__: part for part in (hermes, changes, claude, opencode, plan, long, scale)
 }
 
 if __name__ == "__main__":
