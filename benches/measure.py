@@ -25,6 +25,8 @@ OURS = sys.argv[2]
 HERMES = str(FOLDER / "peers/bin/hermes")
 FAST_RESUME = str(FOLDER / "peers/bin/fr")
 FAST_RESUME_SCREEN = (FAST_RESUME, "--no-images", "--theme", "dark")
+# The library has each of these words, so none is spared its lookup.
+QUESTION = "should we change the database timeout for this deploy"
 TYPED = [f"{COMMON} timeout", "database cache", "the deploy", RARE]
 
 
@@ -354,6 +356,8 @@ def claude() -> None:
         searches = [(OURS, "list", word), (FAST_RESUME, "--list", "--limit", "20", word)]
         ours, peer = medians(21, *(timed(home, *search, shows=shows) for search in searches))
         report(f"Claude Code: search from the shell, {kind} word", ours, "ms", peer, stat)
+    asked, rare = medians(21, timed(home, OURS, "list", QUESTION), timed(home, OURS, "list", RARE))
+    report("Claude Code: a question, against a rare word", asked - rare, "ms more")
     ours, peer = medians(7, first_screen(home, OURS), first_screen(home, *FAST_RESUME_SCREEN))
     report("Claude Code: first screen", ours, "ms", peer, start_floor(home))
     keys, their_keys = keystrokes(home, OURS, opening="/"), keystrokes(home, *FAST_RESUME_SCREEN)

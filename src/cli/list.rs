@@ -170,6 +170,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
             shown.iter().zip(&matches).zip(snippets)
         {
             let goal = summary.goal.as_deref().unwrap_or("(nothing asked)");
+            let passage = passage.filter(|passage| !goal.contains(passage.trim_matches('…')));
             let outcome = passage.as_deref().or(summary.outcome.as_deref()).unwrap_or("(no reply)");
             let mark = matched.and_then(Match::how).map(|how| format!(" [{}]", how.badge()));
             console.line(format!(

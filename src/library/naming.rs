@@ -217,7 +217,7 @@ impl<'a> Reference<'a> {
 pub(super) fn listed<'a>(sessions: impl ExactSizeIterator<Item = &'a Arc<Session>>) -> String {
     let more = if sessions.len() > CANDIDATES_SHOWN { "\n  …" } else { "" };
     let line = |session: &Arc<Session>| {
-        let title = text::excerpt(session.title.as_deref().unwrap_or("(untitled)"), 50);
+        let title = text::excerpt(session.label(), 50);
         format!("\n  {}  {title}", session.key)
     };
     sessions.take(CANDIDATES_SHOWN).map(line).collect::<String>() + more

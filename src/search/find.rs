@@ -316,7 +316,9 @@ impl Search<'_> {
         let mut found = self.look_up(query, by_relevance && query.like().is_none())?;
         if query.deep {
             self.scan(query, &mut found, progress, &mut results.notes)?;
-        } else if let Some((_, text)) = query.texts().find(|(_, text)| text.words.is_empty()) {
+        } else if let Some((_, text)) = query.texts().find(|(_, text)| text.words.is_empty())
+            && !by_relevance
+        {
             let typed = text::one_line(&text.typed);
             results.notes.push(format!("`{typed}` is not a word, so only titles were searched for it; add in:all to search everything"));
         }
@@ -455,6 +457,10 @@ impl Search<'_> {
     /// Tries near spellings of a query that found nothing. All that they find is a guess.
     pub fn retry(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Option<Results>> {
         let Some(respelt) = self.respelt(query)? else { return Ok(None) };
+        // Ranking knows every ending of a word, and among several words it chooses better.
+        if query.wanted().count() > 2 && Topic::of(&respelt).terms == Topic::of(query).terms {
+            return Ok(None);
+        }
         let mut results = self.run(&respelt, sort, progress)?;
         results.hits.iter_mut().for_each(|hit| hit.matched = Some(Match::Fuzzy(How::Spelling)));
         let (typed, meant) = (text::quoted(&query.words()), text::quoted(&respelt.words()));

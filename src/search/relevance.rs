@@ -11,10 +11,14 @@ use crate::session::{DAY, Result, Stamp};
 
 /// What is added to the score of a text, which is at most 1: for a title that has every term, for
 /// one that has every word as typed, and for a session that was active just now.
-const TITLE: f32 = 0.4;
+const TITLE: f32 = 0.6;
 const EXACT_TITLE: f32 = 0.3;
 const RECENT: f32 = 0.02;
 const RECENCY_HALVES_AFTER_DAYS: f32 = 90.0;
+/// A term counts for more in a title that is shorter than this, and for less in a longer one.
+const USUAL_TITLE_WORDS: f32 = 4.0;
+/// What another form of a typed word counts for in a title.
+const OTHER_FORM: f32 = 0.5;
 /// A guess is shown if it has this share of the best score, and only so many are.
 const FLOOR: f32 = 0.35;
 const MOST_GUESSES: usize = 100;
@@ -119,7 +123,11 @@ impl Search<'_> {
                 places.push(((number, chunk), at, offsets, weight));
             }
             for at in term.map(|term| self.titles_with(term)).unwrap_or_default() {
-                evidence[at].in_title += weight;
+                let title = view.titles().get(at);
+                let words = title.split_ascii_whitespace().count() as f32;
+                let brevity = bm25::share(1, words / USUAL_TITLE_WORDS) / bm25::share(1, 1.0);
+                let as_typed = term.is_some_and(|term| topic.is_as_typed(term, title));
+                evidence[at].in_title += weight * brevity * if as_typed { 1.0 } else { OTHER_FORM };
                 counts[at] += 1;
             }
             for (at, count) in counts.into_iter().enumerate().filter(|(_, count)| *count > 0) {

@@ -8,6 +8,8 @@ use crate::session::Result;
 
 /// A shorter word is one slip away from too many others.
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
+/// Nothing checks a guess against the other words of a sentence, where `docx` is no slip for `docs`.
+const SHORTEST_AMONG_OTHERS: usize = 5;
 /// Each unknown word costs some hundreds of lookups.
 pub(super) const MOST_UNKNOWN: usize = 2;
 const ENDINGS: [(&str, &str); 7] =
@@ -74,6 +76,7 @@ impl Search<'_> {
     /// The commonest word one slip away from a word that no session has, unless that is English.
     pub(super) fn meant_by(&self, text: &Text) -> Result<Option<String>> {
         if text.quoting != Quoting::Bare
+            || text.words.len() < SHORTEST_AMONG_OTHERS
             || !can_be_respelt(&text.words)
             || english::is_in_dictionary(&text.words)
         {

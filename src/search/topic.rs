@@ -13,7 +13,9 @@ use crate::session::{Key, Session, Transcript, stems, words};
 /// What a part of a typed identifier is worth, and two terms side by side, where a word is worth 1.
 const PART: f32 = 0.5;
 const PAIR: f32 = 0.2;
-/// How many of a session's commonest terms are looked up, and how often its title counts.
+/// "Decide" says what kind of passage is wanted, and nothing of its subject.
+const DECIDING_WORD: f32 = 0.5;
+/// How many of a session's commonest terms are looked up, and how often its title or opening counts.
 const COMMONEST: usize = 96;
 const TITLE_REPEATS: usize = 3;
 /// Particles and question words, which would pair with the character beside them.
@@ -27,6 +29,8 @@ pub(super) struct Topic {
     pub terms: Vec<(Term, f32)>,
     /// Terms that were typed one after the other, by their positions in `terms`.
     pub pairs: Vec<([usize; 2], f32)>,
+    /// The folded words that it was made from.
+    pub typed: Vec<String>,
     /// The session that it was taken from, for `like:`.
     pub source: Option<Key>,
 }
@@ -43,7 +47,12 @@ impl Topic {
     pub fn of(query: &Query) -> Self {
         let (mut topic, mut previous) = (Self::default(), None);
         for text in query.wanted().filter(|text| text.place == Place::Anywhere) {
+            topic.typed.extend(text.words.split(' ').map(String::from));
             for term in terms_of(text) {
+                if is_deciding(&term) {
+                    topic.add(term, DECIDING_WORD);
+                    continue;
+                }
                 let at = topic.add(term, 1.0);
                 let pair = previous.replace(at).filter(|&before| before != at);
                 topic.pairs.extend(pair.map(|before| ([before, at], PAIR)));
@@ -57,8 +66,10 @@ impl Topic {
 
     /// Its commonest terms. Of equals, the earliest are taken.
     pub fn of_session(session: &Session, transcript: &Transcript) -> Self {
-        let title =
-            std::iter::repeat_n(session.title.as_deref().unwrap_or_default(), TITLE_REPEATS);
+        let title = std::iter::repeat_n(
+            session.title.as_deref().or(session.opening()).unwrap_or_default(),
+            TITLE_REPEATS,
+        );
         let folded = words::fold_all(title.chain(transcript.messages.iter().map(|it| &*it.text)));
         let mut all = folded.split_ascii_whitespace().enumerate().peekable();
         let mut counts: HashMap<CompactString, (usize, usize)> = HashMap::default();
@@ -93,6 +104,14 @@ impl Topic {
         });
         self.terms[at].1 = self.terms[at].1.max(weight);
         at
+    }
+
+    /// Whether a folded text has the term in the very form that was typed.
+    pub fn is_as_typed(&self, term: &Term, folded: &str) -> bool {
+        let Term::Stem(stem) = term else { return true };
+        let mut words = folded.split_ascii_whitespace();
+        words
+            .any(|word| self.typed.iter().any(|typed| typed == word) && stems::has_stem(word, stem))
     }
 
     pub fn asks_for_a_decision(&self) -> bool {

@@ -34,7 +34,9 @@ impl Search<'_> {
         let terms = topic.terms.iter_mut().map(|(_, weight)| weight);
         let weights = terms.chain(topic.pairs.iter_mut().map(|(_, weight)| weight));
         for (weight, postings) in weights.zip(&postings) {
-            *weight *= bm25::rarity(words, postings.chunks().map(|(_, offsets)| offsets));
+            let rarity = bm25::rarity(words, postings.chunks().map(|(_, offsets)| offsets));
+            // Nobody chose a session's words, so rarity counts on its side too, as in a cosine.
+            *weight *= if topic.source.is_some() { rarity * rarity } else { rarity };
         }
         if let Some(source) = &topic.source {
             let own = self.view.get(source).map(|(_, number)| number);
@@ -77,6 +79,8 @@ impl Search<'_> {
             if text.phrase().prefix && !is_missing(&begun, &self.catalog.postings(&[&begun])?[0]) {
                 topic.terms[at].0 = begun;
             } else if results.unindexed == 0
+                // A word on its own has been respelt already, in vain.
+                && topic.terms.len() + usize::from(query.is_sentence()) > 1
                 && mended < MOST_UNKNOWN
                 && let Some(meant) = self.meant_by(text)?
                 && let Some(term) = topic::word_term(&meant)

@@ -57,7 +57,14 @@ fn titles_and_recency_count() {
     hermes.session("old").user("pruning apple trees").days_old(300);
     hermes.session("new").user("pruning apple trees").days_old(2);
     hermes.session("titled").title("Apple pruning").user("pruning apple trees").days_old(600);
-    assert_eq!(ids(&home, "when should an apple tree be pruned"), ["titled", "new", "old"]);
+    hermes
+        .session("wordy")
+        .title("Apple pruning and other winter jobs")
+        .user("pruning apple trees");
+    assert_eq!(
+        ids(&home, "when should an apple tree be pruned"),
+        ["titled", "wordy", "new", "old"]
+    );
 }
 
 #[test]
@@ -97,6 +104,7 @@ fn keywords_that_find_nothing_are_followed_by_partial_matches() {
     let found = hits(&home, "redis timeout walrus");
     assert_eq!((&found[0]["id"], &found[0]["how"]), (&"both".into(), &"partial".into()));
     home.run(&["list", "redis", "walrus"]).exits(0).warns("partial matches");
+    assert_eq!(hits(&home, "only redis timeouts")[0]["how"], "partial");
     assert_eq!(ids(&home, "桂林的旅行计划是什么"), ["zh"]);
 }
 

@@ -30,6 +30,13 @@ fn the_wanted_session_is_mostly_first_and_nearly_always_in_the_top_five() {
 }
 
 #[test]
+fn the_demo_answers_what_was_decided_about_pricing() {
+    let found = Home::new().json(&["--demo", "list", "What did we decide about pricing"]);
+    assert_eq!(found["sessions"][0]["title"], "Q3 pricing");
+    assert!(found["sessions"][0]["snippet"].as_str().unwrap().contains("24 a seat"));
+}
+
+#[test]
 fn a_miss_is_retried_with_near_spellings_and_says_so() {
     let (home, hermes) = Home::with_hermes();
     hermes.session("a").user("the telescope mirrors need cleaning");
