@@ -9,6 +9,7 @@ mod filter;
 mod find;
 mod fuzzy;
 mod highlight;
+mod occurrences;
 mod passage;
 mod query;
 mod rank;

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::find::{Occurrences, Search};
+use super::find::Search;
 use super::highlight::unescaped;
+use super::occurrences::Occurrences;
 use super::query::{Place, Query, Text};
 use super::view::Found;
 use crate::session::{Depth, Error, ErrorKind, Progress, Result, format, words};

@@ -34,9 +34,7 @@ impl Search<'_> {
         let terms = topic.terms.iter_mut().map(|(_, weight)| weight);
         let weights = terms.chain(topic.pairs.iter_mut().map(|(_, weight)| weight));
         for (weight, postings) in weights.zip(&postings) {
-            let rarity = bm25::rarity(words, postings.chunks().map(|(_, offsets)| offsets));
-            // Nobody chose a session's words, so rarity counts on its side too, as in a cosine.
-            *weight *= if topic.source.is_some() { rarity * rarity } else { rarity };
+            *weight *= bm25::rarity(words, postings.chunks().map(|(_, offsets)| offsets));
         }
         if let Some(source) = &topic.source {
             let own = self.view.get(source).map(|(_, number)| number);
