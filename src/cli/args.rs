@@ -63,6 +63,8 @@ pub enum Command {
     Show {
         #[arg(value_name = "REF")]
         reference: String,
+        #[command(flatten)]
+        extras: super::show::ExtrasArguments,
     },
     /// Stage a new title
     Rename(stage::Rename),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 
+use super::show::ExtrasArguments;
 use super::stage::Chosen;
 use super::{Context, Exit, browse};
 use crate::library::exporting::{Format, HandoffOptions, Part, Shaping};
@@ -67,9 +68,11 @@ struct ShapingArguments {
     /// Leave out the turns that compaction took from the model's context
     #[arg(long)]
     active_only: bool,
-    /// Cut each message at this many characters
+    /// Cut each message, and each text of a tool call, at this many characters
     #[arg(long, value_name = "N")]
     max_chars: Option<NonZeroUsize>,
+    #[command(flatten)]
+    extras: ExtrasArguments,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -81,8 +84,10 @@ enum FormatName {
 }
 
 impl From<&ShapingArguments> for Shaping {
-    fn from(&ShapingArguments { redact, active_only, max_chars }: &ShapingArguments) -> Self {
-        Self { redact, active_only, max_chars, repeats: false }
+    fn from(
+        &ShapingArguments { redact, active_only, max_chars, extras }: &ShapingArguments,
+    ) -> Self {
+        Self { redact, active_only, max_chars, repeats: false, extras: extras.into() }
     }
 }
 

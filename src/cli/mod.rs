@@ -100,7 +100,7 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
     match command {
         Command::Browse { query } => browse::run(context, &query),
         Command::List(arguments) => list::run(context, &arguments),
-        Command::Show { reference } => show::run(context, &reference),
+        Command::Show { reference, extras } => show::run(context, &reference, extras.into()),
         Command::Rename(arguments) => stage::rename(context, arguments),
         Command::Archive(targets) => stage::run(context, &targets, &Action::Archive),
         Command::Unarchive(targets) => stage::run(context, &targets, &Action::Unarchive),

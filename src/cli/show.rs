@@ -1,34 +1,58 @@
 //! `show`: one session's summary and transcript.
 
+mod timeline;
+
+use clap::Args;
 use crossterm::style::{ContentStyle, Stylize};
 use serde_json::json;
 
 use super::{Context, Exit, list};
+use crate::library::exporting::outline;
 use crate::library::{Library, Named, json};
 use crate::session::{
-    Depth, Key, Measure, Result, Role, Session, Summary, Transcript, format, text,
+    Depth, Extras, Key, Measure, Result, Session, Summary, Transcript, format, text,
 };
 
-pub fn run(context: &Context, reference: &str) -> Result<Exit> {
+#[derive(Args, Clone, Copy)]
+pub struct ExtrasArguments {
+    /// With tool calls, their edits and output, and sub-agents
+    #[arg(long)]
+    tools: bool,
+    /// With the branches that were rewound or left behind
+    #[arg(long)]
+    branches: bool,
+}
+
+impl From<ExtrasArguments> for Extras {
+    fn from(ExtrasArguments { tools, branches }: ExtrasArguments) -> Self {
+        Self { tools, branches }
+    }
+}
+
+pub fn run(context: &Context, reference: &str, extras: Extras) -> Result<Exit> {
     let Context { library, console } = context;
     context.refresh()?;
-    let (mut session, transcript) = read(library, library.name(reference)?)?;
+    let (mut session, transcript) = read(library, library.name(reference)?, extras.depth())?;
     session.measure = Some(Measure::of(&session, &transcript));
     let summary = Summary::of(&transcript);
     transcript.warnings.iter().for_each(|warning| console.warn(warning));
+    for sub_agent in &transcript.sub_agents {
+        for warning in &sub_agent.transcript.warnings {
+            console.warn(&format!("in the sub-agent {}, {warning}", sub_agent.id));
+        }
+    }
     if console.json {
-        console.document(&json!({
-            "session": json::session(&session, &summary, library.now()),
-            "messages": transcript.messages.iter().map(json::message).collect::<Vec<_>>(),
-            "dropped": json::dropped(&transcript),
-        }));
+        let about = json!({ "session": json::session(&session, &summary, library.now()) });
+        let said = json::joined(about, json::transcript(&transcript, extras));
+        console.document(&json::joined(said, json::work(&transcript.work())));
         return Ok(Exit::Done);
     }
 
     let (plain, bold, dim) =
         (ContentStyle::new(), ContentStyle::new().bold(), ContentStyle::new().dim());
     console.spans(&[(text::one_line(&list::title(&session)), bold)]);
-    let dropped = transcript.dropped.iter().map(|(kind, count)| format!("{count} {}", kind.name()));
+    let dropped = transcript.dropped.iter().filter(|(it, _)| !outline::is_shown(it.name(), extras));
+    let dropped = dropped.map(|(kind, count)| format!("{count} {}", kind.name()));
     let fields = [
         ("Link", session.key.to_string()),
         ("Id", if session.id == session.key.id { String::new() } else { session.id.to_string() }),
@@ -56,28 +80,21 @@ pub fn run(context: &Context, reference: &str) -> Result<Exit> {
         ("Goal", summary.goal.unwrap_or_default()),
         ("Outcome", summary.outcome.unwrap_or_default()),
     ];
-    for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+    let more = outline::fields(&transcript, extras);
+    for (name, value) in fields.iter().chain(&more).filter(|(_, value)| !value.is_empty()) {
         console.spans(&[(format!("{name:<10}"), dim), (text::one_line(value), plain)]);
     }
-    for (number, message) in (1..).zip(&transcript.messages) {
-        let who = if message.role == Role::User {
-            ("you", bold.cyan())
-        } else {
-            ("assistant", bold.green())
-        };
-        let when = message.time.map(format::moment).unwrap_or_default();
-        console.line("");
-        console.spans(&[(&*format!("[{number}] "), dim), who, (&format!("  {when}"), dim)]);
-        console.line(&message.text);
+    timeline::print(console, &transcript, extras);
+    if !extras.branches && !transcript.branches.is_empty() {
+        let count = format::count(transcript.branches.len(), "branch");
+        console.note(format!("not shown: {count}, rewound or left behind; add --branches"));
     }
     Ok(Exit::Done)
 }
 
-fn read(library: &Library, named: Named) -> Result<(Session, Transcript)> {
+fn read(library: &Library, named: Named, depth: Depth) -> Result<(Session, Transcript)> {
     match named {
-        Named::Session(session) => {
-            Ok(((*session).clone(), library.transcript(&session, Depth::Said)?))
-        }
+        Named::Session(session) => Ok(((*session).clone(), library.transcript(&session, depth)?)),
         Named::SubAgent { owner, id } => {
             let mut sub_agents =
                 library.transcript(&owner, Depth::Everything)?.sub_agents.into_iter();

@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::num::NonZeroUsize;
 
-use super::{html, jsonl, markdown, secrets};
-use crate::session::{Dropped, Message, Role, Session, Summary, Time, Transcript, format, text};
+use super::shaping::{Shaper, Shaping};
+use super::{html, jsonl, markdown, outline, secrets};
+use crate::session::{
+    Branch, Dropped, Event, Extras, Message, Role, Session, SubAgent, Summary, Time, ToolCall,
+    Transcript, format, text,
+};
 use crate::store;
 
 /// A reply of this many characters does not recur by chance.
@@ -18,16 +21,6 @@ pub enum Format {
     Html,
 }
 
-/// How an export departs from the transcript.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Shaping {
-    pub redact: bool,
-    pub active_only: bool,
-    pub max_chars: Option<NonZeroUsize>,
-    /// Keep a long reply that repeats an earlier one.
-    pub repeats: bool,
-}
-
 pub struct Export<'a> {
     pub session: &'a Session,
     pub transcript: &'a Transcript,
@@ -37,6 +30,18 @@ pub struct Export<'a> {
     /// Each kind with its count, those with none included.
     pub dropped: Vec<(&'static str, usize)>,
     pub masked: usize,
+    /// The transcript with its tool calls, sub-agents and branches as they are exported.
+    pub shaped: Cow<'a, Transcript>,
+    /// How many of their texts were cut.
+    cut_extras: usize,
+}
+
+/// An event of the timeline, as it is exported.
+pub enum Item<'a> {
+    Message(Numbered<'a>),
+    Call(usize, &'a ToolCall),
+    SubAgent(&'a SubAgent),
+    Branch(usize, &'a Branch),
 }
 
 pub struct Numbered<'a> {
@@ -86,8 +91,8 @@ impl<'a> Export<'a> {
             } else {
                 // Masking comes first, as half a credential would not be recognised.
                 let mut text = mask(&message.text);
-                let end = shaping.max_chars.and_then(|most| text.char_indices().nth(most.get()));
-                if let Some((end, _)) = end {
+                let end = shaping.end_of(&text);
+                if let Some(end) = end {
                     text.to_mut().truncate(end);
                 }
                 messages.push(Numbered { number, message, text, is_cut: end.is_some() });
@@ -102,7 +107,31 @@ impl<'a> Export<'a> {
         dropped.extend(shaping.active_only.then_some(("compacted", compacted)));
         let title = title.or_else(|| opening(transcript).map(|(_, said)| text::excerpt(&said, 80)));
         let title = title.unwrap_or_else(|| "Untitled".into());
-        Self { session, transcript, shaping, title, messages, dropped, masked }
+        let (mut shaped, mut shaper) = (Cow::Borrowed(transcript), Shaper::new(shaping));
+        if shaping.extras.any() && (shaping.redact || shaping.max_chars.is_some()) {
+            shaper.shape(shaped.to_mut());
+        }
+        let (masked, cut_extras) = (masked + shaper.masked, shaper.cut);
+        Self { session, transcript, shaping, title, messages, dropped, masked, shaped, cut_extras }
+    }
+
+    /// All that is exported, in order.
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        let mut messages = self.messages.iter().peekable();
+        let timeline = self.shaped.timeline(self.shaping.extras).into_iter();
+        timeline.filter_map(move |(position, event)| match event {
+            Event::Message(number, _) => {
+                let kept = messages.next_if(|next| next.number == number)?;
+                Some(Item::Message(Numbered { text: Cow::Borrowed(&kept.text), ..*kept }))
+            }
+            extra => self.keeps_what_follows(position).then(|| Item::of(extra)),
+        })
+    }
+
+    /// What follows a message is taken to have been compacted away with it.
+    pub fn keeps_what_follows(&self, position: usize) -> bool {
+        let before = self.transcript.messages.get(position.saturating_sub(1));
+        !self.shaping.active_only || before.is_none_or(|message| message.active)
     }
 
     pub fn render(&self, format: Format) -> String {
@@ -115,10 +144,12 @@ impl<'a> Export<'a> {
 
     /// Why some of the session is missing, if it is.
     pub fn gaps(&self) -> Vec<String> {
-        let unreadable = self.transcript.dropped.get(&Dropped::Unreadable).filter(|&&n| n > 0);
-        let unreadable =
-            unreadable.map(|&n| format!("{} could not be read", format::count(n, "record")));
-        unreadable.into_iter().chain(self.transcript.warnings.iter().take(5).cloned()).collect()
+        let mut gaps = gaps_in(self.transcript);
+        for sub_agent in self.transcript.sub_agents.iter().filter(|_| self.shaping.extras.tools) {
+            let own = gaps_in(&sub_agent.transcript).into_iter().next();
+            gaps.extend(own.map(|gap| format!("in the sub-agent {}, {gap}", sub_agent.id)));
+        }
+        gaps
     }
 
     pub fn cut(&self) -> usize {
@@ -148,9 +179,14 @@ impl<'a> Export<'a> {
         let total = self.messages.len();
         let (first, last) = self.span();
         let source = [store::title_of(&session.key.store), &session.source];
-        let dropped = self.dropped.iter().map(|(kind, count)| format!("{count} {kind}"));
+        let extras = self.shaping.extras;
+        let dropped = self.dropped.iter().filter(|(kind, _)| !outline::is_shown(kind, extras));
+        let dropped = dropped.map(|(kind, count)| format!("{count} {kind}"));
         let cut = self.shaping.max_chars.map(|most| {
-            format!("{} cut at {most} characters", format::count(self.cut(), "message"))
+            let mut cut = format::count(self.cut(), "message");
+            let others = Some(self.cut_extras).filter(|&count| count > 0);
+            cut.extend(others.map(|n| format!(" and {}", format::count(n, "other text"))));
+            format!("{cut} cut at {most} characters")
         });
         let masked = self.shaping.redact.then(|| format::count(self.masked, "credential"));
         let has_gaps = total < self.transcript.messages.len();
@@ -161,6 +197,8 @@ impl<'a> Export<'a> {
             ("Id", session.id.to_string()),
             ("Time", format!("{} to {}", moment(first), moment(last))),
             ("Messages", format!("{total} ({users} user, {} assistant)", total - users)),
+        ];
+        let manner = [
             ("Method", self.method().into()),
             ("Dropped", dropped.collect::<Vec<_>>().join(", ")),
             ("Numbering", if has_gaps { numbering.into() } else { String::new() }),
@@ -168,8 +206,28 @@ impl<'a> Export<'a> {
             ("Masked", masked.unwrap_or_else(|| "nothing".into())),
             ("Incomplete", self.gaps().join("; ")),
         ];
-        let given = fields.into_iter().filter(|(_, value)| !value.is_empty());
+        let all = fields.into_iter().chain(outline::fields(&self.shaped, extras)).chain(manner);
+        let given = all.filter(|(_, value)| !value.is_empty());
         given.map(|(name, value)| (name, text::one_line(&value))).collect()
+    }
+}
+
+impl<'a> Item<'a> {
+    /// The items of a sub-agent or a branch, which are shaped already.
+    pub fn within(transcript: &'a Transcript, extras: Extras) -> impl Iterator<Item = Self> {
+        transcript.timeline(extras).into_iter().map(|(_, event)| Self::of(event))
+    }
+
+    fn of(event: Event<'a>) -> Self {
+        match event {
+            Event::Message(number, message) => {
+                let text = message.text.as_str().into();
+                Self::Message(Numbered { number, message, text, is_cut: false })
+            }
+            Event::Call(number, call) => Self::Call(number, call),
+            Event::SubAgent(sub_agent) => Self::SubAgent(sub_agent),
+            Event::Branch(number, branch) => Self::Branch(number, branch),
+        }
     }
 }
 
@@ -180,6 +238,13 @@ impl Numbered<'_> {
             Role::Assistant => "Assistant",
         }
     }
+}
+
+fn gaps_in(transcript: &Transcript) -> Vec<String> {
+    let unreadable = transcript.dropped.get(&Dropped::Unreadable).filter(|&&n| n > 0);
+    let unreadable =
+        unreadable.map(|&n| format!("{} could not be read", format::count(n, "record")));
+    unreadable.into_iter().chain(transcript.warnings.iter().take(5).cloned()).collect()
 }
 
 /// In UTC, since an export travels.

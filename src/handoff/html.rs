@@ -2,12 +2,14 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::export::{Export, moment};
-use crate::session::{Role, format, text};
+use super::export::{Export, Item, Numbered, moment};
+use super::outline::{self, Block, DiffLine, Outline};
+use crate::session::{Extras, Role, ToolCall, Transcript, format, text};
 
 pub const MESSAGE_START: &str = "<article ";
 pub const SESSION_FIELD_START: &str = "<dt class=\"Session\">";
 const STYLE: &str = include_str!("page.css");
+const EXTRAS_STYLE: &str = include_str!("extras.css");
 
 /// A page that is written a session at a time.
 #[derive(Default)]
@@ -24,7 +26,9 @@ pub fn render(export: &Export<'_>) -> String {
 impl Page {
     /// The next part of the page. The first part holds the page's title.
     pub fn add(&mut self, export: &Export<'_>, page_title: &str) -> String {
-        let mut html = if self.contents.is_empty() { start(page_title) } else { String::new() };
+        let extras = export.shaping.extras;
+        let mut html =
+            if self.contents.is_empty() { start(page_title, extras) } else { String::new() };
         let title = escape(&export.title);
         self.contents.push((title.clone(), export.messages.len()));
         let place = self.contents.len();
@@ -33,24 +37,8 @@ impl Page {
             html += &field(name, &value);
         }
         html += "</dl>\n";
-        for numbered in &export.messages {
-            let (number, role) = (numbered.number, numbered.message.role);
-            let id = format!("s{place}-{number}");
-            html += &format!(
-                "{MESSAGE_START}id=\"{id}\" class=\"{}\"><h2>{} <a href=\"#{id}\">#{number}</a> \
-                 <span>{}</span></h2>\n<div dir=\"auto\">",
-                role.name(),
-                numbered.speaker(),
-                numbered.message.time.map(moment).unwrap_or_default(),
-            );
-            let said = text::inert(&numbered.text);
-            match role {
-                // People paste logs and code without marking them up.
-                Role::User => html += &escape(&said),
-                Role::Assistant => push_markdown(&mut html, &said),
-            }
-            html += if numbered.is_cut { "</div><p class=\"cut\">cut here</p>" } else { "</div>" };
-            html += "</article>\n";
+        for item in export.items() {
+            push_item(&mut html, &item, &format!("s{place}"), "article", extras);
         }
         html + "</section>\n"
     }
@@ -68,6 +56,95 @@ impl Page {
         }
         html + "</main>\n</body>\n</html>\n"
     }
+}
+
+/// `place` starts its id, and `tag` is that of a message: only the conversation's own are articles.
+fn push_item(html: &mut String, item: &Item<'_>, place: &str, tag: &str, extras: Extras) {
+    let mut push_nested = |class, name: &str, about: String, id: String, nested: &Transcript| {
+        *html += &format!(
+            "<details class=\"{class}\"><summary><b>{}</b> <span>{about}</span></summary>\n",
+            inline(name)
+        );
+        Item::within(nested, extras).for_each(|item| push_item(html, &item, &id, "aside", extras));
+        *html += "</details>\n";
+    };
+    match item {
+        Item::SubAgent(sub_agent) => {
+            let name = format!("Sub-agent {}", sub_agent.id);
+            let id = format!("{place}-a{}", &blake3::hash(name.as_bytes()).to_hex()[..8]);
+            let about = outline::about_sub_agent(sub_agent);
+            push_nested("sub-agent", &name, about, id, &sub_agent.transcript);
+        }
+        Item::Branch(number, branch) => {
+            let (name, id) = (format!("Branch {number}"), format!("{place}-b{number}"));
+            push_nested("branch", &name, outline::about_branch(branch), id, &branch.transcript);
+        }
+        Item::Call(number, call) => push_call(html, *number, call),
+        Item::Message(numbered) => push_message(html, numbered, place, tag),
+    }
+}
+
+fn push_message(html: &mut String, numbered: &Numbered<'_>, place: &str, tag: &str) {
+    let (number, role) = (numbered.number, numbered.message.role);
+    let id = format!("{place}-{number}");
+    *html += &format!(
+        "<{tag} id=\"{id}\" class=\"{}\"><h2>{} <a href=\"#{id}\">#{number}</a> \
+         <span>{}</span></h2>\n<div dir=\"auto\">",
+        role.name(),
+        numbered.speaker(),
+        numbered.message.time.map(moment).unwrap_or_default(),
+    );
+    let said = text::inert(&numbered.text);
+    match role {
+        // People paste logs and code without marking them up.
+        Role::User => *html += &escape(&said),
+        Role::Assistant => push_markdown(html, &said),
+    }
+    *html += if numbered.is_cut { "</div><p class=\"cut\">cut here</p>" } else { "</div>" };
+    *html += &format!("</{tag}>\n");
+}
+
+fn push_call(html: &mut String, number: usize, call: &ToolCall) {
+    let outline = Outline::of(call);
+    *html += &format!(
+        "<details class=\"call\"><summary><b>{}</b> {} <samp>{}</samp>",
+        outline.label,
+        inline(&call.name),
+        escape(&outline.subject)
+    );
+    html.extend(outline.ending.map(|ending| format!(" <strong>{ending}</strong>")));
+    for (name, value) in &outline.results {
+        *html += &format!(" <mark>{name}: {}</mark>", escape(value));
+    }
+    let time = call.time.map(|time| format!(" · {}", moment(time))).unwrap_or_default();
+    *html += &format!("</summary>\n<p class=\"label\">Tool call {number}{time}</p>\n");
+    for (block, text) in outline.blocks.iter().map(|(block, text)| (block, text::inert(text))) {
+        *html += &format!("<p class=\"label\">{}</p>", block.name());
+        match block {
+            Block::Plan => {
+                *html += "<div dir=\"auto\">";
+                push_markdown(html, &text);
+                *html += "</div>\n";
+            }
+            Block::Diff => push_diff(html, &text),
+            _ => html.extend(["<pre>\n", &escape(text.trim_end()), "</pre>\n"]),
+        }
+    }
+    *html += "</details>\n";
+}
+
+fn push_diff(html: &mut String, diff: &str) {
+    *html += "<pre class=\"diff\">";
+    for (kind, line) in outline::diff_lines(diff) {
+        let tag = match kind {
+            DiffLine::Header => "b",
+            DiffLine::Added => "ins",
+            DiffLine::Removed => "del",
+            DiffLine::Context => "span",
+        };
+        *html += &format!("<{tag}>{}\n</{tag}>", escape(line));
+    }
+    *html += "</pre>\n";
 }
 
 /// A line of a session's header.
@@ -102,16 +179,21 @@ fn contents_start(sessions: usize) -> String {
     format!("<nav><h1>{}</h1><ol>\n", format::count(sessions, "session"))
 }
 
-fn start(title: &str) -> String {
+fn start(title: &str, extras: Extras) -> String {
+    let more = if extras.any() { EXTRAS_STYLE } else { "" };
     format!(
         "<!doctype html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" \
          content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <meta name=\"referrer\" content=\"no-referrer\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>{}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n<main>\n",
+         <title>{}</title>\n<style>\n{STYLE}{more}</style>\n</head>\n<body>\n<main>\n",
         escape(title)
     )
+}
+
+fn inline(text: &str) -> String {
+    escape(&text::one_line(text))
 }
 
 fn escape(text: &str) -> String {

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 
-use super::export::{Export, moment};
-use crate::session::text;
+use super::export::{Export, Item, moment};
+use super::outline::{self, Block, Outline};
+use crate::session::{Extras, ToolCall, Transcript, text};
 
 pub fn render(export: &Export<'_>) -> String {
     let size: usize = export.messages.iter().map(|numbered| numbered.text.len() + 64).sum();
@@ -14,17 +15,90 @@ pub fn render(export: &Export<'_>) -> String {
     for (name, value) in export.header() {
         page.extend(["- ", name, ": ", &inline(&value), "\n"]);
     }
-    for numbered in &export.messages {
-        page.extend(["\n## ", numbered.speaker(), " ", &numbered.number.to_string()]);
-        if let Some(time) = numbered.message.time {
-            page.extend([" · ", &moment(time)]);
+    export.items().for_each(|item| push_item(&mut page, &item, "", export.shaping.extras));
+    page
+}
+
+/// Every item has a second-level heading, which no text can make. `place` starts the headings
+/// within a sub-agent or a branch.
+fn push_item(page: &mut String, item: &Item<'_>, place: &str, extras: Extras) {
+    let mut push_nested = |name: String, about: String, transcript: &Transcript| {
+        page.extend(["\n## ", place, &name, "\n\n*", &about, "*\n"]);
+        let place = format!("{place}{name} · ");
+        Item::within(transcript, extras).for_each(|item| push_item(page, &item, &place, extras));
+    };
+    match item {
+        Item::SubAgent(sub_agent) => {
+            let name = format!("Sub-agent {}", code(sub_agent.id.as_str()));
+            push_nested(name, outline::about_sub_agent(sub_agent), &sub_agent.transcript);
         }
-        page.extend(["\n\n", &block(&text::inert(&numbered.text)), "\n"]);
-        if numbered.is_cut {
-            page += "\n*[cut here]*\n";
+        Item::Branch(number, branch) => {
+            let name = format!("Branch {number}");
+            push_nested(name, outline::about_branch(branch), &branch.transcript);
+        }
+        Item::Call(number, call) => {
+            *page += &format!("\n## {place}Tool call {number}");
+            push_call(page, call);
+        }
+        Item::Message(numbered) => {
+            page.extend(["\n## ", place, numbered.speaker(), " ", &numbered.number.to_string()]);
+            if let Some(time) = numbered.message.time {
+                page.extend([" · ", &moment(time)]);
+            }
+            page.extend(["\n\n", &block(&text::inert(&numbered.text)), "\n"]);
+            if numbered.is_cut {
+                *page += "\n*[cut here]*\n";
+            }
         }
     }
-    page
+}
+
+fn push_call(page: &mut String, call: &ToolCall) {
+    let outline = Outline::of(call);
+    let time = call.time.map(moment);
+    for part in [Some(outline.label), outline.ending, time.as_deref()].into_iter().flatten() {
+        page.extend([" · ", part]);
+    }
+    page.extend(["\n\n- Tool: ", &code(&call.name)]);
+    if !outline.subject.is_empty() {
+        page.extend([" ", &code(&outline.subject)]);
+    }
+    page.push('\n');
+    for (name, value) in &outline.results {
+        page.extend(["- ", name, ": ", &code(value), "\n"]);
+    }
+    for (kind, text) in outline.details() {
+        let text = text::inert(text);
+        let body = match kind {
+            Block::Plan => block(&text).into_owned(),
+            Block::Diff => fenced("diff", &text),
+            _ => fenced("text", &text),
+        };
+        page.extend(["\n", kind.name(), ":\n\n", &body, "\n"]);
+    }
+}
+
+/// Untrusted text as one span of code.
+fn code(text: &str) -> String {
+    let line = Some(text::one_line(text)).filter(|line| !line.is_empty());
+    let line = line.unwrap_or_else(|| "?".into());
+    let ticks = "`".repeat(longest_ticks(&line) + 1);
+    let space = if ticks.len() > 1 { " " } else { "" };
+    format!("{ticks}{space}{line}{space}{ticks}")
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(longest_ticks(text).max(2) + 1);
+    let fenced = format!("{fence}{language}\n{text}\n{fence}");
+    // A viewer takes the fence's indent off again, and a search for our headings is not fooled.
+    match text.lines().any(is_message_heading) {
+        true => format!(" {}", fenced.replace('\n', "\n ")),
+        false => fenced,
+    }
+}
+
+fn longest_ticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 pub fn is_message_heading(line: &str) -> bool {
@@ -73,16 +147,8 @@ fn block(message: &str) -> Cow<'_, str> {
             headings(&escaped).is_some_and(|left| left.is_empty()).then_some(escaped.into())
         }
     };
-    escaped.filter(|text| !text.lines().any(is_message_heading)).unwrap_or_else(|| {
-        let longest = message.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        let fenced = format!("{fence}text\n{message}\n{fence}");
-        // A viewer takes the fence's indent off again, and a search for our headings is not fooled.
-        match message.lines().any(is_message_heading) {
-            true => format!(" {}", fenced.replace('\n', "\n ")).into(),
-            false => fenced.into(),
-        }
-    })
+    let escaped = escaped.filter(|text| !text.lines().any(is_message_heading));
+    escaped.unwrap_or_else(|| fenced("text", message).into())
 }
 
 /// Where the headings that rival ours start; `None` if escaping them would not make it safe.
@@ -144,6 +210,27 @@ mod tests {
             };
             prop_assert_eq!(Parser::new(&page).filter(is_ours).count(), 2);
             prop_assert_eq!(page.lines().filter(|line| is_message_heading(line)).count(), 2);
+            prop_assert!(!Parser::new(&page).any(|event| is_active(&event)));
+        }
+
+        #[test]
+        fn nor_does_any_text_of_a_call(text in hostile(), other in hostile()) {
+            use crate::session::Fact;
+            let plan = Fact::Plan { text: text.clone(), is_approved: true };
+            let call = ToolCall {
+                name: other.clone(),
+                command: Some(text.clone()),
+                facts: vec![Fact::Changed(text), plan],
+                output: other,
+                ..ToolCall::default()
+            };
+            let mut page = String::new();
+            (1..=2).for_each(|n| push_item(&mut page, &Item::Call(n, &call), "", Extras::default()));
+            let is_ours = |event: &Event<'_>| {
+                matches!(event, Event::Start(Tag::Heading { level, .. }) if *level <= HeadingLevel::H2)
+            };
+            prop_assert_eq!(Parser::new(&page).filter(is_ours).count(), 2);
+            prop_assert!(!page.lines().any(is_message_heading));
             prop_assert!(!Parser::new(&page).any(|event| is_active(&event)));
         }
     }

@@ -5,20 +5,24 @@ mod bundle;
 mod export;
 mod files;
 mod html;
+pub mod json;
 mod jsonl;
 mod markdown;
+pub mod outline;
 mod prompt;
 mod router;
 mod secrets;
+mod shaping;
 mod written;
 
 use std::path::{Path, PathBuf};
 
 pub use self::authored::Authored;
 pub use self::bundle::{Destination, Handoff, Part, hand_off};
-pub use self::export::{Export, Format, Shaping};
+pub use self::export::{Export, Format};
 pub use self::files::Folder;
 pub use self::html::Page;
+pub use self::shaping::Shaping;
 pub use self::written::{Wanted, Written};
 use crate::session::{Result, Session, Transcript};
 

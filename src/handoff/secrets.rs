@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
 
 pub const MASK: &str = "[REDACTED]";
 
@@ -107,6 +108,69 @@ pub fn mask(text: &str) -> (Cow<'_, str>, usize) {
     ((masked + &text[end..]).into(), found.len())
 }
 
+/// Masks a text that may be JSON, whose escapes would hide a credential. Returns the count.
+pub fn mask_in_place(text: &mut String) -> usize {
+    let json = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok()).flatten();
+    let (masked, count) = match json {
+        Some(mut json) => {
+            let count = mask_json(&mut json);
+            (json.to_string().into(), count)
+        }
+        None => mask(text),
+    };
+    if count > 0 {
+        *text = masked.into_owned();
+    }
+    count
+}
+
+/// Masks every string, and values whose names say that they are credentials. Returns the count.
+pub fn mask_json(value: &mut Value) -> usize {
+    let mut count = 0;
+    match value {
+        Value::String(text) => count += mask_in_place(text),
+        Value::Array(items) => {
+            count += items.iter_mut().map(mask_json).sum::<usize>();
+            // The words of a command: a password is only known by the flag before it.
+            let words: Option<Vec<_>> = items.iter().map(Value::as_str).collect();
+            let line = words.unwrap_or_default().join(" ");
+            for secret in find(&line).into_iter().map(|range| &line[range]) {
+                let words = items.iter_mut().filter(|_| !secret.contains(MASK));
+                for word in words {
+                    if let Some(text) = word.as_str().filter(|text| text.contains(secret)) {
+                        *word = text.replace(secret, MASK).into();
+                        count += 1;
+                    }
+                }
+            }
+        }
+        Value::Object(members) => {
+            for (mut name, mut member) in std::mem::take(members) {
+                count += mask_json(&mut member) + mask_in_place(&mut name);
+                if is_named_secret(&name, &member) {
+                    member = MASK.into();
+                    count += 1;
+                }
+                members.insert(name, member);
+            }
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+    count
+}
+
+fn is_named_secret(name: &str, value: &Value) -> bool {
+    if !value.is_string() && !value.is_number() {
+        return false;
+    }
+    let pair = format!("{name}: {value}");
+    find(&pair).into_iter().any(|found| {
+        // One that starts further in belongs to the value's own text, which is masked already.
+        let lead = pair.get(name.len()..found.start).unwrap_or_default();
+        !lead.is_empty() && lead.len() <= r#": "Bearer "#.len() && !pair[found].contains(MASK)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -149,6 +213,22 @@ mod tests {
         ] {
             assert_eq!(mask(text), (text.into(), 0));
         }
+    }
+
+    #[test]
+    fn json_hides_no_credential() {
+        let inner = serde_json::json!({"output": "DB=x\npassword=\"plum-tree-9\""}).to_string();
+        let mut json = serde_json::json!({
+            "password": "two words",
+            "headers": {"Authorization": "Basic dXNlcjpwdw"},
+            "command": ["curl", "-u", "admin:letmein", "host"],
+            "reply": inner,
+            "max_tokens": 4096,
+        });
+        assert_eq!(mask_json(&mut json), 4);
+        let left = json.to_string();
+        assert!(["two", "dXNl", "letmein", "plum"].iter().all(|it| !left.contains(it)), "{left}");
+        assert!(["admin", "host", "DB=x", "4096"].iter().all(|it| left.contains(it)), "{left}");
     }
 
     proptest! {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::written::HANDOFFS;
 use super::{Launch, Library, Query, Sort};
 use crate::handoff::{self, Destination, Export, Folder, Page};
-pub use crate::handoff::{Format, Handoff, Part, Shaping};
+pub use crate::handoff::{Format, Handoff, Part, Shaping, outline};
 use crate::session::{Depth, Error, Progress, Result, Session, format, text};
 use crate::store::AGENTS;
 
@@ -39,8 +39,10 @@ const FEWEST_FOR_A_THREAD: usize = 100;
 
 impl Library {
     pub fn hand_off(&self, session: &Session, options: &HandoffOptions) -> Result<Handoff> {
-        let depth =
-            if options.only == Some(Part::Transcript) { Depth::Said } else { Depth::Everything };
+        let depth = match options.only {
+            Some(Part::Transcript) => options.shaping.extras.depth(),
+            _ => Depth::Everything,
+        };
         let transcript = self.transcript(session, depth)?;
         let export = Export::new(session, &transcript, options.shaping);
         if export.messages.is_empty() || transcript.is_acknowledgement() {
@@ -206,7 +208,7 @@ impl Library {
         mut each: impl FnMut(&Export<'_>) -> Result<()>,
     ) -> Result<Exported> {
         let mut exported = Exported::default();
-        self.each_transcript(sessions, Depth::Said, |at, transcript| {
+        self.each_transcript(sessions, shaping.extras.depth(), |at, transcript| {
             if progress.is_cancelled() {
                 return Err(Error::refused("the export was cancelled"));
             }

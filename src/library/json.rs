@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Commit, How, Match, Report, Row};
-use crate::session::{Change, Kind, Message, Session, Summary, Time, Transcript};
+pub use crate::handoff::json::{call, dropped, joined, message, transcript, work};
+use crate::session::{Change, Kind, Session, Summary, Time};
 
 pub fn session(session: &Session, summary: &Summary, now: Time) -> Value {
     json!({
@@ -42,14 +43,6 @@ pub fn add_match(form: &mut Value, matched: Option<Match>) {
         form["match"] = matched.name().into();
     }
     form["how"] = matched.and_then(Match::how).map(How::name).into();
-}
-
-pub fn message(message: &Message) -> Value {
-    json!({ "role": message.role.name(), "text": message.text, "time": message.time.map(Time::rfc3339) })
-}
-
-pub fn dropped(transcript: &Transcript) -> Value {
-    transcript.dropped.iter().map(|(kind, count)| (kind.name(), *count)).collect()
 }
 
 fn change(change: &Change, status: &str, detail: &str) -> Value {

@@ -1,38 +1,71 @@
-//! Matches that lie outside what was said: in tool calls, their output, and sub-agents.
+//! What lies outside the conversation that stands: tool calls, sub-agents and branches.
 
 use super::Query;
 use super::highlight::unescaped;
-use crate::session::{ToolCall, Transcript, text};
+use crate::session::{Event, Extras, Role, ToolCall, Transcript, text};
 
-/// A text that holds a match and is not one of the messages.
+/// A text that is not one of the messages.
 pub struct Aside {
-    /// The tool's name. Without one, it is a sub-agent's text.
-    pub tool: Option<String>,
+    pub origin: Origin,
+    pub is_in_branch: bool,
     /// How many messages came before it.
     pub position: usize,
     pub text: String,
 }
 
+pub enum Origin {
+    /// With the tool's name.
+    Tool(String),
+    SubAgent,
+    /// A message of a branch.
+    Speaker(Role),
+}
+
 impl Query {
-    /// In order. Without `in:all`, there are none unless they alone explain the match.
-    pub fn asides(&self, transcript: &Transcript) -> Vec<Aside> {
-        if !self.has_words() || (!self.is_deep() && self.best_message(transcript).is_some()) {
-            return Vec::new();
+    /// Those that hold a match, in order, and every message of a branch if `with_branches`. Without
+    /// `in:all`, none is given for its match unless only they explain it.
+    pub fn asides(&self, transcript: &Transcript, with_branches: bool) -> Vec<Aside> {
+        let is_sought =
+            self.has_words() && (self.is_deep() || self.best_message(transcript).is_none());
+        let branches = with_branches || (is_sought && self.is_deep());
+        let extras = Extras { tools: is_sought, branches };
+        let mut asides = Vec::new();
+        for (position, event) in transcript.timeline(extras) {
+            visit(event, false, extras, &mut |origin, is_in_branch, text| {
+                let is_asked_for = with_branches && matches!(origin, Origin::Speaker(_));
+                if is_asked_for || !self.highlights(text).is_empty() {
+                    asides.push(Aside { origin, is_in_branch, position, text: text.into() });
+                }
+            });
         }
-        let calls = transcript.tool_calls.iter().flat_map(|call| {
-            [request(call), unescaped(&call.output).into_owned()].map(|text| Aside {
-                tool: Some(call.name.clone()),
-                position: call.position,
-                text,
-            })
-        });
-        let delegated = transcript.sub_agents.iter().flat_map(|sub| sub.transcript.texts());
-        let delegated = delegated.map(|text| Aside {
-            tool: None,
-            position: transcript.messages.len(),
-            text: unescaped(text).into_owned(),
-        });
-        calls.chain(delegated).filter(|aside| !self.highlights(&aside.text).is_empty()).collect()
+        asides
+    }
+}
+
+fn visit(
+    event: Event<'_>,
+    is_in_branch: bool,
+    extras: Extras,
+    each: &mut dyn FnMut(Origin, bool, &str),
+) {
+    match event {
+        Event::Message(..) if !is_in_branch => {}
+        Event::Message(_, message) => each(Origin::Speaker(message.role), true, &message.text),
+        Event::Call(_, call) => {
+            for text in [request(call).into(), unescaped(&call.output)] {
+                each(Origin::Tool(call.name.clone()), is_in_branch, &text);
+            }
+        }
+        Event::SubAgent(sub_agent) => {
+            for text in sub_agent.transcript.texts() {
+                each(Origin::SubAgent, is_in_branch, &unescaped(text));
+            }
+        }
+        Event::Branch(_, branch) => {
+            for (_, event) in branch.transcript.timeline(extras) {
+                visit(event, true, extras, each);
+            }
+        }
     }
 }
 

@@ -57,7 +57,12 @@ impl Query {
         if let Some((_, decision)) = decision {
             return Some(text::excerpt(&decision, SNIPPET_COLUMNS));
         }
-        let texts = transcript.texts();
+        let mut texts = transcript.texts();
+        let branches = transcript.branches.iter().map(|branch| branch.transcript.texts().len());
+        let standing = texts.len() - branches.sum::<usize>();
+        if !self.is_deep() {
+            texts.truncate(standing);
+        }
         let readable = |at: usize| {
             if at < transcript.messages.len() { texts[at].into() } else { unescaped(texts[at]) }
         };
@@ -69,7 +74,8 @@ impl Query {
             .filter(|_| from > 0)
             .map_or(from, |space| from + space + 1);
         Some(format!(
-            "{}{}",
+            "{}{}{}",
+            if at < standing { "" } else { "in a branch: " },
             if from > 0 { "…" } else { "" },
             text::excerpt(&whole[from..], SNIPPET_COLUMNS)
         ))

@@ -1,4 +1,4 @@
-//! `in:all`: reads every session that could match, tool output and sub-agents included.
+//! `in:all`: reads every session that could match, tool output, sub-agents and branches included.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -99,6 +99,7 @@ commands! {
     NextMatch "next_match" ["n"] in Reader: "Next match";
     PreviousMatch "previous_match" ["shift-n"] in Reader: "Previous match";
     ToggleMarkdown "toggle_markdown" ["m"] in Reader: "Switch between Markdown and the text as written";
+    ToggleBranches "toggle_branches" ["b"] in Reader: "Show or hide the branches that were rewound or left behind";
 
     Commit "commit" ["y"] in DryRun | Undo: "Commit what is shown as ready, or undo";
     ArchiveInstead "archive_instead" ["a"] in DryRun: "Turn the deletes of real content into archives";

@@ -1,4 +1,4 @@
-//! `search` and `read`.
+//! `search`.
 
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Call, Tool, one_of};
 use crate::assist::reply::{self, ROOM};
 use crate::library::{OutOfView, Query, Sort, json};
-use crate::session::{Depth, Error, Message, Result, Transcript, format};
+use crate::session::{Message, Result, Transcript, format};
 
 const USUAL_HITS: usize = 10;
 const MOST_HITS: usize = 50;
@@ -25,8 +25,8 @@ pub struct Search {
     /// A question; or words, "a phrase", a OR b, -word. like:REF finds sessions about the same thing.
     /// Filters: agent:claude,codex source: model: tag: title: dir: project: branch: commit: file:
     /// older:60d newer:2w before:2026-06-01 after:yesterday during:"last week" messages:<3 cost:>1
-    /// profile:* is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output and
-    /// sub-agents. Archived sessions are left out unless asked for. Empty lists the latest.
+    /// profile:* is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output,
+    /// sub-agents and branches. Archived sessions are left out unless asked for. Empty lists the latest.
     #[serde(default)]
     query: String,
     /// Only what a bulk change would select: every word, whole and as typed
@@ -133,82 +133,4 @@ fn window(query: &Query, transcript: &Transcript) -> Vec<Value> {
     };
     let messages = transcript.messages.iter().enumerate();
     messages.take(best + 2).skip(best.saturating_sub(1)).map(part).collect()
-}
-
-/// Read what was said in one session, word for word, a page at a time. Messages are numbered from
-/// 1. If more follows, `next` holds the arguments that fetch it.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Read {
-    /// The session: its `ref`, id or exact title
-    r#ref: String,
-    /// The first message to read. A negative number counts from the end: -5 reads the last five
-    from: Option<i64>,
-    /// At most this many messages
-    limit: Option<usize>,
-    /// Characters to pass over in the first message, for going on with a very long one
-    #[serde(default)]
-    skip: usize,
-}
-
-impl Tool for Read {
-    const NAME: &str = "read";
-    const READS_ONLY: bool = true;
-
-    fn run(self, call: &mut Call<'_>) -> Result<Value> {
-        let session = call.session(&self.r#ref)?;
-        let transcript = call.library.transcript(&session, Depth::Said)?;
-        let total = transcript.messages.len();
-        let from = self.from.unwrap_or(1);
-        let distance = usize::try_from(from.unsigned_abs()).unwrap_or(usize::MAX);
-        let first =
-            if from < 0 { total.saturating_sub(distance) } else { distance.saturating_sub(1) };
-        if first >= total.max(1) {
-            return Err(Error::usage(format!("there is no message {from}"))
-                .hint(format!("the session has {}", format::count(total, "message"))));
-        }
-        let end = first.saturating_add(self.limit.unwrap_or(total).max(1)).min(total);
-        let (mut shown, mut room, mut skip) = (Vec::new(), ROOM, self.skip);
-        let mut next = (end < total).then(|| json!({ "from": end + 1 }));
-        for (at, message) in transcript.messages.iter().enumerate().take(end).skip(first) {
-            let skip = std::mem::take(&mut skip);
-            let (text, is_cut) = fitting(message.text.chars().skip(skip), room);
-            if is_cut && !shown.is_empty() {
-                next = Some(json!({ "from": at + 1 }));
-                break;
-            }
-            let read = skip.saturating_add(text.chars().count());
-            let mut form = json::message(&Message { text, ..*message });
-            form["number"] = (at + 1).into();
-            room = room.saturating_sub(form.to_string().len());
-            shown.push(form);
-            if is_cut {
-                next = Some(json!({ "from": at + 1, "skip": read }));
-                break;
-            }
-        }
-        call.warn(transcript.warnings.iter().cloned());
-        Ok(json!({
-            "session": call.form(session)?,
-            "next": next,
-            "dropped": json::dropped(&transcript),
-            "messages": shown,
-        }))
-    }
-}
-
-/// As much as takes at most `room` bytes in JSON, and whether that is less than all.
-fn fitting(characters: impl Iterator<Item = char>, mut room: usize) -> (String, bool) {
-    let mut text = String::new();
-    for character in characters {
-        let size = match character {
-            '\n' | '\t' | '"' | '\\' => 2,
-            _ if character.is_control() => 6,
-            _ => character.len_utf8(),
-        };
-        let Some(rest) = room.checked_sub(size) else { return (text, true) };
-        room = rest;
-        text.push(character);
-    }
-    (text, false)
 }

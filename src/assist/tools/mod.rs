@@ -3,6 +3,7 @@
 mod changing;
 mod creating;
 mod finding;
+mod reading;
 mod writing;
 
 use rmcp::model::{self, JsonObject, ToolAnnotations};
@@ -17,7 +18,7 @@ use crate::session::{Error, Result, text};
 
 pub const TOOLS: &[Entry] = &[
     entry::<finding::Search>(),
-    entry::<finding::Read>(),
+    entry::<reading::Read>(),
     entry::<changing::Stage>(),
     entry::<changing::Unstage>(),
     entry::<changing::Tidy>(),

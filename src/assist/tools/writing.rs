@@ -10,7 +10,7 @@ use super::{Call, Tool, selector};
 use crate::assist::reply::{self, ROOM};
 use crate::library::Purpose;
 use crate::library::exporting::{Format, HandoffOptions, Part, Shaping};
-use crate::session::{Error, Result};
+use crate::session::{Error, Extras, Result};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -40,6 +40,12 @@ pub struct Export {
     /// Mask passwords, keys and tokens
     #[serde(default)]
     redact: bool,
+    /// With tool calls and sub-agents
+    #[serde(default)]
+    tools: bool,
+    /// With the branches that were rewound or left behind
+    #[serde(default)]
+    branches: bool,
 }
 
 impl Tool for Export {
@@ -59,7 +65,8 @@ impl Tool for Export {
             FormatName::Jsonl => Format::Jsonl,
             FormatName::Html => Format::Html,
         };
-        let manner = (format, Shaping { redact: self.redact, ..Shaping::default() });
+        let extras = Extras { tools: self.tools, branches: self.branches };
+        let manner = (format, Shaping { redact: self.redact, extras, ..Shaping::default() });
         let exported = library.export_to_folder(&sessions, manner, &folder, &call.progress)?;
         call.warn(exported.failures.iter().map(ToString::to_string).chain(exported.warnings));
         let files =

@@ -162,6 +162,7 @@ impl App {
             Command::NextMatch => self.seek(Direction::Forward),
             Command::PreviousMatch => self.seek(Direction::Backward),
             Command::ToggleMarkdown => self.toggle_markdown(),
+            Command::ToggleBranches => self.toggle_branches(),
             Command::Commit => pressed_at.into_iter().for_each(|at| self.commit(at)),
             Command::ArchiveInstead => self.archive_instead(),
             Command::ToggleBackup => self.toggle_backup(),

@@ -8,7 +8,7 @@ use crate::library::{Library, Query};
 use crate::session::{Error, Progress, Session, text};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::Command;
-use crate::tui::layout::{Conversation, Direction, Finder, Manner, Motion, Pager};
+use crate::tui::layout::{Conversation, Direction, Finder, Manner, Motion, Pager, Passages};
 
 pub struct Reader {
     pub session: Arc<Session>,
@@ -68,6 +68,7 @@ impl App {
         let Some(pager) = &reader.pager else { return };
         let (shown, query) = (Arc::clone(&reader.session), Arc::clone(&reader.query));
         let finder = pager.document().finder.clone();
+        let has_branches = pager.document().passages.has_branches;
         reader.is_outdated = false;
         let work = move |library: &Library, progress: &_| {
             let Some(session) = library.session(&shown.key)? else {
@@ -75,6 +76,10 @@ impl App {
             };
             let read = || read_passages(library, &session, &query, None, progress).map(|it| it.0);
             let passages = (session.stamp != shown.stamp).then(read).transpose()?;
+            let passages = passages.map(|it| match has_branches {
+                true => Arc::new(Passages::new(Arc::clone(&it.transcript), &query, true)),
+                false => it,
+            });
             let grown = passages.map(|it| (it.matching(&finder).collect::<Vec<_>>(), it.clone()));
             Ok((session, grown))
         };
@@ -97,11 +102,7 @@ impl App {
     }
 
     pub(super) fn find(&mut self, typed: &str) {
-        // What it would find there answers the text that this replaces.
-        if self.jobs.is_pending(Lane::Follow) {
-            self.jobs.cancel(Lane::Follow);
-            self.outdate_reader();
-        }
+        self.cancel_following();
         let Some(pager) = self.reader_pager() else { return };
         let (passages, typed) = (Arc::clone(&pager.document().passages), typed.to_owned());
         let work = move |_: &Library, progress: &Progress| {
@@ -135,6 +136,38 @@ impl App {
                 it.manner =
                     if it.manner == Manner::Full { Manner::AsWritten } else { Manner::Full };
             });
+        }
+    }
+
+    pub(super) fn toggle_branches(&mut self) {
+        let Some(Reader { pager: Some(pager), query, .. }) = self.reader() else { return };
+        let (shown, query) = (pager.document().clone(), Arc::clone(query));
+        let message = shown.passages.message_at(pager.block()).unwrap_or_default();
+        if shown.passages.transcript.branches.is_empty() {
+            return self.say(Tone::Warning, "This session has no branches");
+        }
+        self.cancel_following();
+        let work = move |_: &Library, _: &Progress| {
+            let Passages { transcript, has_branches, .. } = &*shown.passages;
+            let passages = Arc::new(Passages::new(Arc::clone(transcript), &query, !has_branches));
+            let blocks: Vec<usize> = passages.matching(&shown.finder).collect();
+            (passages.landing(message), Conversation { passages, ..shown }, blocks)
+        };
+        self.jobs.run(Lane::Reader, work, |app, (landing, conversation, blocks)| {
+            if let Some(reader) = app.reader() {
+                reader.pager = Some(Pager::new(conversation).at(landing.map(|block| (block, 0))));
+                if let Some((_, found)) = &mut reader.sought {
+                    *found = blocks;
+                }
+            }
+        });
+    }
+
+    /// Its answer would be about the passages or the sought text that are being replaced.
+    fn cancel_following(&mut self) {
+        if self.jobs.is_pending(Lane::Follow) {
+            self.jobs.cancel(Lane::Follow);
+            self.outdate_reader();
         }
     }
 

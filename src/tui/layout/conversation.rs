@@ -8,6 +8,7 @@ use regex::{Regex, RegexBuilder};
 use super::passages::{Passage, Source};
 use super::{Document, Passages, Rich, TextRow, markdown};
 use crate::library::Query;
+use crate::library::browsing::Origin;
 use crate::session::{Role, format, text};
 use crate::tui::theme::Theme;
 
@@ -77,6 +78,10 @@ impl Conversation {
     }
 }
 
+fn speaker(role: Role) -> &'static str {
+    if role == Role::User { "you" } else { "agent" }
+}
+
 impl Document for Conversation {
     fn blocks(&self) -> usize {
         self.passages.passages.len()
@@ -101,22 +106,28 @@ impl Conversation {
         let theme = &self.theme;
         let (name, style, about) = match self.passages.source(passage) {
             Source::Said(message) => {
-                let name = if message.role == Role::User { "you" } else { "agent" };
                 let time = message.time.map(format::moment).unwrap_or_default();
                 let compacted = if message.active { "" } else { " · compacted" };
-                (name, theme.role(message.role), format!("{time}{compacted}"))
+                (speaker(message.role), theme.role(message.role), format!("{time}{compacted}"))
             }
             Source::Aside(aside) => {
-                let (name, by) =
-                    aside.tool.as_ref().map_or(("sub", "a sub-agent"), |it| ("tool", it));
-                (name, theme.warning, format!("{} · shown for its match", text::excerpt(by, 40)))
+                let matched = |by: &str| format!("{} · shown for its match", text::excerpt(by, 40));
+                let (name, about) = match &aside.origin {
+                    Origin::Tool(name) => ("tool", matched(name)),
+                    Origin::SubAgent => ("sub", matched("a sub-agent")),
+                    Origin::Speaker(role) => (speaker(*role), "rewound or left behind".into()),
+                };
+                let place = if aside.is_in_branch { "in a branch · " } else { "" };
+                (name, theme.warning, format!("{place}{about}"))
             }
         };
         let speaker = Rich::new(&format!("{name:6}"), style);
         let is_first = passage.range.start == 0;
 
         // The text is always indented, so that it cannot pass for a speaker's line.
-        let is_compact = self.manner == Manner::Compact;
+        let is_in_branch =
+            matches!(self.passages.source(passage), Source::Aside(it) if it.is_in_branch);
+        let is_compact = self.manner == Manner::Compact && !is_in_branch;
         let margin = Rich::new(if is_compact { "      " } else { "  " }, theme.plain);
         let mut rows = self.body(passage, width.saturating_sub(margin.width()));
         TextRow::indent(

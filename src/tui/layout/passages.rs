@@ -13,6 +13,8 @@ pub(super) const PASSAGE_BYTES: usize = 16 * 1024;
 
 pub struct Passages {
     pub transcript: Arc<Transcript>,
+    /// Whether all that was said in branches is among them, and not only what matches.
+    pub has_branches: bool,
     asides: Vec<Aside>,
     pub(super) passages: Vec<Passage>,
 }
@@ -34,7 +36,11 @@ pub(super) enum Source<'a> {
 
 impl Passages {
     pub fn of(transcript: Arc<Transcript>, query: &Query) -> Self {
-        let (asides, mut passages) = (query.asides(&transcript), Vec::new());
+        Self::new(transcript, query, false)
+    }
+
+    pub fn new(transcript: Arc<Transcript>, query: &Query, has_branches: bool) -> Self {
+        let (asides, mut passages) = (query.asides(&transcript, has_branches), Vec::new());
         let beside = asides.iter().enumerate().map(|(at, it)| (it.position, Some(at), &it.text));
         let said = transcript.messages.iter().enumerate().map(|(at, it)| (at, None, &it.text));
         let mut texts: Vec<_> = beside.chain(said).collect();
@@ -51,7 +57,18 @@ impl Passages {
                 start = end;
             }
         }
-        Self { transcript, asides, passages }
+        Self { transcript, has_branches, asides, passages }
+    }
+
+    /// Where to go on from a message: the next branch or the last, if they are shown; else itself.
+    pub fn landing(&self, message: usize) -> Option<usize> {
+        let is_branch = |it: &Passage| it.aside.is_some_and(|at| self.asides[at].is_in_branch);
+        let places = self.passages.iter().filter(|it| is_branch(it)).map(|it| it.message);
+        let place = places.clone().find(|&place| place >= message).or(places.max());
+        match place.filter(|_| self.has_branches) {
+            Some(place) => self.passages.iter().position(|it| it.message == place && is_branch(it)),
+            None => self.passages.iter().position(|it| it.message >= message),
+        }
     }
 
     pub fn message_at(&self, block: usize) -> Option<usize> {

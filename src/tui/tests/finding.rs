@@ -37,6 +37,21 @@ fn a_match_in_tool_traffic_is_shown() {
 }
 
 #[test]
+fn a_branch_is_found_on_request_and_shown_by_its_key() {
+    let scene = Scene::empty();
+    let said = ["The start", "Go on", "Try a zebra", "It bolted", "Try a horse", "It stayed"];
+    scene.hermes.session("a").title("Riding").chat(&said);
+    scene
+        .hermes
+        .sql("UPDATE messages SET active = 0 WHERE content IN ('Try a zebra', 'It bolted')");
+    let mut driver = scene.open(WIDE);
+    driver.press("v").lacks("zebra").press("b").shows("you   in a branch").shows("It bolted");
+    driver.press("b").lacks("zebra").press("esc");
+    driver.search("in:all zebra").shows("you   in a branch");
+    driver.press("v").shows("you   in a branch").lacks("It bolted");
+}
+
+#[test]
 fn filters_and_their_values_are_completed() {
     let scene = Scene::usual();
     scene.hermes.session("spaced").title("Elsewhere").cwd("/srv/my app").user("Hi");

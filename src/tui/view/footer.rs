@@ -170,6 +170,7 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
             (C::NextMatch, "next", 3),
             (C::PreviousMatch, "previous", 4),
             (C::ToggleMarkdown, "Markdown on or off", 5),
+            (C::ToggleBranches, "branches", 6),
             (C::Back, "back", 1),
         ],
         (Some(Screen::Review(review)), _) if review.is_committing() => vec![(C::Back, "stop", 1)],

@@ -3,6 +3,7 @@
 mod export;
 mod handoff;
 mod quality;
+mod work;
 
 use std::fs;
 
