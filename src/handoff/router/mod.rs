@@ -6,8 +6,6 @@ mod page;
 mod paths;
 mod said;
 mod sentences;
-mod shell;
-mod todos;
 mod tools;
 
 use std::cmp::Reverse;

@@ -163,8 +163,8 @@ fn tool_calls_give_files_commits_tests_and_to_dos() {
         .user("Go.")
         .tool("read_file", json!({"path": "read.rs"}), "text")
         .tool("patch", json!({"path": "kept.rs", "new_string": "x"}), "{}")
-        .tool("Write", json!({"file_path": "refused.rs", "content": ""}), "<tool_use_error>No")
-        .tool("shell", json!({"command": ["bash", "-lc", "echo 1 > ~/lost.txt"]}), "")
+        .tool("write_file", json!({"path": "refused.rs", "content": ""}), r#"{"error": "No"}"#)
+        .tool("terminal", json!({"command": "echo 1 > ~/lost.txt"}), "")
         .tool(
             "terminal",
             json!({"command": "cargo test"}),
@@ -173,11 +173,18 @@ fn tool_calls_give_files_commits_tests_and_to_dos() {
         .tool("terminal", json!({"command": "git commit -m Try"}), "nothing to commit")
         .tool("todo", json!({"todos": list}), "")
         .chat(&["And?"])
-        .tool("run_shell_command", json!({"command": "cargo test"}), tests)
-        .tool("bash", json!({"command": "git commit -m Fix"}), "[main (root-commit) 12ab34c] Fix")
+        .tool("terminal", json!({"command": "cargo test"}), tests)
+        .tool(
+            "terminal",
+            json!({"command": "git commit -m Fix"}),
+            "[main (root-commit) 12ab34c] Fix",
+        )
         .tool("todo", json!({"merge": true, "todos": [{"id": "1", "status": "completed"}]}), "")
-        .tool("TaskCreate", json!({"subject": "Tell support"}), "Task #7 created successfully")
-        .tool("TaskUpdate", json!({"taskId": "7", "status": "in_progress"}), "")
+        .tool(
+            "todo",
+            json!({"merge": true, "todos": [item("7", "Tell support", "in_progress")]}),
+            "",
+        )
         .assistant("There.");
     let router = router(&home);
     let files = under(&router, "Deliverables");
@@ -192,7 +199,7 @@ fn tool_calls_give_files_commits_tests_and_to_dos() {
         ["Commit 12ab34c: Fix [#3]", passed, "Done: Write it [#3]"]
     );
     assert_eq!(under(&router, "Progress"), ["In progress: Tell support [#3]"]);
-    assert_eq!(under(&router, "Open"), ["To do: Ship it [#1]"]);
+    assert_eq!(under(&router, "Open"), ["To do: Ship it [#3]"]);
 }
 
 #[test]

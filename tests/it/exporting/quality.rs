@@ -25,8 +25,8 @@ struct Score {
     largest_share: f64,
 }
 
-/// Adds one step of a script, calling tools as `agent` does.
-fn play(session: Session, agent: &str, step: &str, workspace: &Path) -> Session {
+/// Adds one step of a script.
+fn play(session: Session, step: &str, workspace: &Path) -> Session {
     let (verb, rest) = step.split_once([' ', '\n']).unwrap();
     match verb {
         "user" | "assistant" => session.message(verb, rest),
@@ -34,45 +34,23 @@ fn play(session: Session, agent: &str, step: &str, workspace: &Path) -> Session 
             let path = workspace.join(rest);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(&path, "text").unwrap();
-            let (name, arguments) = match agent {
-                "hermes" => ("write_file", json!({"path": rest, "content": "text"})),
-                "claude" => ("Write", json!({"file_path": path, "content": "text"})),
-                "codex" => {
-                    ("apply_patch", json!({"input": format!("*** Add File: {rest}\n+text")}))
-                }
-                "opencode" => ("edit", json!({"filePath": path, "newString": "text"})),
-                _ => ("replace", json!({"file_path": rest, "new_string": "text"})),
-            };
-            session.tool(name, arguments, "ok")
+            session.tool("write_file", json!({"path": rest, "content": "text"}), "ok")
         }
         "run" => {
             let (command, output) = rest.split_once('\n').unwrap();
-            match agent {
-                "hermes" => {
-                    let reply = json!({"output": output, "exit_code": 0}).to_string();
-                    session.tool("terminal", json!({"command": command}), &reply)
-                }
-                "codex" => {
-                    let reply = format!("Process exited with code 0\nOutput:\n{output}");
-                    session.tool("exec_command", json!({"cmd": command}), &reply)
-                }
-                _ => session.tool("Bash", json!({"command": command}), output),
-            }
+            let reply = json!({"output": output, "exit_code": 0}).to_string();
+            session.tool("terminal", json!({"command": command}), &reply)
         }
         "todo" => {
-            let (name, list, wording) = match agent {
-                "codex" => ("update_plan", "plan", "step"),
-                _ => ("todowrite", "todos", "content"),
-            };
             let item = |line: &str| {
                 let status = match &line[..3] {
                     "[x]" => "completed",
                     "[>]" => "in_progress",
                     _ => "pending",
                 };
-                json!({wording: line[4..], "status": status})
+                json!({"content": line[4..], "status": status})
             };
-            session.tool(name, json!({list: rest.lines().map(item).collect::<Vec<_>>()}), "ok")
+            session.tool("todo", json!({"todos": rest.lines().map(item).collect::<Vec<_>>()}), "ok")
         }
         _ => panic!("unknown step {verb}"),
     }
@@ -113,10 +91,9 @@ fn score(set: &str) -> Score {
         let (script, facts) = text.split_once("\n@facts\n").unwrap();
         let (home, hermes) = Home::with_hermes();
         let workspace = home.join("work");
-        let mut steps = script.split("\n@");
-        let agent = steps.next().unwrap().strip_prefix("@tools ").unwrap();
+        let steps = script.strip_prefix('@').unwrap().split("\n@");
         let session = hermes.session("20260602_100003_1add85").title(name).cwd(&workspace);
-        steps.fold(session, |session, step| play(session, agent, step, &workspace));
+        steps.fold(session, |session, step| play(session, step, &workspace));
 
         let handoff = home.json(&["handoff", name]);
         let (transcript, router) = (read(&handoff, "transcript"), read(&handoff, "router"));
