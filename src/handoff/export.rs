@@ -51,6 +51,8 @@ pub struct Numbered<'a> {
     /// As exported: perhaps masked or cut.
     pub text: Cow<'a, str>,
     pub is_cut: bool,
+    /// It is a sub-agent's, whose prompts come from its owner and not from the user.
+    is_delegated: bool,
 }
 
 impl Format {
@@ -95,7 +97,13 @@ impl<'a> Export<'a> {
                 if let Some(end) = end {
                     text.to_mut().truncate(end);
                 }
-                messages.push(Numbered { number, message, text, is_cut: end.is_some() });
+                messages.push(Numbered {
+                    number,
+                    message,
+                    text,
+                    is_cut: end.is_some(),
+                    is_delegated: false,
+                });
             }
         }
         use Dropped::{Attachment, Blank, Injected, Replayed, Summary, Tool, Undone, Unreadable};
@@ -124,7 +132,7 @@ impl<'a> Export<'a> {
                 let kept = messages.next_if(|next| next.number == number)?;
                 Some(Item::Message(Numbered { text: Cow::Borrowed(&kept.text), ..*kept }))
             }
-            extra => self.keeps_what_follows(position).then(|| Item::of(extra)),
+            extra => self.keeps_what_follows(position).then(|| Item::of(extra, false)),
         })
     }
 
@@ -213,16 +221,21 @@ impl<'a> Export<'a> {
 }
 
 impl<'a> Item<'a> {
-    /// The items of a sub-agent or a branch, which are shaped already.
-    pub fn within(transcript: &'a Transcript, extras: Extras) -> impl Iterator<Item = Self> {
-        transcript.timeline(extras).into_iter().map(|(_, event)| Self::of(event))
+    /// The items within a sub-agent or a branch, which are shaped already.
+    pub fn nested(&self, extras: Extras) -> impl Iterator<Item = Self> {
+        let (timeline, is_delegated) = match *self {
+            Self::SubAgent(sub_agent) => (sub_agent.transcript.timeline(extras), true),
+            Self::Branch(_, branch) => (branch.transcript.timeline(extras), false),
+            Self::Message(_) | Self::Call(..) => (Vec::new(), false),
+        };
+        timeline.into_iter().map(move |(_, event)| Self::of(event, is_delegated))
     }
 
-    fn of(event: Event<'a>) -> Self {
+    fn of(event: Event<'a>, is_delegated: bool) -> Self {
         match event {
             Event::Message(number, message) => {
                 let text = message.text.as_str().into();
-                Self::Message(Numbered { number, message, text, is_cut: false })
+                Self::Message(Numbered { number, message, text, is_cut: false, is_delegated })
             }
             Event::Call(number, call) => Self::Call(number, call),
             Event::SubAgent(sub_agent) => Self::SubAgent(sub_agent),
@@ -234,6 +247,7 @@ impl<'a> Item<'a> {
 impl Numbered<'_> {
     pub fn speaker(&self) -> &'static str {
         match self.message.role {
+            Role::User if self.is_delegated => "Prompt",
             Role::User => "User",
             Role::Assistant => "Assistant",
         }

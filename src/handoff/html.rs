@@ -4,7 +4,7 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, T
 
 use super::export::{Export, Item, Numbered, moment};
 use super::outline::{self, Block, DiffLine, Outline};
-use crate::session::{Extras, Role, ToolCall, Transcript, format, text};
+use crate::session::{Extras, Role, ToolCall, format, text};
 
 pub const MESSAGE_START: &str = "<article ";
 pub const SESSION_FIELD_START: &str = "<dt class=\"Session\">";
@@ -60,12 +60,12 @@ impl Page {
 
 /// `place` starts its id, and `tag` is that of a message: only the conversation's own are articles.
 fn push_item(html: &mut String, item: &Item<'_>, place: &str, tag: &str, extras: Extras) {
-    let mut push_nested = |class, name: &str, about: String, id: String, nested: &Transcript| {
+    let mut push_nested = |class, name: &str, about: String, id: String| {
         *html += &format!(
             "<details class=\"{class}\"><summary><b>{}</b> <span>{about}</span></summary>\n",
             inline(name)
         );
-        Item::within(nested, extras).for_each(|item| push_item(html, &item, &id, "aside", extras));
+        item.nested(extras).for_each(|item| push_item(html, &item, &id, "aside", extras));
         *html += "</details>\n";
     };
     match item {
@@ -73,11 +73,11 @@ fn push_item(html: &mut String, item: &Item<'_>, place: &str, tag: &str, extras:
             let name = format!("Sub-agent {}", sub_agent.id);
             let id = format!("{place}-a{}", &blake3::hash(name.as_bytes()).to_hex()[..8]);
             let about = outline::about_sub_agent(sub_agent);
-            push_nested("sub-agent", &name, about, id, &sub_agent.transcript);
+            push_nested("sub-agent", &name, about, id);
         }
         Item::Branch(number, branch) => {
             let (name, id) = (format!("Branch {number}"), format!("{place}-b{number}"));
-            push_nested("branch", &name, outline::about_branch(branch), id, &branch.transcript);
+            push_nested("branch", &name, outline::about_branch(branch), id);
         }
         Item::Call(number, call) => push_call(html, *number, call),
         Item::Message(numbered) => push_message(html, numbered, place, tag),

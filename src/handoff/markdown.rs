@@ -6,7 +6,7 @@ use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 
 use super::export::{Export, Item, moment};
 use super::outline::{self, Block, Outline};
-use crate::session::{Extras, ToolCall, Transcript, text};
+use crate::session::{Extras, ToolCall, text};
 
 pub fn render(export: &Export<'_>) -> String {
     let size: usize = export.messages.iter().map(|numbered| numbered.text.len() + 64).sum();
@@ -22,19 +22,19 @@ pub fn render(export: &Export<'_>) -> String {
 /// Every item has a second-level heading, which no text can make. `place` starts the headings
 /// within a sub-agent or a branch.
 fn push_item(page: &mut String, item: &Item<'_>, place: &str, extras: Extras) {
-    let mut push_nested = |name: String, about: String, transcript: &Transcript| {
+    let mut push_nested = |name: String, about: String| {
         page.extend(["\n## ", place, &name, "\n\n*", &about, "*\n"]);
         let place = format!("{place}{name} · ");
-        Item::within(transcript, extras).for_each(|item| push_item(page, &item, &place, extras));
+        item.nested(extras).for_each(|item| push_item(page, &item, &place, extras));
     };
     match item {
         Item::SubAgent(sub_agent) => {
             let name = format!("Sub-agent {}", code(sub_agent.id.as_str()));
-            push_nested(name, outline::about_sub_agent(sub_agent), &sub_agent.transcript);
+            push_nested(name, outline::about_sub_agent(sub_agent));
         }
         Item::Branch(number, branch) => {
             let name = format!("Branch {number}");
-            push_nested(name, outline::about_branch(branch), &branch.transcript);
+            push_nested(name, outline::about_branch(branch));
         }
         Item::Call(number, call) => {
             *page += &format!("\n## {place}Tool call {number}");

@@ -79,11 +79,12 @@ impl<'a> Outline<'a> {
         if let Some(diff) = &call.diff {
             let count = |kind| diff_lines(diff).filter(|(found, _)| *found == kind).count();
             let (added, removed) = (count(DiffLine::Added), count(DiffLine::Removed));
-            outline.results.push(("Lines", format!("+{added} −{removed}")));
+            let lines = ("Lines", format!("+{added} −{removed}"));
+            outline.results.extend((!call.status.has_failed()).then_some(lines));
             outline.blocks.push((Block::Diff, diff.into()));
         }
         call.facts.iter().for_each(|fact| outline.add(fact, call));
-        outline.blocks.push((Block::Output, call.output.as_str().into()));
+        outline.blocks.push((Block::Output, text::uncoloured(&call.output)));
         outline.blocks.retain(|(_, text)| !text.trim().is_empty());
         outline.subject = outline.subject(call);
         outline

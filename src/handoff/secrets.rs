@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
+use crate::session::text::uncoloured;
+
 pub const MASK: &str = "[REDACTED]";
 
 /// In each, the one group is the credential.
@@ -108,15 +110,17 @@ pub fn mask(text: &str) -> (Cow<'_, str>, usize) {
     ((masked + &text[end..]).into(), found.len())
 }
 
-/// Masks a text that may be JSON, whose escapes would hide a credential. Returns the count.
+/// Masks a text that may be JSON or coloured, as the escapes of either would hide a credential.
+/// Returns the count.
 pub fn mask_in_place(text: &mut String) -> usize {
     let json = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok()).flatten();
+    let plain = uncoloured(text);
     let (masked, count) = match json {
         Some(mut json) => {
             let count = mask_json(&mut json);
             (json.to_string().into(), count)
         }
-        None => mask(text),
+        None => mask(&plain),
     };
     if count > 0 {
         *text = masked.into_owned();
@@ -223,9 +227,10 @@ mod tests {
             "headers": {"Authorization": "Basic dXNlcjpwdw"},
             "command": ["curl", "-u", "admin:letmein", "host"],
             "reply": inner,
+            "coloured": "\u{1b}[1mpassword\u{1b}[0m: \u{1b}[32mplum-99",
             "max_tokens": 4096,
         });
-        assert_eq!(mask_json(&mut json), 4);
+        assert_eq!(mask_json(&mut json), 5);
         let left = json.to_string();
         assert!(["two", "dXNl", "letmein", "plum"].iter().all(|it| !left.contains(it)), "{left}");
         assert!(["admin", "host", "DB=x", "4096"].iter().all(|it| left.contains(it)), "{left}");

@@ -27,6 +27,19 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.replace("\r\n", "\n").chars().map(visible).collect())
 }
 
+/// Without the escape sequences that colour a program's output.
+pub fn uncoloured(text: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = text.split_once("\x1b[") else { return text.into() };
+    let mut plain = first.to_owned();
+    for part in rest.split("\x1b[") {
+        match part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m') {
+            Some(after) => plain += after,
+            None => plain.extend(["\x1b[", part]),
+        }
+    }
+    plain.into()
+}
+
 /// JSON text with the unsafe characters that JSON itself allows written as escapes.
 pub fn inert_json(json: &str) -> Cow<'_, str> {
     if !json.contains(is_unsafe) {

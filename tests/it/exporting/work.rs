@@ -63,6 +63,7 @@ fn calls_are_shown_in_their_place_and_only_on_request() {
         let places = in_order.map(|text| page.rfind(text).unwrap_or_else(|| panic!("{page}")));
         assert!(places.is_sorted(), "{page}");
     }
+    home.run(&["export", &chat.id, "--tools"]).prints("\n## Sub-agent `agent-1` · Prompt 1\n");
     let html = home.run(&["export", &chat.id, "--tools", "--format", "html"]);
     html.prints("<details class=\"call\">").prints("<ins>+t = &lt;1200&gt;");
     let run = home.run(&["show", &chat.id, "--tools"]);
