@@ -35,9 +35,9 @@ pub fn run(context: &Context, reference: &str, extras: Extras) -> Result<Exit> {
     let (mut session, transcript) = read(library, library.name(reference)?, extras.depth())?;
     session.measure = Some(Measure::of(&session, &transcript));
     let summary = Summary::of(&transcript);
-    transcript.warnings.iter().for_each(|warning| console.warn(warning));
+    transcript.all_warnings().for_each(|warning| console.warn(warning));
     for sub_agent in &transcript.sub_agents {
-        for warning in &sub_agent.transcript.warnings {
+        for warning in sub_agent.transcript.all_warnings() {
             console.warn(&format!("in the sub-agent {}, {warning}", sub_agent.id));
         }
     }

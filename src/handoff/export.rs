@@ -150,11 +150,12 @@ impl<'a> Export<'a> {
         }
     }
 
-    /// Why some of the session is missing, if it is.
+    /// Why some of what was asked for is missing, if it is.
     pub fn gaps(&self) -> Vec<String> {
-        let mut gaps = gaps_in(self.transcript);
-        for sub_agent in self.transcript.sub_agents.iter().filter(|_| self.shaping.extras.tools) {
-            let own = gaps_in(&sub_agent.transcript).into_iter().next();
+        let extras = self.shaping.extras;
+        let mut gaps = gaps_in(self.transcript, extras);
+        for sub_agent in self.transcript.sub_agents.iter().filter(|_| extras.tools) {
+            let own = gaps_in(&sub_agent.transcript, extras).into_iter().next();
             gaps.extend(own.map(|gap| format!("in the sub-agent {}, {gap}", sub_agent.id)));
         }
         gaps
@@ -254,11 +255,15 @@ impl Numbered<'_> {
     }
 }
 
-fn gaps_in(transcript: &Transcript) -> Vec<String> {
+fn gaps_in(transcript: &Transcript, extras: Extras) -> Vec<String> {
     let unreadable = transcript.dropped.get(&Dropped::Unreadable).filter(|&&n| n > 0);
     let unreadable =
         unreadable.map(|&n| format!("{} could not be read", format::count(n, "record")));
-    unreadable.into_iter().chain(transcript.warnings.iter().take(5).cloned()).collect()
+    let of_tools = transcript.tool_warnings.iter().filter(|_| extras.tools);
+    unreadable
+        .into_iter()
+        .chain(transcript.warnings.iter().chain(of_tools).take(5).cloned())
+        .collect()
 }
 
 /// In UTC, since an export travels.

@@ -26,8 +26,10 @@ pub struct Transcript {
     pub branches: Vec<Branch>,
     /// The size of the session's records in the store.
     pub bytes: u64,
-    /// Why the transcript may be incomplete.
+    /// Why a message may be missing.
     pub warnings: Vec<String>,
+    /// Why a tool call or its output is missing, though no message is.
+    pub tool_warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,6 +92,7 @@ impl Transcript {
         self.branches.extend(later.branches);
         self.bytes += later.bytes;
         self.warnings.extend(later.warnings);
+        self.tool_warnings.extend(later.tool_warnings);
         self
     }
 
@@ -97,6 +100,10 @@ impl Transcript {
     pub fn add_call(&mut self, call: ToolCall) -> usize {
         self.tool_calls.push(ToolCall { position: self.messages.len(), ..call });
         self.tool_calls.len() - 1
+    }
+
+    pub fn all_warnings(&self) -> impl Iterator<Item = &String> {
+        self.warnings.iter().chain(&self.tool_warnings)
     }
 
     pub fn count_dropped(&mut self, kind: Dropped) {

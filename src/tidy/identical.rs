@@ -63,7 +63,7 @@ fn absorb(transcript: &Transcript, hasher: &mut blake3::Hasher) {
 /// What the store holds of a session beyond its transcript, and so cannot be compared.
 pub fn unseen(transcript: &Transcript) -> Option<&'static str> {
     let has = |kind| transcript.dropped.get(&kind).is_some_and(|&count| count > 0);
-    if has(Dropped::Unreadable) || !transcript.warnings.is_empty() {
+    if has(Dropped::Unreadable) || transcript.all_warnings().next().is_some() {
         Some("part of it cannot be read")
     } else if has(Dropped::Undone) {
         Some("it holds undone turns")

@@ -70,7 +70,7 @@ impl Tool for Read {
                 .hint(format!("the session has {}", format::count(total, "message"))));
         }
         let end = first.saturating_add(self.limit.unwrap_or(total).max(1));
-        call.warn(transcript.warnings.iter().cloned());
+        call.warn(transcript.all_warnings().cloned());
         let mut reply = json!({
             "session": call.form(session)?,
             "next": null,

@@ -137,7 +137,9 @@ impl Reading {
         let mut stored = text(row, 2).unwrap_or_default();
         if largest > LARGEST_MESSAGE {
             let left_out = format!("{} left out, as too large to show", format::size(largest));
-            self.warn(row, &format!("has {left_out}"));
+            let is_output = text(row, 1).as_deref() == Some("tool");
+            let warn = if is_output { Self::warn_of_tool } else { Self::warn };
+            warn(self, row, &format!("has {left_out}"));
             self.transcript.bytes += largest;
             stored.to_mut().push_str(&format!("[{left_out}]"));
         }
@@ -220,13 +222,18 @@ impl Reading {
             match serde_json::from_str::<Option<Vec<Value>>>(&calls) {
                 Ok(calls) => self.add_calls(calls.unwrap_or_default(), state, time),
                 Err(cause) if cause.to_string().starts_with("recursion limit") => {
-                    self.warn(row, "has tool calls that are nested too deeply");
+                    self.warn_of_tool(row, "has tool calls that are nested too deeply");
                 }
                 Err(_) => {
                     self.add_calls(vec![serde_json::json!({"arguments": calls})], state, time)
                 }
             }
         }
+    }
+
+    fn warn_of_tool(&mut self, row: &rusqlite::Row<'_>, problem: &str) {
+        let id = text(row, 0).unwrap_or_default();
+        self.transcript.tool_warnings.push(format!("message {id} {problem}"));
     }
 
     fn warn(&mut self, row: &rusqlite::Row<'_>, problem: &str) {

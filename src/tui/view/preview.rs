@@ -76,7 +76,7 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
         let rows = laid_out.into_iter().find(|rows| rows.len() <= most).unwrap_or_default();
         canvas.rows(take_top(&mut area, height(&rows)), &rows);
     }
-    if let Some(warning) = conversation.passages.transcript.warnings.first() {
+    if let Some(warning) = conversation.passages.transcript.all_warnings().next() {
         canvas.paragraph(&mut area, &Rich::new(&format!("Warning: {warning}"), theme.warning), 2);
     }
     canvas.line(take_top(&mut area, 1), &Rich::new(&"─".repeat(width), theme.dim));

@@ -69,7 +69,7 @@ impl Setting<'_> {
             self.border(&title, "", area, canvas);
             return canvas.line(room, &Rich::new("Reading…", theme.dim));
         };
-        if let Some(warning) = pager.document().passages.transcript.warnings.first() {
+        if let Some(warning) = pager.document().passages.transcript.all_warnings().next() {
             canvas.paragraph(
                 &mut room,
                 &Rich::new(&format!("Warning: {warning}"), theme.warning),

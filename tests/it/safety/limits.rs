@@ -32,6 +32,8 @@ fn json_nested_too_deeply_is_kept_as_text() {
     hermes.file("runtime/active_sessions.json", &deep);
     hermes.file("config.yaml", &format!("sessions: {deep}"));
     capped(&home, &["show", "a"]).exits(0).prints("needle").mentions("nested too deeply");
+    assert!(!capped(&home, &["export", "a"]).exits(0).stdout.contains("Incomplete"));
+    capped(&home, &["export", "a", "--tools"]).prints("- Incomplete: ");
 }
 
 #[test]
