@@ -439,6 +439,9 @@ class Ledger:
         for message in messages:
             kind = f"{FAULT}a {message['role']} message that no record explains"
             self.add(kind, source.path.name, message["text"])
+        for branch in shown.get("branches", []):
+            if not branch["messages"]:
+                self.add(FAULT + "a branch in which nothing was said", source.path.name, branch)
         for call in calls:
             self.add(FAULT + "a tool call that no record explains", source.path.name, call)
 

@@ -2,6 +2,7 @@
 //! that was left behind, or a sub-agent.
 
 use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 
@@ -98,17 +99,26 @@ fn path_of(tree: &Tree) -> (Vec<usize>, bool) {
     }
     let mut ranks = vec![None; nodes.len()];
     chain.iter().rev().enumerate().for_each(|(rank, &at)| ranks[at] = Some(rank + 1));
-    for (at, node) in nodes.iter().enumerate().filter(|&(at, _)| !on_chain[at]) {
-        let Some(&parent) = node.parent.and_then(|id| tree.positions.get(&id)) else {
-            ranks[at] = (node.kind == NodeKind::Queued).then_some(0);
-            continue;
+    // The reply that each record is or follows. Its tools may answer before all its calls are written.
+    let (mut replies, mut reply_ranks) = (vec![None; nodes.len()], HashMap::new());
+    for (at, node) in nodes.iter().enumerate() {
+        let parent = node.parent.and_then(|id| tree.positions.get(&id)).copied();
+        let before = parent.and_then(|parent| replies[parent]);
+        let goes_with_parent;
+        (replies[at], goes_with_parent) = match node.kind {
+            NodeKind::Turn => (node.reply, node.reply.is_some() && node.reply == before),
+            NodeKind::Result | NodeKind::Incidental | NodeKind::Queued => (before, true),
+            NodeKind::Compaction(_) | NodeKind::Other => (None, false),
         };
-        let goes_with_parent = match node.kind {
-            NodeKind::Turn => node.reply.is_some() && node.reply == nodes[parent].reply,
-            NodeKind::Result | NodeKind::Incidental | NodeKind::Queued => true,
-            NodeKind::Compaction(_) | NodeKind::Other => false,
-        };
-        ranks[at] = ranks[parent].filter(|_| goes_with_parent);
+        if !on_chain[at] {
+            let earliest = node.reply.and_then(|reply| reply_ranks.get(&reply)).copied();
+            ranks[at] = match parent {
+                Some(parent) if goes_with_parent => ranks[parent].and(ranks[parent].max(earliest)),
+                Some(_) => None,
+                None => (node.kind == NodeKind::Queued).then_some(0),
+            };
+        }
+        reply_ranks.extend(node.reply.zip(ranks[at]));
     }
     let mut path: Vec<usize> = (0..ranks.len()).filter(|&at| ranks[at].is_some()).collect();
     path.sort_by_key(|&at| (ranks[at], !on_chain[at]));

@@ -32,6 +32,23 @@ fn the_transcript_is_what_was_said_on_the_path_to_the_last_record() {
 }
 
 #[test]
+fn a_call_that_was_written_after_a_result_of_its_own_reply_is_no_branch() {
+    let home = Home::new();
+    let mut chat = Chat::begun(&home, 1);
+    let call = |id| json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": id}});
+    let result = |id| json!([{"type": "tool_result", "tool_use_id": id, "content": "done"}]);
+    let first = chat.user("Fire them all").block("reply", call("a")).last.clone();
+    let second = chat.block("reply", call("b")).last.clone();
+    chat.last = first;
+    chat.user(result("a")).record(json!({"type": "progress"})).block("reply", call("c"));
+    chat.user(result("c")).last = second;
+    chat.user(result("b")).assistant("All fired.");
+    let shown = home.json(&["show", &chat.id, "--tools", "--branches"]);
+    assert_eq!(crate::support::strings(&shown["tool_calls"], "command"), ["a", "b", "c"]);
+    assert_eq!(shown["branches"], json!([]));
+}
+
+#[test]
 fn tools_that_ran_at_once_are_found_and_each_reply_is_counted_once() {
     let home = Home::new();
     let mut chat = Chat::new(&home, 1);
