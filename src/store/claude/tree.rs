@@ -1,4 +1,6 @@
-//! Builds the tree that a session's records form, and finds what each record says.
+//! Builds the tree that a session's records form.
+
+mod said;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -7,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::calls::Calls;
 use super::queue::Queue;
-use super::record::{self, Blocks, Delegated, Record, SYNTHETIC};
+use super::record::{self, Blocks, Delegated, Record};
 use super::typed::{self, Origin};
 use crate::session::{Depth, Dropped, Message, Role, Stamp, Time, Transcript};
 use crate::store::attachments;
@@ -213,123 +215,6 @@ impl Tree {
         self.last = if leads { Some(at) } else { self.last };
     }
 
-    fn message(
-        &mut self,
-        record: Turn<'_>,
-        node: &mut Node,
-        leads: bool,
-    ) -> Result<Message, Option<Dropped>> {
-        let time = record.time();
-        let model = record.message.as_ref().and_then(|said| said.model.as_deref());
-        if record.is_compact_summary == Some(true) {
-            return Err(Some(Dropped::Summary));
-        } else if record.is_api_error_message == Some(true)
-            || model == Some(SYNTHETIC)
-            || OTHER_ORIGINS.iter().any(|kind| record.origin["kind"] == *kind)
-        {
-            return Err(Some(Dropped::Injected));
-        }
-        let role = match &*record.kind {
-            "user" => Role::User,
-            "assistant" => Role::Assistant,
-            "attachment" => return self.attached_prompt(&record),
-            _ => {
-                self.command = self.command.take().filter(|_| !record.is_local_command());
-                return Err(None);
-            }
-        };
-        if leads && role == Role::Assistant {
-            if std::mem::replace(&mut self.reply, node.reply) != node.reply || node.reply.is_none()
-            {
-                self.calls.stop_waiting();
-                self.queue.start_reply();
-            }
-            self.moved = None;
-        }
-        let command = self.command.take_if(|_| leads);
-        let is_meta = record.is_meta == Some(true);
-        let content = record.message.and_then(|said| said.content);
-        let content =
-            content.ok_or(if is_meta { Dropped::Injected } else { Dropped::Unreadable })?;
-        let mut parts = self.parts(content, node, time, record.tool_use_result);
-        if role == Role::Assistant {
-            parts.words.append(&mut parts.texts);
-        }
-        let has_text = !parts.texts.is_empty();
-        for text in parts.texts {
-            match typed::origin(text) {
-                Origin::Typed(text) => parts.words.push(text),
-                Origin::Command(text) => {
-                    node.kind = NodeKind::Incidental;
-                    if leads {
-                        self.start_turn(&text);
-                        self.command = Some((self.nodes.len(), node.parent, prompt(text, time)));
-                    }
-                }
-                Origin::Local => node.kind = NodeKind::Incidental,
-                Origin::Injected => {}
-            }
-        }
-        if is_meta {
-            // The template of a command is what the model was sent for it.
-            if let Some((at, parent, said)) = command.filter(|_| node.kind == NodeKind::Turn) {
-                (self.nodes[at].said, self.nodes[at].kind) = (Ok(said), NodeKind::Turn);
-                self.hang(at, parent);
-            }
-            return Err(Some(Dropped::Injected));
-        }
-        let otherwise = if has_text { Dropped::Injected } else { parts.otherwise };
-        if parts.words.is_empty() && parts.has_attachment && otherwise == Dropped::Blank {
-            parts.words.push(attachments::PLACEHOLDER.into());
-        }
-        let text = joined(parts.words).ok_or(otherwise)?;
-        if node.kind == NodeKind::Incidental {
-            node.kind = NodeKind::Turn;
-        }
-        if leads && role == Role::User && node.kind == NodeKind::Turn {
-            self.start_turn(&text);
-        }
-        Ok(Message { role, text, time, active: true })
-    }
-
-    fn parts(
-        &mut self,
-        content: Blocks<'_>,
-        node: &mut Node,
-        time: Option<Time>,
-        details: Option<&RawValue>,
-    ) -> Parts {
-        let (words, texts) = (Vec::new(), Vec::new());
-        let mut parts = Parts { words, texts, has_attachment: false, otherwise: Dropped::Blank };
-        match content {
-            Content::Plain(text) => parts.texts.push(text),
-            Content::Parts(blocks) => {
-                for block in blocks {
-                    if &*block.kind == "text" {
-                        parts.texts.extend(block.text);
-                    } else if attachments::is_kind(&block.kind) {
-                        self.transcript.count_dropped(Dropped::Attachment);
-                        parts.has_attachment = true;
-                    } else if block.kind.ends_with("tool_use") {
-                        node.calls.push(self.calls.start(&block, time, self.depth));
-                        parts.otherwise = Dropped::Tool;
-                    } else if let Some(id) = block.tool_use_id.as_deref() {
-                        let attached = block.content.map_or(0, |it| attachments::count(it.get()));
-                        self.transcript.count_attachments(attached);
-                        let stand_in = self.calls.stand_in(id, time);
-                        self.reaches_back |= stand_in.is_some() && !node.is_sidechain;
-                        node.calls.extend(stand_in);
-                        parts.words.extend(self.calls.finish(id, &block, details, self.depth));
-                        node.kind = if node.reply.is_none() { NodeKind::Result } else { node.kind };
-                        parts.otherwise = Dropped::Tool;
-                    }
-                }
-            }
-        }
-        parts.texts.retain(|text| !text.trim().is_empty());
-        parts
-    }
-
     fn start_turn(&mut self, text: &str) {
         if !self.drop_copy_from_queue(text) {
             let overtaken = self.queue.start_turn(text);
@@ -411,16 +296,6 @@ impl Tree {
         self.transcript.dropped = counts;
         self.push(node);
     }
-}
-
-/// What a message's blocks hold.
-struct Parts {
-    /// Known to be the speaker's.
-    words: Vec<String>,
-    texts: Vec<String>,
-    has_attachment: bool,
-    /// Why it is dropped if it has no text.
-    otherwise: Dropped,
 }
 
 fn kind_of(record: &Turn<'_>) -> NodeKind {

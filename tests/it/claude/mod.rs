@@ -7,6 +7,7 @@ mod real;
 mod samples;
 mod sweeping;
 mod typed;
+mod work;
 
 use std::path::PathBuf;
 
