@@ -148,19 +148,6 @@ impl Search<'_> {
         Ok(evidence)
     }
 
-    /// The chunk to take a hit's snippet from. For keywords it is the first with the most of them.
-    #[expect(dead_code, reason = "snippets still read the whole transcript")]
-    pub fn chunk_of(&self, hit: &Hit, query: &Query) -> Result<Option<usize>> {
-        let own = self.view.get(&hit.session.key).filter(|_| query.topic.is_none());
-        let Some((_, own)) = own else { return Ok(hit.chunk) };
-        let terms: Vec<Term> = query.wanted().map(|text| Term::Phrase(text.phrase())).collect();
-        let postings = self.view.postings(self.catalog, &terms.iter().collect::<Vec<_>>())?;
-        let all = postings.iter().flat_map(|postings| postings.chunks()).map(|(chunk, _)| chunk);
-        let mut chunks: Vec<_> = all.filter(|(number, _)| *number == own).map(|it| it.1).collect();
-        chunks.sort_unstable();
-        Ok(chunks.chunk_by(usize::eq).rev().max_by_key(|same| same.len()).map(|same| same[0]))
-    }
-
     pub(super) fn titles_with(&self, term: &Term) -> Vec<usize> {
         let titles = self.view.titles();
         let has = |at: usize| {

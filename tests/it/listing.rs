@@ -219,7 +219,7 @@ fn the_top_of_the_list_is_the_same_whether_or_not_the_rest_is_read() {
     home.ok(&["list", "words"]);
     for limit in ["0", "1", "3", "20"] {
         // A filter that every session passes makes it read them all.
-        assert_eq!(home.ok(&["list", "-n", limit]), home.ok(&["list", "-n", limit, "cost:0"]));
+        assert_eq!(home.ok(&["list", "-n", limit]), home.ok(&["list", "-n", limit, "tokens:>=0"]));
     }
 }
 

@@ -24,7 +24,9 @@ fn each_call_is_shown_as_far_as_it_is_known() {
     chat.failure("Exit code 1\n[main 4be91c2] Fire\nrejected").call("Bash", json!("not an object"));
 
     let shown = shown(&home, &chat);
-    let column = |name| Value::from_iter(shown["tool_calls"].as_array().unwrap().iter().map(|it| it[name].clone()));
+    let column = |name| {
+        Value::from_iter(shown["tool_calls"].as_array().unwrap().iter().map(|it| it[name].clone()))
+    };
     assert_eq!(column("kind"), json!(["edit", "edit", "edit", "run", "run"]));
     assert_eq!(column("failed"), json!([false, false, true, true, false]));
     let diffs = [
@@ -42,13 +44,15 @@ fn a_sub_agent_knows_its_call_however_it_was_stored() {
     let home = Home::new();
     let mut chat = Chat::begun(&home, 1);
     chat.call("Task", json!({"prompt": "inline"})).result("", Value::Null);
-    let inline = json!({"type": "user", "uuid": "s", "isSidechain": true, "message": {"content": "inline"}});
+    let inline =
+        json!({"type": "user", "uuid": "s", "isSidechain": true, "message": {"content": "inline"}});
     chat.log.add(&inline);
     chat.call("Task", json!({})).result("", Value::Null);
     chat.sub_agent("in a file");
     write(&chat.side("subagents/agent-1.meta.json"), r#"{"toolUseId": "call-5"}"#);
     chat.call("Task", json!({}));
-    let data = json!({"agentId": "9", "message": {"type": "user", "message": {"content": "relayed"}}});
+    let data =
+        json!({"agentId": "9", "message": {"type": "user", "message": {"content": "relayed"}}});
     chat.record(json!({"type": "progress", "parentToolUseID": "call-7", "data": data}));
 
     let shown = shown(&home, &chat);
