@@ -39,6 +39,8 @@ struct Document {
     ending: Option<(Measure, Summary, Sketch)>,
 }
 
+type WithText = (Document, Vec<Chunk>);
+
 struct Batch {
     documents: Vec<Document>,
     intake: Intake,
@@ -204,7 +206,7 @@ impl Batch {
     }
 
     /// Gives up all that it holds once it is full.
-    fn add(&mut self, (document, chunks): (Document, Vec<Chunk>)) -> Option<Self> {
+    fn add(&mut self, (document, chunks): WithText) -> Option<Self> {
         match document.is_new {
             true => self.intake.add_new(document.number, chunks),
             false => self.intake.add_changed(document.number, document.stretch.base.chunks, chunks),
@@ -258,7 +260,7 @@ impl Work<'_> {
         reader: &mut dyn Reader,
         number: Number,
         session: &Session,
-    ) -> Result<Result<Option<(Document, Vec<Chunk>)>>> {
+    ) -> Result<Result<Option<WithText>>> {
         let mut parts = PartReader { checkpoints: self.catalog.checkpoints(number)? };
         let mut is_new = session.measure.is_none() && parts.checkpoints.is_empty();
         // What precedes the chunks that are held.

@@ -130,7 +130,8 @@ impl Tree {
             && self.command.is_none()
             && self.moved.is_none();
         let is_turn = matches!(node.kind, NodeKind::Turn | NodeKind::Result) && !node.is_sidechain;
-        (is_settled && is_turn).then_some(Leaf { id: node.id, reply: node.reply, end: node.end })
+        let reply = if node.kind == NodeKind::Result { self.reply } else { node.reply };
+        (is_settled && is_turn).then_some(Leaf { id: node.id, reply, end: node.end })
     }
 
     /// Whether the line could be read. `end` is where it ends, which names a record that has no id.
