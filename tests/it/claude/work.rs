@@ -60,7 +60,7 @@ fn a_sub_agent_knows_its_call_however_it_was_stored() {
         .map(|sub| format!("{} {}", sub["call"], sub["messages"][0]["text"].as_str().unwrap()))
         .collect();
     subs.sort();
-    assert_eq!(subs, ["0 inline", "1 in a file", "2 relayed"]);
+    assert_eq!(subs, ["1 inline", "2 in a file", "3 relayed"]);
 }
 
 #[test]
