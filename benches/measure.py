@@ -17,6 +17,7 @@ from typing import Self
 import libraries
 import long_sessions
 import opencode_stores
+import vectors
 from libraries import BULK_SOURCE, COMMON, LONG_TITLE, MIDDLING_TITLE, NEWEST_TITLE, RARE
 from programs import Run, Server, Terminal, high_water_mark, medians, peak_mebibytes, require, run
 
@@ -371,6 +372,23 @@ def claude() -> None:
     report("Claude Code: keystroke to result, worst", max(keys), "ms", max(their_keys))
 
 
+def meaning(count: int = 10_000) -> None:
+    """It fetches the model, unless LIBRARIAN_MODEL names a folder with it."""
+    home = library("claude", libraries.build_claude, count)
+    by_words = json.loads(run(home, OURS, "--json", "list", QUESTION).output)["sessions"]
+    folder = os.environ.get("LIBRARIAN_MODEL")
+    run(home, OURS, "meaning", "on", *(["--from", folder] if folder else []))
+    file = vectors.fill(home, OURS, {session["id"] for session in by_words})
+    report("Meaning: vectors on disk; the goal is 15", file.stat().st_size / 1e6, "MB")
+    warnings = json.loads(run(home, OURS, "--json", "list", QUESTION).output)["warnings"]
+    require("words alone" not in str(warnings), f"the model was not used: {warnings}")
+    asked, rare = medians(21, timed(home, OURS, "list", QUESTION), timed(home, OURS, "list", RARE))
+    report("Meaning: a question, against a rare word; the goal is 100", asked - rare, "ms more")
+    # The copied vectors are not marked as complete, so the screen embeds all the while.
+    keys = statistics.median(keystrokes(home, OURS, opening="/"))
+    report("Meaning: keystroke to result while it embeds, median", keys, "ms")
+
+
 def scale() -> None:
     for name, agent, build in [
         ("claude", "Claude Code", libraries.build_claude),
@@ -594,7 +612,7 @@ def long() -> None:
 
 
 PARTS: dict[str, Callable[[], None]] = {
-    part.__name__: part for part in (hermes, changes, claude, opencode, plan, long, scale)
+    part.__name__: part for part in (hermes, changes, claude, meaning, opencode, plan, long, scale)
 }
 
 if __name__ == "__main__":

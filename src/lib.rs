@@ -10,6 +10,7 @@ mod disk;
 mod handoff;
 mod journal;
 mod library;
+mod meaning;
 mod plan;
 mod project;
 mod resume;

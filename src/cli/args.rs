@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::{
-    assist, attach, commit, doctor, handoff, list, log, plan, resume, setup, stage, tidy, trash,
+    assist, attach, commit, doctor, handoff, list, log, meaning, plan, resume, setup, stage, tidy,
+    trash,
 };
 use crate::session::{Error, Result};
 
@@ -102,6 +103,8 @@ pub enum Command {
     Trash(trash::Arguments),
     /// Give the marks, commits and trash of a store that has moved to its new place
     Attach(attach::Arguments),
+    /// Search by meaning as well as by words, with a small model that runs here
+    Meaning(meaning::Arguments),
     #[command(flatten)]
     Resuming(resume::Command),
     #[command(flatten)]

@@ -130,6 +130,7 @@ fn page(context: &Context, arguments: &Arguments, query: &Query) -> Result<Page>
 pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let Context { library, console } = context;
     let query = arguments.query(library.environment())?;
+    library.prepare_for(&query);
     let is_plain = query.is_plain() && !arguments.all;
     let refresh = if is_plain { library.refresh_top() } else { library.refresh() }?;
     context.pass_on(&refresh);

@@ -10,6 +10,7 @@ mod doctor;
 mod handoff;
 mod list;
 mod log;
+mod meaning;
 mod memory;
 mod plan;
 mod resume;
@@ -120,6 +121,7 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         Command::Doctor(command) => doctor::run(context, command),
         Command::Setup(command) => setup::run(context, command),
         Command::Attach(arguments) => attach::run(context, &arguments),
+        Command::Meaning(arguments) => meaning::run(context, arguments),
         Command::Trash(arguments) => trash::run(context, arguments),
     }
 }

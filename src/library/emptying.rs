@@ -144,6 +144,7 @@ impl Library {
             self.forget_folders(forgotten().filter_map(|it| it.session.cwd.as_deref()))
         })?;
         self.mending(|| self.catalog.scrub(erased))?;
+        self.meaning.vectors.erase(erased)?;
         if !erased.is_empty() {
             // Past searches may hold their words too.
             disk::remove(&self.history_path())?;

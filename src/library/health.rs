@@ -9,12 +9,13 @@ use serde_json::{Value, json};
 
 use super::attaching::{Absence, Missing};
 use super::{Library, Query, tally};
+use crate::meaning::MODEL_NAME;
 use crate::session::{Action, Error, Result, Session, Stamp, format};
 pub use crate::store::Finding;
 use crate::store::{self, Standing, Store};
 
 const SECTIONS: &[fn(&Library) -> Vec<Section>] =
-    &[stores, releases, catalog, journal, connections];
+    &[stores, releases, catalog, meaning, journal, connections];
 
 pub struct Health {
     pub sections: Vec<Section>,
@@ -209,6 +210,19 @@ fn catalog(library: &Library) -> Vec<Section> {
     let findings = [index, fact("size", format::size(bytes_under(folder)))];
     let findings = findings.into_iter().chain(exposure(folder)).collect();
     vec![library.section("catalog", folder, findings)]
+}
+
+fn meaning(library: &Library) -> Vec<Section> {
+    if !library.has_model() {
+        let findings = vec![fact("model", "none; `librarian meaning on` adds search by meaning")];
+        return vec![Section { name: "meaning".into(), path: None, findings }];
+    }
+    let model = library.verify_model().map(|()| fact("model", MODEL_NAME));
+    let vectors = library.coverage().map(|coverage| fact("vectors", coverage.to_string()));
+    let findings = [("model", model), ("vectors", vectors)].map(|(topic, found)| {
+        found.unwrap_or_else(|error| fault(topic, error, "run `librarian meaning off`, then `on`"))
+    });
+    vec![library.section("meaning", library.model_folder(), findings.into())]
 }
 
 fn journal(library: &Library) -> Vec<Section> {

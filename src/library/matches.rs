@@ -11,8 +11,9 @@ use crate::store::{Cursor, ReadOn};
 
 /// Each lot of hits is one visit to the stores.
 const LOT: usize = 5;
-/// A decision may be stated far from the best passage, so up to this size all is read to find it.
-const DECISION_BYTES: u64 = 16 << 20;
+/// A decision, or a passage that is close in meaning, may be far from the best words. Up to this
+/// size all is read to find it.
+const WHOLE_BYTES: u64 = 16 << 20;
 
 impl Library {
     /// For each hit, one line around the match, if its text has one.
@@ -53,7 +54,8 @@ impl Library {
         query: &Query,
     ) -> Option<Transcript> {
         let bytes = session.measure.as_ref()?.bytes;
-        if query.is_deep() || (query.asks_for_a_decision() && bytes < DECISION_BYTES) {
+        let may_be_anywhere = query.asks_for_a_decision() || query.has_close_passages();
+        if query.is_deep() || (may_be_anywhere && bytes < WHOLE_BYTES) {
             return None;
         }
         let (_, number) = self.view().ok()?.get(&session.key)?;

@@ -6,7 +6,9 @@ pub mod attaching;
 pub mod browsing;
 mod changing;
 pub mod columns;
+mod comparing;
 pub mod creating;
+pub mod embedding;
 mod emptying;
 pub mod exporting;
 mod following;
@@ -31,7 +33,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use self::emptying::Emptying;
 pub use self::naming::{Among, FIND_IT, Named};
-pub use self::reading::{Described, Refresh};
+pub use self::reading::{Described, Ranking, Refresh};
 pub use self::selecting::{Purpose, Selected, Selector};
 pub use self::trash::{CopyKind, Trashed};
 pub use self::watch::{Changed, Watcher};
@@ -39,6 +41,7 @@ use crate::catalog::Catalog;
 use crate::disk;
 use crate::journal::Journal;
 pub use crate::journal::{CommitNumber, Status};
+use crate::meaning::Meaning;
 pub use crate::plan::{Commit, DryRun, Force, Preview, Report, Row, Selection, Staged, tally};
 use crate::plan::{PlanFile, Planner};
 pub use crate::search::{Hit, How, Match, OutOfView, Query, Results, Sort};
@@ -61,6 +64,7 @@ pub struct Library {
     environment: Environment,
     stores: Stores,
     catalog: Catalog,
+    meaning: Meaning,
     journal: Journal,
     plan: PlanFile,
     seen: Mutex<reading::Seen>,
@@ -99,6 +103,7 @@ impl Library {
         Ok(Self {
             stores,
             catalog: Catalog::new(&environment.cache),
+            meaning: Meaning::new(&given.data, &environment.cache),
             journal,
             plan: plan.unwrap_or_else(|| PlanFile::shared(&environment.data)),
             environment,

@@ -41,6 +41,16 @@ pub struct Refresh {
     pub unreadable_elsewhere: bool,
 }
 
+/// What a ranked search goes by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ranking {
+    /// Quick enough for every keystroke.
+    #[default]
+    Words,
+    /// The same, unless the user has asked for the model.
+    WordsAndMeaning,
+}
+
 /// A session whose transcript has been read.
 pub struct Described {
     pub session: Arc<Session>,
@@ -262,6 +272,7 @@ impl Library {
             journal: &self.journal,
             stores: &self.stores,
             environment: &self.environment,
+            compare: None,
         }
     }
 
@@ -293,7 +304,17 @@ impl Library {
 
     /// Answers from the catalog as it is, however much of the index there is.
     pub fn search(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
-        let mut results = self.mending(|| self.run(query, sort, progress))?;
+        self.search_by(Ranking::WordsAndMeaning, query, sort, progress)
+    }
+
+    pub fn search_by(
+        &self,
+        ranking: Ranking,
+        query: &Query,
+        sort: Sort,
+        progress: &Progress,
+    ) -> Result<Results> {
+        let mut results = self.mending(|| self.run(ranking, query, sort, progress))?;
         if query.has_words() && !results.hits.is_empty() {
             self.count_trashed(query, &mut results, progress);
         }
@@ -307,7 +328,7 @@ impl Library {
             if needs_index {
                 self.index_all(Pace::Urgent, progress)?;
             }
-            self.run(query, sort, progress)
+            self.run(Ranking::WordsAndMeaning, query, sort, progress)
         })?;
         if !needs_index {
             results.unindexed = 0;
@@ -315,14 +336,26 @@ impl Library {
         Ok(results)
     }
 
-    fn run(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
+    fn run(
+        &self,
+        ranking: Ranking,
+        query: &Query,
+        sort: Sort,
+        progress: &Progress,
+    ) -> Result<Results> {
         let view = self.view()?;
-        let search = self.searching(&view);
-        let mut results = match query.like() {
-            Some(reference) => {
-                let session = self.resolve(reference)?;
-                let transcript = self.transcript(&session, Depth::Said)?;
-                search.run(&query.about(&session, &transcript), sort, progress)?
+        let source = query.like().map(|reference| self.resolve(reference)).transpose()?;
+        let compare = |query: &Query, leaders: &[usize]| {
+            self.compare_by_meaning(&view, query, source.as_ref(), leaders, progress)
+        };
+        let mut search = self.searching(&view);
+        if ranking == Ranking::WordsAndMeaning && query.has_words() && self.has_model() {
+            search.compare = Some(&compare);
+        }
+        let mut results = match &source {
+            Some(session) => {
+                let transcript = self.transcript(session, Depth::Said)?;
+                search.run(&query.about(session, &transcript), sort, progress)?
             }
             None => search.run(query, sort, progress)?,
         };

@@ -90,7 +90,9 @@ impl Library {
             .filter(|query| query.has_words() && !query.names_a_profile());
         let results = results.and_then(|query| self.find(&query, Sort::Relevance, progress).ok());
         let likely = results.into_iter().flat_map(|results| results.hits).filter(|hit| {
-            hit.is_likely && !(is_one_word && hit.matched == Some(Match::Fuzzy(How::Partial)))
+            hit.is_likely
+                && !(is_one_word
+                    && matches!(hit.matched, Some(Match::Fuzzy(How::Partial | How::Meaning))))
         });
         likely.map(|hit| hit.session).collect()
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::closeness::Compare;
 use super::filter::{Filter, State};
 use super::fuzzy::Fuzzy;
 use super::occurrences::Occurrences;
@@ -72,6 +73,8 @@ pub enum How {
     Partial,
     /// It shares telling words with the session that `like:` names.
     Similar,
+    /// One of its passages is close in meaning.
+    Meaning,
 }
 
 impl Match {
@@ -103,6 +106,7 @@ impl How {
             Self::Spelling => "spelling",
             Self::Partial => "partial",
             Self::Similar => "similar",
+            Self::Meaning => "meaning",
         }
     }
 
@@ -110,7 +114,7 @@ impl How {
     pub fn badge(self) -> &'static str {
         match self {
             Self::Letters | Self::Spelling => "fuzzy",
-            Self::Partial | Self::Similar => self.name(),
+            Self::Partial | Self::Similar | Self::Meaning => self.name(),
         }
     }
 }
@@ -121,6 +125,8 @@ pub struct Search<'a> {
     pub journal: &'a Journal,
     pub stores: &'a [Arc<dyn Store>],
     pub environment: &'a Environment,
+    /// Present if ranking goes by meaning too.
+    pub compare: Option<&'a Compare<'a>>,
 }
 
 /// Which sessions a query lets into view.

@@ -40,7 +40,10 @@ impl Query {
     pub fn best_spot(&self, transcript: &Transcript) -> Option<Spot> {
         let decision = self.topic.as_ref().and_then(|topic| topic.decision(&transcript.messages));
         let said = transcript.messages.iter().map(|message| &message.text);
-        decision.map(|(spot, _)| spot).or_else(|| self.best(said))
+        decision
+            .map(|(spot, _)| spot)
+            .or_else(|| self.closest_spot(transcript))
+            .or_else(|| self.best(said))
     }
 
     pub fn best_message(&self, transcript: &Transcript) -> Option<usize> {
@@ -66,7 +69,8 @@ impl Query {
         let readable = |at: usize| {
             if at < transcript.messages.len() { texts[at].into() } else { unescaped(texts[at]) }
         };
-        let Spot { text: at, byte: start } = self.best((0..texts.len()).map(readable))?;
+        let Spot { text: at, byte: start } =
+            self.closest_spot(transcript).or_else(|| self.best((0..texts.len()).map(readable)))?;
         let whole = readable(at);
         let from = whole.floor_char_boundary(start.saturating_sub(SNIPPET_LEAD_BYTES));
         let from = whole[from..start]

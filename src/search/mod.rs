@@ -2,6 +2,7 @@
 
 pub mod asides;
 mod bm25;
+mod closeness;
 mod commits;
 mod dates;
 mod english;
@@ -23,6 +24,7 @@ mod view;
 pub mod vocabulary;
 mod weighing;
 
+pub use closeness::{Closeness, Comparison};
 pub use find::{Hit, How, Match, OutOfView, Results, Search};
 pub use query::Query;
 pub use rank::Sort;

@@ -80,7 +80,7 @@ impl Topic {
     }
 
     /// Of these terms, each counted once.
-    fn weight_of(&self, terms: impl Iterator<Item = usize>) -> f32 {
+    pub fn weight_of(&self, terms: impl Iterator<Item = usize>) -> f32 {
         let mut terms: Vec<usize> = terms.collect();
         terms.sort_unstable();
         terms.dedup();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::closeness::ClosePassages;
 use super::english;
 use super::filter::{Filter, State};
 use super::topic::Topic;
@@ -32,6 +33,8 @@ pub struct Query {
     like: Option<String>,
     /// What the results are ranked by, if it is by relevance. A search fills it in.
     pub(super) topic: Option<Arc<Topic>>,
+    /// Where its hits are close in meaning. A search fills these in too.
+    pub(super) close_passages: Arc<ClosePassages>,
 }
 
 #[derive(Clone, Debug)]
@@ -231,7 +234,7 @@ impl Query {
     }
 
     /// Whether it is a sentence or a question, as opposed to a few keywords.
-    pub(super) fn is_sentence(&self) -> bool {
+    pub fn is_sentence(&self) -> bool {
         let texts: Vec<&Text> =
             self.wanted().filter(|text| text.place == Place::Anywhere).collect();
         let bare =
@@ -253,7 +256,12 @@ impl Query {
         self.groups.iter().any(|group| group.len() > 1 && group.iter().any(is_word))
     }
 
-    /// Whether the same is highlighted for both.
+    /// Whether a search has ranked by relevance to it.
+    pub fn is_ranked(&self) -> bool {
+        self.topic.is_some()
+    }
+
+    /// Whether `other` highlights the same, and knows all the passages that this does.
     pub fn highlights_as(&self, other: &Self) -> bool {
         let terms = |query: &'_ Self| {
             query
@@ -261,7 +269,9 @@ impl Query {
                 .as_ref()
                 .map(|topic| topic.terms.iter().map(|(term, _)| term.clone()).collect::<Vec<_>>())
         };
-        self.words() == other.words() && terms(self) == terms(other)
+        let has_passages =
+            self.close_passages.keys().all(|it| other.close_passages.contains_key(it));
+        self.words() == other.words() && terms(self) == terms(other) && has_passages
     }
 
     pub fn is_strict(&self) -> bool {

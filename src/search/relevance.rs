@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::bm25::{self, Passages};
+use super::closeness::Closeness;
 use super::find::{Hit, How, Match, Results, Search};
 use super::query::Query;
 use super::topic::{self, Topic};
@@ -37,12 +38,14 @@ pub(super) struct Candidate {
     /// Its position in the view.
     pub at: usize,
     pub matched: Match,
-    /// From 0 to 1, which is that of the best that is listed.
+    /// From 0 to 1, which is that of the best that is listed. Meaning is added to that.
     pub score: f32,
     /// The share of the terms' weight that it has anywhere.
     pub coverage: f32,
     /// The chunk with its best passage.
     pub chunk: Option<usize>,
+    /// Present if it was found by meaning.
+    pub closeness: Option<Closeness>,
 }
 
 /// What one session has of a topic.
@@ -66,8 +69,9 @@ impl Search<'_> {
         results: &mut Results,
     ) -> Result<()> {
         let (topic, postings) = self.weigh(query, results)?;
-        let candidates = self.by_words(&topic, &postings, exact, admissions)?;
+        let mut candidates = self.by_words(&topic, &postings, exact, admissions)?;
         results.query.topic = Some(Arc::new(topic));
+        self.add_meaning(&mut candidates, admissions, results);
         self.put_in_order(candidates, admissions, results);
         Ok(())
     }
@@ -99,7 +103,14 @@ impl Search<'_> {
                 + RECENT / (1.0 + days / RECENCY_HALVES_AFTER_DAYS);
             let how = if topic.source.is_some() { How::Similar } else { How::Partial };
             let matched = exact[at].unwrap_or(Match::Fuzzy(how));
-            Candidate { at, matched, score, coverage: own.anywhere / total, chunk: own.chunk }
+            Candidate {
+                at,
+                matched,
+                score,
+                coverage: own.anywhere / total,
+                chunk: own.chunk,
+                closeness: None,
+            }
         };
         let mut candidates: Vec<Candidate> = admitted.map(candidate).collect();
         let top = best_listed(&candidates, admissions);
@@ -169,7 +180,7 @@ impl Search<'_> {
         candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
         let (top, mut guesses) = (best_listed(&candidates, admissions), 0);
         let scope = results.query.scope();
-        for Candidate { at, matched, score, coverage, chunk } in candidates {
+        for Candidate { at, matched, score, coverage, chunk, closeness } in candidates {
             let (session, is_guess) = (&self.view.sessions[at], matches!(matched, Match::Fuzzy(_)));
             if is_guess && (score < FLOOR * top || guesses >= MOST_GUESSES) {
                 continue;
@@ -179,7 +190,10 @@ impl Search<'_> {
                 None => {
                     // The runs of a job share one row, so they do not use up the room.
                     guesses += usize::from(is_guess && session.job.is_none());
-                    let is_likely = score >= RIVAL * top && (!is_guess || coverage >= 0.5);
+                    let has_most =
+                        coverage >= 0.5 || closeness.is_some_and(Closeness::is_very_close);
+                    let is_likely = score >= RIVAL * top && (!is_guess || has_most);
+                    closeness.into_iter().for_each(|found| results.query.note_passage(found));
                     results.hits.push(Hit {
                         session: session.clone(),
                         matched: Some(matched),

@@ -18,6 +18,8 @@ use crate::library::{Changed, Library, Watcher};
 const SLOW_POLL: Duration = Duration::from_secs(5);
 /// An agent writes in bursts; one look after each is enough.
 const BURST: Duration = Duration::from_millis(150);
+/// After this long with no key, results by words are refined by meaning.
+pub const TYPING_PAUSE: Duration = Duration::from_millis(200);
 /// The reader answers at once, unless the terminal has hung up under it.
 const READER_PATIENCE: Duration = Duration::from_millis(500);
 

@@ -20,6 +20,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lane {
     Search,
+    /// Waits for a pause in typing, and readies the search by meaning.
+    Refine,
     Preview,
     Snippets,
     Reader,
@@ -33,6 +35,8 @@ pub enum Lane {
     DryRun,
     Refresh,
     Index,
+    /// Search by meaning: embeds sessions at the lowest priority.
+    Embed,
     /// The plan and the journal. Its jobs all run, in the order asked, even when quitting.
     Change,
 }
@@ -89,7 +93,7 @@ impl Jobs {
         match lane {
             Lane::Change => {}
             // The running job's work still counts; one more after it catches up.
-            Lane::Refresh | Lane::Index => self.queue(lane).waiting.clear(),
+            Lane::Refresh | Lane::Index | Lane::Embed => self.queue(lane).waiting.clear(),
             _ => self.cancel(lane),
         }
         let (library, progress) = (Arc::clone(&self.library), self.progress(lane));

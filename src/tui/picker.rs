@@ -11,10 +11,10 @@ use crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers, MouseEventKind};
 
 use self::view::Screen;
 use super::app::Field;
-use super::events::{Event, Traps};
+use super::events::{Event, TYPING_PAUSE, Traps};
 use super::terminal::{self, Terminal};
 use super::unusable;
-use crate::library::{Changed, How, Library, Match, Query, Results, Sort};
+use crate::library::{Changed, How, Library, Match, Query, Ranking, Results, Sort};
 use crate::session::{Error, Key, Progress, Result, Session};
 
 const PAGE: isize = 10;
@@ -44,6 +44,7 @@ struct Answer {
     guesses: HashMap<Key, How>,
     /// Transcripts are still being read, so more may match.
     is_partial: bool,
+    ranking: Ranking,
 }
 
 struct Picker<'a> {
@@ -154,7 +155,7 @@ fn leaves(key: KeyEvent) -> bool {
     key.code == KeyCode::Esc || is_control(key, 'c') || is_control(key, 'g')
 }
 
-/// Answers the latest request, and again once the index is whole.
+/// Answers the latest request, and again once the index is whole, or by meaning once typing pauses.
 fn serve(
     library: &Library,
     choice: &Choice<'_>,
@@ -163,8 +164,18 @@ fn serve(
     wake: &Sender<Event>,
 ) {
     let (mut latest, mut is_indexed) = (None, false);
-    while let Ok(first) = requests.recv() {
-        for request in [first].into_iter().chain(requests.try_iter()) {
+    let mut can_refine = false;
+    loop {
+        let first = match std::mem::take(&mut can_refine) {
+            true => requests.recv_timeout(TYPING_PAUSE),
+            false => requests.recv().map_err(Into::into),
+        };
+        let ranking = match first {
+            Ok(_) => Ranking::Words,
+            Err(mpsc::RecvTimeoutError::Timeout) => Ranking::WordsAndMeaning,
+            Err(mpsc::RecvTimeoutError::Disconnected) => return,
+        };
+        for request in first.into_iter().chain(requests.try_iter()) {
             match request {
                 Request::Search(text, progress) => latest = Some((text, progress)),
                 Request::Indexed => is_indexed = true,
@@ -173,7 +184,10 @@ fn serve(
         }
         let Some((text, progress)) = &latest else { continue };
         let parsed = Query::parse(text, library.environment());
-        let found = parsed.clone().and_then(|query| search(library, choice, query, progress));
+        let found =
+            parsed.clone().and_then(|query| search(library, choice, ranking, query, progress));
+        can_refine =
+            ranking == Ranking::Words && found.as_ref().is_ok_and(|it| library.can_refine(it));
         let is_partial = !is_indexed && parsed.is_ok_and(|query| query.needs_index());
         let query = found.as_ref().map(|results| results.query.clone()).unwrap_or_default();
         let hits = found.iter().flat_map(|results| &results.hits);
@@ -181,7 +195,14 @@ fn serve(
         let guesses = guesses.map(|(how, hit)| (hit.session.key.clone(), how)).collect();
         let found = found.map(|results| choice.among(results));
         if !progress.is_cancelled() {
-            let _ = reply.send(Answer { text: text.clone(), query, found, guesses, is_partial });
+            let _ = reply.send(Answer {
+                text: text.clone(),
+                query,
+                found,
+                guesses,
+                is_partial,
+                ranking,
+            });
             let _ = wake.send(Event::Look(Changed::Library));
         }
     }
@@ -190,6 +211,7 @@ fn serve(
 fn search(
     library: &Library,
     choice: &Choice<'_>,
+    ranking: Ranking,
     query: Query,
     progress: &Progress,
 ) -> Result<Results> {
@@ -200,7 +222,7 @@ fn search(
             query.and("is", "any", environment)?.and("profile", "*", environment)?
         }
     };
-    library.search(&query, Sort::Relevance, progress)
+    library.search_by(ranking, &query, Sort::Relevance, progress)
 }
 
 impl Choice<'_> {
@@ -230,7 +252,8 @@ impl<'a> Picker<'a> {
     /// A fuller answer to the same text leaves the cursor on its session.
     fn take(&mut self, answer: Answer) {
         let is_same = self.answer.as_ref().is_some_and(|old| old.text == answer.text);
-        let under = self.sessions().get(self.cursor).filter(|_| is_same).cloned();
+        let stays_on_top = self.cursor == 0 && answer.ranking == Ranking::WordsAndMeaning;
+        let under = self.sessions().get(self.cursor).filter(|_| is_same && !stays_on_top).cloned();
         self.answer = Some(answer);
         let stays = |under: Arc<Session>| self.sessions().iter().position(|s| s.key == under.key);
         self.cursor = under.and_then(stays).unwrap_or(0);

@@ -9,6 +9,7 @@ mod drift;
 mod freshness;
 mod json;
 mod listing;
+mod meaning;
 mod moved;
 mod odd_settings;
 mod parents;

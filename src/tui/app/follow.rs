@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{App, Compared, List, Pane, Tone};
-use crate::library::{Library, Query, Refresh};
+use crate::library::{Library, Query, Ranking, Refresh};
 use crate::session::{Error, Key, Result};
 use crate::tui::events::Follower;
 use crate::tui::jobs::Lane;
@@ -118,8 +118,23 @@ impl App {
                     app.unread.push(message);
                 }
                 app.search_again();
+                app.embed();
             },
         );
+    }
+
+    fn embed(&mut self) {
+        if self.is_winding_down() {
+            return;
+        }
+        let work = |library: &Library, progress: &_| library.embed_when_idle(progress);
+        self.jobs.run(Lane::Embed, work, |app, done| {
+            let message = done.err().map(|error| format!("cannot embed the sessions: {error}"));
+            app.unread.extend(message.filter(|message| !app.unread.contains(message)));
+            if app.list.ranking == Ranking::WordsAndMeaning {
+                app.search_again();
+            }
+        });
     }
 
     pub(super) fn switch_profile(&mut self) {

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use super::cursor::Cursor;
 use super::groups::{self, Groups, Line};
 use super::{App, Pane};
-use crate::library::{Hit, Library, Match, OutOfView, Query, Results, Sort};
+use crate::library::{Hit, Library, Match, OutOfView, Query, Ranking, Results, Sort};
 use crate::session::{Error, Key, Progress, Result, Session, Stamp};
+use crate::tui::events::TYPING_PAUSE;
 use crate::tui::jobs::Lane;
 use crate::tui::layout::Motion;
 
@@ -31,6 +32,8 @@ pub struct List {
     awaited: Option<Awaited>,
     /// The library changed while a search was running.
     is_outdated: bool,
+    /// By words while the text is being typed.
+    pub(super) ranking: Ranking,
 }
 
 pub struct Totals {
@@ -113,7 +116,8 @@ impl App {
 
     /// Searches for what the user has just typed, in place of any search under way.
     pub(super) fn search(&mut self) {
-        self.list.awaited = Some(Awaited::NewQuery);
+        (self.list.awaited, self.list.ranking) = (Some(Awaited::NewQuery), Ranking::Words);
+        self.jobs.cancel(Lane::Refine);
         self.request_search();
     }
 
@@ -190,16 +194,44 @@ impl App {
 
     fn request_search_then(&mut self, then: impl FnOnce(&mut Self) + Send + 'static) {
         let (text, sort) = (self.list.text.clone(), self.list.sort);
+        let ranking = self.list.ranking;
         let work = move |library: &Library, progress: &Progress| {
             let query = Query::parse(&text, library.environment())?;
-            library.search(&query, sort, progress)
+            let results = library.search_by(ranking, &query, sort, progress)?;
+            Ok((ranking == Ranking::Words && library.can_refine(&results), results))
         };
         self.list.is_outdated = false;
-        self.jobs.run(Lane::Search, work, move |app, answer| {
-            app.list.show(answer);
+        self.jobs.run(Lane::Search, work, move |app, answer: Result<(bool, Results)>| {
+            if matches!(answer, Ok((true, _))) && !app.jobs.is_pending(Lane::Refine) {
+                app.refine();
+            }
+            app.list.show(answer.map(|(_, results)| results));
             app.marks.renew(&app.list.hits);
             then(app);
             if mem::take(&mut app.list.is_outdated) {
+                app.search_again();
+            }
+        });
+    }
+
+    /// Searches by meaning once typing pauses. The first such search loads the model and embeds
+    /// the best matches, so it is run aside, where no key waits for it.
+    fn refine(&mut self) {
+        let text = self.list.text.clone();
+        let ready = move |library: &Library, progress: &Progress| {
+            std::thread::sleep(TYPING_PAUSE);
+            let query = Query::parse(&text, library.environment()).ok();
+            let query = query.filter(|_| !progress.is_cancelled());
+            // The search that follows meets any fault again, and shows it.
+            let _ = query.map(|query| library.search(&query, Sort::Relevance, progress));
+        };
+        self.jobs.run(Lane::Refine, ready, |app, ()| {
+            app.list.ranking = Ranking::WordsAndMeaning;
+            // A session that is being read or acted on stays under the cursor.
+            let is_choosing = app.prompt.is_none() || app.is_searching();
+            if is_choosing && app.focus == Pane::List && app.screens.is_empty() {
+                app.search_first_rows();
+            } else {
                 app.search_again();
             }
         });

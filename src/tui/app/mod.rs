@@ -251,6 +251,7 @@ impl App {
     fn suspend(&mut self) {
         self.wants_suspend = true;
         self.jobs.interrupt(Lane::Index);
+        self.jobs.cancel(Lane::Embed);
         self.jobs.interrupt(Lane::Task);
         self.say(Tone::Plain, "Suspending once the work in hand is done…");
     }

@@ -52,7 +52,9 @@ fn status(app: &App, width: u16) -> Rich {
     let doing = |lane, verb| app.jobs.step(lane).map(|step| format!("{verb} {}", percent(step)));
     let activity = doing(Lane::Search, "searching")
         .or_else(|| (!app.about.is_checked).then(|| "checking…".to_owned()))
-        .or_else(|| doing(Lane::Index, "indexing"));
+        .or_else(|| doing(Lane::Index, "indexing"))
+        .or_else(|| doing(Lane::Refine, "refining"))
+        .or_else(|| doing(Lane::Embed, "embedding"));
     let parts = [
         count,
         activity.map(|activity| (activity, theme.warning)),

@@ -1,0 +1,128 @@
+//! Adds to each session's score by words how close its best passage is in meaning.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::find::{How, Match, Results, Search};
+use super::passage::Spot;
+use super::query::Query;
+use super::relevance::{Admission, Candidate};
+use crate::meaning::passages::{self, Fingerprint};
+use crate::session::{Result, Transcript};
+
+/// What a cosine of 1 adds to a score by words, which is at most 1.
+const WEIGHT: f32 = 2.0;
+/// From this cosine on, a session is found by its meaning alone.
+const CLOSE: f32 = 0.35;
+/// From this one on, it may well be the session that was meant.
+const VERY_CLOSE: f32 = 0.5;
+/// So many of the best by words are embedded before they are compared. Otherwise they would lose
+/// to any session that happens to be embedded already.
+const LEADERS: usize = 10;
+
+/// A session's passage that is closest to a query.
+#[derive(Clone, Copy)]
+pub struct Closeness {
+    pub cosine: f32,
+    pub passage: Fingerprint,
+}
+
+/// Given a query and the positions of its leaders, compares it with every session that has vectors.
+pub type Compare<'a> = dyn Fn(&Query, &[usize]) -> Result<Comparison> + Sync + 'a;
+
+pub struct Comparison {
+    /// In step with the view's sessions.
+    pub closeness: Vec<Option<Closeness>>,
+    pub note: Option<String>,
+}
+
+/// The passages that earned hits their rank by meaning, with their cosines.
+pub(super) type ClosePassages = HashMap<Fingerprint, f32>;
+
+impl Closeness {
+    pub(super) fn is_very_close(self) -> bool {
+        self.cosine >= VERY_CLOSE
+    }
+}
+
+impl Search<'_> {
+    /// If the comparison fails, the candidates stay as they are, and a note says why.
+    pub(super) fn add_meaning(
+        &self,
+        candidates: &mut Vec<Candidate>,
+        admissions: &[Admission],
+        results: &mut Results,
+    ) {
+        let query = &results.query;
+        let Some(compare) = self.compare.filter(|_| query.suits_the_model()) else { return };
+        candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
+        let listed = candidates.iter().filter(|own| admissions[own.at] == Admission::Listed);
+        let leaders: Vec<usize> = listed.map(|own| own.at).take(LEADERS).collect();
+        let Comparison { mut closeness, note } = match compare(query, &leaders) {
+            Ok(comparison) => comparison,
+            Err(error) => {
+                return results.notes.push(format!("searched by words alone, as {error}"));
+            }
+        };
+        // A session with no vectors is not known to be far off, so it counts as the farthest leader.
+        let of_leaders = leaders.iter().filter_map(|&at| Some(closeness[at]?.cosine));
+        let unknown = of_leaders.reduce(f32::min).unwrap_or_default();
+        let how = if query.like().is_some() { How::Similar } else { How::Meaning };
+        for own in candidates.iter_mut() {
+            let found = closeness[own.at].take();
+            own.score += WEIGHT * found.map_or(unknown, |found| found.cosine).max(0.0);
+            if matches!(own.matched, Match::Fuzzy(_)) && found.is_some_and(|it| it.cosine >= CLOSE)
+            {
+                (own.matched, own.closeness) = (Match::Fuzzy(how), found);
+            }
+        }
+        let others = closeness.into_iter().zip(admissions).enumerate();
+        candidates.extend(others.filter_map(|(at, (closeness, &admission))| {
+            let found =
+                closeness.filter(|it| it.cosine >= CLOSE && admission != Admission::Refused);
+            let (matched, score) = (Match::Fuzzy(how), WEIGHT * found?.cosine);
+            Some(Candidate { at, matched, score, coverage: 0.0, chunk: None, closeness })
+        }));
+        results.notes.extend(note);
+    }
+}
+
+impl Query {
+    /// The model knows English. To it, all text in another script is much alike.
+    fn suits_the_model(&self) -> bool {
+        let words = self.words();
+        let letters = || words.chars().filter(|c| c.is_alphabetic());
+        self.like().is_some() || 2 * letters().filter(char::is_ascii).count() > letters().count()
+    }
+
+    /// The weight of the terms that a text has, once a search has weighed them.
+    pub fn weight_in(&self, text: &str) -> f32 {
+        self.topic.as_ref().map_or(0.0, |topic| {
+            topic.weight_of(topic.mentions(text).0.into_iter().map(|mention| mention.term))
+        })
+    }
+
+    /// Whether a search has found anything by meaning.
+    pub fn has_close_passages(&self) -> bool {
+        !self.close_passages.is_empty()
+    }
+
+    pub(super) fn note_passage(&mut self, Closeness { cosine, passage }: Closeness) {
+        Arc::make_mut(&mut self.close_passages).insert(passage, cosine);
+    }
+
+    /// If the session was found by meaning: the best words of its closest passage, or its start.
+    pub(super) fn closest_spot(&self, transcript: &Transcript) -> Option<Spot> {
+        if !self.has_close_passages() {
+            return None;
+        }
+        let close = passages::cut(None, &transcript.messages)
+            .into_iter()
+            .filter_map(|it| Some((*self.close_passages.get(&it.fingerprint)?, it.main_part?)));
+        let (_, (text, bytes)) = close.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let part = &transcript.messages[text].text[bytes.clone()];
+        let words = self.topic.as_ref().and_then(|topic| topic.best_passage([part].into_iter()));
+        Some(Spot { text, byte: bytes.start + words.map_or(0, |spot| spot.byte) })
+    }
+}
