@@ -47,9 +47,12 @@ impl Library {
         let probe = Probe::of(&vector?);
         let closest = self.meaning.vectors.read(None, |record| {
             let at = *positions.get(&record.key)?;
-            let all = record.passages();
-            let all =
-                all.map(|(passage, signs)| Closeness { cosine: probe.cosine(signs), passage });
+            let (all, among) = (record.passages(), record.passages().count());
+            let all = all.map(|(passage, signs)| Closeness {
+                cosine: probe.cosine(signs),
+                passage,
+                among,
+            });
             let closest = all.max_by(|a, b| a.cosine.total_cmp(&b.cosine));
             Some((at, closest, record.is_all_of(&view.sessions[at])))
         })?;
@@ -98,7 +101,7 @@ impl Library {
             while let Some((done, session)) = next() {
                 progress.report("embedding the best matches", done, total);
                 // The search by words says which sessions cannot be read.
-                let Ok(all) = self.passages(session) else { continue };
+                let Ok(all) = self.passages(session, progress) else { continue };
                 let mut best: Vec<_> =
                     all.iter().map(|it| (query.weight_in(&it.text), it)).collect();
                 best.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -10,15 +10,15 @@ use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::{Library, for_demo};
-use crate::meaning::passages::{self, Passage};
 use crate::meaning::{Embedder, KeyHash, Vectors, stamp_of};
 pub use crate::meaning::{FILES, LICENCE, MODEL_NAME, Source, address};
-use crate::session::{Depth, Key, Progress, Result, Session, format};
+use crate::session::{Key, Progress, Result, Session, format};
 use crate::{disk, threads};
 
 /// How long the screen embeds before it looks for newer sessions again.
 const ROUND: Duration = Duration::from_secs(30);
-/// A larger session is left until it rests, or it would be read again for each new message.
+/// A larger session that cannot be read in parts is left until it rests, or all of it would be read
+/// for each new message.
 const MOST_LIVE_BYTES: u64 = 5_000_000;
 
 /// How far search by meaning is.
@@ -85,7 +85,7 @@ impl Library {
                 let at = next.fetch_add(1, Ordering::Relaxed);
                 let Some(session) = sessions.get(at) else { return Ok(()) };
                 progress.report("embedding", total - sessions.len() + at, total);
-                match self.passages(session) {
+                match self.passages(session, progress) {
                     Ok(all) => embedder.update(session, &all, &all, progress)?,
                     Err(error) => warnings.lock().push(format!("{}: {error}", session.key)),
                 }
@@ -106,11 +106,7 @@ impl Library {
         let mut tried: HashSet<Key> = HashSet::default();
         while !progress.is_cancelled() {
             let Backlog { mut sessions, total } = self.backlog()?;
-            sessions.retain(|session| {
-                let is_large =
-                    session.measure.as_ref().is_some_and(|it| it.bytes > MOST_LIVE_BYTES);
-                !(tried.contains(&session.key) || (is_large && session.is_live(self.now())))
-            });
+            sessions.retain(|session| !tried.contains(&session.key) && !self.must_rest(session));
             if sessions.is_empty() {
                 break;
             }
@@ -121,7 +117,7 @@ impl Library {
             for (at, session) in sessions.iter().enumerate().take_while(goes_on) {
                 tried.insert(session.key.clone());
                 // `meaning fill` names the sessions that cannot be read.
-                let Ok(all) = self.passages(session) else { continue };
+                let Ok(all) = self.passages(session, progress) else { continue };
                 let report =
                     |_: &_| progress.report("embedding", total - sessions.len() + at, total);
                 let updated = embedder.update(session, &all, all.iter().inspect(report), progress);
@@ -133,10 +129,11 @@ impl Library {
         Ok(())
     }
 
-    /// The one place where a transcript is read for embedding.
-    pub(super) fn passages(&self, session: &Session) -> Result<Vec<Passage>> {
-        let transcript = self.transcript(session, Depth::Said)?;
-        Ok(passages::cut(session.title.as_deref(), &transcript.messages))
+    fn must_rest(&self, session: &Session) -> bool {
+        let has_parts = || self.catalog.has_parts(self.view().ok()?.get(&session.key)?.1).ok();
+        session.measure.as_ref().is_some_and(|it| it.bytes > MOST_LIVE_BYTES)
+            && session.is_live(self.now())
+            && has_parts() != Some(true)
     }
 
     /// It also drops the vectors of sessions that have left a store that could be read.

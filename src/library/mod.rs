@@ -8,6 +8,7 @@ mod changing;
 pub mod columns;
 mod comparing;
 pub mod creating;
+mod cutting;
 pub mod embedding;
 mod emptying;
 pub mod exporting;
@@ -69,6 +70,8 @@ pub struct Library {
     plan: PlanFile,
     seen: Mutex<reading::Seen>,
     viewed: Mutex<Option<viewing::Viewed>>,
+    /// The live sessions that were last read for embedding, the latest last.
+    cuts: Mutex<Vec<cutting::Cut>>,
     trash: Mutex<trash::Cache>,
     spares: Mutex<spares::Proven>,
 }
@@ -110,6 +113,7 @@ impl Library {
             given: (given, options),
             seen: Mutex::default(),
             viewed: Mutex::default(),
+            cuts: Mutex::default(),
             trash: Mutex::default(),
             spares: Mutex::default(),
         })

@@ -15,7 +15,7 @@ const LONG_ENOUGH: usize = 250;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fingerprint(pub [u8; 4]);
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Passage {
     pub text: String,
     pub fingerprint: Fingerprint,
@@ -23,7 +23,14 @@ pub struct Passage {
     pub main_part: Option<(usize, Range<usize>)>,
 }
 
-#[derive(Default)]
+/// Cuts messages that come a few at a time, as it would if they came at once.
+#[derive(Clone, Default)]
+pub struct Cutter {
+    open: Builder,
+    messages: usize,
+}
+
+#[derive(Clone, Default)]
 struct Builder {
     text: String,
     main_part: Option<(usize, Range<usize>)>,
@@ -44,28 +51,43 @@ impl Builder {
     }
 }
 
-/// The title is a passage of its own, and comes first.
-pub fn cut(title: Option<&str>, messages: &[Message]) -> Vec<Passage> {
-    let mut open = Builder::default();
-    let title = title.unwrap_or_default();
-    open.push(&title[..title.floor_char_boundary(LONGEST)], None);
-    let mut passages = Vec::from_iter(open.finish());
-    for (at, Message { text, .. }) in messages.iter().enumerate() {
-        let mut rest = text.trim_start();
-        if open.text.len() >= LONG_ENOUGH && open.text.len() + rest.len() > LONGEST {
-            passages.extend(open.finish());
-        }
-        while !rest.is_empty() {
-            let (part, after) = rest.split_at(end_of_part(rest, LONGEST - open.text.len()));
-            open.push(part, Some((at, text.len() - rest.len())));
-            rest = after.trim_start();
-            if !rest.is_empty() {
+impl Cutter {
+    /// The passages that these messages complete.
+    pub fn add(&mut self, messages: &[Message]) -> Vec<Passage> {
+        let (open, mut passages) = (&mut self.open, Vec::new());
+        for (at, Message { text, .. }) in (self.messages..).zip(messages) {
+            let mut rest = text.trim_start();
+            if open.text.len() >= LONG_ENOUGH && open.text.len() + rest.len() > LONGEST {
                 passages.extend(open.finish());
             }
+            while !rest.is_empty() {
+                let (part, after) = rest.split_at(end_of_part(rest, LONGEST - open.text.len()));
+                open.push(part, Some((at, text.len() - rest.len())));
+                rest = after.trim_start();
+                if !rest.is_empty() {
+                    passages.extend(open.finish());
+                }
+            }
         }
+        self.messages += messages.len();
+        passages
     }
-    passages.extend(open.finish());
-    passages
+
+    /// The last passage, which another message may change.
+    pub fn finish(mut self) -> Option<Passage> {
+        self.open.finish()
+    }
+}
+
+pub fn of_title(title: &str) -> Option<Passage> {
+    let mut open = Builder::default();
+    open.push(&title[..title.floor_char_boundary(LONGEST)], None);
+    open.finish()
+}
+
+pub fn cut(messages: &[Message]) -> Vec<Passage> {
+    let mut cutter = Cutter::default();
+    cutter.add(messages).into_iter().chain(cutter.finish()).collect()
 }
 
 /// At the end of a line or a sentence if one is near, or else of a word.
@@ -102,17 +124,17 @@ mod tests {
         fn nothing_is_lost_and_a_new_message_changes_only_the_last_passage(
             texts in prop::collection::vec("([a-c語😀]{0,40}[ .\n。]{0,3}){0,30}", 1..8),
         ) {
-            let passages = cut(Some("Title"), &messages(&texts));
+            let passages = cut(&messages(&texts));
             let bare = |text: String| text.split_whitespace().collect::<String>();
             let all: String = passages.iter().map(|passage| passage.text.as_str()).collect();
-            prop_assert_eq!(bare(all), bare(format!("Title{}", texts.concat())));
-            for Passage { text, main_part, .. } in &passages[1..] {
+            prop_assert_eq!(bare(all), bare(texts.concat()));
+            for Passage { text, main_part, .. } in &passages {
                 let (message, bytes) = main_part.clone().unwrap();
                 prop_assert!(text.len() <= LONGEST + 1);
                 prop_assert!(text.contains(texts[message][bytes].trim()));
             }
-            let earlier = cut(Some("Title"), &messages(&texts[..texts.len() - 1]));
-            prop_assert!(passages.starts_with(&earlier[..earlier.len() - 1]));
+            let earlier = cut(&messages(&texts[..texts.len() - 1]));
+            prop_assert!(passages.starts_with(&earlier[..earlier.len().saturating_sub(1)]));
         }
     }
 }

@@ -15,12 +15,18 @@ const LEAST_RARITY: f32 = 0.1;
 const PAIR_REACH: u32 = 2;
 
 /// A term's inverse document frequency in a library of so many words, given its offsets in each
-/// chunk. The documents are passages, since a long session has nearly every word somewhere.
+/// chunk, where the documents are passages.
 pub fn rarity<'a>(words: usize, chunks: impl Iterator<Item = &'a [u32]>) -> f32 {
     let passages =
         |offsets: &[u32]| offsets.chunk_by(|a, b| a / (2 * STEP) == b / (2 * STEP)).count();
     let having: usize = chunks.map(passages).sum();
     ((words as f32 / (2 * STEP) as f32 + 1.0) / (having as f32 + 0.5)).ln().max(LEAST_RARITY)
+}
+
+/// The same where the documents are sessions. It is the higher for a word that is used often but in
+/// few sessions, as a subject's name is.
+pub fn rarity_among_sessions(sessions: usize, having: usize) -> f32 {
+    ((sessions.max(having) as f32 + 1.0) / (having as f32 + 0.5)).ln()
 }
 
 /// The share of a term's weight that a session earns, whose length is so many times the mean.

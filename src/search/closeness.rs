@@ -12,7 +12,11 @@ use crate::meaning::passages::{self, Fingerprint};
 use crate::session::{Result, Transcript};
 
 /// What a cosine of 1 adds to a score by words, which is at most 1.
-const WEIGHT: f32 = 2.0;
+const WEIGHT: f32 = 3.0;
+/// For `like:`, which compares the mean of a session's vectors.
+const WEIGHT_OF_A_MEAN: f32 = 2.0;
+/// The standard error of a cosine that is estimated from signs.
+const ERROR: f32 = 0.04;
 /// From this cosine on, a session is found by its meaning alone.
 const CLOSE: f32 = 0.35;
 /// From this one on, it may well be the session that was meant.
@@ -26,6 +30,8 @@ const LEADERS: usize = 10;
 pub struct Closeness {
     pub cosine: f32,
     pub passage: Fingerprint,
+    /// How many passages were compared.
+    pub among: usize,
 }
 
 /// Given a query and the positions of its leaders, compares it with every session that has vectors.
@@ -41,6 +47,12 @@ pub struct Comparison {
 pub(super) type ClosePassages = HashMap<Fingerprint, f32>;
 
 impl Closeness {
+    /// The cosine, less what the best of so many gains by error alone. Otherwise a long session
+    /// would be close to everything.
+    fn merit(self) -> f32 {
+        (self.cosine - ERROR * (2.0 * (self.among as f32).ln()).sqrt()).max(0.0)
+    }
+
     pub(super) fn is_very_close(self) -> bool {
         self.cosine >= VERY_CLOSE
     }
@@ -66,12 +78,15 @@ impl Search<'_> {
             }
         };
         // A session with no vectors is not known to be far off, so it counts as the farthest leader.
-        let of_leaders = leaders.iter().filter_map(|&at| Some(closeness[at]?.cosine));
+        let of_leaders = leaders.iter().filter_map(|&at| Some(closeness[at]?.merit()));
         let unknown = of_leaders.reduce(f32::min).unwrap_or_default();
-        let how = if query.like().is_some() { How::Similar } else { How::Meaning };
+        let (how, weight) = match query.like() {
+            Some(_) => (How::Similar, WEIGHT_OF_A_MEAN),
+            None => (How::Meaning, WEIGHT),
+        };
         for own in candidates.iter_mut() {
             let found = closeness[own.at].take();
-            own.score += WEIGHT * found.map_or(unknown, |found| found.cosine).max(0.0);
+            own.score += weight * found.map_or(unknown, Closeness::merit);
             if matches!(own.matched, Match::Fuzzy(_)) && found.is_some_and(|it| it.cosine >= CLOSE)
             {
                 (own.matched, own.closeness) = (Match::Fuzzy(how), found);
@@ -81,7 +96,7 @@ impl Search<'_> {
         candidates.extend(others.filter_map(|(at, (closeness, &admission))| {
             let found =
                 closeness.filter(|it| it.cosine >= CLOSE && admission != Admission::Refused);
-            let (matched, score) = (Match::Fuzzy(how), WEIGHT * found?.cosine);
+            let (matched, score) = (Match::Fuzzy(how), weight * found?.merit());
             Some(Candidate { at, matched, score, coverage: 0.0, chunk: None, closeness })
         }));
         results.notes.extend(note);
@@ -108,7 +123,7 @@ impl Query {
         !self.close_passages.is_empty()
     }
 
-    pub(super) fn note_passage(&mut self, Closeness { cosine, passage }: Closeness) {
+    pub(super) fn note_passage(&mut self, Closeness { cosine, passage, .. }: Closeness) {
         Arc::make_mut(&mut self.close_passages).insert(passage, cosine);
     }
 
@@ -117,12 +132,25 @@ impl Query {
         if !self.has_close_passages() {
             return None;
         }
-        let close = passages::cut(None, &transcript.messages)
+        let close = passages::cut(&transcript.messages)
             .into_iter()
             .filter_map(|it| Some((*self.close_passages.get(&it.fingerprint)?, it.main_part?)));
         let (_, (text, bytes)) = close.max_by(|a, b| a.0.total_cmp(&b.0))?;
         let part = &transcript.messages[text].text[bytes.clone()];
         let words = self.topic.as_ref().and_then(|topic| topic.best_passage([part].into_iter()));
         Some(Spot { text, byte: bytes.start + words.map_or(0, |spot| spot.byte) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_best_of_many_passages_must_be_closer_than_the_best_of_a_few() {
+        let merit =
+            |cosine, among| Closeness { cosine, passage: Fingerprint([0; 4]), among }.merit();
+        assert!(merit(0.45, 3) > merit(0.5, 3_000));
+        assert!(merit(0.45, 3) < merit(0.6, 3_000));
     }
 }

@@ -7,7 +7,8 @@ use super::closeness::Closeness;
 use super::find::{Hit, How, Match, Results, Search};
 use super::query::Query;
 use super::topic::{self, Topic};
-use crate::catalog::{Postings, Term};
+use super::weighing::Located;
+use crate::catalog::Term;
 use crate::session::{DAY, Result, Stamp};
 
 /// What is added to the score of a text, which is at most 1: for a title that has every term, for
@@ -68,8 +69,8 @@ impl Search<'_> {
         admissions: &[Admission],
         results: &mut Results,
     ) -> Result<()> {
-        let (topic, postings) = self.weigh(query, results)?;
-        let mut candidates = self.by_words(&topic, &postings, exact, admissions)?;
+        let (topic, located) = self.weigh(query, results)?;
+        let mut candidates = self.by_words(&topic, &located, exact, admissions)?;
         results.query.topic = Some(Arc::new(topic));
         self.add_meaning(&mut candidates, admissions, results);
         self.put_in_order(candidates, admissions, results);
@@ -80,11 +81,11 @@ impl Search<'_> {
     fn by_words(
         &self,
         topic: &Topic,
-        postings: &[Arc<Postings>],
+        located: &[Located],
         exact: &[Option<Match>],
         admissions: &[Admission],
     ) -> Result<Vec<Candidate>> {
-        let evidence = self.evidence(topic, postings)?;
+        let evidence = self.evidence(topic, located)?;
         let admitted = evidence.iter().enumerate().filter(|&(at, evidence)| {
             admissions[at] != Admission::Refused && (evidence.anywhere > 0.0 || exact[at].is_some())
         });
@@ -119,14 +120,14 @@ impl Search<'_> {
     }
 
     /// In step with the view's sessions.
-    fn evidence(&self, topic: &Topic, postings: &[Arc<Postings>]) -> Result<Vec<Evidence>> {
+    fn evidence(&self, topic: &Topic, located: &[Located]) -> Result<Vec<Evidence>> {
         let (view, lengths) = (self.view, self.view.lengths(self.catalog)?);
         let indexed = lengths.iter().filter(|&&length| length > 0).count().max(1);
         let mean = (lengths.iter().sum::<usize>() / indexed).max(1) as f32;
         let terms = topic.terms.iter().map(|(term, weight)| (Some(term), *weight));
         let all = terms.chain(topic.pairs.iter().map(|(_, weight)| (None, *weight)));
         let (mut evidence, mut places) = (vec![Evidence::default(); lengths.len()], Vec::new());
-        for ((term, weight), postings) in all.zip(postings) {
+        for ((term, weight), Located { postings, plain_weight }) in all.zip(located) {
             let mut counts = vec![0; lengths.len()];
             for ((number, chunk), offsets) in postings.chunks() {
                 let Some(at) = view.position(number) else { continue };
@@ -141,8 +142,10 @@ impl Search<'_> {
                 evidence[at].in_title += weight * brevity * if as_typed { 1.0 } else { OTHER_FORM };
                 counts[at] += 1;
             }
+            let having = counts.iter().filter(|&&count| count > 0).count();
+            let in_whole = plain_weight * bm25::rarity_among_sessions(indexed, having);
             for (at, count) in counts.into_iter().enumerate().filter(|(_, count)| *count > 0) {
-                evidence[at].whole += weight * bm25::share(count, lengths[at] as f32 / mean);
+                evidence[at].whole += in_whole * bm25::share(count, lengths[at] as f32 / mean);
                 evidence[at].anywhere += term.map_or(0.0, |_| weight);
             }
         }

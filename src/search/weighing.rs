@@ -13,14 +13,21 @@ use crate::session::{Result, text};
 /// How many of a session's terms stand for it in `like:`.
 const TERMS_OF_A_SESSION: usize = 32;
 
+/// Where one of a topic's terms or pairs occurs.
+pub(super) struct Located {
+    pub postings: Arc<Postings>,
+    /// Before rarity.
+    pub plain_weight: f32,
+}
+
 impl Search<'_> {
-    /// The query's topic with each weight raised by its rarity, and the postings of its terms and
-    /// then of its pairs.
+    /// The query's topic with each weight raised by its rarity among passages, and where its terms
+    /// and then its pairs are.
     pub(super) fn weigh(
         &self,
         query: &Query,
         results: &mut Results,
-    ) -> Result<(Topic, Vec<Arc<Postings>>)> {
+    ) -> Result<(Topic, Vec<Located>)> {
         let mut topic = match query.topic.as_deref().filter(|topic| topic.source.is_some()) {
             Some(of_a_session) => of_a_session.clone(),
             None => self.mended(query, results)?,
@@ -33,13 +40,16 @@ impl Search<'_> {
         let words = self.view.lengths(self.catalog)?.iter().sum();
         let terms = topic.terms.iter_mut().map(|(_, weight)| weight);
         let weights = terms.chain(topic.pairs.iter_mut().map(|(_, weight)| weight));
-        for (weight, postings) in weights.zip(&postings) {
+        let mut located = Vec::new();
+        for (weight, postings) in weights.zip(postings) {
+            let plain_weight = *weight;
             *weight *= bm25::rarity(words, postings.chunks().map(|(_, offsets)| offsets));
+            located.push(Located { postings, plain_weight });
         }
         if let Some(source) = &topic.source {
             let own = self.view.get(source).map(|(_, number)| number);
-            let mut all: Vec<_> = topic.terms.into_iter().zip(postings).collect();
-            all.retain(|((term, _), postings)| {
+            let mut all: Vec<_> = topic.terms.into_iter().zip(located).collect();
+            all.retain(|((term, _), Located { postings, .. })| {
                 postings.chunks().any(|((number, _), _)| Some(number) != own)
                     || self
                         .titles_with(term)
@@ -47,9 +57,9 @@ impl Search<'_> {
                         .any(|&at| self.view.sessions[at].key != *source)
             });
             all.sort_by(|((_, a), _), ((_, b), _)| b.total_cmp(a));
-            (topic.terms, postings) = all.into_iter().take(TERMS_OF_A_SESSION).unzip();
+            (topic.terms, located) = all.into_iter().take(TERMS_OF_A_SESSION).unzip();
         }
-        Ok((topic, postings))
+        Ok((topic, located))
     }
 
     fn postings(&self, topic: &Topic) -> Result<Vec<Arc<Postings>>> {
