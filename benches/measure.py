@@ -576,10 +576,12 @@ def huge(agent: str) -> None:
     session = long_session(agent, 2048, long_lines=30)
     session.say("user", "the last walrus")
     with Terminal(session.home, OURS) as terminal:
-        slowest, opened = 0.0, False
+        terminal.until("Sessions", 0.5)
+        slowest, opened, end = 0.0, False, time.monotonic() + 300
         # The help opens and closes while the session is listed, indexed and read.
         while not opened or "Reading…" in terminal.text():
-            if not opened and "1 session" in terminal.text():
+            require(time.monotonic() < end, "the reader did not open")
+            if not opened and "1 of 1" in terminal.text():
                 terminal.settle("v")
                 opened = True
             terminal.send("?")
@@ -589,7 +591,9 @@ def huge(agent: str) -> None:
         require("the last walrus" in terminal.text(), "the reader lacks the last message")
         terminal.settle("q")
         terminal.send("/walrus")
+        terminal.watch(1)
         while "the last walrus" not in terminal.text() or "indexing" in terminal.text().lower():
+            require(time.monotonic() < end, "the session was not indexed")
             terminal.watch(1)
         report(f"{agent}, 2 GB: screen and reader", high_water_mark(terminal.child.pid), "MiB")
         report(f"{agent}, 2 GB: slowest key meanwhile", slowest, "ms")

@@ -86,7 +86,10 @@ fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Res
     let messages: Vec<usize> = (0..outline.len()).filter(is_message).collect();
     let carried = Draft::carried(at, messages.len())?;
     if carried < messages.len() {
-        outline.truncate(messages[carried - 1] + 1);
+        let last = messages[carried - 1];
+        let is_template =
+            |&at: &usize| matches!(outline[at], Step::Record { is_template: true, .. });
+        outline.truncate((last..messages[carried]).find(is_template).unwrap_or(last) + 1);
     }
     let fill = move |out: &mut dyn Write| {
         // Each record to copy, with whether its parent may be stale and the prompts queued after it.

@@ -1,8 +1,7 @@
 //! The conversation is the path to the last record of the tree. What lies off that path is a branch
 //! that was left behind, or a sub-agent.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::path::Path;
 
@@ -18,6 +17,8 @@ pub enum Step {
     Record {
         id: Stamp,
         is_message: bool,
+        /// It belongs with the last message before it.
+        is_template: bool,
         /// The parent that its line names is not the one that we took.
         may_be_stale: bool,
     },
@@ -69,6 +70,7 @@ pub fn outline(path: &Path) -> Result<Vec<Step>> {
         (node, said) => Some(Step::Record {
             id: node.id,
             is_message: said.is_ok(),
+            is_template: node.is_template,
             may_be_stale: node.kind == NodeKind::Incidental,
         }),
     };

@@ -34,6 +34,8 @@ pub struct Node {
     /// The reply that it is a block of.
     pub reply: Option<Stamp>,
     pub is_sidechain: bool,
+    /// Of the slash command before it, which does not count as said without it.
+    pub is_template: bool,
     /// Its message, or why it has none. Bookkeeping is not even counted.
     pub said: Result<Message, Option<Dropped>>,
     /// Places in [`Tree::calls`].
@@ -92,7 +94,17 @@ pub struct Tree {
 impl Node {
     fn new(id: Stamp, parent: Option<Stamp>, kind: NodeKind) -> Self {
         let (said, calls) = (Err(None), Vec::new());
-        Self { id, parent, kind, end: 0, reply: None, is_sidechain: false, said, calls }
+        Self {
+            id,
+            parent,
+            kind,
+            end: 0,
+            reply: None,
+            is_sidechain: false,
+            is_template: false,
+            said,
+            calls,
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tells what the user typed from what Claude Code wrote in the user's name.
 
 /// How text starts that nobody typed. People type other tags themselves.
-const INJECTED: [&str; 18] = [
+const INJECTED: [&str; 16] = [
     "<command-args>",
     "<system-reminder>",
     "<task-notification>",
@@ -18,8 +18,6 @@ const INJECTED: [&str; 18] = [
     "[Request interrupted by user",
     "Operation stopped by hook:",
     "Stop hook feedback:\n",
-    "Unknown slash command: ",
-    "Unknown skill: ",
 ];
 /// The same, of something that the user ran without the model.
 const LOCAL: [&str; 5] = [
@@ -54,13 +52,19 @@ pub enum Origin {
 pub fn origin(text: String) -> Origin {
     let rest = without_context(&text);
     let starts = |starts: &[&str]| starts.iter().any(|start| rest.starts_with(start));
-    if starts(&["<command-name>", "<command-message>"]) {
+    if is_mention(rest) {
+        Origin::Typed(rest.into())
+    } else if starts(&["<command-name>", "<command-message>"]) {
         let Some(name) = inside(rest, "command-name") else { return Origin::Injected };
         let words = inside(rest, "command-args").unwrap_or_default();
         Origin::Command(format!("/{} {words}", name.trim_start_matches('/')).trim_end().into())
     } else if starts(&LOCAL) {
         Origin::Local
-    } else if rest.is_empty() || starts(&INJECTED) || is_from_teammate(rest) {
+    } else if rest.is_empty()
+        || starts(&INJECTED)
+        || is_from_teammate(rest)
+        || is_unknown_command(rest)
+    {
         Origin::Injected
     } else if let Some(note) = inside(rest, "user-memory-input").filter(|_| rest.starts_with('<')) {
         Origin::Typed(format!("# {note}"))
@@ -88,6 +92,21 @@ fn without_context(text: &str) -> &str {
 
 fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0.trim())
+}
+
+/// A person who asks about a tag writes on after it, and does not close it.
+fn is_mention(text: &str) -> bool {
+    let opening = text.strip_prefix('<').and_then(|rest| rest.split_once('>'));
+    opening.is_some_and(|(tag, rest)| {
+        let name = tag.split(' ').next().unwrap_or(tag);
+        rest.starts_with([' ', ',', ':', '?']) && !rest.contains(&format!("</{name}>"))
+    })
+}
+
+fn is_unknown_command(text: &str) -> bool {
+    let name =
+        text.strip_prefix("Unknown skill: ").or(text.strip_prefix("Unknown slash command: "));
+    name.is_some_and(|name| !name.contains(char::is_whitespace))
 }
 
 fn is_from_teammate(text: &str) -> bool {

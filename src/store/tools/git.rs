@@ -11,29 +11,38 @@ pub fn may_commit(command: &str) -> bool {
 }
 
 pub fn commits(command: &str, status: CallStatus, output: &str) -> Vec<GitCommit> {
-    let mut steps = if may_commit(command) { shell::steps(command) } else { Vec::new() };
-    steps.retain(is_committing);
-    if steps.is_empty() {
-        return Vec::new();
-    }
+    let steps = if may_commit(command) { shell::steps(command) } else { Vec::new() };
+    let committing = (0..steps.len()).filter(|&at| is_committing(&steps[at]));
     // A later step may have failed, and the commit stands all the same.
     let announced: Vec<_> = output.lines().filter_map(announcement).collect();
+    let Some(last) = committing.clone().next_back() else { return Vec::new() };
     if !announced.is_empty() {
         return announced;
     }
-    let unannounced = |step: &Step| {
-        let subject = subject(step, command)?;
-        let logged = |line: &str| {
-            let (hash, rest) = line.trim().split_once(' ')?;
-            (is_hash(hash) && rest.ends_with(&subject)).then(|| hash.to_owned())
-        };
-        let hash =
-            output.lines().find_map(logged).filter(|_| !output.contains("nothing to commit"));
-        let is_quiet = step.words.iter().any(|word| word == "--quiet" || has_flag(word, 'q'));
+    let log: Vec<_> = output.lines().filter_map(log_line).collect();
+    let unannounced = |at: usize| {
+        let (step, subject) = (&steps[at], subject(&steps[at], command));
+        let is_quiet = step.words.iter().any(|word| word == "--quiet" || flags(word).contains('q'));
         let has_succeeded = is_quiet && step.is_required && status == CallStatus::Succeeded;
-        (hash.is_some() || has_succeeded).then_some(GitCommit { hash, subject })
+        // Only as many of the log's lines are new as commits were asked for.
+        let mut newest = log.iter().take(committing.clone().count());
+        let logged = match &subject {
+            _ if output.contains("nothing to commit") => None,
+            Some(subject) => newest.find(|logged| logged.subject == *subject),
+            None => newest.next().filter(|_| has_succeeded && at == last),
+        };
+        let unlogged = || GitCommit { hash: None, subject: subject.unwrap_or_default() };
+        logged.cloned().or_else(|| has_succeeded.then(unlogged))
     };
-    steps.iter().filter_map(unannounced).collect()
+    committing.clone().filter_map(unannounced).collect()
+}
+
+/// From "4be91c2 (HEAD -> main) Subject".
+fn log_line(line: &str) -> Option<GitCommit> {
+    let (hash, rest) = line.trim().split_once(' ')?;
+    let decorated = rest.strip_prefix("(HEAD").and_then(|rest| rest.split_once(") "));
+    let subject = decorated.map_or(rest, |(_, subject)| subject).into();
+    is_hash(hash).then(|| GitCommit { hash: Some(hash.into()), subject })
 }
 
 fn is_committing(step: &Step) -> bool {
@@ -61,8 +70,13 @@ fn announcement(line: &str) -> Option<GitCommit> {
 
 /// The first line of its `-m`, which may be in a here-document.
 fn subject(step: &Step, command: &str) -> Option<String> {
-    let flag = step.words.iter().position(|it| it == "--message" || has_flag(it, 'm'))?;
-    let first = step.words.get(flag + 1)?.lines().next()?;
+    let message = step.words.iter().enumerate().find_map(|(at, word)| {
+        let short = || flags(word).ends_with('m').then(|| &word[1 + flags(word).len()..]);
+        let joined =
+            word.strip_prefix("--message").map(|it| it.trim_start_matches('=')).or_else(short)?;
+        if joined.is_empty() { step.words.get(at + 1).map(String::as_str) } else { Some(joined) }
+    });
+    let first = message?.lines().next()?;
     let line = match first.contains("<<") {
         true => command.split_once(step.text.lines().next()?)?.1.lines().nth(1)?,
         false => first,
@@ -70,10 +84,10 @@ fn subject(step: &Step, command: &str) -> Option<String> {
     Some(line.trim().to_owned()).filter(|line| !line.is_empty())
 }
 
-/// Also among others, as in `-am`.
-fn has_flag(word: &str, letter: char) -> bool {
-    let letters = word.strip_prefix('-').unwrap_or_default();
-    letters.contains(letter) && letters.chars().all(|c| c.is_ascii_alphabetic())
+/// The letters of short flags, as in `-am`. What follows an `m` is its message.
+fn flags(word: &str) -> &str {
+    let letters = word.strip_prefix('-').filter(|it| !it.starts_with('-')).unwrap_or_default();
+    &letters[..letters.find('m').map_or(letters.len(), |at| at + 1)]
 }
 
 fn is_hash(word: &str) -> bool {
@@ -98,6 +112,11 @@ mod tests {
         let log = "4be91c2 Mend it\n1234567 Older";
         assert_eq!(made(quiet, CallStatus::Succeeded, log), ["4be91c2 Mend it"]);
         assert_eq!(made("git commit -q -m Mend && ls", CallStatus::Succeeded, ""), ["? Mend"]);
+        assert_eq!(made("git commit -qm'Mend it'", CallStatus::Succeeded, ""), ["? Mend it"]);
+        let amended = "git commit -q --amend --no-edit && git log --oneline";
+        assert_eq!(made(amended, CallStatus::Succeeded, log), ["4be91c2 Mend it"]);
+        let nested = "bash -c 'cd a/b && git commit -m Mend'";
+        assert_eq!(made(nested, CallStatus::Succeeded, "[x 4be91c2] Mend"), ["4be91c2 Mend"]);
     }
 
     #[test]
@@ -105,6 +124,8 @@ mod tests {
         let none = Vec::<String>::new();
         assert_eq!(made("git commit -q -m Mend || true", CallStatus::Succeeded, ""), none);
         assert_eq!(made("git commit -m Mend", CallStatus::Failed, "hook failed"), none);
+        let refused = "git commit -m Mend | tail -1; git log --oneline";
+        assert_eq!(made(refused, CallStatus::Succeeded, "4be91c2 Do Mend\n1234567 Mend"), none);
         let quoting = "git log --grep commit; echo 'git commit'";
         assert_eq!(made(quoting, CallStatus::Succeeded, "[main 4be91c2] Old"), none);
     }

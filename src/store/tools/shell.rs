@@ -40,7 +40,7 @@ pub fn steps(command: &str) -> Vec<Step> {
                     if std::mem::take(&mut was_cut_off) {
                         steps.iter_mut().for_each(|step| step.is_required = false);
                     }
-                    steps.push(Step { text: text.into(), words: words(text), is_required: true });
+                    steps.extend(simple_commands(text));
                     was_cut_off = !rest.starts_with("&&");
                 }
             }
@@ -50,9 +50,19 @@ pub fn steps(command: &str) -> Vec<Step> {
     steps
 }
 
-fn words(step: &str) -> Vec<String> {
-    let split = || step.split_whitespace().map(Into::into).collect();
-    let words: Vec<String> = shlex::split(step).unwrap_or_else(split);
+/// One, unless it hands a script to another shell.
+fn simple_commands(text: &str) -> Vec<Step> {
+    let split = || text.split_whitespace().map(Into::into).collect();
+    let words: Vec<String> = shlex::split(text).unwrap_or_else(split);
+    match &words[..] {
+        [shell, flag, script] if shell.ends_with("sh") && ["-c", "-lc"].contains(&&**flag) => {
+            steps(script)
+        }
+        _ => vec![Step { text: text.into(), words: from_program(words), is_required: true }],
+    }
+}
+
+fn from_program(words: Vec<String>) -> Vec<String> {
     let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
     let is_preamble = |word: &String| {
         WRAPPERS.contains(&&*program(word))

@@ -97,7 +97,11 @@ fn a_command_is_said_if_the_model_was_sent_its_template() {
     chat.user("<local-command-stdout>Set</local-command-stdout>").record(meta("a note"));
     chat.user("<command-message>x</command-message><command-name>/fire</command-name><command-args>to cone 6</command-args>");
     chat.record(meta("You are a potter")).assistant("firing");
-    assert_eq!(home.said(&chat.id), ["/fire to cone 6", "firing"]);
+    chat.user("<command-name>/cool</command-name><command-args>slowly</command-args>")
+        .assistant("ok");
+    assert_eq!(home.said(&chat.id), ["/fire to cone 6", "firing", "/cool slowly", "ok"]);
+    home.ok(&["fork", &chat.id, "--at", "1", "--title", "Forked"]);
+    assert_eq!(home.said(&home.list("title:Forked")[0]), ["/fire to cone 6"]);
 }
 
 #[test]
@@ -142,4 +146,14 @@ fn a_summary_is_a_title_only_of_the_conversation_that_it_names() {
     chat.log.add(&summary("Another's", "elsewhere"));
     assert_eq!(home.session(&chat.id)["title"], "Its own");
     assert_eq!(home.session(&id(2))["title"], Value::Null);
+}
+
+#[test]
+fn a_prompt_that_only_begins_like_a_note_is_kept() {
+    let home = Home::new();
+    let mut chat = Chat::new(&home, 1);
+    let typed = ["Unknown skill: why is that?", "<goal> is a tag", "<bash-input>: what is it"];
+    chat.user("Unknown skill: glaze").user("<goal> fire it </goal>");
+    typed.iter().for_each(|text| _ = chat.user(*text));
+    assert_eq!(home.said(&chat.id), typed);
 }

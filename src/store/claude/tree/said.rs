@@ -78,12 +78,17 @@ impl Tree {
                 Origin::Injected => {}
             }
         }
+        // A template is what the model was sent for a command, and a reply shows that it was sent.
+        let was_sent = |(.., said): &(_, _, Message)| match role {
+            Role::User => is_meta && node.kind == NodeKind::Turn,
+            Role::Assistant => said.text.contains(' '),
+        };
+        if let Some((at, parent, said)) = command.filter(was_sent) {
+            (self.nodes[at].said, self.nodes[at].kind) = (Ok(said), NodeKind::Turn);
+            self.hang(at, parent);
+            node.is_template = is_meta;
+        }
         if is_meta {
-            // The template of a command is what the model was sent for it.
-            if let Some((at, parent, said)) = command.filter(|_| node.kind == NodeKind::Turn) {
-                (self.nodes[at].said, self.nodes[at].kind) = (Ok(said), NodeKind::Turn);
-                self.hang(at, parent);
-            }
             return Err(Some(Dropped::Injected));
         }
         let otherwise = if has_text { Dropped::Injected } else { parts.otherwise };
