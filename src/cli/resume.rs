@@ -106,16 +106,13 @@ fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
 
 fn named(context: &Context, name: &str, fuzzy: bool) -> Result<Arc<Session>> {
     context.refresh()?;
-    let Matches { sessions, is_loose } =
+    let Matches { sessions, is_loose, is_partial } =
         context.library.matching(name, fuzzy, &context.console.progress())?;
     match &sessions[..] {
-        [session] => {
+        [session] if !(is_partial && console::is_interactive()) => {
             if is_loose {
-                context.console.note(format!(
-                    "{} matched {}",
-                    text::quoted(name),
-                    mention(session)
-                ));
+                let how = if is_partial { "partly matched" } else { "matched" };
+                context.console.note(format!("{} {how} {}", text::quoted(name), mention(session)));
             }
             Ok(session.clone())
         }

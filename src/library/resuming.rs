@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 pub use super::naming::ambiguous;
 use super::naming::{self, Reference, Way, in_the_trash};
-use super::{How, Launch, Library, Match, Query, Sort};
+use super::{Hit, How, Launch, Library, Match, Query, Sort};
 use crate::resume::{Breadcrumbs, Terminal, tmux};
 use crate::session::{
     Error, ErrorKind, Key, Liveness, Progress, Result, Session, format, text, words,
@@ -21,6 +21,8 @@ pub struct Matches {
     pub sessions: Vec<Arc<Session>>,
     /// The name is not theirs letter for letter.
     pub is_loose: bool,
+    /// They were found by a search, and lack some word of the name.
+    pub is_partial: bool,
 }
 
 /// Where to go back to when no name is given.
@@ -39,7 +41,7 @@ impl Library {
         let is_here = |session: &Session| !view.is_of_other_profile(session);
         let all = |test: &dyn Fn(&Session) -> bool, is_loose| {
             let sessions: Vec<_> = view.sessions.iter().filter(|s| test(s)).cloned().collect();
-            (!sessions.is_empty()).then_some(Matches { sessions, is_loose })
+            (!sessions.is_empty()).then_some(Matches { sessions, is_loose, is_partial: false })
         };
         let here = |way| all(&|session| reference.names(session, way) && is_here(session), false);
         let is_own_link = |s: &Session| reference.names(s, Way::Id) && s.key.to_string() == name;
@@ -68,8 +70,10 @@ impl Library {
         let loosely = || {
             let is_listed = |session: &Session| !session.archived && !session.hidden;
             let sessions = view.titled_like(name, |session| is_listed(session) && is_here(session));
-            let sessions = if sessions.is_empty() { self.about(name, progress) } else { sessions };
-            (!sessions.is_empty()).then_some(Matches { sessions, is_loose: true })
+            match sessions.is_empty() {
+                true => self.about(name, progress),
+                false => Some(Matches { sessions, is_loose: true, is_partial: false }),
+            }
         };
         let elsewhere = || all(&|session| reference.names(session, Way::Title), false);
         all(&|session| session.titles().any(is_like) && is_here(session), true)
@@ -79,22 +83,23 @@ impl Library {
     }
 
     /// The likely hits of a search for the name. If that fails, the name is simply not found.
-    fn about(&self, name: &str, progress: &Progress) -> Vec<Arc<Session>> {
+    fn about(&self, name: &str, progress: &Progress) -> Option<Matches> {
         let is_one_word = !name.trim().contains(' ');
         // A session that mentions an id or a link is not the session that has it.
         if is_one_word && name.contains(|c: char| c.is_ascii_digit() || c == ':') {
-            return Vec::new();
+            return None;
         }
-        let results = Query::parse(name, &self.environment)
+        let query = Query::parse(name, &self.environment)
             .ok()
-            .filter(|query| query.has_words() && !query.names_a_profile());
-        let results = results.and_then(|query| self.find(&query, Sort::Relevance, progress).ok());
-        let likely = results.into_iter().flat_map(|results| results.hits).filter(|hit| {
-            hit.is_likely
-                && !(is_one_word
-                    && matches!(hit.matched, Some(Match::Fuzzy(How::Partial | How::Meaning))))
-        });
-        likely.map(|hit| hit.session).collect()
+            .filter(|query| query.has_words() && !query.names_a_profile())?;
+        let lacks_a_word =
+            |hit: &Hit| matches!(hit.matched, Some(Match::Fuzzy(How::Partial | How::Meaning)));
+        let mut hits = self.find(&query, Sort::Relevance, progress).ok()?.hits;
+        // In a name of a few words, the one that is lacking may be the one that matters.
+        hits.retain(|hit| hit.is_likely && (query.is_sentence() || !lacks_a_word(hit)));
+        let is_partial = hits.iter().any(lacks_a_word);
+        let sessions: Vec<_> = hits.into_iter().map(|hit| hit.session).collect();
+        (!sessions.is_empty()).then_some(Matches { sessions, is_loose: true, is_partial })
     }
 
     fn miss(&self, name: &str) -> Result<Error> {

@@ -362,7 +362,8 @@ impl Search<'_> {
             } else {
                 ranked.into_iter().for_each(|(at, matched, _)| exact[at] = matched);
             }
-            self.by_relevance(query, &exact, &self.admissions(query, &found), &mut results)?;
+            let admissions = self.admissions(query, &found, &mut results.notes);
+            self.by_relevance(query, &exact, &admissions, &mut results)?;
             if sort != Sort::Relevance {
                 results.hits.sort_by_key(|hit| std::cmp::Reverse(hit.session.last_active));
             }
@@ -385,7 +386,12 @@ impl Search<'_> {
 
     /// Which sessions may be ranked. Filters and exclusions hold, and so do quotes if any session
     /// in view allows that.
-    fn admissions(&self, query: &Query, found: &[Occurrences]) -> Vec<Admission> {
+    fn admissions(
+        &self,
+        query: &Query,
+        found: &[Occurrences],
+        notes: &mut Vec<String>,
+    ) -> Vec<Admission> {
         let (scope, now) = (query.scope(), self.environment.now());
         let source = query.topic.as_ref().and_then(|topic| topic.source.as_ref());
         let admit = |keeps_quotes: bool| -> Vec<_> {
@@ -414,9 +420,15 @@ impl Search<'_> {
             };
             self.view.sessions.iter().zip(self.view.briefs()).enumerate().map(admission).collect()
         };
-        Some(admit(true))
-            .filter(|all| all.contains(&Admission::Listed))
-            .unwrap_or_else(|| admit(false))
+        let with_quotes = admit(true);
+        if with_quotes.contains(&Admission::Listed) {
+            return with_quotes;
+        }
+        let without = admit(false);
+        if without.contains(&Admission::Listed) {
+            notes.push("no session has what is quoted, so its words were looked for apart".into());
+        }
+        without
     }
 
     /// Tries near spellings of a query that found nothing. All that they find is a guess.

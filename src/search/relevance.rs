@@ -58,6 +58,8 @@ struct Evidence {
     /// Weights of terms.
     in_title: f32,
     anywhere: f32,
+    /// It has a term other than a word for deciding.
+    has_subject: bool,
 }
 
 impl Search<'_> {
@@ -86,8 +88,10 @@ impl Search<'_> {
         admissions: &[Admission],
     ) -> Result<Vec<Candidate>> {
         let evidence = self.evidence(topic, located)?;
+        let has_subject = !topic.terms.iter().all(|(term, _)| topic::is_deciding(term));
+        let is_on_topic = |own: &Evidence| own.has_subject || (own.anywhere > 0.0 && !has_subject);
         let admitted = evidence.iter().enumerate().filter(|&(at, evidence)| {
-            admissions[at] != Admission::Refused && (evidence.anywhere > 0.0 || exact[at].is_some())
+            admissions[at] != Admission::Refused && (is_on_topic(evidence) || exact[at].is_some())
         });
         let top = |of: fn(&Evidence) -> f32| best(admitted.clone().map(|(_, own)| of(own)));
         let (whole, passage) = (top(|own| own.whole), top(|own| own.passage));
@@ -147,6 +151,7 @@ impl Search<'_> {
             for (at, count) in counts.into_iter().enumerate().filter(|(_, count)| *count > 0) {
                 evidence[at].whole += in_whole * bm25::share(count, lengths[at] as f32 / mean);
                 evidence[at].anywhere += term.map_or(0.0, |_| weight);
+                evidence[at].has_subject |= term.is_some_and(|term| !topic::is_deciding(term));
             }
         }
         places.sort_by_key(|(chunk, ..)| *chunk);

@@ -145,6 +145,7 @@ fn resume_finds_a_session_by_what_it_was_about_but_not_by_a_stray_word() {
     resume("why did the webhook retries stop").exits(0).prints("wanted").warns("matched");
     resume("planting potatoes beside roses and tomatoes").exits(1);
     resume("20260101_1200").exits(1);
+    resume("webhook signature").exits(1);
     home.run(&["resume", "--print", "why did the webhook retries stop"]).exits(1);
 }
 
@@ -183,4 +184,14 @@ fn a_slip_in_a_question_is_mended_and_a_right_word_is_not() {
         (&1.into(), &"where did the telescope go".into())
     );
     assert_eq!(ids(&home, "where did we put the telesc"), ["a"], "the last word may be half typed");
+}
+
+#[test]
+fn what_was_never_discussed_is_not_answered_with_something_else() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.session("backups").user("We decided on nightly backups, as the weekly ones fail");
+    assert!(ids(&home, "what did we decide about zebras").is_empty());
+    assert_eq!(ids(&home, "so what did we decide"), ["backups"]);
+    home.run(&["list", "why did the \"zebra crossing\" fail"])
+        .warns("no session has what is quoted");
 }
