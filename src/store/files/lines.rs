@@ -140,7 +140,8 @@ impl Held {
                 self.left_out += piece.len();
                 return;
             }
-            self.is_too_long |= length + piece.len() > LONGEST_BYTES;
+            // Whatever is kept, the same lines are skipped, so messages keep their numbers.
+            self.is_too_long |= length + self.shortener.dropped + piece.len() > LONGEST_BYTES;
         }
         if !self.is_too_long {
             if self.left_out > 0 {

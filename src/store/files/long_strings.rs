@@ -11,6 +11,7 @@ pub struct Shortener {
     start: Option<usize>,
     /// Where that string was cut, if it was.
     cut: Option<usize>,
+    pub dropped: usize,
 }
 
 impl Shortener {
@@ -57,7 +58,7 @@ impl Shortener {
             self.cut = Some(start + end);
         }
         if let Some(cut) = self.cut {
-            line.drain(cut..self.seen);
+            self.dropped += line.drain(cut..self.seen).len();
             self.seen = cut;
         }
     }
