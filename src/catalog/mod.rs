@@ -32,6 +32,8 @@ pub struct Catalog {
     /// Two connections, so that searches go on while the index is written.
     reading: Mutex<Option<Connection>>,
     writing: Mutex<Option<Connection>>,
+    /// Opened only when two threads read at once.
+    second_reading: Mutex<Option<Connection>>,
     /// Of the file that the connections have open.
     inode: Mutex<Option<u64>>,
     shelves: Mutex<HashMap<StoreId, Arc<Shelf>>>,
@@ -48,6 +50,7 @@ impl Catalog {
         Self {
             path: folder.join("catalog.db"),
             reading: Mutex::default(),
+            second_reading: Mutex::default(),
             writing: Mutex::default(),
             inode: Mutex::default(),
             shelves: Mutex::default(),
@@ -67,8 +70,8 @@ impl Catalog {
     }
 
     /// Nothing is opened again while the guards are held.
-    fn close(&self) -> [MutexGuard<'_, Option<Connection>>; 2] {
-        let mut connections = [locked(&self.writing), locked(&self.reading)];
+    fn close(&self) -> [MutexGuard<'_, Option<Connection>>; 3] {
+        let mut connections = [&self.writing, &self.reading, &self.second_reading].map(locked);
         connections.iter_mut().for_each(|connection| **connection = None);
         locked(&self.shelves).clear();
         *locked(&self.inode) = None;
@@ -102,19 +105,19 @@ impl Catalog {
     }
 
     fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.with(&self.reading, |connection| read(&*connection.transaction()?))
+        let slot = self.reading.try_lock().unwrap_or_else(|_| locked(&self.second_reading));
+        self.with(slot, |connection| read(&*connection.transaction()?))
     }
 
     fn write<T>(&self, write: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        self.with(&self.writing, write)
+        self.with(locked(&self.writing), write)
     }
 
     fn with<T>(
         &self,
-        slot: &Mutex<Option<Connection>>,
+        mut slot: MutexGuard<'_, Option<Connection>>,
         work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T> {
-        let mut slot = locked(slot);
         let open = || {
             let connection = database::open(&self.path)?;
             locked(&self.inode).get_or_insert_with(|| self.inode_now().unwrap_or_default());

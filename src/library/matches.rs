@@ -11,6 +11,8 @@ use crate::store::{Cursor, ReadOn};
 
 /// Each lot of hits is one visit to the stores.
 const LOT: usize = 5;
+/// A smaller session is read whole sooner than its part is found.
+const PARTED_BYTES: u64 = 512 << 10;
 /// A decision, or a passage that is close in meaning, may be far from the best words. Up to this
 /// size all is read to find it.
 const WHOLE_BYTES: u64 = 16 << 20;
@@ -58,6 +60,7 @@ impl Library {
         if query.is_deep() || (may_be_anywhere && bytes < WHOLE_BYTES) {
             return None;
         }
+        (bytes >= PARTED_BYTES).then_some(())?;
         let (_, number) = self.view().ok()?.get(&session.key)?;
         self.catalog.has_parts(number).ok()?.then_some(())?;
         let chunk = match chunk {

@@ -15,6 +15,7 @@ use crate::catalog::Catalog;
 use crate::journal::Journal;
 use crate::session::{Environment, Error, Progress, Result, Session, Time, text};
 use crate::store::Store;
+use crate::threads;
 
 #[derive(Clone, Debug, Default)]
 pub struct Results {
@@ -302,7 +303,18 @@ impl Search<'_> {
         let (view, now) = (self.view, self.environment.now());
         let mut results = Results { query: query.clone(), ..Results::default() };
         let query = &*self.with_delegated_commits(query, progress, &mut results.notes);
-        let mut found = self.look_up(query, by_relevance && query.like().is_none())?;
+        results.unindexed = view.briefs().iter().filter(|brief| !brief.is_indexed).count();
+        let Self { catalog, journal, stores, environment, .. } = *self;
+        let look_up = || {
+            let search = Search { view, catalog, journal, stores, environment, compare: None };
+            search.look_up(query, by_relevance && query.like().is_none())
+        };
+        // A question's stop words take as long to look up as its ranking does.
+        let (gathered, found) = match by_relevance {
+            true => threads::beside(|| self.gather(query, &mut results).map(Some), look_up),
+            false => (Ok(None), look_up()),
+        };
+        let (gathered, mut found) = (gathered?, found?);
         if query.deep {
             self.scan(query, &mut found, progress, &mut results.notes)?;
         } else if let Some((_, text)) = query.texts().find(|(_, text)| text.words.is_empty())
@@ -323,7 +335,6 @@ impl Search<'_> {
         for (at, (session, brief)) in view.sessions.iter().zip(view.briefs()).enumerate() {
             results.in_scope +=
                 usize::from(usual.excludes(brief, &mut OutOfView::default()).is_none());
-            results.unindexed += usize::from(!brief.is_indexed);
             let excluded = scope.excludes(brief, &mut results.out_of_view);
             let is_unknown = (has_unknowns && query.is_undecided(session, now, &found, at))
                 || (needs_measure && session.measure.is_none());
@@ -354,7 +365,7 @@ impl Search<'_> {
                 ranked.push((at, Some(Match::Fuzzy(How::Letters)), score));
             }
         }
-        if by_relevance {
+        if let Some(gathered) = gathered {
             let mut exact = vec![None; view.sessions.len()];
             if query.like().is_some() {
                 // The rest of the query only says which sessions may be compared.
@@ -363,7 +374,7 @@ impl Search<'_> {
                 ranked.into_iter().for_each(|(at, matched, _)| exact[at] = matched);
             }
             let admissions = self.admissions(query, &found, &mut results.notes);
-            self.by_relevance(query, &exact, &admissions, &mut results)?;
+            self.by_relevance(gathered, &exact, &admissions, &mut results);
             if sort != Sort::Relevance {
                 results.hits.sort_by_key(|hit| std::cmp::Reverse(hit.session.last_active));
             }

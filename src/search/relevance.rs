@@ -51,7 +51,7 @@ pub(super) struct Candidate {
 
 /// What one session has of a topic.
 #[derive(Clone, Copy, Default)]
-struct Evidence {
+pub(super) struct Evidence {
     whole: f32,
     passage: f32,
     chunk: Option<usize>,
@@ -63,31 +63,39 @@ struct Evidence {
 }
 
 impl Search<'_> {
+    /// The query's topic, and what each session has of it.
+    pub(super) fn gather(
+        &self,
+        query: &Query,
+        results: &mut Results,
+    ) -> Result<(Topic, Vec<Evidence>)> {
+        let (topic, located) = self.weigh(query, results)?;
+        let evidence = self.evidence(&topic, &located)?;
+        Ok((topic, evidence))
+    }
+
     /// Fills in the hits. `exact` says how each session matches the query as it was typed.
     pub(super) fn by_relevance(
         &self,
-        query: &Query,
+        (topic, evidence): (Topic, Vec<Evidence>),
         exact: &[Option<Match>],
         admissions: &[Admission],
         results: &mut Results,
-    ) -> Result<()> {
-        let (topic, located) = self.weigh(query, results)?;
-        let mut candidates = self.by_words(&topic, &located, exact, admissions)?;
+    ) {
+        let mut candidates = self.by_words(&topic, &evidence, exact, admissions);
         results.query.topic = Some(Arc::new(topic));
         self.add_meaning(&mut candidates, admissions, results);
         self.put_in_order(candidates, admissions, results);
-        Ok(())
     }
 
     /// Every admitted session that has a term, or matches exactly, with its score by words.
     fn by_words(
         &self,
         topic: &Topic,
-        located: &[Located],
+        evidence: &[Evidence],
         exact: &[Option<Match>],
         admissions: &[Admission],
-    ) -> Result<Vec<Candidate>> {
-        let evidence = self.evidence(topic, located)?;
+    ) -> Vec<Candidate> {
         let has_subject = !topic.terms.iter().all(|(term, _)| topic::is_deciding(term));
         let is_on_topic = |own: &Evidence| own.has_subject || (own.anywhere > 0.0 && !has_subject);
         let admitted = evidence.iter().enumerate().filter(|&(at, evidence)| {
@@ -120,7 +128,7 @@ impl Search<'_> {
         let mut candidates: Vec<Candidate> = admitted.map(candidate).collect();
         let top = best_listed(&candidates, admissions);
         candidates.iter_mut().for_each(|own| own.score = (own.score / top).min(1.0));
-        Ok(candidates)
+        candidates
     }
 
     /// In step with the view's sessions.
