@@ -18,9 +18,12 @@ struct File {
     _version: Option<u32>,
     query: Option<String>,
     sort: Option<Spanned<String>>,
+    start: Option<Spanned<String>>,
     theme: Option<Spanned<String>>,
     stale_days: Option<std::num::NonZeroU32>,
     archive_root: Option<PathBuf>,
+    vault_exclude_folders: Option<OneOrMore>,
+    vault_exclude: Option<Spanned<OneOrMore>>,
     #[serde(default)]
     homes: Vec<HomeTable>,
     #[serde(default)]
@@ -44,6 +47,15 @@ struct HomeTable {
 enum OneOrMore {
     One(String),
     More(Vec<String>),
+}
+
+impl OneOrMore {
+    fn all(self) -> Vec<String> {
+        match self {
+            Self::One(one) => vec![one],
+            Self::More(more) => more,
+        }
+    }
 }
 
 /// The defaults, if there is no file.
@@ -98,18 +110,22 @@ fn parse(source: &str, environment: &Environment) -> Result<Settings> {
     let mut settings = Settings {
         query: file.query.unwrap_or_default(),
         sort: file.sort.map(word),
+        start: file.start.map(word),
         theme: file.theme.map(word),
         stale_days: file.stale_days.map_or(Settings::default().stale_days, Into::into),
         archive_root: file.archive_root.map(path),
         ..Settings::default()
     };
+    let folders = file.vault_exclude_folders.into_iter().flat_map(OneOrMore::all);
+    settings.vault_exclude_folders = folders.map(|folder| path(folder.into())).collect();
+    if let Some(queries) = file.vault_exclude {
+        let line = line(queries.span().start);
+        let queries = queries.into_inner().all().into_iter();
+        settings.vault_exclude = queries.map(|value| Setting { value, line }).collect();
+    }
     for (action, keys) in file.keys {
         let line = line(keys.span().start);
-        let value = match keys.into_inner() {
-            OneOrMore::One(key) => vec![key],
-            OneOrMore::More(keys) => keys,
-        };
-        settings.keys.insert(name(&action), Setting { value, line });
+        settings.keys.insert(name(&action), Setting { value: keys.into_inner().all(), line });
     }
     for (agent, command) in file.commands {
         let line = line(command.span().start);

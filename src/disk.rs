@@ -256,3 +256,16 @@ pub fn starts_with(file: &Path, start: &Path) -> io::Result<bool> {
         start.consume(found.len());
     }
 }
+
+/// Each file in a folder and below, with its size. What cannot be read is passed over.
+pub fn files_under(path: &Path) -> impl Iterator<Item = (std::path::PathBuf, u64)> + use<> {
+    let found = walkdir::WalkDir::new(path).into_iter().flatten();
+    let files = found.filter(|entry| entry.file_type().is_file());
+    files
+        .filter_map(|entry| Some((entry.metadata().ok()?.len(), entry)))
+        .map(|(bytes, entry)| (entry.into_path(), bytes))
+}
+
+pub fn bytes_under(path: &Path) -> u64 {
+    files_under(path).map(|(_, bytes)| bytes).sum()
+}

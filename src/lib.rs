@@ -11,15 +11,20 @@ mod handoff;
 mod journal;
 mod library;
 mod meaning;
+mod one_shot;
+mod panes;
 mod plan;
 mod project;
 mod resume;
 mod search;
 mod session;
+mod sightings;
 mod store;
 mod threads;
 mod tidy;
+mod tmux;
 mod tui;
+mod vault;
 
 #[cfg(test)]
 #[path = "../tests/it/support/hermes.rs"]

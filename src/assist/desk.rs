@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::reply;
 use crate::library::{FIND_IT, Library, Purpose, Refresh, Selected, Selector, json};
-use crate::session::{Author, Error, Progress, Result, Session};
+use crate::session::{Author, Error, Progress, Result, Session, secrets};
 
 /// How long a call waits for the index: one that can do with part of it, and one that cannot.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -28,6 +28,8 @@ pub struct Call<'a> {
     pub progress: Progress,
     /// Its warnings go into the reply.
     pub refresh: Refresh,
+    /// Those that the tool has come across. They are hidden wherever the reply repeats them.
+    pub secrets: Vec<String>,
     indexing: &'a mut Option<JoinHandle<Result<()>>>,
 }
 
@@ -49,7 +51,14 @@ impl Desk {
         }
         let library = self.library.clone();
         let refresh = library.refresh()?;
-        let mut call = Call { library, author, progress, refresh, indexing: &mut self.indexing };
+        let mut call = Call {
+            library,
+            author,
+            progress,
+            refresh,
+            secrets: Vec::new(),
+            indexing: &mut self.indexing,
+        };
         let mut answer = tool(&mut call)?;
         let warnings = call.refresh.warnings;
         if !warnings.is_empty() {
@@ -58,7 +67,7 @@ impl Desk {
             shown.extend((total > shown.len()).then(|| format!("{total} in all").into()));
             answer["warnings"] = shown.into();
         }
-        Ok(answer)
+        secrets::hide_in_json(&mut answer, &call.secrets).map(|()| answer)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::disk;
 use crate::session::{Error, ErrorKind, Result};
 
 /// Raise this when the tables, the listing's fields, or how any store is read, change.
-const VERSION: i64 = 14;
+const VERSION: i64 = 19;
 const LONG_LOG_BYTES: u64 = 512 * 1024;
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -68,7 +68,9 @@ fn create(connection: &Connection) -> Result<()> {
              hidden INTEGER NOT NULL,
              digest INTEGER NOT NULL,
              listing BLOB NOT NULL,
-             measure BLOB
+             measure BLOB,
+             distinct_label TEXT,
+             title_hash INTEGER
          );
          CREATE INDEX newest_sessions ON sessions (store, last_active, digest);
          CREATE INDEX unlisted_sessions ON sessions (store, archived) WHERE archived OR hidden;
@@ -90,6 +92,24 @@ fn create(connection: &Connection) -> Result<()> {
          CREATE TABLE summaries (
              number INTEGER PRIMARY KEY, goal TEXT, outcome TEXT, sketch BLOB NOT NULL
          );
+         CREATE TABLE secrets (number INTEGER PRIMARY KEY, found BLOB NOT NULL);
+         CREATE TABLE labels (number INTEGER PRIMARY KEY, hash INTEGER NOT NULL, clues TEXT NOT NULL);
+         CREATE INDEX labels_by_hash ON labels (hash);
+         CREATE TABLE changed_labels (hash INTEGER PRIMARY KEY);
+         CREATE INDEX titled_sessions ON sessions (title_hash) WHERE title_hash IS NOT NULL;
+         CREATE TRIGGER title_came AFTER INSERT ON sessions WHEN new.title_hash IS NOT NULL BEGIN
+             INSERT INTO changed_labels SELECT DISTINCT hash FROM labels
+             WHERE hash = new.title_hash AND hash NOT IN changed_labels;
+         END;
+         CREATE TRIGGER title_changed AFTER UPDATE OF title_hash ON sessions
+         WHEN new.title_hash IS NOT old.title_hash BEGIN
+             INSERT INTO changed_labels SELECT DISTINCT hash FROM labels
+             WHERE hash IN (old.title_hash, new.title_hash) AND hash NOT IN changed_labels;
+         END;
+         CREATE TRIGGER title_went AFTER DELETE ON sessions WHEN old.title_hash IS NOT NULL BEGIN
+             INSERT INTO changed_labels SELECT DISTINCT hash FROM labels
+             WHERE hash = old.title_hash AND hash NOT IN changed_labels;
+         END;
          CREATE TABLE chunks (
              session INTEGER, chunk INTEGER, stamp INTEGER NOT NULL, volume INTEGER NOT NULL,
              PRIMARY KEY (session, chunk)

@@ -4,22 +4,18 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{OptionalExtension, TransactionBehavior};
 
-use super::database::{self, encode};
-use super::parts::{Gathered, Stretch};
+use super::document::{self, Document};
 use super::text::{self, Chunk, Intake};
-use super::{Catalog, Number, Sketch, locked};
-use crate::session::{ErrorKind, Measure, Progress, Result, Session, Stamp, Summary};
+use super::{Catalog, Number, database, labels, locked, parts};
+use crate::session::{ErrorKind, Progress, Result, Session, Summary};
 use crate::store::{PartReader, Reader, Store};
 use crate::threads;
 
 const BATCH_SESSIONS: usize = 4000;
 /// Fewer sessions than this do not earn a thread of their own.
 const THREAD_SESSIONS: usize = 64;
-/// A long transcript is saved as it is read, after this much text or this many parts.
-const STRETCH_BYTES: usize = 4 << 20;
-const STRETCH_PARTS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub enum Pace {
@@ -27,16 +23,6 @@ pub enum Pace {
     Background,
     /// An answer is waiting for it. Every core fills a batch of its own.
     Urgent,
-}
-
-/// What was read of one session.
-struct Document {
-    number: Number,
-    /// Whether the index has none of its text.
-    is_new: bool,
-    stretch: Stretch,
-    /// Absent until its last part has been read.
-    ending: Option<(Measure, Summary, Sketch)>,
 }
 
 type WithText = (Document, Vec<Chunk>);
@@ -53,6 +39,8 @@ struct Work<'a> {
     catalog: &'a Catalog,
     queues: Vec<Queue<'a>>,
     shared: Option<Mutex<Batch>>,
+    /// The sessions that had checkpoints at the start. Most have none, and are spared the query.
+    long: HashSet<Number>,
     progress: &'a Progress,
     done: Mutex<usize>,
     total: usize,
@@ -106,12 +94,14 @@ impl Catalog {
             Pace::Background => (2, Some(Mutex::new(Batch::up_to(text::FULL / 128)))),
             Pace::Urgent => (usize::MAX, None),
         };
-        let work = Work { catalog: self, queues, shared, progress, done: Mutex::new(0), total };
+        let (long, done) = (self.read(parts::sessions_with_parts)?, Mutex::new(0));
+        let work = Work { catalog: self, queues, shared, long, progress, done, total };
         let outcomes = threads::up_to((total / THREAD_SESSIONS).min(most), || work.run());
         let mut warnings = outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat();
         warnings.sort();
         warnings.dedup();
         self.write(|connection| {
+            labels::settle_now(connection)?;
             if total >= BATCH_SESSIONS {
                 // Merging leaves free pages.
                 connection.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.count();
@@ -142,62 +132,19 @@ impl Catalog {
         self.write(|connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let mut listed = HashSet::new();
+            let (long, mut listed) = (parts::sessions_with_parts(&transaction)?, HashSet::new());
             if documents.iter().any(|document| document.ending.is_some()) {
                 transaction.execute("UPDATE stores SET generation = generation + 1", [])?;
             }
             for document in &documents {
-                listed.extend(document.save(&transaction)?.then_some(document.number));
+                let has_parts = long.contains(&document.number);
+                listed.extend(document.save(&transaction, has_parts)?.then_some(document.number));
             }
             text.save(&transaction, &listed)?;
             transaction.commit()?;
             Ok(listed.len())
         })
     }
-}
-
-impl Document {
-    /// Not if the session has left the catalog, or another librarian has read it anew meanwhile.
-    fn save(&self, connection: &Connection) -> Result<bool> {
-        let Self { number, stretch, ending, .. } = self;
-        if !stretch.fits(connection, *number)? {
-            return Ok(false);
-        }
-        let is_listed = match ending {
-            Some((measure, summary, sketch)) => {
-                let is_listed = set_measure(connection, *number, measure)?;
-                if is_listed {
-                    connection
-                        .prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?, ?)")?
-                        .execute((number.0, &summary.goal, &summary.outcome, encode(sketch)?))?;
-                }
-                is_listed
-            }
-            None => mark_unfinished(connection, *number)?,
-        };
-        is_listed.then(|| stretch.save(connection, *number)).transpose()?;
-        Ok(is_listed)
-    }
-}
-
-/// Its later chunks are about to go, so it must not pass for indexed. Returns whether it is listed.
-fn mark_unfinished(connection: &Connection, number: Number) -> Result<bool> {
-    let sql = "SELECT measure FROM sessions WHERE number = ?";
-    let found = connection.query_row(sql, [number.0], |row| row.get::<_, Option<Vec<u8>>>(0));
-    let Some(measure) = found.optional()? else { return Ok(false) };
-    let measure = measure.and_then(|bytes| postcard::from_bytes::<Measure>(&bytes).ok());
-    if let Some(measure) = measure.filter(|it| it.stamp != Stamp::default()) {
-        connection.execute("UPDATE stores SET generation = generation + 1", [])?;
-        set_measure(connection, number, &Measure { stamp: Stamp::default(), ..measure })?;
-    }
-    Ok(true)
-}
-
-fn set_measure(connection: &Connection, number: Number, measure: &Measure) -> Result<bool> {
-    let sql = "UPDATE sessions SET measure = ?, generation =
-                   (SELECT generation FROM stores WHERE stores.number = sessions.store)
-               WHERE number = ?";
-    Ok(connection.prepare_cached(sql)?.execute((encode(measure)?, number.0))? == 1)
 }
 
 impl Batch {
@@ -261,44 +208,29 @@ impl Work<'_> {
         number: Number,
         session: &Session,
     ) -> Result<Result<Option<WithText>>> {
-        let mut parts = PartReader { checkpoints: self.catalog.checkpoints(number)? };
-        let mut is_new = session.measure.is_none() && parts.checkpoints.is_empty();
-        // What precedes the chunks that are held.
-        let (mut base, mut chunks) = (None::<Gathered>, Vec::<Chunk>::new());
+        let saved = self.long.contains(&number).then(|| self.catalog.checkpoints(number));
+        let mut checkpoints = saved.transpose()?.unwrap_or_default();
+        let mut is_new = session.measure.is_none() && checkpoints.is_empty();
         loop {
-            let (mut gathered, part) = match parts.next(|cursor| reader.read_on(session, cursor)) {
-                Ok(next) => next,
-                Err(error) => return Ok(Err(error)),
-            };
-            base.take_if(|base| gathered.parts < base.parts);
-            let start = base.get_or_insert_with(|| gathered.clone()).clone();
-            chunks.truncate(gathered.chunks - start.chunks);
-            chunks.extend(gathered.add(&part));
-            let is_full = chunks.iter().map(Chunk::bytes).sum::<usize>() >= STRETCH_BYTES
-                || gathered.parts - start.parts >= STRETCH_PARTS;
-            let mut ending = None;
-            match { part }.next {
-                Some(bookmark) => parts.pass(bookmark, gathered),
-                None => ending = Some(gathered.finish(session)),
-            }
-            if ending.is_none() && !is_full && !self.progress.is_cancelled() {
-                continue;
-            }
-            let first = parts.checkpoints.partition_point(|it| it.state.parts < start.parts);
-            let stretch = Stretch { base: start, checkpoints: parts.checkpoints.split_off(first) };
-            let read = (Document { number, is_new, stretch, ending }, std::mem::take(&mut chunks));
+            let parts = PartReader { checkpoints };
+            let (stretch, ending, chunks) =
+                match document::read_stretch(reader, session, parts, self.progress) {
+                    Ok(read) => read,
+                    Err(error) => return Ok(Err(error)),
+                };
+            let read = (Document { number, is_new, stretch, ending }, chunks);
             if read.0.ending.is_some() {
                 return Ok(Ok(Some(read)));
             }
             let mut own = Batch::up_to(usize::MAX);
             own.add(read);
             let was_taken = self.catalog.save(own)? == 1;
-            parts.checkpoints = self.catalog.checkpoints(number)?;
+            checkpoints = self.catalog.checkpoints(number)?;
             // With no checkpoint, it has left the catalog.
-            if self.progress.is_cancelled() || (!was_taken && parts.checkpoints.is_empty()) {
+            if self.progress.is_cancelled() || (!was_taken && checkpoints.is_empty()) {
                 return Ok(Ok(None));
             }
-            (base, is_new) = (None, false);
+            is_new = false;
         }
     }
 

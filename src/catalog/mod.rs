@@ -2,10 +2,13 @@
 
 mod checksums;
 mod database;
+mod document;
 mod folders;
 mod index;
+mod labels;
 mod parts;
 mod refresh;
+mod secrets;
 mod shelf;
 mod sketch;
 mod text;
@@ -21,7 +24,8 @@ pub use folders::Folder;
 pub use index::Pace;
 pub use parts::PartPlace;
 pub use refresh::Extent;
-pub use shelf::{Number, Shelf};
+pub use secrets::Scanned;
+pub use shelf::{Number, Shelf, Version};
 pub use sketch::{Feature, Sample, Sketch};
 pub use text::{Field, Phrase, Postings, Term};
 
@@ -88,6 +92,14 @@ impl Catalog {
 
     fn inode_now(&self) -> Option<u64> {
         self.path.metadata().ok().map(|file| file.ino())
+    }
+
+    /// Drops these sessions, so that the next look lists and indexes them anew.
+    pub fn forget(&self, keys: &HashSet<Key>) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        self.write(|connection| shelf::forget(connection, keys)).or_else(|_| self.discard())
     }
 
     /// Drops these sessions, should their store not have been looked at since they went, and

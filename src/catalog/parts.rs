@@ -1,12 +1,15 @@
 //! Where each part of a long transcript starts, and what had been gathered by then. Indexing goes on
 //! from the last part, and a match is shown by reading only its own.
 
+use std::collections::HashSet;
+
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
 use super::database::encode;
 use super::text::{self, Chunk};
 use super::{Catalog, Number, Sketch};
+use crate::session::label::Label;
 use crate::session::{
     Error, ErrorKind, Measure, MeasureDraft, Result, Session, Stamp, Summary, SummaryDraft,
 };
@@ -27,6 +30,14 @@ pub(super) struct Gathered {
     calls: u64,
 }
 
+/// What is made of a whole transcript.
+pub(super) struct Ending {
+    pub measure: Measure,
+    pub summary: Summary,
+    pub sketch: Sketch,
+    pub label: Option<Label>,
+}
+
 /// What is needed to read one part again.
 pub struct PartPlace {
     pub from: Option<Bookmark>,
@@ -42,15 +53,15 @@ impl Gathered {
         let chunks = text::chunks(transcript, before, |role, folded| self.sketch.add(role, folded));
         self.calls = self.sketch.add_tool_calls(transcript, self.calls);
         self.measure.add(transcript);
-        self.summary.add(&transcript.messages);
+        self.summary.add(transcript);
         (self.parts, self.chunks, self.end) = (self.parts + 1, self.chunks + chunks.len(), *end);
         chunks
     }
 
-    pub fn finish(self, session: &Session) -> (Measure, Summary, Sketch) {
-        let summary = self.summary.finish();
-        let measure = session.measured(self.measure, || summary.goal.clone());
-        (measure, summary, self.sketch.finish(self.calls))
+    pub fn finish(self, session: &Session) -> Ending {
+        let (measure, label) = session.measured(self.measure, &self.summary);
+        let (summary, sketch) = (self.summary.finish_masked(), self.sketch.finish(self.calls));
+        Ending { measure, summary, sketch, label }
     }
 
     fn stamp(&self) -> Stamp {
@@ -93,6 +104,11 @@ impl Stretch {
         let values = (session.0, last.state.parts as i64, CHECKPOINTS as i64);
         Ok(connection.prepare_cached(sql)?.execute(values).map(drop)?)
     }
+}
+
+pub(super) fn sessions_with_parts(connection: &Connection) -> Result<HashSet<Number>> {
+    let mut select = connection.prepare_cached("SELECT DISTINCT session FROM parts")?;
+    Ok(select.query_map([], |row| row.get(0).map(Number))?.collect::<Result<_, _>>()?)
 }
 
 fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {

@@ -7,7 +7,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::database::{self, encode};
 use super::shelf::{self, State};
-use super::{Catalog, Number, Shelf, folders};
+use super::{Catalog, Number, Shelf, folders, labels};
 use crate::session::{Result, Session, SessionId, Stamp, StoreId};
 use crate::store::{Known, Scan, Store};
 use crate::{disk, threads};
@@ -42,6 +42,11 @@ impl Before<'_> {
 impl Known for Before<'_> {
     fn has(&self, digest: Stamp) -> bool {
         self.rows().as_ref().is_ok_and(|rows| rows.contains_key(&digest))
+    }
+
+    fn has_in_store(&self, id: &SessionId) -> bool {
+        let listed = self.catalog.listed(self.store, id).ok().flatten();
+        listed.is_some_and(|session| session.vaulted.is_none())
     }
 
     fn memo(&self) -> &[u8] {
@@ -165,9 +170,10 @@ impl Update {
         }
         let mut save = connection.prepare(
             "INSERT INTO sessions
-                 (number, store, id, generation, last_active, archived, hidden, digest, listing)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (number) DO UPDATE SET
-                 (generation, last_active, archived, hidden, digest, listing) = (?4, ?5, ?6, ?7, ?8, ?9)
+                 (number, store, id, generation, last_active, archived, hidden, digest, listing, title_hash)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (number) DO UPDATE SET
+                 (generation, last_active, archived, hidden, digest, listing, title_hash)
+                     = (?4, ?5, ?6, ?7, ?8, ?9, ?10)
              WHERE (digest, listing) != (?8, ?9)",
         )?;
         let mut written = 0;
@@ -182,11 +188,15 @@ impl Update {
                 session.hidden,
                 session.digest.0,
                 encode(session)?,
+                session.title.as_deref().filter(|_| !session.needs_label()).map(labels::hash),
             ))?;
         }
         folders::note(connection, &self.changed)?;
         gone.extend(numbers.into_values());
         shelf::remove(connection, &mut gone)?;
+        if written > 0 {
+            labels::settle(connection)?;
+        }
         connection.execute(
             "UPDATE stores SET generation = generation + ?, removals = removals + ?,
                  scans = scans + 1, stamp = ?, memo = ?, warnings = ? WHERE number = ?",

@@ -7,8 +7,11 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 
 use super::folders::Projects;
-use super::{Catalog, locked, text};
+use super::{Catalog, labels, locked, text};
 use crate::session::{Error, ErrorKind, Key, Result, Session, SessionId, Stamp, StoreId};
+
+/// What [`decode`] reads.
+pub(super) const COLUMNS: &str = "number, id, listing, measure, digest, distinct_label";
 
 /// A session's row in the catalog. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -20,6 +23,13 @@ pub struct Shelf {
     pub numbers: Vec<Number>,
     pub sessions: Vec<Arc<Session>>,
     state: State,
+}
+
+/// One state of a store's listing. No rebuilt catalog has the same.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    removals: i64,
+    generation: i64,
 }
 
 /// A session that is both archived and hidden counts as archived.
@@ -51,20 +61,51 @@ impl Catalog {
     /// Only the most recently active sessions, which takes no longer however many there are.
     pub fn newest(&self, store: &StoreId, count: u32) -> Result<Shelf> {
         self.read(|connection| {
-            let sql = "SELECT number, id, listing, measure, digest FROM sessions
-                       WHERE store = (SELECT number FROM stores WHERE store = ?) ORDER BY last_active DESC LIMIT ?";
+            let sql = &format!("SELECT {COLUMNS} FROM sessions
+                       WHERE store = (SELECT number FROM stores WHERE store = ?) ORDER BY last_active DESC LIMIT ?");
             let mut shelf = Shelf::default();
             shelf.fill(connection, connection.prepare(sql)?.query((store.token(), count))?, store)?;
             Ok(shelf)
         })
     }
 
+    /// The sessions that may have changed since the listing was at `version`, and where it is now.
+    pub fn changed_since(
+        &self,
+        store: &StoreId,
+        version: Option<Version>,
+    ) -> Result<(Shelf, Version)> {
+        self.read(|connection| {
+            let (state, mut shelf) = (State::read(connection, store)?, Shelf::default());
+            let now = Version { removals: state.removals, generation: state.generation };
+            if version != Some(now) {
+                let since = version.filter(|then| then.removals == now.removals);
+                let since = since.map_or(0, |then| then.generation);
+                let sql = &format!(
+                    "SELECT {COLUMNS} FROM sessions NOT INDEXED WHERE generation > ? AND store = ?"
+                );
+                shelf.fill(
+                    connection,
+                    connection.prepare(sql)?.query((since, state.number))?,
+                    store,
+                )?;
+            }
+            Ok((shelf, now))
+        })
+    }
+
     /// The session whose key has this id.
     pub fn listed(&self, store: &StoreId, id: &SessionId) -> Result<Option<Arc<Session>>> {
         self.read(|connection| {
-            let sql = "SELECT number, id, listing, measure, digest FROM sessions NOT INDEXED WHERE id = ? AND store = ? LIMIT 1";
+            let sql = &format!(
+                "SELECT {COLUMNS} FROM sessions NOT INDEXED WHERE id = ? AND store = ? LIMIT 1"
+            );
             let (mut shelf, number) = (Shelf::default(), State::read(connection, store)?.number);
-            shelf.fill(connection, connection.prepare_cached(sql)?.query((id.as_str(), number))?, store)?;
+            shelf.fill(
+                connection,
+                connection.prepare_cached(sql)?.query((id.as_str(), number))?,
+                store,
+            )?;
             Ok(shelf.sessions.pop())
         })
     }
@@ -97,7 +138,9 @@ impl Catalog {
             }
             _ => Shelf::default(),
         };
-        let sql = "SELECT number, id, listing, measure, digest FROM sessions NOT INDEXED WHERE store = ? AND generation > ? ORDER BY number";
+        let sql = &format!(
+            "SELECT {COLUMNS} FROM sessions NOT INDEXED WHERE store = ? AND generation > ? ORDER BY number"
+        );
         let mut statement = connection.prepare_cached(sql)?;
         if state.number != 0 {
             shelf.fill(
@@ -153,8 +196,7 @@ impl Shelf {
     ) -> Result<()> {
         let mut projects = Projects::new(connection);
         while let Some(row) = rows.next()? {
-            let mut session = decode(row, store)
-                .ok_or_else(|| Error::new(ErrorKind::Damaged, "a row cannot be decoded"))?;
+            let mut session = decode(row, store)?;
             projects.lay_over(&mut session)?;
             self.put(Number(row.get(0)?), session);
         }
@@ -200,16 +242,26 @@ pub(super) fn remove(connection: &Connection, numbers: &mut [Number]) -> Result<
         connection.prepare_cached("DELETE FROM sessions WHERE number = ?")?.execute([number.0])?;
         connection.prepare_cached("DELETE FROM summaries WHERE number = ?")?.execute([number.0])?;
         connection.prepare_cached("DELETE FROM parts WHERE session = ?")?.execute([number.0])?;
+        connection.prepare_cached("DELETE FROM secrets WHERE number = ?")?.execute([number.0])?;
+        labels::save(connection, *number, None)?;
+    }
+    if !numbers.is_empty() {
+        labels::settle(connection)?;
     }
     text::remove(connection, numbers)
 }
 
-fn decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Option<Session> {
+pub(super) fn decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Result<Session> {
+    try_decode(row, store).ok_or_else(|| Error::new(ErrorKind::Damaged, "a row cannot be decoded"))
+}
+
+fn try_decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Option<Session> {
     let mut session: Session = postcard::from_bytes(row.get_ref(2).ok()?.as_blob().ok()?).ok()?;
     session.key = Key { store: store.clone(), id: row.get_ref(1).ok()?.as_str().ok()?.into() };
     session.digest = Stamp(row.get(4).ok()?);
     if let Some(measure) = row.get_ref(3).ok()?.as_blob_or_null().ok()? {
         session.measure = Some(postcard::from_bytes(measure).ok()?);
     }
+    session.distinct_label = row.get(5).ok()?;
     Some(session)
 }

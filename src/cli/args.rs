@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::{
-    assist, attach, commit, doctor, handoff, list, log, meaning, plan, resume, setup, stage, tidy,
-    trash,
+    assist, attach, commit, doctor, handoff, list, log, meaning, plan, reopen, resume, secrets,
+    setup, stage, tidy, trash, vault,
 };
 use crate::session::{Error, Result};
 
@@ -56,7 +56,12 @@ pub struct Global {
 #[derive(Subcommand)]
 pub enum Command {
     /// Open the screen, on a query if one is given
-    Browse { query: Vec<String> },
+    Browse {
+        query: Vec<String>,
+        /// Start in the search box, ready to type
+        #[arg(long)]
+        search: bool,
+    },
     /// List sessions, or search them
     #[command(visible_alias = "search", alias = "find")]
     List(list::Arguments),
@@ -91,6 +96,15 @@ pub enum Command {
         #[command(flatten)]
         targets: stage::Targets,
     },
+    /// Stage moving the sessions of a folder to its new place
+    Move(super::moving::Arguments),
+    /// List the keys, tokens and passwords that sessions hold, masked
+    Secrets {
+        /// Only the sessions that match strictly, or the one with this id
+        query: Vec<String>,
+    },
+    /// Stage replacing secrets by a marker, wherever a session's agent keeps them
+    Redact(secrets::Redact),
     /// Show the staged changes, or amend them
     Plan(plan::Arguments),
     /// Show the dry run, ask, and apply the plan
@@ -101,18 +115,30 @@ pub enum Command {
     Undo(commit::Undo),
     /// List deleted sessions, restore them, or forget them for good
     Trash(trash::Arguments),
+    /// Keep every session, whatever its agent sweeps, and share them between machines
+    Vault(vault::Arguments),
+    /// Stage moving sessions out of their agent's store and into the vault, still listed
+    Offload(stage::Delete),
+    /// Stage bringing sessions back from the vault
+    Restore(vault::Restore),
+    /// Give the free pages of the agents' databases back to the disk
+    Compact(commit::Asking),
     /// Give the marks, commits and trash of a store that has moved to its new place
     Attach(attach::Arguments),
     /// Search by meaning as well as by words, with a small model that runs here
     Meaning(meaning::Arguments),
     #[command(flatten)]
     Resuming(resume::Command),
+    /// Bring back the sessions that were open when tmux or the machine stopped
+    Reopen(reopen::Arguments),
     #[command(flatten)]
     Tidying(tidy::Command),
     #[command(flatten)]
     Exporting(handoff::Command),
     #[command(flatten)]
     Assisting(assist::Command),
+    /// Note which session an agent has open; `connect` has the agent run this
+    Hook { agent: OsString },
     #[command(flatten)]
     Doctor(doctor::Command),
     #[command(flatten)]
@@ -122,8 +148,8 @@ pub enum Command {
 /// The arguments, with a query's `-word` and `-source:cron` kept from being read as flags. They
 /// get a leading space, which a query ignores.
 pub fn guard_negations(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    const TAKE_QUERIES: [&str; 8] =
-        ["list", "search", "find", "browse", "trash", "tidy", "pick", "stats"];
+    const TAKE_QUERIES: [&str; 10] =
+        ["list", "search", "find", "browse", "trash", "tidy", "pick", "stats", "plan", "secrets"];
     let (mut command, mut in_query): (Option<String>, _) = (None, false);
     let mut follows_flag = false;
     let guard = |(at, argument): (usize, OsString)| {

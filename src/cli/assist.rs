@@ -7,13 +7,14 @@ use serde_json::json;
 use super::{Context, Exit, browse};
 use crate::assist;
 use crate::library::Library;
+use crate::library::assisting::Parts;
 use crate::session::Result;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Put a request in plain language to your connected agent, which proposes and never commits
     Ask(Ask),
-    /// Give an agent the MCP server and the skill
+    /// Give an agent the MCP server, the skill and the hook
     Connect(Connect),
     /// Serve the library to an agent over standard input and output
     Mcp {
@@ -27,9 +28,12 @@ pub enum Command {
 pub struct Connect {
     #[arg(value_parser = agents())]
     agent: String,
-    /// Take both away again
+    /// Take them away again
     #[arg(long)]
     remove: bool,
+    /// Leave out the hook, which tells librarian what runs in each terminal, or take it out
+    #[arg(long, conflicts_with = "remove")]
+    no_hook: bool,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -69,9 +73,17 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
     .map(|()| Exit::Done)
 }
 
-fn connect(context: &Context, Connect { agent, remove, yes, dry_run }: &Connect) -> Result<()> {
+fn connect(context: &Context, arguments: &Connect) -> Result<()> {
+    let Connect { agent, remove, no_hook, yes, dry_run } = arguments;
     let Context { library, console } = context;
-    let connecting = library.connecting(agent, *remove)?;
+    let connecting = library.connecting(
+        agent,
+        match (remove, no_hook) {
+            (true, _) => Parts::None,
+            (false, true) => Parts::AllButHook,
+            (false, false) => Parts::All,
+        },
+    )?;
     let (title, steps) = (connecting.title, &connecting.steps);
     connecting.notes.iter().for_each(|note| console.note(note));
     let show = |line: String| if console.json { console.note(line) } else { console.line(line) };
@@ -109,7 +121,7 @@ fn ask(context: &Context, Ask { request, agent, here, print }: &Ask) -> Result<(
     if !print && !here && library.is_in_tmux() && super::console::is_interactive() {
         launch.notes.iter().for_each(|note| console.note(note));
         library.open_pane(&launch)?;
-        return browse::run(context, &[]).map(drop);
+        return browse::run(context, &[], false).map(drop);
     }
     if !print {
         return Err(browse::become_agent(context, &launch));

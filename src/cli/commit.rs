@@ -5,14 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
+use super::changes::{self, Runs};
 use super::console::Console;
-use super::table::{Fit, Table};
 use super::{Context, Exit};
-use crate::library::tidying::group_runs;
 use crate::library::{Among, CommitNumber, DryRun, Force, Report, Row, Status, json, tally};
-use crate::session::{Author, Result, format};
-
-const FEWEST_GROUPED: usize = 3;
+use crate::session::secrets::hidden;
+use crate::session::{Result, format};
 
 #[derive(Args)]
 pub struct Asking {
@@ -34,7 +32,7 @@ pub struct Arguments {
     /// First save what will be deleted there, as Markdown
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
-    /// Delete sessions that are perhaps open: just used, or in a running agent's reach
+    /// Change sessions that are perhaps open: just used, or in a running agent's reach
     #[arg(long)]
     force: bool,
 }
@@ -49,6 +47,9 @@ pub struct Undo {
     only: Vec<String>,
     #[command(flatten)]
     asking: Asking,
+    /// Change sessions that are perhaps open: just used, or in a running agent's reach
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
@@ -66,11 +67,10 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     }
     show_before_asking(context, &dry_run, &arguments.asking);
     if dry_run.deletes_content() && export.is_none() {
-        console.note("Deleted sessions stay in the trash until you empty it. To keep them in the store, `librarian archive` them instead;");
-        console.note("for a Markdown backup first, commit with `--export DIR`.");
+        console.advise("Deleted sessions stay in the trash until you empty it. To keep them in the store, `librarian archive` them instead; for a Markdown backup first, commit with `--export DIR`.");
     }
     if dry_run.has_live_guess() {
-        console.note("`librarian commit --force` overrides a guess that a session is live.");
+        console.advise("`librarian commit --force` overrides a guess that a session is live.");
     }
     if arguments.asking.dry_run {
         return Ok(Exit::Done);
@@ -87,14 +87,19 @@ pub fn undo(context: &Context, arguments: &Undo) -> Result<Exit> {
     let rows: Vec<_> = log.iter().flat_map(|commit| &commit.rows).map(|row| &row.change).collect();
     let among = Among::Changes { rows: &rows, place: "the log" };
     let only = arguments.only.iter().map(|reference| library.key_among(reference, among));
-    let dry_run = library
-        .undo_dry_run(arguments.number.map(CommitNumber), &only.collect::<Result<Vec<_>>>()?)?;
+    let only = only.collect::<Result<Vec<_>>>()?;
+    let force = if arguments.force { Force::Deletes } else { Force::No };
+    let dry_run = library.undo_dry_run(arguments.number.map(CommitNumber), &only, force)?;
     if let Some(commit) = &dry_run.undoes {
         let (by, when) = (super::log::authors(commit), format::ago(commit.time, library.now()));
         console.note(format!(
             "Undoing commit {}, staged by {by} and committed {when}.",
             commit.number
         ));
+        if dry_run.has_live_guess() {
+            let command = format!("librarian undo {} --force", commit.number);
+            console.note(format!("`{command}` overrides a guess that a session is live."));
+        }
     }
     // Without a number, emptying the trash after the dry run could change which commit is meant.
     let target =
@@ -125,10 +130,11 @@ fn show_before_asking(context: &Context, dry_run: &DryRun, asking: &Asking) {
     for Row { change, status, detail } in &dry_run.rows {
         let argument = change.action.argument().unwrap_or_default();
         context.console.note(format!(
-            "{} {} {} {argument} {detail}",
+            "{} {} {} {argument} {}",
             status.name(),
             change.action.name(),
-            change.label
+            change.shown_label(),
+            hidden(detail)
         ));
     }
 }
@@ -153,103 +159,31 @@ pub fn conclude(console: &Console, report: &Report) -> Exit {
     }
 }
 
-/// How the runs of one scheduled job are shown.
-#[derive(Clone, Copy)]
-pub enum Runs {
-    Grouped,
-    Each,
-}
-
 pub fn print_dry_run(context: &Context, dry_run: &DryRun) {
-    print_plan(context, dry_run, if dry_run.undoes.is_some() { Runs::Each } else { Runs::Grouped });
+    let runs = if dry_run.undoes.is_some() { Runs::Each } else { Runs::Grouped };
+    print_plan(context, &dry_run.rows, runs);
 }
 
-pub fn print_plan(context: &Context, dry_run: &DryRun, runs: Runs) {
+pub fn print_plan(context: &Context, rows: &[Row], runs: Runs) {
     let console = &context.console;
     if console.json {
-        return console.document(&json!({ "changes": json::rows(&dry_run.rows) }));
+        return console.document(&json!({ "changes": json::rows(rows) }));
     }
-    if dry_run.rows.is_empty() {
+    if rows.is_empty() {
         return console.line("The plan is empty.");
     }
-    match runs {
-        Runs::Grouped => print_grouped(context, &dry_run.rows),
-        Runs::Each => print_rows(console, &dry_run.rows),
-    }
-    let (ready, all) = (dry_run.ready(), tally(dry_run.rows.iter().map(|row| &row.change)));
-    console.line(format!(
-        "{all}: {ready} ready, {} blocked. Nothing has changed yet.",
-        dry_run.rows.len() - ready
-    ));
-}
-
-/// Ready rows that do one thing, for one reason, to the runs of one job are shown as one.
-pub fn print_grouped(context: &Context, rows: &[Row]) {
-    if rows.len() < FEWEST_GROUPED {
-        return print_rows(&context.console, rows);
-    }
-    let jobs = context.library.jobs_of(rows.iter().map(|row| &row.change));
-    let groups = group_runs(rows.iter().zip(&jobs).map(|(Row { change, status, .. }, job)| {
-        let job = job.as_ref().filter(|_| *status == Status::Ready)?;
-        let why = change.kind.ok_or(&change.reason);
-        Some((job, change.action.name(), change.action.tag(), why, &change.author))
-    }));
-    let mut shown = Vec::new();
-    for group in groups {
-        let Some(job) = jobs[group[0]].as_ref().filter(|_| group.len() >= FEWEST_GROUPED) else {
-            shown.extend(group.into_iter().map(|at| rows[at].clone()));
-            continue;
-        };
-        let mut row = rows[group[0]].clone();
-        row.change.label = format!("{} runs like {}", group.len(), row.change.label);
-        row.change.id = format!("job:{}", job.id).into();
-        row.detail += if row.detail.is_empty() { "" } else { " · " };
-        row.detail += "and so on: `librarian plan --all` lists each";
-        shown.push(row);
-    }
-    print_rows(&context.console, &shown);
-}
-
-pub fn print_rows(console: &Console, rows: &[Row]) {
-    let mut table = Table::new([
-        ("Status", Fit::Whole),
-        ("Change", Fit::Whole),
-        ("Session", Fit::Elastic),
-        ("", Fit::Below),
-        ("ID", Fit::Whole),
-        ("By", Fit::Whole),
-    ]);
-    for Row { change, status, detail } in rows {
-        let verb =
-            if *status == Status::Applied { change.action.past() } else { change.action.name() };
-        let by =
-            if change.author == Author::User { String::new() } else { change.author.to_string() };
-        let label = crate::session::text::excerpt(&change.label, 60);
-        let cells = [
-            status.name().into(),
-            verb.into(),
-            label,
-            change.action.argument().unwrap_or_default(),
-            change.id.to_string(),
-            by,
-        ];
-        let notes: Vec<&str> = change
-            .reason
-            .as_deref()
-            .into_iter()
-            .chain([detail.as_str()])
-            .filter(|note| !note.is_empty())
-            .collect();
-        table.add(cells, (!notes.is_empty()).then(|| notes.join(" · ")));
-    }
-    table.print(console);
+    changes::print(context, rows, runs);
+    let ready = rows.iter().filter(|row| row.status == Status::Ready).count();
+    let (all, blocked) = (tally(rows.iter().map(|row| &row.change)), rows.len() - ready);
+    console
+        .paragraph(&format!("{all}: {ready} ready, {blocked} blocked. Nothing has changed yet."));
 }
 
 fn print_report(console: &Console, report: &Report) {
     if report.rows.is_empty() {
         return console.line("Nothing to commit.");
     }
-    print_rows(console, &report.rows);
+    changes::print_each(console, &report.rows);
     report.exported.iter().for_each(|path| console.line(format!("exported {}", path.display())));
     let applied = report.rows.iter().filter(|row| row.status == Status::Applied).count();
     let skipped = Some(report.rows.len() - applied)
@@ -264,5 +198,6 @@ fn print_report(console: &Console, report: &Report) {
         None if report.unsettled > 0 => {}
         None => console.line("Nothing was changed."),
     }
+    report.advice().into_iter().for_each(|advice| console.paragraph(advice));
     report.unfinished().into_iter().for_each(|note| console.line(note));
 }

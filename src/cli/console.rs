@@ -64,6 +64,39 @@ impl Console {
         });
     }
 
+    /// A sentence or more of the result.
+    pub fn paragraph(&self, words: &str) {
+        self.folded("", words, ContentStyle::new());
+    }
+
+    /// The words after `lead`, in as many lines as the terminal needs.
+    pub fn folded(&self, lead: &str, words: &str, style: ContentStyle) {
+        for (at, line) in self.fold(words, lead.len()).iter().enumerate() {
+            let lead = if at == 0 { lead } else { &" ".repeat(lead.len()) };
+            self.spans(&[(format!("{lead}{line}"), style)]);
+        }
+    }
+
+    /// A long note on what to do next.
+    pub fn advise(&self, words: &str) {
+        self.note(self.fold(words, 0).join("\n"));
+    }
+
+    /// Breaks between words only, so that an id or a path can still be copied.
+    fn fold(&self, words: &str, indent: usize) -> Vec<String> {
+        let room = self.columns.map_or(usize::MAX, |columns| columns.saturating_sub(indent));
+        let mut lines: Vec<String> = Vec::new();
+        for word in text::one_line(words).split_whitespace() {
+            match lines.last_mut() {
+                Some(line) if text::width(line) + text::width(word) < room => {
+                    line.extend([" ", word])
+                }
+                _ => lines.push(word.into()),
+            }
+        }
+        lines
+    }
+
     pub fn document(&self, document: &serde_json::Value) {
         self.write(|output| writeln!(output, "{}", text::inert_json(&format!("{document:#}"))));
     }
@@ -79,19 +112,25 @@ impl Console {
 
     /// Asks on the terminal. Only `y` or `yes`, typed after the question appeared, is a yes.
     pub fn confirm(&self, question: &str, without_terminal: &str) -> Result<()> {
+        match self.ask(&format!("{question} [y/N]")).as_deref() {
+            Some("y" | "yes") => Ok(()),
+            Some(_) => Err(Error::refused("declined; nothing was changed")),
+            None => Err(Error::refused("nothing was changed, as there is no terminal to ask on")
+                .hint(without_terminal)),
+        }
+    }
+
+    /// The line typed after the question appeared, in lower case. Nothing if there is no terminal.
+    pub fn ask(&self, question: &str) -> Option<String> {
         if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-            return Err(Error::refused("nothing was changed, as there is no terminal to ask on")
-                .hint(without_terminal));
+            return None;
         }
         self.write(Write::flush);
         let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
-        let _ = write!(io::stderr(), "{question} [y/N] ");
+        let _ = write!(io::stderr(), "{question} ");
         let mut answer = String::new();
         let _ = io::stdin().read_line(&mut answer);
-        match answer.trim().to_lowercase().as_str() {
-            "y" | "yes" => Ok(()),
-            _ => Err(Error::refused("declined; nothing was changed")),
-        }
+        Some(answer.trim().to_lowercase())
     }
 
     /// Draws a bar on a terminal once the work proves slow, and clears it when dropped.

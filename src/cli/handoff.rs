@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::show::ExtrasArguments;
 use super::stage::Chosen;
-use super::{Context, Exit, browse};
+use super::{Context, Exit, browse, interrupt};
 use crate::library::exporting::{Format, HandoffOptions, Part, Shaping};
 use crate::library::{Purpose, Selected};
 use crate::session::{Error, ErrorKind, Progress, Result, format, text};
@@ -32,6 +32,9 @@ pub struct HandoffArguments {
     /// Write here, in place of the archive root or the workspace's handoffs folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Have this agent write the router. The transcript goes to its model provider
+    #[arg(long, value_name = "AGENT")]
+    with: Option<String>,
     /// Then start this agent on the prompt
     #[arg(long, value_name = "AGENT")]
     to: Option<String>,
@@ -100,7 +103,7 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
 
 fn hand_off(context: &Context, arguments: HandoffArguments) -> Result<Exit> {
     let Context { library, console } = context;
-    let HandoffArguments { reference, only, out, to, shaping } = arguments;
+    let HandoffArguments { reference, only, out, with, to, shaping } = arguments;
     let only = only.map(|part| match part {
         PartName::Transcript => Part::Transcript,
         PartName::Router => Part::Router,
@@ -120,15 +123,30 @@ fn hand_off(context: &Context, arguments: HandoffArguments) -> Result<Exit> {
     // An agent that cannot be started is found out before anything is written.
     to.as_ref().map(|agent| library.successor(agent, &session, "")).transpose()?;
     let options = HandoffOptions { only, out, shaping: Shaping::from(&shaping) };
-    let made = library.hand_off(&session, &options)?;
+    let (made, delegation) = match &with {
+        None => (library.hand_off(&session, &options)?, None),
+        Some(agent) => {
+            let session = library.select_one(&session.key.to_string(), &console.progress())?;
+            let request = library.router_request(&session, &options, agent)?;
+            console.note(request.announcement());
+            let progress = interrupt::cancelling(console.progress());
+            let (made, delegation) = library.hand_off_through(&request, &progress)?;
+            drop(progress);
+            delegation.fallback.iter().for_each(|why| console.warn(why));
+            (made, Some(delegation))
+        }
+    };
 
     made.notes.iter().for_each(|note| console.note(note));
     let [transcript, router] = [&made.transcript, &made.router]
         .map(|path| path.as_ref().map(|path| path.to_string_lossy()));
     if console.json {
-        console.document(
-            &json!({ "transcript": transcript, "router": router, "prompt": made.prompt }),
-        );
+        let mut document =
+            json!({ "transcript": transcript, "router": router, "prompt": made.prompt });
+        if let Some(delegation) = delegation {
+            document["with"] = delegation.json();
+        }
+        console.document(&document);
     } else if let Some(prompt) = &made.prompt {
         // Standard output is the prompt alone, so that it can be piped.
         if let Some((transcript, router)) = transcript.zip(router) {

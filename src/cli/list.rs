@@ -9,7 +9,7 @@ use super::{Context, Exit};
 use crate::library::columns::Figure;
 use crate::library::tidying::{Job, group_runs};
 use crate::library::{Described, Hit, Match, OutOfView, Query, Results, Sort, json};
-use crate::session::{Environment, Error, Result, Session, Time, format};
+use crate::session::{Environment, Error, Result, Session, Time, format, text};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -243,18 +243,23 @@ fn print_table(
     table.print(&context.console);
 }
 
-/// An untitled session shows its first prompt, in brackets so that it is not taken for a title.
+/// Its label, unless that is the id, which has a column of its own.
 pub fn title(session: &Session) -> String {
-    let untitled = || {
-        format!("({})", crate::session::text::excerpt(session.opening().unwrap_or("untitled"), 58))
-    };
-    session.title.clone().unwrap_or_else(untitled)
+    session.made_label().or(session.title.as_deref()).unwrap_or("(untitled)").into()
 }
 
 pub fn states(session: &Session, now: Time) -> Vec<String> {
+    let open_in = session.open_in.as_deref();
+    let pane = open_in.and_then(|it| it.pane.as_ref()).map(|pane| text::excerpt(&pane.name, 30));
+    let activity = open_in.and_then(|it| it.activity).map(|it| it.name().to_owned());
     let live = if session.live_sign.is_some() { "live" } else { "live?" };
+    let live =
+        [live.to_owned()].into_iter().chain(pane).chain(activity).collect::<Vec<_>>().join(" ");
+    let vaulted =
+        session.vaulted.as_ref().map(|it| format!("vaulted:{}", text::excerpt(&it.machine, 40)));
     let states = [
-        (session.is_live(now), live),
+        (vaulted.is_some(), vaulted.as_deref().unwrap_or_default()),
+        (session.is_live(now), live.as_str()),
         (session.pinned, "pinned"),
         (session.archived, "archived"),
         (session.hidden, "hidden"),

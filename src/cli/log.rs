@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::table::{Fit, Table};
-use super::{Context, Exit, commit};
+use super::{Context, Exit, changes};
 use crate::library::{Commit, Status, json, tally};
 use crate::session::{Error, Result, format, text};
 
@@ -38,10 +38,10 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     }
     let mut table = Table::new([
         ("Commit", Fit::Number),
-        ("When", Fit::Whole),
+        ("When", Fit::Optional(0)),
         ("By", Fit::Elastic),
         ("Applied", Fit::Elastic),
-        ("Sessions", Fit::Elastic),
+        ("Sessions", Fit::Label),
         ("", Fit::Whole),
     ]);
     for entry in &log {
@@ -54,7 +54,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
             (skipped > 0).then(|| format!("{skipped} skipped")),
         ];
         let labels: Vec<_> =
-            applied().take(4).map(|change| text::excerpt(&change.label, 40)).collect();
+            applied().take(4).map(|change| text::excerpt(&change.shown_label(), 40)).collect();
         let notes: Vec<String> = notes.into_iter().flatten().collect();
         table.add(
             [
@@ -71,7 +71,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     table.print(console);
     if let Some(entry) = log.first().filter(|_| arguments.number.is_some()) {
         console.line("");
-        commit::print_rows(console, &entry.rows);
+        changes::print_each(console, &entry.rows);
     }
     Ok(Exit::Done)
 }

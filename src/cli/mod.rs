@@ -4,22 +4,30 @@ mod args;
 mod assist;
 mod attach;
 mod browse;
+mod changes;
 mod commit;
+mod compact;
 mod console;
 mod doctor;
 mod handoff;
+mod hook;
+mod interrupt;
 mod list;
 mod log;
 mod meaning;
 mod memory;
+mod moving;
 mod plan;
+mod reopen;
 mod resume;
+mod secrets;
 mod setup;
 mod show;
 mod stage;
 mod table;
 mod tidy;
 mod trash;
+mod vault;
 
 use std::process::ExitCode;
 
@@ -47,6 +55,12 @@ struct Context {
 
 /// Runs `librarian` with the process's arguments and environment.
 pub fn run() -> ExitCode {
+    // An agent waits for its hook, and would show any complaint about the arguments.
+    let mut words = std::env::args_os().skip(1);
+    if words.next().is_some_and(|word| word == "hook") {
+        hook::run(&words.next().unwrap_or_default());
+        return ExitCode::SUCCESS;
+    }
     let arguments = Arguments::parse_from(args::guard_negations(std::env::args_os()));
     let exit = Environment::of_process().and_then(|environment| start(arguments, environment));
     ExitCode::from(exit.unwrap_or_else(|error| {
@@ -76,7 +90,7 @@ fn start(arguments: Arguments, environment: Environment) -> Result<Exit> {
     };
     let context = Context { library: Library::open(environment, options)?, console };
     args::refuse_ambiguous(std::env::args_os(), &context.library.profiles())?;
-    let command = command.unwrap_or(Command::Browse { query: Vec::new() });
+    let command = command.unwrap_or(Command::Browse { query: Vec::new(), search: false });
     // The screen says these things itself.
     if !matches!(command, Command::Browse { .. }) {
         if context.library.is_demo() {
@@ -99,22 +113,33 @@ fn start(arguments: Arguments, environment: Environment) -> Result<Exit> {
 
 fn dispatch(context: &Context, command: Command) -> Result<Exit> {
     match command {
-        Command::Browse { query } => browse::run(context, &query),
+        Command::Browse { query, search } => browse::run(context, &query, search),
         Command::List(arguments) => list::run(context, &arguments),
         Command::Show { reference, extras } => show::run(context, &reference, extras.into()),
         Command::Rename(arguments) => stage::rename(context, arguments),
         Command::Archive(targets) => stage::run(context, &targets, &Action::Archive),
         Command::Unarchive(targets) => stage::run(context, &targets, &Action::Unarchive),
-        Command::Delete(arguments) => stage::delete(context, arguments),
+        Command::Delete(arguments) => stage::remove(context, arguments, &Action::Delete),
+        Command::Offload(arguments) => stage::remove(context, arguments, &Action::Offload),
+        Command::Restore(arguments) => vault::restore(context, arguments),
+        Command::Vault(arguments) => vault::run(context, arguments),
         Command::Pin(targets) => stage::run(context, &targets, &Action::Pin),
         Command::Unpin(targets) => stage::run(context, &targets, &Action::Unpin),
         Command::Tag { name, targets } => stage::run(context, &targets, &Action::Tag { name }),
         Command::Untag { name, targets } => stage::run(context, &targets, &Action::Untag { name }),
+        Command::Move(arguments) => moving::run(context, arguments),
+        Command::Secrets { query } => secrets::list(context, &query),
+        Command::Redact(arguments) => secrets::redact(context, arguments),
         Command::Plan(arguments) => plan::run(context, arguments),
         Command::Commit(arguments) => commit::run(context, &arguments),
         Command::Undo(arguments) => commit::undo(context, &arguments),
         Command::Log(arguments) => log::run(context, &arguments),
         Command::Resuming(command) => resume::run(context, command),
+        Command::Reopen(arguments) => reopen::run(context, &arguments),
+        Command::Hook { agent } => {
+            hook::run(&agent);
+            Ok(Exit::Done)
+        }
         Command::Tidying(command) => tidy::run(context, command),
         Command::Exporting(command) => handoff::run(context, command),
         Command::Assisting(command) => assist::run(context, command),
@@ -122,6 +147,7 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         Command::Setup(command) => setup::run(context, command),
         Command::Attach(arguments) => attach::run(context, &arguments),
         Command::Meaning(arguments) => meaning::run(context, arguments),
+        Command::Compact(asking) => compact::run(context, &asking),
         Command::Trash(arguments) => trash::run(context, arguments),
     }
 }

@@ -1,20 +1,25 @@
 //! `plan`: the staged changes, and second thoughts about them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{Args, Subcommand};
 use crossterm::style::{ContentStyle, Stylize};
 use serde_json::{Value, json};
+use signal_hook::consts::{SIGINT, SIGQUIT};
 
-use super::commit::{self, Runs};
+use super::changes::{self, Runs};
 use super::tidy::one_of;
-use super::{Context, Exit};
+use super::{Context, Exit, commit, stage};
 use crate::library::tidying::Side;
-use crate::library::{Among, Force, Status};
-use crate::session::{Change, Key, Kind, Result, format};
+use crate::library::{Among, ChangeFilter, Edited, Force, Purpose, Selector, Status, json};
+use crate::session::{Change, Error, Key, Kind, Result, format, text};
 
 #[derive(Args)]
 pub struct Arguments {
+    /// Only the changes with all these words in their title, action, reason or status
+    words: Vec<String>,
     #[command(subcommand)]
     command: Option<Command>,
     /// Give each run of a scheduled job a row of its own
@@ -24,6 +29,11 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Edit the plan as text in $VISUAL or $EDITOR. Saving stages, and commits nothing
+    Edit {
+        /// Add a line for each session that matches strictly, to retitle it or give it a verb
+        query: Vec<String>,
+    },
     /// Unstage some changes
     #[command(group = clap::ArgGroup::new("which").required(true).multiple(true)
         .args(["references", "reason", "job", "blocked"]))]
@@ -84,7 +94,7 @@ impl Rows {
     }
 }
 
-pub fn run(context: &Context, Arguments { command, all }: Arguments) -> Result<Exit> {
+pub fn run(context: &Context, Arguments { words, command, all }: Arguments) -> Result<Exit> {
     let Context { library, console } = context;
     let dropped = |changes: Vec<Change>| {
         console.note(format!("dropped {}", format::count(changes.len(), "change")));
@@ -95,8 +105,11 @@ pub fn run(context: &Context, Arguments { command, all }: Arguments) -> Result<E
         let rows: Vec<_> = plan.iter().collect();
         library.key_among(reference, Among::Changes { rows: &rows, place: "the plan" })
     };
+    let runs = if all { Runs::Each } else { Runs::Grouped };
     match command {
-        None => {}
+        None if words.is_empty() => {}
+        None => return filter(context, &words, runs),
+        Some(Command::Edit { query }) => return edit(context, &query.join(" ")),
         Some(Command::Clear) => dropped(library.unstage(|_| true)?),
         Some(Command::Drop { rows, blocked }) => {
             let mut going = if rows.is_narrowed() { rows.chosen(context)? } else { HashSet::new() };
@@ -122,8 +135,85 @@ pub fn run(context: &Context, Arguments { command, all }: Arguments) -> Result<E
         }
         Some(Command::Diff { reference }) => return diff(context, &duplicate(&reference)?),
     }
-    let runs = if all { Runs::Each } else { Runs::Grouped };
-    commit::print_plan(context, &library.dry_run(Force::No)?, runs);
+    commit::print_plan(context, &library.dry_run(Force::No)?.rows, runs);
+    Ok(Exit::Done)
+}
+
+fn filter(context: &Context, words: &[String], runs: Runs) -> Result<Exit> {
+    let Context { library, console } = context;
+    let mut rows = library.dry_run(Force::No)?.rows;
+    let (all, filter) = (rows.len(), ChangeFilter::new(&words.join(" ")));
+    rows.retain(|row| filter.matches_row(row));
+    if rows.is_empty() {
+        refuse_misspelt_command(words)?;
+    }
+    if !rows.is_empty() || console.json {
+        commit::print_plan(context, &rows, runs);
+    }
+    console.note(format!("That is {} of the plan's {}.", rows.len(), format::count(all, "change")));
+    Ok(Exit::Done)
+}
+
+/// A script that says `plan claer` must not go on as if the plan had been cleared.
+fn refuse_misspelt_command(words: &[String]) -> Result<()> {
+    let Some(typed) = words.first() else { return Ok(()) };
+    let commands = Command::augment_subcommands(clap::Command::new("plan"));
+    let mut names = commands.get_subcommands().map(clap::Command::get_name);
+    match names.find(|name| strsim::damerau_levenshtein(name, typed) <= 1) {
+        Some(name) => Err(Error::usage(format!("no change has the word {}", text::quoted(typed)))
+            .hint(format!("did you mean `librarian plan {name}`?"))),
+        None => Ok(()),
+    }
+}
+
+fn edit(context: &Context, query: &str) -> Result<Exit> {
+    let Context { library, console } = context;
+    context.refresh()?;
+    let mut matches = Vec::new();
+    if !query.trim().is_empty() {
+        let selector = Selector::Matching(query.into());
+        let selected = library.select(&selector, Purpose::Change, &console.progress())?;
+        selected.warnings.iter().for_each(|warning| console.warn(warning));
+        matches = selected.sessions;
+        if matches.is_empty() {
+            console.note("no session matches");
+        }
+    }
+    let edited = if matches.is_empty() && library.plan()?.is_empty() {
+        console.note("The plan is empty. `librarian plan edit QUERY` adds a line for each match.");
+        Edited::default()
+    } else {
+        // Ctrl-C reaches us too, but is the editor's while it runs.
+        let is_ours = Arc::new(AtomicBool::new(true));
+        for signal in [SIGINT, SIGQUIT] {
+            let _ = signal_hook::flag::register_conditional_default(signal, is_ours.clone());
+        }
+        library.edit_plan_text(&matches, |file| {
+            is_ours.store(false, Ordering::SeqCst);
+            let ran = library.run_editor(file);
+            is_ours.store(true, Ordering::SeqCst);
+            ran
+        })?
+    };
+    let staged = &edited.staged;
+    if console.json {
+        console.document(&json!({
+            "changes": json::rows(&library.dry_run(Force::No)?.rows),
+            "spared": json::spared(&staged.spared),
+            "staged": staged.changes.len(),
+            "unstaged": edited.unstaged.len(),
+        }));
+    } else if !staged.changes.is_empty() {
+        changes::print(context, &library.staged_rows(staged)?, Runs::Grouped);
+    }
+    stage::print_spared(context, &staged.spared);
+    console.advise(&match staged.plan.as_str() {
+        "" => format!("{}.", edited.summary()),
+        plan => format!(
+            "{}. The plan holds {plan}: `librarian commit` shows the dry run and asks.",
+            edited.summary()
+        ),
+    });
     Ok(Exit::Done)
 }
 

@@ -1,6 +1,7 @@
 //! `resume` and `pick`, and the way to `park`, `fork` and `split`.
 
 mod creating;
+mod jumping;
 
 use std::sync::Arc;
 
@@ -48,6 +49,12 @@ pub struct Resume {
     /// Resume in a new tmux window
     #[arg(long, conflicts_with = "print")]
     window: bool,
+    /// Start the agent even if the session is open elsewhere
+    #[arg(long)]
+    anyway: bool,
+    /// For a session that is only in the vault: the folder OLD is NEW here
+    #[arg(long, value_name = "OLD=NEW")]
+    map: Vec<String>,
     /// Arguments for the agent
     #[arg(last = true, value_name = "ARGUMENT")]
     extra: Vec<String>,
@@ -65,9 +72,12 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
 
 fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
     let Context { library, console } = context;
-    let name = arguments.name.join(" ");
+    let (name, map) =
+        (arguments.name.join(" "), super::vault::folder_maps(context, &arguments.map)?);
+    let is_by_hand = console::is_interactive() && arguments.extra.is_empty();
+    let may_ask = is_by_hand && !arguments.print && !console.json;
     let session = if arguments.name.is_empty() {
-        last(context)?
+        last(context, may_ask)?
     } else if name.trim().is_empty() {
         return Err(Error::usage("the name is empty")
             .hint("leave it out to resume this terminal's last session"));
@@ -79,9 +89,19 @@ fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
         }
         made.session
     } else {
-        let is_by_hand = console::is_interactive() && arguments.extra.is_empty();
         named(context, &name, arguments.fuzzy || is_by_hand)?
     };
+    let session = match may_ask && !arguments.anyway {
+        true => jumping::unless_open(context, session)?,
+        false => Some(session),
+    };
+    let Some(mut session) = session else { return Ok(Exit::Done) };
+    if !map.is_empty() && !arguments.print {
+        let notes;
+        (session, notes) = library.revive(&session, &map)?;
+        notes.iter().for_each(|note| console.note(note));
+    }
+    let session = if may_ask { super::moving::offer(context, session)? } else { session };
     if arguments.window {
         library.open_window(&session, &arguments.extra)?.iter().for_each(|note| console.note(note));
         return Ok(Exit::Done);
@@ -89,7 +109,10 @@ fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
     if !arguments.print {
         return Err(browse::become_agent(context, &library.launch(&session, &arguments.extra)?));
     }
-    let launch = library.resume_command(&session, &arguments.extra)?;
+    let launch = match session.vaulted {
+        Some(_) => library.reviving_command(&session, &map, &arguments.extra)?,
+        None => library.resume_command(&session, &arguments.extra)?,
+    };
     launch.notes.iter().for_each(|note| console.note(note));
     if console.json {
         console.document(&json!({
@@ -117,24 +140,40 @@ fn named(context: &Context, name: &str, fuzzy: bool) -> Result<Arc<Session>> {
             Ok(session.clone())
         }
         _ if console::is_interactive() => {
-            let choice = Choice::OneOf { name, sessions: &sessions };
+            let choice = Choice::OneOf {
+                about: &format!("like {}", text::quoted(name)),
+                sessions: &sessions,
+            };
             tui::pick(&context.library, &choice)?.pop().ok_or_else(nothing_chosen)
         }
         _ => Err(ambiguous(name, sessions.iter())),
     }
 }
 
-fn last(context: &Context) -> Result<Arc<Session>> {
+fn last(context: &Context, may_ask: bool) -> Result<Arc<Session>> {
     context.refresh()?;
-    let (session, which) = match context.library.last()? {
+    let unknown = "this terminal has no session";
+    let (mut sessions, doubt, which) = match context.library.last()? {
         Last::OfTerminal(session) => return Ok(session),
-        Last::OfFolder(session) => (session, "the latest of this folder"),
-        Last::Anywhere(session) => (session, "the latest of any folder"),
+        Last::PerhapsOfTerminal(sessions) => (
+            sessions,
+            "this terminal may have gone on to a later session",
+            "the last one seen in it",
+        ),
+        Last::OfFolder(sessions) => (sessions, unknown, "the latest of this folder"),
+        Last::Anywhere(session) => (vec![session], unknown, "the latest of any folder"),
     };
-    let session_named = mention(&session);
-    context
-        .console
-        .note(format!("this terminal has no session, so this is {which}: {session_named}"));
+    if may_ask && sessions.len() > 1 {
+        let choice =
+            Choice::OneOf { about: &format!("to choose from, as {doubt}"), sessions: &sessions };
+        return tui::pick(&context.library, &choice)?.pop().ok_or_else(nothing_chosen);
+    }
+    let others = match sessions.len() - 1 {
+        0 => String::new(),
+        others => format!(", a guess among {}", others + 1),
+    };
+    let session = sessions.swap_remove(0);
+    context.console.note(format!("{doubt}, so this is {which}: {}{others}", mention(&session)));
     Ok(session)
 }
 

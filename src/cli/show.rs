@@ -33,7 +33,12 @@ pub fn run(context: &Context, reference: &str, extras: Extras) -> Result<Exit> {
     let Context { library, console } = context;
     context.refresh()?;
     let (mut session, transcript) = read(library, library.name(reference)?, extras.depth())?;
-    session.measure = Some(Measure::of(&session, &transcript));
+    let mut measure = Measure::of(&session, &transcript);
+    // A deeper reading may find more to make a label of, and it must be the list's.
+    if session.is_indexed() {
+        measure.opening = session.opening().map(Into::into);
+    }
+    session.measure = Some(measure);
     let summary = Summary::of(&transcript);
     transcript.all_warnings().for_each(|warning| console.warn(warning));
     for sub_agent in &transcript.sub_agents {

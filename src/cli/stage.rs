@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clap::Args;
 use serde_json::json;
 
+use super::changes::{self, Runs};
 use super::{Context, Exit, commit};
 use crate::library::{Purpose, Selected, Selection, Selector, Staged, json};
 use crate::session::{Action, Change, Error, Result, Session, format, text};
@@ -101,8 +102,12 @@ pub fn run(context: &Context, targets: &Targets, action: &Action) -> Result<Exit
     submit(context, changes.collect(), selection, &targets.manner)
 }
 
-pub fn delete(context: &Context, Delete { chosen, reason, force }: Delete) -> Result<Exit> {
-    run(context, &Targets { chosen, manner: Manner { reason, now: false }, force }, &Action::Delete)
+pub fn remove(
+    context: &Context,
+    Delete { chosen, reason, force }: Delete,
+    action: &Action,
+) -> Result<Exit> {
+    run(context, &Targets { chosen, manner: Manner { reason, now: false }, force }, action)
 }
 
 pub fn rename(context: &Context, Rename { mut words, query, manner }: Rename) -> Result<Exit> {
@@ -151,7 +156,7 @@ pub fn print_staged(context: &Context, staged: &Staged) -> Result<Exit> {
             &json!({ "changes": json::rows(&rows), "spared": json::spared(&staged.spared) }),
         );
     } else {
-        commit::print_grouped(context, &rows);
+        changes::print(context, &rows, Runs::Grouped);
     }
     print_spared(context, &staged.spared);
     staged
@@ -160,16 +165,23 @@ pub fn print_staged(context: &Context, staged: &Staged) -> Result<Exit> {
         .for_each(|note| console.warn(&format!("that was staged {note}")));
     if !rows.is_empty() && !console.json {
         let plan = &staged.plan;
-        console.note(format!("Staged; nothing has changed yet. The plan holds {plan}: `librarian commit` shows the dry run and asks."));
+        console.advise(&format!("Staged; nothing has changed yet. The plan holds {plan}: `librarian commit` shows the dry run and asks."));
     }
     Ok(Exit::Done)
 }
 
-fn print_spared(context: &Context, spared: &[(Change, String)]) {
-    for (change, why) in spared {
+const MOST_SPARED_SHOWN: usize = 30;
+
+pub fn print_spared(context: &Context, spared: &[(Change, String)]) {
+    // On a terminal, thousands would push the plan out of sight.
+    let most = if context.console.columns.is_some() { MOST_SPARED_SHOWN } else { usize::MAX };
+    if let more @ 1.. = spared.len().saturating_sub(most) {
+        context.console.note(format!("spared these, and {more} more that --json lists:"));
+    }
+    for (change, why) in spared.iter().take(most) {
         context.console.note(format!(
             "spared {} ({}): {why}",
-            text::quoted(&change.label),
+            text::quoted(&change.shown_label()),
             change.id
         ));
     }

@@ -5,13 +5,15 @@ mod stats;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 
-use super::{Context, Exit, stage};
-use crate::library::tidying::Find;
-use crate::session::{Result, format};
+use super::{Context, Exit, interrupt, stage};
+use crate::library::delegating::Delegation;
+use crate::library::json;
+use crate::library::tidying::{Find, Tidied};
+use crate::session::{Error, Result, format};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Stage a cleanup: duplicates, empty, trivial and stale sessions, and missing titles
+    /// Stage a cleanup: duplicates, empty, trivial and stale sessions, missing titles, and large ones to offload
     Tidy(Tidy),
     /// Show where the sessions, the space and the money go
     Stats {
@@ -36,6 +38,9 @@ pub struct Tidy {
     /// Of each scheduled job, keep the last N runs and archive the rest
     #[arg(long, value_name = "N")]
     keep_last: Option<usize>,
+    /// Have this agent propose the titles. Parts of those sessions go to its model provider
+    #[arg(long, value_name = "AGENT")]
+    with: Option<String>,
 }
 
 /// Parses one of these values by its name.
@@ -60,12 +65,34 @@ fn tidy(context: &Context, arguments: Tidy) -> Result<Exit> {
     if !arguments.only.is_empty() {
         rules.finds = arguments.only;
     }
+    if rules.finds == [Find::Large] && !library.is_vault_on() {
+        return Err(Error::refused("large sessions are offloaded, and the vault is off")
+            .hint("run `librarian vault on` first"));
+    }
     rules.stale_days = arguments.stale_days.unwrap_or(rules.stale_days);
     rules.keep_last = arguments.keep_last;
+    if let Some(agent) = &arguments.with {
+        library.delegate(agent)?;
+        if !rules.finds.contains(&Find::Titles) {
+            return Err(Error::usage("--with proposes titles, which --only leaves out"));
+        }
+    }
     context.refresh()?;
-    let tidied = library.tidy(&arguments.query.join(" "), &rules, &console.progress())?;
+    let query = arguments.query.join(" ");
+    let mut tidied = library.tidy(&query, &rules, &console.progress())?;
+    let delegation = arguments.with.map(|agent| retitle(context, &query, &agent, &mut tidied));
     tidied.warnings.iter().for_each(|warning| console.warn(warning));
-    let exit = stage::print_staged(context, &tidied.staged)?;
+    let exit = match delegation.transpose()? {
+        Some(delegation) if console.json => {
+            console.document(&serde_json::json!({
+                "changes": json::rows(&library.staged_rows(&tidied.staged)?),
+                "spared": json::spared(&tidied.staged.spared),
+                "with": delegation.json(),
+            }));
+            Exit::Done
+        }
+        _ => stage::print_staged(context, &tidied.staged)?,
+    };
     let examined = format::count(tidied.examined, "session");
     let kinds: Vec<_> = tidied.staged.changes.iter().filter_map(|change| change.kind).collect();
     let counts: Vec<String> = kinds
@@ -81,4 +108,15 @@ fn tidy(context: &Context, arguments: Tidy) -> Result<Exit> {
         console.note("`librarian plan drop --reason KIND` drops rows; `plan soften` turns deletes into archives.");
     }
     Ok(exit)
+}
+
+fn retitle(context: &Context, query: &str, agent: &str, tidied: &mut Tidied) -> Result<Delegation> {
+    let Context { library, console } = context;
+    let request = library.title_request(query, agent, &console.progress())?;
+    let nothing = || "No session is left to title, so nothing is sent.".into();
+    console.note(request.announcement().unwrap_or_else(nothing));
+    let progress = interrupt::cancelling(console.progress());
+    let delegation = library.title_through(&request, tidied, &progress)?;
+    tidied.warnings.extend(delegation.fallback.clone());
+    Ok(delegation)
 }

@@ -62,6 +62,21 @@ impl Draft {
         }
     }
 
+    /// Removes every draft in a folder to which nothing else is being written.
+    pub fn discard_all(folder: &Path) -> io::Result<()> {
+        for entry in folder.read_dir()? {
+            let entry = entry?;
+            if entry
+                .file_name()
+                .to_str()
+                .is_some_and(|it| it.starts_with(PREFIX) && it.ends_with(SUFFIX))
+            {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
     /// Whether it must outlast a power cut, as by default. Syncing takes far longer than writing.
     pub fn synced(self, is_synced: bool) -> Self {
         Self { is_synced, ..self }

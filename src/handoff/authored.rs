@@ -3,12 +3,16 @@
 use std::path::Path;
 
 use super::markdown::inline;
-use super::router::{Router, Section};
-use super::{Export, Folder, Handoff, files, prompt, secrets};
-use crate::session::{Author, Environment, Error, Result, format, text};
+use super::router::Section;
+use super::{Export, Folder, Handoff, export, files};
+use crate::session::{Author, Error, Result, format, restart, secrets, text};
 
 const LONGEST: usize = 40_000;
 const FAULTS_SHOWN: usize = 12;
+/// How many entries of a section the prompt repeats, and how much of each, in columns.
+const ENTRIES_IN_PROMPT: usize = 5;
+const ENTRY_COLUMNS: usize = 600;
+const TASK_COLUMNS: usize = 280;
 
 pub struct Authored<'a> {
     /// From the first heading on: the title and the label are ours to write.
@@ -17,7 +21,8 @@ pub struct Authored<'a> {
 }
 
 impl<'a> Authored<'a> {
-    pub fn check(router: &'a str, author: &'a Author, export: &Export<'_>) -> Result<Self> {
+    /// The error counts and names the faults.
+    pub fn check(router: &'a str, author: &'a Author, export: &Export<'_>) -> Result<Self, String> {
         let preamble = router.split_inclusive('\n').take_while(|line| !line.starts_with("## "));
         let (preamble, body) = router.split_at(preamble.map(str::len).sum());
         let mut faults = Vec::new();
@@ -51,55 +56,99 @@ impl<'a> Authored<'a> {
         }
         let count = format::count(faults.len(), "fault");
         faults.truncate(FAULTS_SHOWN);
-        Err(Error::refused(format!(
-            "nothing was written, as the router has {count}: {}",
-            faults.join("; ")
-        ))
-        .hint("mend it and call again, or leave it out to have one extracted"))
+        Err(format!("{count}: {}", faults.join("; ")))
+    }
+
+    pub fn cites_anything(&self) -> bool {
+        self.body.contains("[#")
     }
 
     /// Adds the router and the prompt to a handoff that has its transcript.
-    pub fn complete(
-        &self,
-        handoff: &mut Handoff,
-        export: &Export<'_>,
-        environment: &Environment,
-    ) -> Result<()> {
+    pub fn complete(&self, handoff: &mut Handoff, export: &Export<'_>) -> Result<()> {
         let missing = || Error::failed("the transcript was not written");
         let transcript = handoff.transcript.as_deref().ok_or_else(missing)?;
-        let source = format!("`{}`", text::one_line(&transcript.to_string_lossy()));
-        let extracted = Router::extract(export, &source, LONGEST, environment);
         let page = format!(
             "# Router: {}\n\n- Session: {}\n- Transcript: {}\n\
              - Written by the agent {}, from messages 1-{}. [#n] cites message n. Its sections, \
              paths and citation numbers were checked; its claims were not.\n\n{}\n",
-            inline(&extracted.title),
-            inline(&extracted.reference),
-            inline(&source),
+            inline(&secrets::mask(&export.title).0),
+            inline(&text::one_line(&export.session.key.to_string())),
+            inline(&format!("`{}`", text::one_line(&transcript.to_string_lossy()))),
             inline(&self.author.to_string()),
-            extracted.last,
+            export.messages.last().map_or(0, |numbered| numbered.number),
             text::inert(self.body.trim_end()),
         );
         let folder = Folder::durable(transcript.parent().ok_or_else(missing)?)?;
         let mut draft = folder.draft()?;
         draft.write(&page)?;
         let router = draft.name(&files::stem(export.session), "router.md")?;
-        let reading = [(&*router, "the router"), (transcript, "the transcript, which it cites")];
-        let workspace = export.session.cwd.as_deref().filter(|folder| folder.is_absolute());
-        handoff.prompt = Some(prompt::render(&extracted, workspace, &reading));
+        handoff.prompt = Some(self.prompt(export, &router, transcript));
         handoff.router = Some(router);
         Ok(())
     }
+
+    /// Its entries come from this router, so that the two cannot disagree.
+    fn prompt(&self, export: &Export<'_>, router: &Path, transcript: &Path) -> String {
+        let shown = |path: &Path| text::inert(&path.to_string_lossy()).into_owned();
+        let reference = text::one_line(&export.session.key.to_string());
+        let mut prompt = format!(
+            "{} The lists below are from a router that the agent {} wrote; [#n] is message n of \
+             the transcript.\n\n",
+            restart::opening(&secrets::mask(&export.title).0, &reference),
+            text::one_line(&self.author.to_string()),
+        );
+        if let Some(folder) = export.session.cwd.as_deref().filter(|folder| folder.is_absolute()) {
+            let state = if folder.is_dir() { "" } else { " (no such folder now)" };
+            prompt += &format!("Workspace: {}{state}\n", shown(folder));
+        }
+        if let Some((number, task)) = export::opening(export.transcript) {
+            prompt += &format!("Task: {} [#{number}]\n", text::excerpt(&task, TASK_COLUMNS));
+        }
+        for section in [Section::Progress, Section::Open, Section::Rules] {
+            let lines = lines_under(self.body, section).unwrap_or_default();
+            let entries: Vec<_> = lines.into_iter().filter(|line| line.contains("[#")).collect();
+            let heading = section.heading();
+            match entries.len() {
+                0 => {}
+                1..=ENTRIES_IN_PROMPT => prompt += &format!("\n{heading}:\n"),
+                all => {
+                    prompt += &format!("\n{heading} (the first {ENTRIES_IN_PROMPT} of {all}):\n")
+                }
+            }
+            for entry in entries.into_iter().take(ENTRIES_IN_PROMPT) {
+                let entry = without_bullet(entry).unwrap_or(entry);
+                prompt += &format!("- {}\n", text::excerpt(entry, ENTRY_COLUMNS));
+            }
+        }
+        format!(
+            "{}\n\nRead first:\n- {} (the router)\n- {} (the transcript, which it cites)",
+            prompt.trim_end(),
+            shown(router),
+            shown(transcript)
+        )
+    }
+}
+
+/// A section's lines that are not blank. `None` if it is missing.
+fn lines_under(body: &str, section: Section) -> Option<Vec<&str>> {
+    let heading = format!("## {}", section.heading());
+    let mut lines = body.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.find(|line| line.eq_ignore_ascii_case(&heading))?;
+    Some(lines.take_while(|line| !line.starts_with("## ")).collect())
+}
+
+/// `None` unless the line is an item of a list.
+fn without_bullet(line: &str) -> Option<&str> {
+    let numbered = || line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(". ");
+    ["- ", "* ", "+ "].iter().find_map(|bullet| line.strip_prefix(bullet)).or_else(numbered)
 }
 
 fn missing_sections(body: &str) -> Vec<String> {
     let fault = |section: Section| {
         let heading = format!("## {}", section.heading());
-        let mut lines = body.lines().map(str::trim).filter(|line| !line.is_empty());
-        if !lines.any(|line| line.eq_ignore_ascii_case(&heading)) {
+        let Some(under) = lines_under(body, section) else {
             return Some(format!("`{heading}` is missing"));
-        }
-        let under: Vec<_> = lines.take_while(|line| !line.starts_with("## ")).collect();
+        };
         match under[..] {
             [line] if line.starts_with("Nothing") => None,
             _ if under.iter().any(|line| line.contains("[#")) => None,
@@ -112,10 +161,7 @@ fn missing_sections(body: &str) -> Vec<String> {
 fn bad_citations(line: &str, last: usize) -> Vec<String> {
     let cited = line.split("[#").skip(1).map(|rest| rest.split(']').next().unwrap_or_default());
     let mut cited = cited.peekable();
-    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_entry = ["- ", "* ", "+ "].iter().any(|bullet| line.starts_with(bullet))
-        || numbered.starts_with(". ");
-    if is_entry && cited.peek().is_none() {
+    if without_bullet(line).is_some() && cited.peek().is_none() {
         return vec!["cites no message; end it like [#12]".into()];
     }
     let is_message =

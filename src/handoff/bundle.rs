@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::files::{self, Folder};
 use super::router::{Existing, Router};
-use super::{Export, Format, prompt, secrets};
+use super::{Export, Format, prompt};
 use crate::disk;
-use crate::session::{Environment, Result, format, text};
+use crate::session::{Environment, Result, format, secrets, text};
 
 pub const TRANSCRIPT: &str = "transcript.md";
 const ROUTER: &str = "router.md";

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::shaping::{Shaper, Shaping};
-use super::{html, jsonl, markdown, outline, secrets};
+use super::{html, jsonl, markdown, outline};
 use crate::session::{
-    Branch, Dropped, Event, Extras, Message, Role, Session, SubAgent, Summary, Time, ToolCall,
-    Transcript, format, text,
+    Branch, Dropped, Event, Extras, Measure, Message, Role, Session, SubAgent, Summary, Time,
+    ToolCall, Transcript, format, prose, secrets, text,
 };
 use crate::store;
 
@@ -82,7 +82,8 @@ impl<'a> Export<'a> {
             masked += count;
             text
         };
-        let title = session.title.as_deref().map(|title| text::excerpt(&mask(title), 200));
+        let title = session.title.as_deref().filter(|_| !session.needs_label());
+        let title = title.map(|title| text::excerpt(&mask(title), 200));
         let mut replies = HashSet::new();
         let mut messages = Vec::with_capacity(transcript.messages.len());
         for (number, message) in (1..).zip(&transcript.messages) {
@@ -113,8 +114,7 @@ impl<'a> Export<'a> {
                 .into();
         dropped.push(("repeated", repeated));
         dropped.extend(shaping.active_only.then_some(("compacted", compacted)));
-        let title = title.or_else(|| opening(transcript).map(|(_, said)| text::excerpt(&said, 80)));
-        let title = title.unwrap_or_else(|| "Untitled".into());
+        let title = title.unwrap_or_else(|| label(session, transcript));
         let (mut shaped, mut shaper) = (Cow::Borrowed(transcript), Shaper::new(shaping));
         if shaping.extras.any() && (shaping.redact || shaping.max_chars.is_some()) {
             shaper.shape(shaped.to_mut());
@@ -281,16 +281,32 @@ fn long_reply(message: &Message) -> Option<String> {
     (words.chars().count() > LONG_REPLY).then_some(words)
 }
 
-/// The first request and its number. It is masked here, as it will be shortened.
+/// The name of a session with no title, masked.
+fn label(session: &Session, transcript: &Transcript) -> String {
+    // A label is cut short, and half a credential would not be recognised.
+    let is_safe = first_prompts(transcript).all(|(_, head)| secrets::find(head).is_empty());
+    let made = || Measure::of(session, transcript).opening;
+    let label = is_safe.then(|| session.made_label().map(Into::into).or_else(made)).flatten();
+    let label = label.or_else(|| Some(opening(transcript)?.1));
+    label.map_or("Untitled".into(), |label| text::excerpt(&secrets::mask(&label).0, 80))
+}
+
+/// The first request without its lead-in, and its number. It is masked here, as it will be shortened.
 pub fn opening(transcript: &Transcript) -> Option<(usize, String)> {
-    let prompts = (1..).zip(&transcript.messages).filter(|(_, message)| message.role == Role::User);
-    let masked = |(number, message): (usize, &Message)| {
-        let head = &message.text[..message.text.floor_char_boundary(8192)];
-        (number, Message { text: secrets::mask(head).0.into(), ..*message })
+    let masked = |(number, head)| {
+        let text = secrets::mask(head).0.into();
+        (number, Message { role: Role::User, text, time: None, active: true })
     };
-    let (numbers, messages): (Vec<_>, Vec<_>) = prompts.take(3).map(masked).unzip();
+    let (numbers, messages): (Vec<_>, Vec<_>) = first_prompts(transcript).map(masked).unzip();
     let start = Transcript { messages, ..Transcript::default() };
-    let goal = Summary::goal(&start)?;
-    let is_goal = |(_, said): &(usize, String)| said.starts_with(goal.trim_end_matches('…'));
-    numbers.into_iter().zip(start.messages.iter().map(|m| text::one_line(&m.text))).find(is_goal)
+    let at = Summary::sources(&start).goal? - 1;
+    let prompt = &start.messages.get(at)?.text;
+    let request = Some(prose::request(prompt)).filter(|request| !request.is_empty());
+    Some((*numbers.get(at)?, request.unwrap_or_else(|| prose::without_input(prompt))))
+}
+
+/// The start of each prompt that a goal or a label may come from, with its number.
+fn first_prompts(transcript: &Transcript) -> impl Iterator<Item = (usize, &str)> {
+    let prompts = (1..).zip(&transcript.messages).filter(|(_, message)| message.role == Role::User);
+    prompts.take(8).map(|(number, message)| (number, prose::head(&message.text, 24 * 1024)))
 }

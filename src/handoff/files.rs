@@ -5,9 +5,8 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use super::export::{Export, Format};
-use super::secrets;
 use crate::disk;
-use crate::session::{Error, Result, Session};
+use crate::session::{Error, Result, Session, secrets};
 
 const LONGEST_NAME_PART: usize = 60;
 

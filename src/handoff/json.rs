@@ -71,7 +71,7 @@ pub fn call(number: usize, call: &ToolCall) -> Value {
         "arguments": call.arguments,
         "diff": call.diff,
         "output": has_output.then_some(&call.output),
-        "facts": call.facts.iter().map(fact).collect::<Value>(),
+        "facts": call.facts.iter().filter_map(fact).collect::<Value>(),
     })
 }
 
@@ -86,11 +86,12 @@ fn commit(commit: &GitCommit) -> Value {
     json!({ "hash": commit.hash, "subject": commit.subject })
 }
 
-fn fact(fact: &Fact) -> Value {
-    match fact {
+fn fact(fact: &Fact) -> Option<Value> {
+    Some(match fact {
+        Fact::Removed(_) | Fact::Branch { .. } => return None,
         Fact::Changed(path) => json!({ "type": "changed", "path": path }),
         Fact::Commit(made) => joined(json!({ "type": "commit" }), commit(made)),
-        Fact::Tests { command, summary } => {
+        Fact::Tests { command, summary, .. } => {
             json!({ "type": "tests", "command": command, "summary": summary })
         }
         Fact::Plan { text, is_approved } => {
@@ -104,7 +105,7 @@ fn fact(fact: &Fact) -> Value {
         Fact::Answer { question, answer } => {
             json!({ "type": "answer", "question": question, "answer": answer })
         }
-    }
+    })
 }
 
 fn name(status: TodoStatus) -> &'static str {

@@ -1,6 +1,7 @@
 //! Sessions written out: exports, and the three parts of a handoff.
 
 mod authored;
+mod briefing;
 mod bundle;
 mod export;
 mod files;
@@ -11,13 +12,13 @@ mod markdown;
 pub mod outline;
 mod prompt;
 mod router;
-mod secrets;
 mod shaping;
 mod written;
 
 use std::path::{Path, PathBuf};
 
 pub use self::authored::Authored;
+pub use self::briefing::Briefing;
 pub use self::bundle::{Destination, Handoff, Part, hand_off};
 pub use self::export::{Export, Format};
 pub use self::files::Folder;

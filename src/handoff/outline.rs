@@ -77,8 +77,7 @@ impl<'a> Outline<'a> {
         outline.blocks.extend(call.command.as_deref().map(|it| (Block::Command, it.into())));
         outline.blocks.push((Block::Arguments, other_arguments(call).into()));
         if let Some(diff) = &call.diff {
-            let count = |kind| diff_lines(diff).filter(|(found, _)| *found == kind).count();
-            let (added, removed) = (count(DiffLine::Added), count(DiffLine::Removed));
+            let (added, removed) = lines_changed(diff);
             let lines = ("Lines", format!("+{added} −{removed}"));
             outline.results.extend((!call.status.has_failed()).then_some(lines));
             outline.blocks.push((Block::Diff, diff.into()));
@@ -94,6 +93,8 @@ impl<'a> Outline<'a> {
         match fact {
             Fact::Changed(path) if call.paths.contains(path) => {}
             Fact::Changed(path) => self.results.push(("Changed", text::one_line(path))),
+            // The command and its output say so.
+            Fact::Removed(_) | Fact::Branch { .. } => {}
             Fact::Commit(made) => self.results.push(("Commit", commit(made))),
             Fact::Tests { summary, .. } => {
                 let summary = summary.as_deref().unwrap_or("run, with no summary");
@@ -120,6 +121,13 @@ impl<'a> Outline<'a> {
     }
 
     fn subject(&self, call: &ToolCall) -> String {
+        // Paths are given nowhere else, so they are not shortened.
+        let paths = text::one_line(&call.paths.join(", "));
+        format!("{paths}  {}", text::excerpt(self.telling(call), SUBJECT)).trim().into()
+    }
+
+    /// What tells the call from others, beside its paths.
+    pub fn telling<'b>(&'b self, call: &'b ToolCall) -> &'b str {
         let text_of = |wanted: &[Block]| {
             self.blocks.iter().find(|(block, _)| wanted.contains(block)).map(|(_, text)| &**text)
         };
@@ -131,9 +139,7 @@ impl<'a> Outline<'a> {
             ToolKind::Search => arguments.and_then(|it| it.lines().next()),
             _ => None,
         };
-        // Paths are given nowhere else, so they are not shortened.
-        let paths = text::one_line(&call.paths.join(", "));
-        format!("{paths}  {}", text::excerpt(telling.unwrap_or_default(), SUBJECT)).trim().into()
+        telling.unwrap_or_default()
     }
 
     /// The blocks, less one that the subject gives in full.
@@ -182,8 +188,14 @@ fn todo(todo: &Todo) -> String {
     format!("[{mark}] {}{state}\n", text::one_line(&todo.text))
 }
 
-fn commit(commit: &GitCommit) -> String {
+pub fn commit(commit: &GitCommit) -> String {
     text::one_line(&format!("{} {}", commit.hash.as_deref().unwrap_or_default(), commit.subject))
+}
+
+/// How many lines a diff adds, and how many it removes.
+pub fn lines_changed(diff: &str) -> (usize, usize) {
+    let count = |kind| diff_lines(diff).filter(|(found, _)| *found == kind).count();
+    (count(DiffLine::Added), count(DiffLine::Removed))
 }
 
 pub fn diff_lines(diff: &str) -> impl Iterator<Item = (DiffLine, &str)> {
@@ -221,7 +233,7 @@ pub fn about_branch(branch: &Branch) -> String {
     format!("rewound or left behind {start}; {}", length(&branch.transcript))
 }
 
-fn length(transcript: &Transcript) -> String {
+pub fn length(transcript: &Transcript) -> String {
     let counts =
         [(transcript.messages.len(), "message"), (transcript.tool_calls.len(), "tool call")];
     let some = counts.iter().filter(|(count, _)| *count > 0);

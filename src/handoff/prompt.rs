@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::router::{Entry, Router, Section};
-use crate::session::{Role, restart, text};
+use crate::session::{restart, text};
 
 /// The prompt points to the router, and does not repeat it.
 const MOST: usize = 4;
@@ -23,34 +23,48 @@ pub fn render(router: &Router, workspace: Option<&Path>, reading: &[(&Path, &str
         }
         None => unknown.push("the workspace"),
     }
+    prompt.extend(router.branch.iter().map(|name| format!("Branch: {name}\n")));
     match &router.task {
         Some(task) => prompt += &format!("Task: {}\n", task.line()),
         None => unknown.push("the task"),
     }
     match &router.stop {
-        Some((Role::Assistant, reply)) => prompt += &format!("Stopped at: {}\n", reply.line()),
-        Some((Role::User, request)) => {
-            prompt +=
-                &format!("Stopped at this, from the user, with no reply: {}\n", request.line());
-        }
+        Some(stop) => prompt += &format!("{stop}\n"),
         None => unknown.push("where it stopped"),
     }
-    for (heading, section) in [
-        ("Next", Section::Progress),
-        ("Still open", Section::Open),
-        ("Rules to keep", Section::Rules),
-    ] {
-        let entries: Vec<&Entry> = router.section(section).collect();
-        let earlier = entries.len().saturating_sub(MOST);
-        match earlier {
-            _ if entries.is_empty() => {}
-            0 => prompt += &format!("\n{heading}:\n"),
-            _ => prompt += &format!("\n{heading} (the last {MOST} of {}):\n", entries.len()),
-        }
-        prompt.extend(entries[earlier..].iter().map(|entry| format!("- {}\n", entry.line())));
+    match router.uncommitted {
+        0 => {}
+        1 => prompt += "No commit is recorded after the change to 1 file.\n",
+        files => prompt += &format!("No commit is recorded after the changes to {files} files.\n"),
     }
-    if router.section(Section::Progress).next().is_none() {
+    let next: Vec<_> = router.entries.iter().filter(|entry| entry.is_next).collect();
+    let [checkpoints, open, rules] = [Section::Checkpoints, Section::Open, Section::Rules]
+        .map(|section| router.section(section).collect::<Vec<&Entry>>());
+    if next.is_empty() {
         unknown.push("the next step");
+    }
+    for (heading, entries) in [
+        ("Checkpoints", &checkpoints),
+        ("Next", &next),
+        ("Still open", &open),
+        ("Rules to keep", &rules),
+    ] {
+        // What is to be done comes in order, and of the rest the latest matters most.
+        let is_to_do = matches!(heading, "Next" | "Still open");
+        let skipped = if is_to_do { 0 } else { entries.len().saturating_sub(MOST) };
+        match entries.len() {
+            0 => {}
+            1..=MOST => prompt += &format!("\n{heading}:\n"),
+            all => {
+                let which = if is_to_do { "first" } else { "last" };
+                prompt += &format!("\n{heading} (the {which} {MOST} of {all}):\n");
+            }
+        }
+        let shown = entries[skipped..].iter().take(MOST);
+        prompt.extend(shown.map(|entry| format!("- {}\n", entry.line())));
+    }
+    if !router.prompts.is_empty() {
+        prompt += &format!("\nWhat the user said may hold rules: read {}.\n", router.prompts);
     }
 
     prompt += "\nRead first:\n";

@@ -4,8 +4,7 @@ use std::num::NonZeroUsize;
 
 use serde_json::Value;
 
-use super::secrets;
-use crate::session::{Extras, Fact, ToolCall, Transcript};
+use crate::session::{Extras, Fact, ToolCall, Transcript, secrets};
 
 const CUT: &str = "… [cut here]";
 
@@ -71,8 +70,10 @@ impl Shaper {
         for fact in facts {
             match fact {
                 Fact::Changed(path) => self.mask(path),
+                // Only the router shows these, and it masks what it shows.
+                Fact::Removed(_) | Fact::Branch { .. } => {}
                 Fact::Commit(commit) => self.mask(&mut commit.subject),
-                Fact::Tests { command, summary } => {
+                Fact::Tests { command, summary, .. } => {
                     summary.iter_mut().chain([command]).for_each(|text| self.text(text));
                 }
                 Fact::Plan { text, .. } => self.text(text),

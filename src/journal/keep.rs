@@ -1,12 +1,12 @@
 //! Safety copies. They are filed as deletes under commit 0, which the log does not show.
+//! The vault has their bytes, and each names its lineage there. Earlier releases gave each a record.
 
 use std::collections::HashSet;
 
-use super::log::{self, CommitNumber, Means, NewStep, Status, StepId};
-use super::{Journal, Remains, Texts, Trashed};
+use super::log::{self, CommitNumber, Means, NewStep, Status, Step, StepId};
+use super::{Journal, Remains, Texts, Trashed, to_json};
 use crate::disk;
-use crate::session::{Change, Key, Result, Session};
-use crate::store::Record;
+use crate::session::{Change, FromVault, Key, Lineage, Result, Session};
 
 impl CommitNumber {
     pub const SAFETY_COPIES: Self = Self(0);
@@ -16,7 +16,6 @@ impl CommitNumber {
 pub struct SafetyCopy<'a> {
     pub change: Change,
     pub folder: String,
-    pub record: Record,
     pub remains: Remains,
     /// The earlier copies of which it holds everything.
     pub replaces: Vec<&'a Trashed>,
@@ -28,6 +27,41 @@ impl Journal {
     /// Newest first.
     pub fn safety_copies(&self) -> Result<Vec<Trashed>> {
         self.copies("commit_number = 0")
+    }
+
+    /// Those that still have a record, which no restore has used and the vault has not refused.
+    /// Oldest first.
+    pub fn safety_copies_with_records(&self) -> Result<Vec<Trashed>> {
+        let filter = "commit_number = 0 AND NOT instr(change, '\"vault\":') AND EXISTS (SELECT 1 FROM records WHERE step = id)
+                      AND NOT EXISTS (SELECT 1 FROM steps later WHERE later.chain = steps.id)";
+        Ok(self.copies(filter)?.into_iter().rev().collect())
+    }
+
+    /// Has a safety copy name its bytes in the vault, and drops its own. With no lineage it keeps
+    /// them, and is not offered to the vault again.
+    pub fn hand_to_vault(&self, step: &Step, lineage: Option<Lineage>) -> Result<()> {
+        let is_taken = lineage.is_some();
+        let change = Change {
+            vault: Some(FromVault { lineage, ..FromVault::default() }),
+            ..step.change.clone()
+        };
+        self.write(|connection| {
+            let sql = "UPDATE steps SET change = ? WHERE id = ?";
+            connection.execute(sql, (to_json(&change)?, step.id.0))?;
+            Ok(connection
+                .execute("DELETE FROM records WHERE step = ? AND ?", (step.id.0, is_taken))?)
+        })?;
+        self.remove_folders(is_taken.then_some(&step.folder))
+    }
+
+    /// The lineages in the vault that the trash lists as fuller copies.
+    pub fn fuller_lineages(&self) -> Result<HashSet<Lineage>> {
+        let flagged = self.copies("id IN (SELECT step FROM fuller)")?;
+        Ok(flagged
+            .iter()
+            .filter(|copy| copy.is_fuller)
+            .filter_map(|copy| copy.lineage().cloned())
+            .collect())
     }
 
     /// The sessions of which a fuller copy is kept.
@@ -55,7 +89,7 @@ impl Journal {
                     detail: "",
                     means: Means::Store,
                     folder: &copy.folder,
-                    record: Some(&copy.record),
+                    record: None,
                     remains: Some(&copy.remains),
                 };
                 let new = log::insert(connection, CommitNumber::SAFETY_COPIES, &step)?;
@@ -87,7 +121,7 @@ impl Journal {
             return Ok(false);
         }
         Ok(match self.trashed_texts(old.step.id)? {
-            Some(earlier) => texts.include(&earlier),
+            Some(earlier) => texts.include(&earlier.borrowed().redacted_as(texts)),
             None => self.trashed_words(old.step.id)?.is_some_and(|it| texts.include_words(&it)),
         })
     }

@@ -170,6 +170,16 @@ impl Journal {
                 } else if matches!(change.action, Action::Unpin | Action::Unarchive) {
                     // The mark may date from before the agent had the notion.
                     marks::apply(connection, change)?;
+                } else if change.action == Action::Offload {
+                    // The vault has the bytes. The head tells what the agent was left with.
+                    for sql in [
+                        "UPDATE records SET body = x'' WHERE step = ?",
+                        "UPDATE steps SET folder = folder || '.none' WHERE id = ?",
+                    ] {
+                        connection.prepare_cached(sql)?.execute([step.0])?;
+                    }
+                } else if change.action.relocation().is_some() {
+                    super::moves::unmark(connection, &change.key)?;
                 } else if let Action::Fork { from, .. } = &change.action {
                     marks::note_parent(connection, &change.key, from)?;
                 }

@@ -1,11 +1,11 @@
-//! Pins, archive marks, tags and parents that the agent has no place for.
+//! Pins, archive marks, tags, parents and folders that the agent has no place for.
 
 use std::collections::HashMap;
 
 use rusqlite::Connection;
 
-use super::Journal;
-use crate::session::{Action, Change, Key, Result, Session, SessionId, StoreId, Time};
+use super::{Journal, moves};
+use crate::session::{Action, Change, FolderMap, Key, Result, Session, SessionId, StoreId, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mark {
@@ -14,6 +14,8 @@ pub struct Mark {
     pub tags: Vec<String>,
     /// Of a fork that we made: the id in the key of its original.
     pub parent: Option<SessionId>,
+    /// The moves that were made while only the vault had it, oldest first.
+    pub moves: Vec<FolderMap>,
 }
 
 /// The marks of one store, by the id in each session's key.
@@ -40,6 +42,9 @@ impl Mark {
         session.archived |= self.archived;
         session.tags.clone_from(&self.tags);
         session.parent = session.parent.take().or_else(|| self.parent.clone());
+        if session.vaulted.is_some() && !self.moves.is_empty() {
+            moves::lay_over(&self.moves, session);
+        }
         // The agent's sweep knows nothing of our pin, so the expiry stays.
     }
 }
@@ -47,8 +52,9 @@ impl Mark {
 impl Journal {
     pub fn marks(&self, store: &StoreId) -> Result<Marks> {
         self.read(|connection| {
-            let mut statement = connection
-                .prepare_cached("SELECT session, kind, name FROM marks WHERE store = ?")?;
+            let mut statement = connection.prepare_cached(
+                "SELECT session, kind, name FROM marks WHERE store = ? ORDER BY 1, 2, 3",
+            )?;
             let mut marks = Marks::new();
             for row in statement
                 .query_map([store.token()], |row| <(String, String, String)>::try_from(row))?
@@ -60,6 +66,7 @@ impl Journal {
                     "archived" => mark.archived = true,
                     "tag" => mark.tags.push(name),
                     "parent" => mark.parent = Some(name.into()),
+                    moves::MARK => mark.moves.extend(moves::from_mark(&name)),
                     _ => {}
                 }
             }
@@ -136,8 +143,18 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> Result<()> {
         Action::Archive | Action::Unarchive => ("archived", change.action == Action::Archive),
         Action::Tag { .. } => ("tag", true),
         Action::Untag { .. } => ("tag", false),
+        Action::Move { ref from, ref to } => {
+            return moves::mark(
+                connection,
+                &change.key,
+                FolderMap { from: from.clone(), to: to.clone() },
+            );
+        }
         Action::Rename { .. }
         | Action::Delete
+        | Action::Offload
+        | Action::Redact { .. }
+        | Action::Unredact { .. }
         | Action::Restore { .. }
         | Action::Park { .. }
         | Action::Fork { .. }

@@ -4,9 +4,12 @@ mod database;
 mod keep;
 mod log;
 mod marks;
+mod moves;
+mod redactions;
 mod remains;
 mod stores;
 mod trash;
+mod vaulted;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};

@@ -1,14 +1,16 @@
 //! What the trash shows and searches of a session, beside the store's own record of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::log::StepId;
 use super::{Journal, to_json};
+use crate::session::secrets::{MASK, is_redaction_of};
 use crate::session::{
-    Depth, Error, Measure, Result, Segment, Session, ToolCall, Transcript, words,
+    Depth, Error, Measure, Result, Segment, Session, Stamp, ToolCall, Transcript, words,
 };
 use crate::store::Reader;
 
@@ -41,6 +43,16 @@ impl Texts {
     }
 }
 
+impl<S: Hash + Eq> Texts<S> {
+    /// Whether every earlier text is still here, as often as it was. A rewind takes tool calls
+    /// out of a transcript and leaves them in the store, so they are not missed after one.
+    pub fn include(&self, earlier: &Self) -> bool {
+        includes(self.said.iter().chain(&self.undone), earlier.said.iter().chain(&earlier.undone))
+            && (self.undone.len() > earlier.undone.len()
+                || includes(self.tools.iter(), earlier.tools.iter()))
+    }
+}
+
 impl<'a> Texts<&'a str> {
     pub fn of(transcript: &'a Transcript) -> Self {
         let mut texts = Self::default();
@@ -57,16 +69,32 @@ impl<'a> Texts<&'a str> {
         transcript.sub_agents.iter().for_each(|sub| self.add(&sub.transcript));
     }
 
-    /// Whether every earlier text is still here, as often as it was. A rewind takes tool calls
-    /// out of a transcript and leaves them in the store, so they are not missed after one.
-    pub fn include(&self, earlier: &Texts) -> bool {
-        let messages = earlier.said.iter().chain(&earlier.undone).map(String::as_str);
-        includes(self.said.iter().chain(&self.undone).copied(), messages)
-            && (self.undone.len() > earlier.undone.len()
-                || includes(self.tools.iter().copied(), earlier.tools.iter().map(String::as_str)))
+    /// With each text that `later` has only with markers in it, as `later` has it. Losing a secret
+    /// is not losing history.
+    pub fn redacted_as(mut self, later: &Self) -> Self {
+        let all = || later.said.iter().chain(&later.tools).chain(&later.undone).copied();
+        let own: HashSet<&str> =
+            self.said.iter().chain(&self.tools).chain(&self.undone).copied().collect();
+        let mut marked: Vec<&str> =
+            all().filter(|it| it.contains(MASK) && !own.contains(it)).collect();
+        let kept: HashSet<&str> = all().take_while(|_| !marked.is_empty()).collect();
+        for text in self.said.iter_mut().chain(&mut self.tools).chain(&mut self.undone) {
+            if !kept.contains(text)
+                && let Some(at) = marked.iter().position(|it| is_redaction_of(it, text))
+            {
+                *text = marked.remove(at);
+            }
+        }
+        self
     }
 
-    /// The same test against folded words, which are all that the first release kept.
+    pub fn hashed(&self) -> Texts<Stamp> {
+        let [said, tools, undone] = [&self.said, &self.tools, &self.undone]
+            .map(|texts| texts.iter().map(Stamp::of).collect());
+        Texts { said, tools, undone }
+    }
+
+    /// [`Self::include`] against folded words, which are all that the first release kept.
     pub fn include_words(&self, earlier: &str) -> bool {
         let all = self.said.iter().chain(&self.undone).chain(&self.tools);
         let folded = words::fold_all(all.copied());
@@ -78,11 +106,11 @@ impl<'a> Texts<&'a str> {
     }
 }
 
-fn includes<'a>(
-    all: impl Iterator<Item = &'a str>,
-    mut wanted: impl Iterator<Item = &'a str>,
+fn includes<T: Hash + Eq>(
+    all: impl Iterator<Item = T>,
+    mut wanted: impl Iterator<Item = T>,
 ) -> bool {
-    let mut counts: HashMap<&str, isize> = HashMap::new();
+    let mut counts: HashMap<T, isize> = HashMap::new();
     all.for_each(|text| *counts.entry(text).or_default() += 1);
     wanted.all(|text| {
         let left = counts.entry(text).or_default();

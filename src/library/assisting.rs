@@ -3,7 +3,10 @@
 mod asking;
 mod connecting;
 mod files;
+mod hook;
 
+pub use self::connecting::Parts;
+pub(super) use self::connecting::agent_named;
 use super::{Library, Report, Selection, Status};
 use crate::session::{Action, Author, Change, Error, Progress, Result, Session, text};
 

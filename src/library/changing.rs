@@ -31,11 +31,22 @@ impl Library {
 
     /// The rows that were just staged, each with its status.
     pub fn staged_rows(&self, staged: &Staged) -> Result<Vec<Row>> {
-        self.planner().staged_rows(staged)
+        let mut rows = self.planner().staged_rows(staged)?;
+        self.block_left_out(&mut rows).map(|()| rows)
     }
 
     pub fn dry_run(&self, force: Force) -> Result<DryRun> {
-        self.planner().dry_run(force)
+        let mut dry_run = self.planner().dry_run(force)?;
+        self.block_left_out(&mut dry_run.rows)?;
+        // A session may have been staged before it was indexed, and so before it had a label.
+        let changes = dry_run.rows.iter_mut().map(|row| &mut row.change);
+        let mut unlabelled = changes.filter(|it| it.label == it.id.as_str()).peekable();
+        if let Some(view) = unlabelled.peek().and_then(|_| self.view().ok()) {
+            for change in unlabelled {
+                view.get(&change.key).inspect(|(session, _)| change.label = session.label().into());
+            }
+        }
+        Ok(dry_run)
     }
 
     /// A dry run of a change that goes round the plan.
@@ -114,6 +125,8 @@ impl Library {
 
     /// A pin promises a safety copy now, not at the next look.
     fn keeping_pins(&self, mut report: Report) -> Report {
+        report.warnings.extend(self.tell_vault_of(&report).err().map(|error| error.to_string()));
+        report.warnings.extend(self.after_moves(&report).err().map(|error| error.to_string()));
         if report.rows.iter().any(|row| row.change.action == Action::Pin) {
             report.warnings.extend(
                 self.refresh()
@@ -130,11 +143,16 @@ impl Library {
 
     /// What undoing commit `number` would do, else the newest that is neither an undo nor undone.
     /// Committing the result performs the undo.
-    pub fn undo_dry_run(&self, number: Option<CommitNumber>, only: &[Key]) -> Result<DryRun> {
-        let dry_run = self.planner().undo_dry_run(number, only)?;
+    pub fn undo_dry_run(
+        &self,
+        number: Option<CommitNumber>,
+        only: &[Key],
+        force: Force,
+    ) -> Result<DryRun> {
+        let dry_run = self.planner().undo_dry_run(number, only, force)?;
         // A store may need a scan before it can tell which of its sessions a key names.
         if dry_run.ready() < dry_run.rows.len() && self.refresh().is_ok() {
-            return self.planner().undo_dry_run(number, only);
+            return self.planner().undo_dry_run(number, only, force);
         }
         Ok(dry_run)
     }

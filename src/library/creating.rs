@@ -82,6 +82,7 @@ impl Library {
             }
         }
         drop(alone);
+        made.notes.extend(self.namesake_but_for_case(&made.session, &park.title)?);
         // Held from finding it empty until the turn is over, so that there is only one turn.
         let turn = self.environment.data.join("acknowledging.lock");
         let _turn = park.acknowledge.then(|| disk::lock(&turn)).transpose()?;
@@ -274,6 +275,16 @@ impl Library {
         }
     }
 
+    fn namesake_but_for_case(&self, parked: &Session, title: &str) -> Result<Option<String>> {
+        let (view, lower) = (self.view()?, title.to_lowercase());
+        let mut others = view.sessions.iter().filter(|other| other.key != parked.key);
+        Ok(others.find_map(|other| {
+            let theirs = other.titles().find(|it| *it != title && it.to_lowercase() == lower)?;
+            let theirs = text::quoted(theirs);
+            Some(format!("its title differs only in case from {theirs}, which is {}", other.key))
+        }))
+    }
+
     fn trashed_namesake(&self, store: &dyn Store, title: &str) -> Option<String> {
         let trashed = self.resolve_trashed(title).ok()?;
         (trashed.key.store == *store.id() && trashed.titles().any(|own| own == title)).then(|| {
@@ -285,7 +296,7 @@ impl Library {
     }
 
     /// Commits one change round the plan, and confirms it by listing the store again.
-    fn make(&self, change: Change) -> Result<Made> {
+    pub(super) fn make(&self, change: Change) -> Result<Made> {
         let (key, verb) = (change.key.clone(), change.action.name().to_owned());
         // A fork's own label is that of a session which may never be made.
         let original =

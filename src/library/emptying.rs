@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use super::erasing::Erasure;
 use super::naming::Among;
 use super::spares::keys_held;
 use super::trash::Presence;
@@ -22,6 +23,7 @@ pub struct Emptying {
     pub files: Vec<Written>,
     /// Those that we wrote elsewhere, which stay.
     pub files_elsewhere: Vec<PathBuf>,
+    pub erasure: Erasure,
     pub warnings: Vec<String>,
     selector: Selector,
     forgetting: Forgetting,
@@ -35,8 +37,14 @@ impl Emptying {
             let key = &session.key;
             (key.clone(), stored.step.id, *kind, erased.contains(key), unmarked.contains(key))
         };
+        let redactions: Vec<_> = self.erasure.steps.iter().map(|step| step.id).collect();
         let files: Vec<_> = self.files.iter().map(|file| &file.path).collect();
-        Stamp::of(&(self.copies.iter().map(copy).collect::<Vec<_>>(), files))
+        Stamp::of(&(
+            self.copies.iter().map(copy).collect::<Vec<_>>(),
+            files,
+            redactions,
+            &self.erasure.files,
+        ))
     }
 }
 
@@ -47,7 +55,8 @@ impl Library {
         let (contents, list) = (self.trash_contents()?, self.view()?);
         contents.view.require_marks()?;
         let mut warnings = Vec::new();
-        let selected = self.select_trashed(selector, Among::Copies, &mut warnings)?;
+        let (redactions, of_copies) = self.select_redactions(selector)?;
+        let selected = self.select_trashed(&of_copies, Among::Copies, &mut warnings)?;
         let steps: HashSet<StepId> = selected.iter().map(|copy| copy.step()).collect();
         let keys: HashSet<&Key> = selected.iter().map(|copy| &copy.session.key).collect();
         let passed = contents.copies.iter().filter(|copy| !steps.contains(&copy.step()));
@@ -92,22 +101,34 @@ impl Library {
         for Trashed { session, kind, .. } in &copies {
             let key = &session.key;
             let presence = presences.get(key);
-            let is_present = presence == Some(&Presence::Present);
+            let is_vaulted = matches!(presence, Some(Presence::Vaulted(_)));
+            let is_present =
+                presence == Some(&Presence::Present) || (is_vaulted && *kind != CopyKind::Swept);
             // A spare copy goes without taking its session out of the log.
             if !staying.contains(key) && (*kind == CopyKind::Deleted || !is_present) {
                 let is_new = forgetting.erased.insert(key.clone());
                 left.extend((is_new && !is_present).then_some(&**session));
-                forgetting
-                    .unmarked
-                    .extend((presence == Some(&Presence::Absent)).then(|| key.clone()));
+                let has_left = presence == Some(&Presence::Absent) || (is_vaulted && !is_present);
+                forgetting.unmarked.extend(has_left.then(|| key.clone()));
             }
             forgetting.keys.insert(key.clone());
         }
         forgetting.copies = going;
         self.require_unneeded(&contents.copies, &forgetting.copies)?;
         let (files, files_elsewhere) = self.written_of(&left, &list, &mut warnings)?;
+        warnings.extend(self.vault_remarks_on(&copies)?);
+        let erasure = self.erasure(redactions, &mut forgetting, &mut warnings)?;
         let selector = selector.clone();
-        Ok(Emptying { copies, spared, files, files_elsewhere, warnings, selector, forgetting })
+        Ok(Emptying {
+            copies,
+            spared,
+            files,
+            files_elsewhere,
+            erasure,
+            warnings,
+            selector,
+            forgetting,
+        })
     }
 
     /// Final. It is refused unless it would still do just what `shown` showed.
@@ -117,7 +138,8 @@ impl Library {
         self.refresh()?;
         let Forgetting { keys, erased, .. } = &shown.forgetting;
         let unsettled = self.journal.unsettled()?;
-        if let Some((key, commit)) = unsettled.iter().find(|(key, _)| keys.contains(key)) {
+        let is_affected = |key: &Key| keys.contains(key) || shown.erasure.keys.contains(key);
+        if let Some((key, commit)) = unsettled.iter().find(|(key, _)| is_affected(key)) {
             return Err(commit.in_the_way(key));
         }
         self.require_as_shown(shown)?;
@@ -134,22 +156,31 @@ impl Library {
             // A store that cannot be changed must not keep the trash from being emptied.
             let Some(Ok(mut writer)) = deleted.peek().map(|_| store.writer()) else { continue };
             for copy in deleted.filter(|copy| erased.contains(&copy.session.key)) {
-                let saved = self.journal.saved(&copy.stored.step, false)?;
-                saved.map_or(Ok(()), |saved| writer.forget(&saved))?;
+                let offloads = self.journal.offloads_of(&copy.session.key)?;
+                for step in offloads.iter().chain([&copy.stored.step]) {
+                    let saved = self.journal.saved(step, false)?;
+                    saved.map_or(Ok(()), |saved| writer.forget(&saved))?;
+                }
             }
         }
         shown.files.iter().try_for_each(Written::forget)?;
+        self.erase(&shown.erasure, &shown.forgetting)?;
+        self.forget_safety_copies(&shown.copies)?;
         let forgotten = || shown.copies.iter().filter(|copy| erased.contains(&copy.session.key));
         self.mending(|| {
             self.forget_folders(forgotten().filter_map(|it| it.session.cwd.as_deref()))
         })?;
+        let erased = &(erased | &shown.erasure.keys);
         self.mending(|| self.catalog.scrub(erased))?;
         self.meaning.vectors.erase(erased)?;
         if !erased.is_empty() {
             // Past searches may hold their words too.
             disk::remove(&self.history_path())?;
         }
-        self.journal.empty(&shown.forgetting)
+        self.journal.empty(&shown.forgetting)?;
+        self.vault.clear_scratch()?;
+        // If the vault is out of reach, the dry run has said so, and the next sync sees to it.
+        if self.vault.look().is_ok() { self.vault.follow_trash() } else { Ok(()) }
     }
 
     fn require_as_shown(&self, shown: &Emptying) -> Result<()> {
@@ -208,7 +239,7 @@ fn why_spared(copy: &Trashed, presence: &Presence) -> Option<String> {
             Some(format!("it may be the only copy, as {why}"))
         }
         (CopyKind::Unverified, _) => Some("it may be the only copy".into()),
-        (_, Presence::Present) => None,
+        (_, Presence::Present) | (CopyKind::Spare, Presence::Vaulted(_)) => None,
         _ => copy.session.pinned.then(|| "it is the only copy of a pinned session".into()),
     }
 }

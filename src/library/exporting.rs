@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::written::HANDOFFS;
 use super::{Launch, Library, Query, Sort};
-use crate::handoff::{self, Destination, Export, Folder, Page};
+use crate::handoff::{self, Authored, Destination, Export, Folder, Page};
 pub use crate::handoff::{Format, Handoff, Part, Shaping, outline};
 use crate::session::{Depth, Error, Progress, Result, Session, format, text};
 use crate::store::AGENTS;
@@ -37,6 +37,16 @@ pub struct HandoffOptions {
 
 const FEWEST_FOR_A_THREAD: usize = 100;
 
+pub(super) fn require_work(export: &Export<'_>) -> Result<()> {
+    let lacks = match export.transcript.is_acknowledgement() {
+        _ if export.messages.is_empty() => "has no messages",
+        true => "is parked, with no work",
+        false => return Ok(()),
+    };
+    let message = format!("{} {lacks} to hand off", export.session.key);
+    Err(Error::refused(message).hint("name another session"))
+}
+
 impl Library {
     pub fn hand_off(&self, session: &Session, options: &HandoffOptions) -> Result<Handoff> {
         let depth = match options.only {
@@ -44,16 +54,27 @@ impl Library {
             _ => Depth::Everything,
         };
         let transcript = self.transcript(session, depth)?;
-        let export = Export::new(session, &transcript, options.shaping);
-        if export.messages.is_empty() || transcript.is_acknowledgement() {
-            let lacks = if export.messages.is_empty() {
-                "has no messages"
-            } else {
-                "is parked, with no work"
-            };
-            let message = format!("{} {lacks} to hand off", session.key);
-            return Err(Error::refused(message).hint("name another session"));
-        }
+        let session = &self.with_moves(session);
+        self.write_handoff(&Export::new(session, &transcript, options.shaping), options)
+    }
+
+    /// A handoff with an agent's router. The transcript is always written, as the router cites it.
+    pub(super) fn write_authored(
+        &self,
+        export: &Export<'_>,
+        options: &HandoffOptions,
+        router: &Authored<'_>,
+    ) -> Result<Handoff> {
+        let first = HandoffOptions { only: Some(Part::Transcript), ..options.clone() };
+        let mut made = self.write_handoff(export, &first)?;
+        router.complete(&mut made, export)?;
+        made.prompt.take_if(|_| options.only.is_some());
+        Ok(made)
+    }
+
+    fn write_handoff(&self, export: &Export<'_>, options: &HandoffOptions) -> Result<Handoff> {
+        require_work(export)?;
+        let session = export.session;
         let chosen = options.out.as_ref().or(self.environment.settings.archive_root.as_ref());
         let chosen = chosen.filter(|_| options.out.is_some() || !self.is_demo());
         let workspace = self.workspace(session);
@@ -63,7 +84,7 @@ impl Library {
             folder: chosen.map_or_else(usual, |folder| self.environment.expand(folder)),
             needs_ignoring: chosen.is_none(),
         };
-        let mut made = handoff::hand_off(&export, options.only, &destination, &self.environment)?;
+        let mut made = handoff::hand_off(export, options.only, &destination, &self.environment)?;
         if made.transcript.is_some() || made.router.is_some() {
             made.notes.extend(self.note_written(&destination.folder));
         }
@@ -110,8 +131,25 @@ impl Library {
         Ok(launch)
     }
 
+    /// The agents that could be started here. None is an error.
+    pub fn installed_agents(&self) -> Result<Vec<&'static str>> {
+        if self.is_demo() {
+            return Err(Error::refused("the demo starts no agent"));
+        }
+        let starts = |agent: &&str| self.successor(agent, &Session::default(), "").is_ok();
+        match Self::agents().filter(starts).collect::<Vec<_>>() {
+            none if none.is_empty() => Err(Error::not_found("no agent is on your PATH")),
+            agents => Ok(agents),
+        }
+    }
+
     fn workspace<'a>(&self, session: &'a Session) -> Option<&'a Path> {
         session.cwd.as_deref().filter(|cwd| cwd.is_absolute() && cwd.is_dir() && !self.is_demo())
+    }
+
+    /// Where the screen saves exports and backups, unless it is told of another folder.
+    pub fn exports_folder(&self) -> PathBuf {
+        self.environment.data.join("exports")
     }
 
     /// A file for each session, but one page for them all in HTML.

@@ -50,7 +50,11 @@ impl Library {
     fn follow_segments(&self, store: &StoreId, marks: &Marks) -> Result<()> {
         let (shelf, known) = (self.catalog.shelf(store)?, self.journal.marked_segments(store)?);
         let (mut handovers, mut segments) = (Vec::new(), Vec::new());
-        for session in shelf.sessions.iter().filter(|session| !session.has_suffixed_key()) {
+        for session in shelf
+            .sessions
+            .iter()
+            .filter(|session| !session.has_suffixed_key() && session.vaulted.is_none())
+        {
             let (key, before) = (&session.key.id, handovers.len());
             let mut inherit = |from: &SessionId, is_moved| {
                 handovers.push(Handover { from: from.clone(), heirs: vec![key.clone()], is_moved });

@@ -8,14 +8,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::attaching::{Absence, Missing};
+use super::vault::wording;
 use super::{Library, Query, tally};
+use crate::disk::bytes_under;
 use crate::meaning::MODEL_NAME;
 use crate::session::{Action, Error, Result, Session, Stamp, format};
 pub use crate::store::Finding;
 use crate::store::{self, Standing, Store};
 
 const SECTIONS: &[fn(&Library) -> Vec<Section>] =
-    &[stores, releases, catalog, meaning, journal, connections];
+    &[stores, releases, catalog, meaning, journal, vault, connections];
 
 pub struct Health {
     pub sections: Vec<Section>,
@@ -154,9 +156,19 @@ fn listing(library: &Library, store: &dyn Store) -> Result<Vec<Finding>> {
         session.is_expiring(library.now())
             && !marks.get(&session.key.id).is_some_and(|mark| mark.pinned)
     });
-    if let count @ 1.. = at_risk.count() {
+    // No agent sweeps the demo.
+    if let count @ 1.. =
+        library.vault.unkept(at_risk.filter(|_| !library.is_demo()).copied().collect()).len()
+    {
         let (agent, count) = (store::title_of(store.id()), format::count(count, "session"));
-        let advice = "see `librarian list is:expiring is:any`, and pin those to keep";
+        let advice = match library.is_vault_on() {
+            true => {
+                "run `librarian vault sync`, and pin those of `librarian list is:expiring is:any` that it leaves out"
+            }
+            false => {
+                "run `librarian vault on`; or see `librarian list is:expiring is:any`, and pin those to keep"
+            }
+        };
         findings.push(problem(
             "expiring",
             format!("{agent} may soon delete {count} by itself"),
@@ -225,6 +237,27 @@ fn meaning(library: &Library) -> Vec<Section> {
     vec![library.section("meaning", library.model_folder(), findings.into())]
 }
 
+fn vault(library: &Library) -> Vec<Section> {
+    let advice = "see `librarian vault verify`";
+    let findings = match library.vault_status() {
+        Ok(status) => {
+            let lines = wording::status(&status, &library.environment).into_iter().enumerate();
+            let mut findings: Vec<_> = lines
+                .map(|(at, line)| fact(if at == 0 { "state" } else { "machine" }, line.trim()))
+                .collect();
+            findings.extend(status.problem.map(|error| fault("folder", error, advice)));
+            if let count @ 1.. = status.machines.iter().map(|it| it.incomplete).sum() {
+                let text =
+                    format!("the latest copy of {} is not whole", format::count(count, "session"));
+                findings.push(problem("copies", text, advice));
+            }
+            findings
+        }
+        Err(error) => vec![fault("state", error, advice)],
+    };
+    vec![Section { name: "vault".into(), path: None, findings }]
+}
+
 fn journal(library: &Library) -> Vec<Section> {
     let mut findings = record(library)
         .unwrap_or_else(|error| vec![fault("journal", error, "restore it from a backup")]);
@@ -279,10 +312,4 @@ fn exposure(folder: &Path) -> Option<Finding> {
     let is_open = folder.metadata().is_ok_and(|found| found.mode() & 0o077 != 0);
     is_open
         .then(|| problem("privacy", "other users can look into this folder", "set its mode to 700"))
-}
-
-fn bytes_under(path: &Path) -> u64 {
-    let files =
-        walkdir::WalkDir::new(path).into_iter().flatten().flat_map(|entry| entry.metadata());
-    files.filter(|found| found.is_file()).map(|found| found.len()).sum()
 }

@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::vault::VaultStatus;
 use super::{Commit, How, Match, Report, Row};
 pub use crate::handoff::json::{call, dropped, joined, message, transcript, work};
-use crate::session::{Change, Kind, Session, Summary, Time};
+use crate::session::secrets::hidden;
+use crate::session::{Activity, Change, Error, Kind, OpenIn, Session, Summary, Time};
+use crate::tidy::stats::DiskUse;
 
 pub fn session(session: &Session, summary: &Summary, now: Time) -> Value {
     json!({
@@ -29,11 +32,33 @@ pub fn session(session: &Session, summary: &Summary, now: Time) -> Value {
         "archived": session.archived,
         "pinned": session.pinned,
         "hidden": session.hidden,
+        "vaulted": session.vaulted.is_some(),
+        "machine": session.vaulted.as_ref().map(|vaulted| &vaulted.machine),
         "live": session.is_live(now),
+        "pane": session.open_in.as_ref().and_then(|place| Some(&place.pane.as_ref()?.id)),
+        "open_in": session.open_in.as_deref().map(open_in),
         "expires_at": session.expires_at.map(Time::rfc3339),
         "tags": session.tags,
         "goal": summary.goal,
         "outcome": summary.outcome,
+    })
+}
+
+pub fn disk_use(found: &DiskUse) -> Value {
+    let kinds = found
+        .0
+        .iter()
+        .map(|it| json!({ "owner": it.owner, "kind": it.kind.name(), "bytes": it.bytes }));
+    json!({ "bytes": found.total(), "compactable": found.free_pages(), "by_kind": kinds.collect::<Value>() })
+}
+
+fn open_in(place: &OpenIn) -> Value {
+    json!({
+        "pid": place.pid,
+        "terminal": place.terminal,
+        "socket": place.pane.as_ref().map(|pane| pane.socket.to_string_lossy()),
+        "name": place.pane.as_ref().map(|pane| &pane.name),
+        "activity": place.activity.map(Activity::name),
     })
 }
 
@@ -45,20 +70,24 @@ pub fn add_match(form: &mut Value, matched: Option<Match>) {
     form["how"] = matched.and_then(Match::how).map(How::name).into();
 }
 
-fn change(change: &Change, status: &str, detail: &str) -> Value {
+pub fn change(change: &Change, status: &str, detail: &str) -> Value {
     json!({
         "action": change.action.name(),
         "ref": change.key.to_string(),
         "id": change.id,
-        "title": change.title,
-        "new_title": change.action.new_title(),
+        "title": change.title.as_deref().map(hidden),
+        "label": change.shown_label(),
+        "new_title": change.action.new_title().map(hidden),
         "tag": change.action.tag(),
+        "from": change.action.relocation().map(|it| it.from.to_string_lossy()),
+        "to": change.action.relocation().map(|it| it.to.to_string_lossy()),
+        "secrets": change.action.secrets().iter().map(|it| json!({ "id": it.id, "rule": it.rule })).collect::<Value>(),
         "kind": change.kind.map(Kind::name),
-        "reason": change.reason,
+        "reason": change.reason.as_deref().map(hidden),
         "keeper": change.keeper.as_ref().map(|keeper| change.keeper_id.as_ref().unwrap_or(&keeper.id)),
         "author": change.author.to_string(),
         "status": status,
-        "detail": Some(detail).filter(|detail| !detail.is_empty()),
+        "detail": Some(detail).filter(|detail| !detail.is_empty()).map(hidden),
     })
 }
 
@@ -72,7 +101,7 @@ pub fn spared(spared: &[(Change, String)]) -> Value {
 
 pub fn report(report: &Report) -> Value {
     let exported: Vec<_> = report.exported.iter().map(|path| path.to_string_lossy()).collect();
-    json!({ "commit": report.commit.map(|number| number.0), "changes": rows(&report.rows), "exported": exported })
+    json!({ "commit": report.commit.map(|number| number.0), "changes": rows(&report.rows), "exported": exported, "advice": report.advice() })
 }
 
 pub fn commit(commit: &Commit) -> Value {
@@ -83,5 +112,24 @@ pub fn commit(commit: &Commit) -> Value {
         "undoes": commit.undoes.map(|number| number.0),
         "undone": commit.undone,
         "changes": rows(&commit.rows),
+    })
+}
+
+pub fn vault(status: &VaultStatus) -> Value {
+    let machines = status.machines.iter().map(|it| {
+        json!({
+            "name": it.name, "this": it.is_this, "sessions": it.sessions,
+            "session_bytes": it.session_bytes, "incomplete": it.incomplete,
+            "last_active": it.last_active.rfc3339(),
+        })
+    });
+    json!({
+        "on": status.is_on,
+        "folder": status.folder.to_string_lossy(),
+        "machine": status.machine,
+        "sessions": status.machines.iter().map(|it| it.sessions).sum::<usize>(),
+        "bytes": status.bytes,
+        "machines": machines.collect::<Value>(),
+        "warnings": Vec::from_iter(status.problem.as_ref().map(Error::to_string)),
     })
 }

@@ -6,35 +6,53 @@ pub mod attaching;
 pub mod browsing;
 mod changing;
 pub mod columns;
+pub mod compacting;
 mod comparing;
 pub mod creating;
 mod cutting;
+pub mod delegating;
+mod disk_use;
+mod editing;
+mod editor;
 pub mod embedding;
 mod emptying;
+mod erasing;
 pub mod exporting;
 mod following;
 pub mod health;
 pub mod json;
+pub mod jumping;
+mod last;
 mod matches;
+pub mod moving;
 mod naming;
 mod projects;
 mod reading;
+mod redacting;
+pub mod reopening;
 pub mod resuming;
+mod reviving;
+mod secrets;
 mod selecting;
 mod spares;
 pub mod tidying;
 mod top;
 mod trash;
+pub mod vault;
 mod viewing;
 mod watch;
 mod written;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 pub use self::emptying::Emptying;
+pub use self::last::Last;
 pub use self::naming::{Among, FIND_IT, Named};
 pub use self::reading::{Described, Ranking, Refresh};
+pub use self::redacting::Choice;
+pub use self::secrets::Secrets;
 pub use self::selecting::{Purpose, Selected, Selector};
 pub use self::trash::{CopyKind, Trashed};
 pub use self::watch::{Changed, Watcher};
@@ -43,12 +61,14 @@ use crate::disk;
 use crate::journal::Journal;
 pub use crate::journal::{CommitNumber, Status};
 use crate::meaning::Meaning;
+pub use crate::plan::{ChangeCells, ChangeFilter, ChangeGroup, Edited, Why, short_ids};
 pub use crate::plan::{Commit, DryRun, Force, Preview, Report, Row, Selection, Staged, tally};
-use crate::plan::{PlanFile, Planner};
+use crate::plan::{PlanFile, Planner, Windows};
 pub use crate::search::{Hit, How, Match, OutOfView, Query, Results, Sort};
 use crate::session::{Environment, Error, Result, Stamp, StoreId, Time};
 pub use crate::store::Launch;
 use crate::store::{self, Standing, Store, Stores};
+use crate::vault::Vault;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -66,7 +86,10 @@ pub struct Library {
     stores: Stores,
     catalog: Catalog,
     meaning: Meaning,
-    journal: Journal,
+    journal: Arc<Journal>,
+    vault: Arc<Vault>,
+    /// When opening the library looked at the vault, until a refresh has used that.
+    vault_seen_at: Mutex<Option<Instant>>,
     plan: PlanFile,
     seen: Mutex<reading::Seen>,
     viewed: Mutex<Option<viewing::Viewed>>,
@@ -94,7 +117,7 @@ impl Library {
     pub fn open(mut given: Environment, options: Options) -> Result<Self> {
         given.settings = crate::config::load(&given)?;
         let mut environment = if options.demo { for_demo(&given) } else { given.clone() };
-        let journal = Journal::new(&environment.data);
+        let journal = Arc::new(Journal::new(&environment.data));
         // A journal that cannot be used is reported by the commands that need it.
         let known = journal.stores().unwrap_or_default();
         environment.known_stores = known.into_iter().map(|known| known.id).collect();
@@ -102,12 +125,18 @@ impl Library {
             true => store::find_demo(&environment, &environment.data)?,
             false => store::find_all(&environment, options.profile.as_deref())?,
         };
+        let vault = Vault::new(&environment, journal.clone());
+        // A vault that cannot be used is reported by each refresh.
+        let vault_seen_at = vault.look().ok().map(|()| Instant::now()).into();
+        let stores = vault.attach(stores, !options.demo);
         let plan = options.plan.as_ref().map(|path| PlanFile::named(environment.expand(path)));
         Ok(Self {
             stores,
             catalog: Catalog::new(&environment.cache),
             meaning: Meaning::new(&given.data, &environment.cache),
             journal,
+            vault,
+            vault_seen_at,
             plan: plan.unwrap_or_else(|| PlanFile::shared(&environment.data)),
             environment,
             given: (given, options),
@@ -200,9 +229,13 @@ impl Library {
         Planner {
             stores: &self.stores,
             journal: &self.journal,
+            catalog: &self.catalog,
+            vault: &self.vault,
             file: &self.plan,
             environment: &self.environment,
-            windows: Default::default(),
+            windows: Windows::new(|| {
+                self.census().map(|census| census.settle(&self.catalog)).unwrap_or_default()
+            }),
         }
     }
 }

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Library;
-use crate::session::{Change, Error, ErrorKind, Key, Result, Session, SessionId, format, text};
+use crate::catalog::Pace;
+use crate::session::{
+    Change, Error, ErrorKind, Key, Progress, Result, Session, SessionId, format, text,
+};
 use crate::store::AGENTS;
 
 /// The hint when a REF names nothing.
@@ -45,25 +48,35 @@ impl Library {
         let quoted = text::quoted(reference);
         match among {
             Among::List => {
-                let view = self.view()?;
-                let (elsewhere, here): (Vec<_>, Vec<_>) =
-                    view.sessions.iter().partition(|session| view.is_of_other_profile(session));
-                pick(reference, &[here, elsewhere], &Way::ALL)?.ok_or_else(|| {
-                    self.unless_unread(match self.resolve_trashed(reference) {
-                        Ok(_) => in_the_trash(reference),
-                        Err(_) => Error::not_found(format!(
-                            "no session has the id or exact title {quoted}"
-                        ))
-                        .hint(FIND_IT),
-                    })
-                })
+                if let Some(named) = self.pick_listed(reference, &Way::STORED)? {
+                    return Ok(named);
+                }
+                // A command that is run again must not pass from a deleted title to a label.
+                let trashed = self.resolve_trashed(reference).ok();
+                let parsed = Reference::new(reference);
+                let is_stored =
+                    |it: &Arc<Session>| Way::STORED.iter().any(|&way| parsed.names(it, way));
+                if !trashed.as_ref().is_some_and(is_stored) {
+                    self.make_labels(&parsed, &Progress::default())?;
+                    if let Some(named) = self.pick_listed(reference, &[Way::Label])? {
+                        return Ok(named);
+                    }
+                }
+                Err(self.unless_unread(match trashed {
+                    Some(_) => in_the_trash(reference),
+                    None => {
+                        Error::not_found(format!("no session has the id or exact title {quoted}"))
+                            .hint(FIND_IT)
+                    }
+                }))
             }
             Among::Trash | Among::Copies => {
                 let contents = self.trash_contents()?;
                 let copies = (contents.copies.iter())
                     .filter(|copy| copy.kind.is_listed() || matches!(among, Among::Copies));
                 let sessions = copies.map(|copy| &copy.session).collect();
-                pick(reference, &[sessions], &Way::ALL)?.ok_or_else(|| {
+                let ways = [&Way::STORED[..], &[Way::Label]].concat();
+                pick(reference, &[sessions], &ways)?.ok_or_else(|| {
                     Error::not_found(format!("nothing in the trash is named {quoted}"))
                         .hint("`librarian trash` lists it")
                 })
@@ -85,6 +98,21 @@ impl Library {
                 }
             }
         }
+    }
+
+    fn pick_listed(&self, reference: &str, ways: &[Way]) -> Result<Option<Named>> {
+        let view = self.view()?;
+        let (elsewhere, here): (Vec<_>, Vec<_>) =
+            view.sessions.iter().partition(|session| view.is_of_other_profile(session));
+        pick(reference, &[here, elsewhere], ways)
+    }
+
+    /// A label is not known to name just one session until every untitled session has its own.
+    pub(super) fn make_labels(&self, reference: &Reference<'_>, progress: &Progress) -> Result<()> {
+        if !reference.is_link {
+            self.index_where(Session::needs_label, Pace::Urgent, progress)?;
+        }
+        Ok(())
     }
 
     /// A name that was not found proves nothing while a store cannot be read.
@@ -153,11 +181,13 @@ pub(super) enum Way {
     Part,
     SubAgent,
     IdPrefix,
+    /// By the label that was made for it. Twins all answer to the one that they share.
+    Label,
 }
 
 impl Way {
-    /// In the order in which they are tried.
-    const ALL: [Self; 5] = [Self::Id, Self::Title, Self::Part, Self::SubAgent, Self::IdPrefix];
+    /// By what its store has, in the order in which they are tried. A label comes after them all.
+    const STORED: [Self; 5] = [Self::Id, Self::Title, Self::Part, Self::SubAgent, Self::IdPrefix];
 }
 
 pub(super) struct Reference<'a> {
@@ -177,6 +207,7 @@ impl<'a> Reference<'a> {
     pub fn names(&self, session: &Session, way: Way) -> bool {
         match (way, self.id_for(session)) {
             (Way::Title, _) => session.titles().any(|title| title == self.typed),
+            (Way::Label, _) => labels(session).any(|label| label == self.typed),
             (Way::Part, id) => session.parts.iter().any(|part| {
                 Some(part.id.as_str()) == id || part.title.as_deref() == Some(self.typed)
             }),
@@ -213,11 +244,16 @@ impl<'a> Reference<'a> {
     }
 }
 
+/// The label that the list shows, if it is not a title, and the one that it shares with its twins.
+pub(super) fn labels(session: &Session) -> impl Iterator<Item = &str> {
+    session.made_label().into_iter().flat_map(|shown| [Some(shown), session.opening()]).flatten()
+}
+
 /// A line for each of the first few sessions, each after a line break.
 pub(super) fn listed<'a>(sessions: impl ExactSizeIterator<Item = &'a Arc<Session>>) -> String {
     let more = if sessions.len() > CANDIDATES_SHOWN { "\n  …" } else { "" };
     let line = |session: &Arc<Session>| {
-        let title = text::excerpt(session.label(), 50);
+        let title = text::excerpt(session.label(), 100);
         format!("\n  {}  {title}", session.key)
     };
     sessions.take(CANDIDATES_SHOWN).map(line).collect::<String>() + more

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::Library;
 use crate::catalog::Folder;
-use crate::project::{self, Learnt, OnDisk};
-use crate::session::{HOUR, Result};
+use crate::project::{self, Learnt, OnDisk, may_share_a_mount};
+use crate::session::{HOUR, Relocation, Result};
 
 impl Library {
     /// Looks at the folders that have new sessions. Returns what the user should hear.
@@ -57,15 +57,28 @@ impl Library {
         })
     }
 
+    /// Drops the folders that sessions have left, and has worktrees follow their repositories.
+    pub(super) fn move_projects(&self, moves: &[Relocation<'_>]) -> Result<()> {
+        let view = self.view()?;
+        let used: HashSet<_> = view.sessions.iter().filter_map(|it| it.cwd.as_deref()).collect();
+        self.catalog.revise_folders(|folders| {
+            let mut learnt = Learnt::load(&self.environment.data);
+            for &relocation in moves {
+                let is_left =
+                    |path: &Path| path.starts_with(relocation.from) && !used.contains(path);
+                folders.retain(|folder| !is_left(folder.path.as_ref()));
+                folders.iter_mut().for_each(|folder| folder.evidence.follow(relocation));
+                learnt.follow(relocation);
+            }
+            self.regroup(folders, &learnt);
+            learnt.save(&self.environment.data)
+        })
+    }
+
     fn regroup(&self, folders: &mut [Folder], learnt: &Learnt) {
         let home = self.environment.home.to_string_lossy();
         let known: Vec<_> = folders.iter().map(|it| (it.path.as_str(), &it.evidence)).collect();
         let projects = project::name_all(&project::group(&known, learnt, &home), &home);
         folders.iter_mut().zip(projects).for_each(|(folder, project)| folder.project = project);
     }
-}
-
-/// Whether both lie below one folder such as `/mnt/nas`. Asking which mount they are on could hang.
-fn may_share_a_mount(one: &Path, other: &Path) -> bool {
-    one.components().take(3).eq(other.components().take(3))
 }

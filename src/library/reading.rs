@@ -1,11 +1,13 @@
 //! Listing, searching and reading sessions.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use super::{Library, locked};
 use crate::catalog::{Extent, Pace, Shelf};
 use crate::journal::Marks;
+use crate::panes::{Census, Open};
 use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
@@ -21,6 +23,7 @@ pub(super) struct Seen {
     /// The view as the last refresh left it.
     refreshed: Weak<View>,
     signs: HashMap<StoreId, Arc<HashMap<SessionId, String>>>,
+    open: HashMap<StoreId, Arc<Open>>,
     /// With the journal's generation when they were read.
     marks: HashMap<StoreId, (i64, Arc<Marks>)>,
     /// How many looks at the stores there have been.
@@ -90,6 +93,8 @@ impl Library {
     }
 
     fn refresh_for(&self, extent: Extent) -> Result<Refresh> {
+        // They stay safe where they are if this fails.
+        let _ = self.planner().migrate_safety_copies();
         let mut refresh = match self.look(extent) {
             Err(error) if error.kind == ErrorKind::Damaged => {
                 self.catalog.discard().and_then(|()| self.look(extent))
@@ -174,7 +179,23 @@ impl Library {
     }
 
     fn look(&self, extent: Extent) -> Result<Refresh> {
+        let (refresh, census) = threads::beside(
+            || self.look_at_stores(extent),
+            || self.census().map(Census::with_panes),
+        );
+        let open = census.map(|census| census.settle(&self.catalog));
+        locked(&self.seen).open = open.unwrap_or_default();
+        refresh
+    }
+
+    /// No real process has a session of the demo open.
+    pub(super) fn census(&self) -> Option<Census<'_>> {
+        (!self.is_demo()).then(|| Census::take(&self.stores, &self.environment))
+    }
+
+    fn look_at_stores(&self, extent: Extent) -> Result<Refresh> {
         let (mut refresh, mut failures) = (Refresh::default(), HashMap::new());
+        refresh.warnings.extend(self.look_at_vault().err().map(|error| error.to_string()));
         if self.stores.is_empty() {
             let places: Vec<_> = store::AGENTS
                 .iter()
@@ -259,8 +280,10 @@ impl Library {
         let layer = |(store, shelf): (&Arc<dyn Store>, _)| {
             // A damaged journal must not hide the sessions, so the layer keeps the error.
             let (id, marks) = (store.id(), self.marks(store.id()));
-            let signs = locked(&self.seen).signs.get(id).cloned().unwrap_or_default();
-            Layer { store: id.clone(), standing: store.standing(), shelf, marks, signs }
+            let seen = locked(&self.seen);
+            let signs = seen.signs.get(id).cloned().unwrap_or_default();
+            let open = seen.open.get(id).cloned().unwrap_or_default();
+            Layer { store: id.clone(), standing: store.standing(), shelf, marks, signs, open }
         };
         self.stores.iter().zip(shelves).map(layer).collect()
     }
@@ -287,7 +310,7 @@ impl Library {
         Ok(())
     }
 
-    fn index_where(
+    pub(super) fn index_where(
         &self,
         wanted: impl Fn(&Session) -> bool,
         pace: Pace,
@@ -344,6 +367,12 @@ impl Library {
         progress: &Progress,
     ) -> Result<Results> {
         let view = self.view()?;
+        let (mut query, mut unscanned, mut why_unscanned) =
+            (Cow::Borrowed(query), Vec::new(), Vec::new());
+        if query.asks_about_secrets() {
+            (unscanned, why_unscanned) = self.answer_has_secret(&view, query.to_mut(), progress)?;
+        }
+        let query = &*query;
         let source = query.like().map(|reference| self.resolve(reference)).transpose()?;
         let compare = |query: &Query, leaders: &[usize]| {
             self.compare_by_meaning(&view, query, source.as_ref(), leaders, progress)
@@ -377,6 +406,8 @@ impl Library {
         if query.needs_index() {
             results.notes.extend(locked(&self.seen).unindexed.iter().take(3).cloned());
         }
+        results.undecided.extend(unscanned);
+        results.notes.extend(why_unscanned);
         if let Some(sessions) = partly_read(&results) {
             results.notes.push(format!("the search may have missed something in {sessions}"));
         }

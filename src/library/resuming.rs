@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
+pub use super::Last;
 pub use super::naming::ambiguous;
 use super::naming::{self, Reference, Way, in_the_trash};
 use super::{Hit, How, Launch, Library, Match, Query, Sort};
 use crate::resume::{Breadcrumbs, Terminal, tmux};
-use crate::session::{
-    Error, ErrorKind, Key, Liveness, Progress, Result, Session, format, text, words,
-};
+use crate::session::label::twins;
+use crate::session::{Error, ErrorKind, Liveness, Progress, Result, Session, format, text, words};
 
 /// A shorter name is more likely a word than the start of an id.
 const SHORTEST_PREFIX: usize = 6;
@@ -25,16 +25,9 @@ pub struct Matches {
     pub is_partial: bool,
 }
 
-/// Where to go back to when no name is given.
-pub enum Last {
-    OfTerminal(Arc<Session>),
-    OfFolder(Arc<Session>),
-    Anywhere(Arc<Session>),
-}
-
 impl Library {
-    /// By id; by exact title; by title ignoring case; by the start of an id; then, if asked,
-    /// by a title like it, or by a search. Only an id reaches into another profile.
+    /// By id; by exact title; by title ignoring case; by the start of an id; by label; then,
+    /// if asked, by a title like it, or by a search. Only an id reaches into another profile.
     pub fn matching(&self, name: &str, fuzzy: bool, progress: &Progress) -> Result<Matches> {
         let view = self.view()?;
         let reference = Reference::new(name);
@@ -78,8 +71,32 @@ impl Library {
         let elsewhere = || all(&|session| reference.names(session, Way::Title), false);
         all(&|session| session.titles().any(is_like) && is_here(session), true)
             .or_else(|| (name.len() >= SHORTEST_PREFIX).then(|| here(Way::IdPrefix))?)
+            .map(Ok)
+            .or_else(|| self.by_label(name, &is_like, progress).transpose())
+            .transpose()?
             .or_else(|| (fuzzy && elsewhere().is_none()).then(loosely)?)
             .ok_or_else(|| self.unless_unread(self.miss(name).unwrap_or_else(|error| error)))
+    }
+
+    /// By label: as it is; in another case; with a date that it once had; or as a narrow list cuts it.
+    fn by_label(
+        &self,
+        name: &str,
+        is_like: &dyn Fn(&str) -> bool,
+        progress: &Progress,
+    ) -> Result<Option<Matches>> {
+        self.make_labels(&Reference::new(name), progress)?;
+        let view = self.view()?;
+        let all = |test: &dyn Fn(&Session) -> bool, is_loose| {
+            let here = view.sessions.iter().filter(|it| !view.is_of_other_profile(it));
+            let sessions: Vec<_> = here.filter(|it| test(it)).cloned().collect();
+            (!sessions.is_empty()).then_some(Matches { sessions, is_loose, is_partial: false })
+        };
+        let start = name.strip_suffix('…').filter(|start| start.len() >= SHORTEST_PREFIX);
+        Ok(all(&|session| naming::labels(session).any(|label| label == name), false)
+            .or_else(|| all(&|session| naming::labels(session).any(is_like), true))
+            .or_else(|| all(&|session| twins::is_dated_label(session, name), true))
+            .or_else(|| start.and_then(|start| all(&|it| it.label().starts_with(start), true))))
     }
 
     /// The likely hits of a search for the name. If that fails, the name is simply not found.
@@ -111,7 +128,10 @@ impl Library {
         if nearest.is_empty() {
             let name = words::fold(name);
             let likeness = |session: &Session| {
-                Some(strsim::jaro_winkler(&name, &words::fold(session.title.as_deref()?)))
+                Some(strsim::jaro_winkler(
+                    &name,
+                    &words::fold(session.made_label().or(session.title.as_deref())?),
+                ))
             };
             let mut scored: Vec<_> =
                 view.sessions.iter().filter_map(|s| Some((likeness(s)?, s))).collect();
@@ -132,63 +152,41 @@ impl Library {
             .hint("`librarian list WORDS` to search, or add --create-if-missing to start it"))
     }
 
-    /// The session that was last resumed in this terminal. It is never a guess.
-    pub fn terminal_session(&self) -> Result<Option<Arc<Session>>> {
-        let Some(terminal) = Terminal::of_process(&self.environment) else { return Ok(None) };
-        let view = self.view()?;
-        let is_confined = self.given.1.profile.is_some();
-        let find = |key: &Key| {
-            let has_id = |session: &&Arc<Session>| {
-                let is_segment =
-                    !session.has_suffixed_key() && session.ids().any(|id| *id == key.id);
-                (session.key.id == key.id || is_segment) && session.key.store == key.store
-            };
-            let found = view.sessions.iter().find(has_id);
-            found.filter(|session| !(is_confined && view.is_of_other_profile(session))).cloned()
-        };
-        Ok(Breadcrumbs::new(&self.environment).follow(&terminal, self.current(), find))
-    }
-
-    /// This terminal's session, else the latest of this folder, else the latest of all.
-    pub fn last(&self) -> Result<Last> {
-        if let Some(session) = self.terminal_session()? {
-            return Ok(Last::OfTerminal(session));
-        }
-        let view = self.view()?;
-        let mut listed = view.sessions.iter().filter(|session| {
-            let is_scheduled = session.job.is_some() || session.source == "cron";
-            !(session.archived
-                || session.hidden
-                || is_scheduled
-                || view.is_of_other_profile(session))
-        });
-        let is_here = |session: &&Arc<Session>| session.cwd.as_ref() == Some(&self.environment.cwd);
-        (listed.clone().find(is_here).cloned().map(Last::OfFolder))
-            .or_else(|| listed.next().cloned().map(Last::Anywhere))
-            .ok_or_else(|| {
-                let hint = "`librarian resume NAME --create-if-missing` starts one";
-                self.unless_unread(Error::not_found("there is no session to resume").hint(hint))
-            })
-    }
-
     /// The command that resumes the session in this terminal, which the caller is about to run:
-    /// the agent is known to be installed, and the breadcrumbs have been left.
+    /// the agent is known to be installed and to have the session, and the breadcrumbs have been left.
     pub fn launch(&self, session: &Session, extra: &[String]) -> Result<Launch> {
-        let mut launch = self.resume_command(session, extra)?;
-        launch.require_program(&self.environment)?;
+        let (session, mut launch) = self.ready_to_start(session, extra)?;
         launch
             .notes
-            .extend(self.leave_breadcrumb(Terminal::of_process(&self.environment), session));
+            .extend(self.leave_breadcrumb(Terminal::of_process(&self.environment), &session));
         Ok(launch)
     }
 
     /// Resumes the session in a new tmux window, and returns what the user should be told.
     pub fn open_window(&self, session: &Session, extra: &[String]) -> Result<Vec<String>> {
-        let mut launch = self.resume_command(session, extra)?;
-        launch.require_program(&self.environment)?;
+        if session.vaulted.is_some() {
+            tmux::require_inside(&self.environment)?;
+        }
+        let (session, mut launch) = self.ready_to_start(session, extra)?;
         let window = tmux::open(&launch, session.label(), &self.environment)?;
-        launch.notes.extend(self.leave_breadcrumb(window, session));
+        launch.notes.extend(self.leave_breadcrumb(window, &session));
         Ok(launch.notes)
+    }
+
+    fn ready_to_start(
+        &self,
+        session: &Session,
+        extra: &[String],
+    ) -> Result<(Arc<Session>, Launch)> {
+        let (session, restored) = self.revive(session, &[])?;
+        let mut launch =
+            self.resume_command(&session, extra).map_err(|error| match restored.first() {
+                Some(done) => Error { message: format!("{done}, but {}", error.message), ..error },
+                None => error,
+            })?;
+        launch.require_program(&self.environment)?;
+        launch.notes.splice(..0, restored);
+        Ok((session, launch))
     }
 
     /// A failure never stops a resume, so it comes back as a note.
@@ -200,18 +198,25 @@ impl Library {
 
     /// The command alone, with nothing written. `extra` goes to the agent after our own arguments.
     pub fn resume_command(&self, session: &Session, extra: &[String]) -> Result<Launch> {
+        if session.vaulted.is_some() {
+            return self.reviving_command(session, &[], extra);
+        }
         self.require_real()?;
         let mut launch = self.store(&session.key.store)?.launch(session)?;
         launch.argv.extend_from_slice(extra);
         if let Some(gone) = launch.cwd.take_if(|cwd| !cwd.is_dir()) {
+            let advice = self.stranded(session).map(|stranded| stranded.advice());
             if launch.needs_cwd {
                 return Err(Error::not_found(format!(
                     "its folder {} is gone, and the agent resumes it only from there",
                     gone.display()
                 ))
-                .hint("make that folder again"));
+                .hint(advice.map_or("make that folder again".into(), |it| {
+                    format!("make that folder again, or {it}")
+                })));
             }
             launch.notes.push(format!("its folder {} is gone, so it starts here", gone.display()));
+            launch.notes.extend(advice);
         }
         match session.liveness(self.now()) {
             Liveness::Firm(sign) => launch
@@ -226,6 +231,12 @@ impl Library {
             Liveness::Idle => {}
         }
         Ok(launch)
+    }
+
+    /// Whether its agent resumes it only from its own folder.
+    pub fn needs_folder(&self, session: &Session) -> Result<bool> {
+        let in_store = Session { vaulted: None, ..session.clone() };
+        Ok(self.store(&session.key.store)?.launch(&in_store)?.needs_cwd)
     }
 
     pub(super) fn require_real(&self) -> Result<()> {

@@ -26,6 +26,8 @@ pub enum Purpose {
     Change,
     /// A query reaches archived sessions too.
     Unarchive,
+    /// A query reaches archived and hidden sessions too.
+    Redact,
     /// They are in the trash.
     Restore,
     /// Nothing is changed, so part of an answer will do if it says so.
@@ -46,6 +48,9 @@ pub struct Selected {
 
 impl Purpose {
     pub fn of(action: &Action) -> Self {
+        if let Action::Redact { .. } = action {
+            return Self::Redact;
+        }
         if *action == Action::Unarchive { Self::Unarchive } else { Self::Change }
     }
 }
@@ -153,7 +158,7 @@ impl Library {
         self.look_once()?;
         let query = match purpose {
             Purpose::Unarchive => query.including_archived(),
-            Purpose::Count => query.and("is", "any", &self.environment)?,
+            Purpose::Count | Purpose::Redact => query.and("is", "any", &self.environment)?,
             Purpose::Change | Purpose::Restore | Purpose::Read => query,
         };
         if !matches!(purpose, Purpose::Read | Purpose::Count) {

@@ -9,11 +9,13 @@ use std::sync::Arc;
 
 use super::reading::unreadable;
 use super::{Library, Purpose, Selected, Selection, Selector, Staged, Status};
-use crate::session::{Action, Change, Error, Key, Progress, Result, Session, Time};
+use crate::session::{Action, Author, Change, Error, Key, Progress, Result, Session, Time};
+use crate::store::Standing;
 pub use crate::tidy::stats::{Group, Period, Stats, StatsTable, Totals};
 use crate::tidy::{self, Entry, Proposals, Surroundings};
 pub use crate::tidy::{Comparison, Find, Job, Rules, Side, group_runs};
 
+#[derive(Clone)]
 pub struct Tidied {
     /// How many sessions the query selected.
     pub examined: usize,
@@ -25,7 +27,7 @@ impl Library {
     /// Everything that a tidy looks for, as the configuration has it.
     pub fn tidy_rules(&self) -> Rules {
         let stale_days = self.environment.settings.stale_days;
-        Rules { finds: Find::ALL.into(), stale_days, keep_last: None }
+        Rules { finds: Find::USUAL.into(), stale_days, keep_last: None }
     }
 
     /// Stages a cleanup of what the query selects, or with none of all that is listed. If it is
@@ -33,8 +35,12 @@ impl Library {
     pub fn tidy(&self, typed: &str, rules: &Rules, progress: &Progress) -> Result<Tidied> {
         let Selected { sessions, warnings: doubts, .. } =
             self.select(&Selector::Listed(typed.into()), Purpose::Change, progress)?;
+        let offloadable = match rules.finds.contains(&Find::Large) && self.is_vault_on() {
+            true => self.offloadable(typed, progress)?,
+            false => Vec::new(),
+        };
         let Proposals { changes, mut spared, warnings } =
-            self.proposals(&sessions, rules, &self.plan()?, progress)?;
+            self.proposals((&sessions, &offloadable), rules, &self.plan()?, progress)?;
         let mut staged = self.stage(changes, Selection::Bulk)?;
         staged.spared.append(&mut spared);
         Ok(Tidied { examined: sessions.len(), staged, warnings: [doubts, warnings].concat() })
@@ -49,9 +55,13 @@ impl Library {
         rules.finds.retain(|&find| find != Find::Titles);
         let mut tidied = self.select(&selector, Purpose::Read, progress)?.sessions;
         tidied.retain(|session| self.planner().vet(Change::new(session, Action::Archive)).is_ok());
-        let Proposals { changes, warnings, .. } = self.proposals(&tidied, &rules, &[], progress)?;
+        let offloadable = self.offloadable(typed, progress)?;
+        let Proposals { changes, warnings, .. } =
+            self.proposals((&tidied, &offloadable), &rules, &[], progress)?;
         Ok(Stats {
             warnings: [doubts, warnings].concat(),
+            is_vault_on: self.is_vault_on(),
+            disk: self.disk_use(),
             ..Stats::of(&sessions, &changes, &self.environment)
         })
     }
@@ -63,9 +73,22 @@ impl Library {
         changes.map(|change| Job::of(view.as_ref()?.get(&change.key)?.0)).collect()
     }
 
+    /// Archived sessions take room too.
+    fn offloadable(&self, typed: &str, progress: &Progress) -> Result<Vec<Arc<Session>>> {
+        self.index(progress)?;
+        let mut sessions =
+            self.select(&Selector::Listed(typed.into()), Purpose::Count, progress)?.sessions;
+        sessions.retain(|it| {
+            self.store(&it.key.store).is_ok_and(|it| it.standing() == Standing::Current)
+        });
+        let left_out = self.left_out(progress)?;
+        sessions.retain(|session| !left_out.has(session));
+        Ok(sessions)
+    }
+
     fn proposals(
         &self,
-        sessions: &[Arc<Session>],
+        (sessions, offloadable): (&[Arc<Session>], &[Arc<Session>]),
         rules: &Rules,
         plan: &[Change],
         progress: &Progress,
@@ -83,10 +106,13 @@ impl Library {
             reader.transcript(session, depth).map_err(|cause| unreadable(store, cause))
         };
         let planner = self.planner();
+        let (kept, titled) = self.earlier_tidies(rules);
         let around = Surroundings {
             library: &view.sessions,
+            offloadable,
             plan,
-            kept: &self.recent_keepers(rules),
+            kept: &kept,
+            titled: &titled,
             now: self.now(),
             read: &read,
             spare: &|session| planner.spare(session, &Change::new(session, Action::Archive)),
@@ -103,18 +129,22 @@ impl Library {
         Ok(proposals)
     }
 
-    /// Being kept counts as activity, so it lasts until that is stale.
-    fn recent_keepers(&self, rules: &Rules) -> HashMap<Key, Time> {
+    /// When each recent keeper was kept, and the titles that tidies gave. Being kept counts as
+    /// activity, so it lasts until that is stale.
+    fn earlier_tidies(&self, rules: &Rules) -> (HashMap<Key, Time>, HashMap<Key, String>) {
+        let (mut kept, mut titled) = (HashMap::new(), HashMap::new());
         // A damaged journal has been reported, and stops any commit.
         let oldest_first = self.log().unwrap_or_default().into_iter().rev();
-        oldest_first
-            .filter(|commit| commit.undoes.is_none() && !commit.undone)
-            .filter(|commit| !rules.is_stale(commit.time, self.now()))
-            .flat_map(|commit| {
-                let applied = commit.rows.into_iter().filter(|row| row.status == Status::Applied);
-                applied.filter_map(move |row| Some((row.change.keeper?, commit.time)))
-            })
-            .collect()
+        for commit in oldest_first.filter(|commit| commit.undoes.is_none() && !commit.undone) {
+            let is_recent = !rules.is_stale(commit.time, self.now());
+            for row in commit.rows.into_iter().filter(|row| row.status == Status::Applied) {
+                let Change { key, action, keeper, author, .. } = row.change;
+                kept.extend(keeper.filter(|_| is_recent).map(|keeper| (keeper, commit.time)));
+                let title = action.new_title().filter(|_| author == Author::Tidy);
+                titled.extend(title.map(|title| (key, title.to_owned())));
+            }
+        }
+        (kept, titled)
     }
 
     /// Those sessions whose text the catalog holds as it now is.

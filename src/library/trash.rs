@@ -7,7 +7,7 @@ use super::spares::keys_held;
 use super::{CommitNumber, Library, Query, Sort, locked};
 use crate::journal::{self, StepId};
 use crate::search::View;
-use crate::session::{Key, Progress, Result, Session, StoreId, Time, format, text};
+use crate::session::{Change, Key, Progress, Result, Session, StoreId, Time, format, text};
 
 /// How many sessions a warning names.
 const NAMED_IN_A_WARNING: usize = 5;
@@ -43,6 +43,8 @@ pub enum CopyKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Presence {
     Present,
+    /// Only the vault has it. True if that is for a pin alone.
+    Vaulted(bool),
     Absent,
     /// Why not.
     Unknown(String),
@@ -93,6 +95,11 @@ impl Trashed {
         self.stored.step.id
     }
 
+    /// The change that put it there.
+    pub fn change(&self) -> &Change {
+        &self.stored.step.change
+    }
+
     /// What stands in place of the time of a delete.
     pub fn remark(&self) -> Option<&'static str> {
         match self.kind {
@@ -140,6 +147,10 @@ impl Library {
         contents: &Contents,
         query: &Query,
     ) -> Result<(Vec<Trashed>, Vec<String>)> {
+        if query.asks_about_secrets() {
+            return Err(crate::session::Error::usage("the trash is not scanned for secrets")
+                .hint("restore the session first"));
+        }
         let view = &contents.view;
         let results = self.searching(view).run(query, Sort::Active, &Progress::default())?;
         let hits: Vec<_> = results.hits.into_iter().map(|hit| hit.session).collect();
@@ -173,13 +184,16 @@ impl Library {
     }
 
     pub(super) fn presence(&self, session: &Session, list: &View) -> Presence {
-        let id = &session.key.store;
+        let (id, listed) = (&session.key.store, list.get(&session.key).map(|(now, _)| &**now));
         let reached = self.store(id).and_then(|store| {
             self.read_failure(id).map_or(Ok(()), Err)?;
-            store.require_reach(list.get(&session.key).map_or(session, |(now, _)| now))
+            store.require_reach(listed.unwrap_or(session))
         });
         match reached {
             Err(error) => Presence::Unknown(error.message),
+            Ok(()) if let Some(copy) = listed.and_then(|it| it.vaulted.as_ref()) => {
+                Presence::Vaulted(copy.for_pin && !self.vault.is_on())
+            }
             Ok(()) if list.has_segment(&session.key) => Presence::Present,
             Ok(()) => Presence::Absent,
         }
@@ -233,17 +247,24 @@ impl Library {
                 seen.extend(keys_held(&copy.session));
             }
             let is_safety_copy = copy.step.commit == CommitNumber::SAFETY_COPIES;
-            let is_pinned = || list.get(key).is_some_and(|(session, _)| session.pinned);
+            let listed_now = || list.get(key).map(|(session, _)| session);
+            let is_pinned = || listed_now().is_some_and(|session| session.pinned);
+            let is_in_store = || listed_now().is_some_and(|session| session.vaulted.is_none());
             let kind = if copy.is_fuller {
                 CopyKind::Fuller
             } else if !copy.restored {
                 CopyKind::Deleted
-            } else if is_safety_copy && is_pinned() && guarded.insert(key) {
+            } else if is_safety_copy && is_pinned() && is_in_store() && guarded.insert(key) {
                 continue;
             } else {
                 match self.presence(&copy.session, list) {
                     Presence::Absent if is_newest => CopyKind::Swept,
-                    Presence::Absent | Presence::Present => CopyKind::Spare,
+                    Presence::Vaulted(for_pin)
+                        if is_newest && copy.lineage().is_some() && (for_pin || is_pinned()) =>
+                    {
+                        CopyKind::Swept
+                    }
+                    Presence::Absent | Presence::Present | Presence::Vaulted(_) => CopyKind::Spare,
                     Presence::Unknown(why) => {
                         match unverified.iter_mut().find(|(known, _)| *known == why) {
                             Some((_, sessions)) => sessions.push(&copy.session),

@@ -81,7 +81,7 @@ impl Viewed {
             let (before, next) = (passed.clone(), part.next.clone());
             passed.parts += 1;
             passed.messages += part.transcript.messages.len();
-            passed.summary.add(&part.transcript.messages);
+            passed.summary.add(&part.transcript);
             // An empty text takes room too.
             let weight = part.transcript.texts().iter().map(|text| text.len() + 64).sum();
             self.parts.push_back((before, part, weight));

@@ -74,6 +74,8 @@ impl Library {
 
 #[cfg(test)]
 mod tests {
+    use std::io::{Read, Write};
+    use std::process::{Command, Stdio};
     use std::sync::mpsc;
     use std::time::Duration;
 
@@ -81,6 +83,30 @@ mod tests {
     use crate::fixture::Hermes;
     use crate::library::{Options, Selection};
     use crate::session::{Action, Change, Environment, Time};
+
+    #[test]
+    fn a_process_that_starts_works_or_ends_is_a_change() {
+        let folder = tempfile::tempdir().unwrap();
+        let registry = folder.path().join(".claude/sessions");
+        std::fs::create_dir_all(&registry).unwrap();
+        let environment = Environment::scratch(folder.path(), Time(0));
+        let library = Library::open(environment, Options::default()).unwrap();
+        let changed = || library.refresh().unwrap().changed;
+        library.view().unwrap();
+        changed();
+        let pipe = Stdio::piped;
+        let mut agent = Command::new("cat").stdin(pipe()).stdout(pipe()).spawn().unwrap();
+        // Until it has finished starting, a process has no command line and is passed over.
+        agent.stdin.as_mut().unwrap().write_all(b"?").unwrap();
+        agent.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        for status in ["idle", "busy"] {
+            let entry = serde_json::json!({"pid": agent.id(), "sessionId": "a", "status": status});
+            std::fs::write(registry.join("1.json"), entry.to_string()).unwrap();
+            assert_eq!([changed(), changed()], [true, false], "{status}");
+        }
+        agent.kill().and_then(|()| agent.wait()).unwrap();
+        assert_eq!([changed(), changed()], [true, false]);
+    }
 
     #[test]
     fn staging_calls_for_no_scan() {

@@ -46,7 +46,16 @@ impl Library {
         let namesakes = list.sessions.iter().filter(|session| ids.contains(&session.key.id));
         let taken: HashSet<String> = namesakes.map(|session| session.key.to_string()).collect();
         let wanted = Wanted::new(sessions.iter().filter(|it| !taken.contains(&it.key.to_string())));
+        self.find_written(&wanted, sessions, warnings)
+    }
 
+    /// The same, of all the `wanted` sessions, looking in the workspaces of these.
+    pub(super) fn find_written(
+        &self,
+        wanted: &Wanted,
+        sessions: &[&Session],
+        warnings: &mut Vec<String>,
+    ) -> Result<(Vec<Written>, Vec<PathBuf>)> {
         let real = |folder: PathBuf| folder.canonicalize().unwrap_or(folder);
         // If one of these is a link, it leads to a folder of the user's own.
         let own = [HANDOFFS, EXPORTS].map(|name| real(self.environment.data.clone()).join(name));

@@ -1,20 +1,27 @@
 //! Applies what a dry run showed as ready. The journal is always written before the store.
 
+mod preparing;
+mod vault;
+
 use std::cell::LazyCell;
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
+use self::preparing::Prepared;
+use super::dry_run::Item;
 use super::report::Report;
-use super::review::{Detail, means_for};
+use super::review::Detail;
 use super::{DryRun, Planner, about};
 use crate::disk;
-use crate::journal::{CommitNumber, Means, NewStep, Remains, Status, StepId};
-use crate::session::{Action, Change, Depth, Error, Key, Progress, Result};
-use crate::store::{Reader, Refusal, Request, Saved, Settled, Store, Writer};
+use crate::journal::{CommitNumber, NewStep, Remains, Status, StepId};
+use crate::session::{Action, Change, Error, Key, Progress, Result};
+use crate::store::{Refusal, Settled, Store, Writer};
 
 /// How much is saved in the journal at a time.
 const BATCH_BYTES: usize = 4 * 1024 * 1024;
 const BATCH_CHANGES: usize = 200;
+/// An offload copies its files first, and is most wanted when the disk is nearly full.
+const OFFLOAD_BYTES: u64 = 64 << 20;
 
 /// One commit under way.
 struct Run<'a> {
@@ -24,23 +31,11 @@ struct Run<'a> {
     is_closed: bool,
     /// The rows that the journal has a step for.
     recorded: HashSet<usize>,
+    /// The sessions that its rows so far have changed.
+    touched: HashSet<Key>,
     /// How many steps are left pending.
     unsettled: usize,
     progress: &'a Progress,
-}
-
-/// A change on its way into the journal.
-struct Prepared {
-    at: usize,
-    folder: String,
-    saved: Option<Saved>,
-    remains: Option<Remains>,
-}
-
-type Opened<'a> = Result<Box<dyn Reader + 'a>>;
-
-fn opened<'r, 'a>(reader: &'r mut Opened<'a>) -> Result<&'r mut Box<dyn Reader + 'a>> {
-    reader.as_mut().map_err(|error| error.clone())
 }
 
 impl Planner<'_> {
@@ -60,6 +55,7 @@ impl Planner<'_> {
             number: None,
             is_closed: false,
             recorded: HashSet::new(),
+            touched: HashSet::new(),
             unsettled: 0,
             progress,
         };
@@ -119,38 +115,50 @@ impl Planner<'_> {
 impl Run<'_> {
     /// Leaves ready only the rows that it did not get to.
     fn change_store(&mut self, store: &dyn Store, positions: &[usize]) -> Result<()> {
+        let positions = &self.establish(store, positions);
         let mut writer = store.writer().map_err(|error| about(store, error))?;
         let total = self.work.rows.len();
-        let mut waiting = self.forks_first_out(positions).into_iter().peekable();
-        while let Some(&first) = waiting.peek().filter(|_| !self.progress.is_cancelled()) {
+        let mut waiting = VecDeque::from(self.forks_first_out(positions));
+        while let Some(&first) = waiting.front().filter(|_| !self.progress.is_cancelled()) {
             self.progress.report("committing", self.recorded.len(), total);
             // A batch holds one kind of change, as the next kind is prepared from what it leaves.
             let kind = self.work.rows[first].change.action.order();
             // Renames go together, since titles that swap succeed or fail as one.
             let is_unlimited = matches!(self.work.rows[first].change.action, Action::Rename { .. });
-            let (mut batch, mut bytes) = (Vec::new(), 0);
-            let is_delete = self.work.rows[first].change.action == Action::Delete;
+            let (mut batch, mut bytes, mut copied) = (Vec::new(), 0, 0);
+            let is_delete = self.work.rows[first].change.action.removes_session();
             let still_pinned = if is_delete { self.failed_unpins() } else { HashSet::new() };
             let mut reader = LazyCell::new(|| store.reader().map_err(|error| about(store, error)));
             while (is_unlimited || (batch.len() < BATCH_CHANGES && bytes < BATCH_BYTES))
+                && copied < OFFLOAD_BYTES
                 && let Some(at) =
-                    waiting.next_if(|&at| self.work.rows[at].change.action.order() == kind)
+                    waiting.pop_front_if(|&mut at| self.work.rows[at].change.action.order() == kind)
             {
                 let row = &mut self.work.rows[at];
                 if still_pinned.contains(&row.change.key) {
                     row.stop(&Error::refused("it is still pinned"));
                     continue;
                 }
-                match self.prepare(&mut *writer, &mut reader, at) {
+                match self.prepare(store, &mut *writer, &mut reader, at) {
                     Ok(prepared) => {
                         bytes += prepared.saved.as_ref().map_or(0, |saved| saved.record.body.len());
                         bytes += prepared.remains.as_ref().map_or(0, Remains::bytes);
+                        if let Some(saved) =
+                            prepared.saved.as_ref().filter(|_| kind == Action::Offload.order())
+                        {
+                            copied += disk::bytes_under(&saved.folder);
+                        }
                         batch.push(prepared);
+                    }
+                    Err(error) if !batch.is_empty() && error == Refusal::SharesLine.into() => {
+                        waiting.push_front(at);
+                        break;
                     }
                     Err(error) => self.work.rows[at].stop(&error),
                 }
             }
             drop(reader);
+            self.secure_offloads(store, &mut batch)?;
             if !batch.is_empty() {
                 self.apply(store, &mut *writer, batch)?;
             }
@@ -168,61 +176,22 @@ impl Run<'_> {
     }
 
     /// A fork may need its original, and a store can order only one batch. So the youngest session
-    /// is deleted first, and the last that was deleted is restored first.
+    /// is deleted first, and the last that was deleted is restored first. From the vault, the oldest is.
     fn forks_first_out(&self, positions: &[usize]) -> Vec<usize> {
         let (items, mut positions) = (&self.work.items, positions.to_vec());
         let action = |at: usize| &items[at].staged.action;
         for run in positions.chunk_by_mut(|&a, &b| action(a).order() == action(b).order()) {
-            if *action(run[0]) == Action::Delete {
+            if action(run[0]).removes_session() {
                 run.sort_by_key(|&at| Reverse(items[at].session.as_ref().map(|it| it.started_at)));
             } else if matches!(action(run[0]), Action::Restore { .. }) {
-                run.sort_by_key(|&at| Reverse(items[at].reverses.as_ref().map(|step| step.id)));
+                run.sort_by_key(|&at| {
+                    let Item { reverses, session, staged, .. } = &items[at];
+                    let age = (session.as_ref().map(|it| it.started_at), &staged.key.id);
+                    (Reverse(reverses.as_ref().map(|step| step.id)), age)
+                });
             }
         }
         positions
-    }
-
-    /// Most changes need no reader.
-    fn prepare<'s>(
-        &mut self,
-        writer: &mut dyn Writer,
-        reader: &mut LazyCell<Opened<'s>, impl FnOnce() -> Opened<'s>>,
-        at: usize,
-    ) -> Result<Prepared> {
-        let journal = self.planner.journal;
-        let (item, change) = (&mut self.work.items[at], &self.work.rows[at].change);
-        let folder = match &item.reverses {
-            Some(step) => step.folder.clone(),
-            None => journal.new_folder()?,
-        };
-        // An earlier row of this commit may have brought it.
-        let is_awaited = item.session.is_none() && !change.action.adds_session();
-        let arrived = match item.session {
-            None => opened(reader)?.session_in_reach(&change.key.id)?,
-            Some(_) => None,
-        };
-        if is_awaited {
-            let session = arrived.as_ref().ok_or(Refusal::Gone)?;
-            item.means = means_for(writer, item, Some(session))?;
-        }
-        if item.means != Means::Store {
-            return Ok(Prepared { at, folder, saved: None, remains: None });
-        }
-        let session = item.session.as_ref().or(arrived.as_ref());
-        let reverts =
-            item.reverses.as_ref().map(|step| journal.saved(step, true)).transpose()?.flatten();
-        let path = journal.folder(&folder);
-        let record =
-            writer.prepare(&Request { change, session, reverts: reverts.as_ref() }, &path)?;
-        let remains = match session.filter(|_| change.action == Action::Delete) {
-            Some(session) => {
-                let reader = opened(reader)?;
-                let transcript = reader.transcript_taken(session, Depth::Everything)?;
-                Some(Remains::of(reader.as_mut(), session, &transcript)?)
-            }
-            None => None,
-        };
-        Ok(Prepared { at, folder, saved: Some(Saved { record, folder: path }), remains })
     }
 
     fn apply(
@@ -273,6 +242,14 @@ impl Run<'_> {
             }
             settled.push((at, step));
         }
+        self.planner.uncatalog(pending.iter().map(|&(at, _)| &self.work.rows[at].change))?;
+        let redacted = pending
+            .iter()
+            .map(|&(at, _)| &self.work.items[at])
+            .filter(|it| it.staged.action.is_redaction());
+        self.planner
+            .catalog
+            .forget(&redacted.flat_map(|it| &it.others).map(|it| it.key.clone()).collect())?;
         disk::fail_point("settled");
         let end = |&(at, step): &(usize, StepId)| {
             let row = &self.work.rows[at];
@@ -284,6 +261,7 @@ impl Run<'_> {
         self.planner.journal.conclude(&settled.iter().map(end).collect::<Vec<_>>(), closing)?;
         self.is_closed = is_over;
         disk::fail_point("concluded");
+        self.drop_trash_copies(pending.iter().copied().zip(&records));
         failure.map_or(Ok(()), Err)
     }
 

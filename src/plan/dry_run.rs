@@ -102,7 +102,7 @@ impl DryRun {
     }
 
     pub(super) fn forced(mut self, force: Force) -> Self {
-        let deletes = self.rows.iter_mut().filter(|row| row.change.action == Action::Delete);
+        let deletes = self.rows.iter_mut().filter(|row| row.change.action.needs_closed_session());
         deletes.for_each(|row| row.change.force |= force == Force::Deletes);
         Self { force, ..self }
     }

@@ -26,7 +26,7 @@ impl Planner<'_> {
         for &at in positions {
             let (item, row) = (&dry_run.items[at], &mut dry_run.rows[at]);
             let action = &row.change.action;
-            let session = if row.status != Status::Ready {
+            let session = if row.status != Status::Ready || self.vault.is_on() {
                 None
             } else if matches!(action, Action::Restore { .. }) {
                 item.reverses.as_ref().and_then(|step| trash.get(&step.id).copied())

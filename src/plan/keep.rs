@@ -1,22 +1,23 @@
 //! Safety copies of pinned sessions that their agent would sweep away.
 //!
-//! A copy is a delete that is prepared and never applied, so restoring it takes the usual road.
-//! It is replaced only by one that holds all of it; otherwise it stays, as a fuller copy.
+//! The vault has each copy's bytes, even while it is off, and decides whether a new copy holds all
+//! of an old one. The journal lists the copies, so that the trash shows and restores them.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Planner, about};
 use crate::disk;
-use crate::journal::{Remains, SafetyCopy, Texts, Trashed};
-use crate::session::{Action, Change, Depth, Key, Result, Session};
-use crate::store::{Reader, Request, Saved, Store, Writer};
+use crate::journal::{Remains, SafetyCopy, Trashed};
+use crate::session::{
+    Action, Change, Depth, ErrorKind, FromVault, Key, Lineage, Progress, Result, Session,
+};
+use crate::store::{Reader, Refusal, Store, Unpacked};
+use crate::vault::{Kept, scratch_folder};
 
 const LARGE_BYTES: u64 = 5_000_000;
 /// How much is filed in one write to the journal.
 const BATCH_COPIES: usize = 200;
-const BATCH_BYTES: usize = 4 * 1024 * 1024;
 
 /// Each session's copies, newest first.
 type Copies<'a> = HashMap<&'a Key, Vec<&'a Trashed>>;
@@ -49,7 +50,12 @@ impl Planner<'_> {
         };
         let is_stale = |session: &&Session| {
             let newest = kept.get(&session.key).and_then(|copies| copies.first());
-            newest.is_none_or(|copy| copy.session.stamp != session.stamp && !can_wait(session))
+            newest.is_none_or(|copy| {
+                let is_current = copy.session.stamp == session.stamp
+                    && copy.lineage().is_some()
+                    && !copy.is_redacted_since;
+                !is_current && !can_wait(session)
+            })
         };
         let stale: Vec<&Session> = sessions.iter().map(|it| &**it).filter(is_stale).collect();
         if stale.is_empty() {
@@ -64,99 +70,98 @@ impl Planner<'_> {
         let mut warnings = Vec::new();
         for store in self.stores {
             let own = stale.iter().copied().filter(|session| session.key.store == *store.id());
-            let mut waiting = own.peekable();
-            while waiting.peek().is_some() {
-                if let Err(error) = self.keep_batch(&**store, &mut waiting, &kept, &mut warnings) {
-                    warnings.push(format!("cannot keep safety copies of {}: {error}", store.id()));
-                    break;
+            let own: Vec<&Session> = own.collect();
+            let mut done = 0;
+            while done < own.len() {
+                let batch = &own[done..own.len().min(done + BATCH_COPIES)];
+                match self.keep_batch(&**store, batch, &kept, &mut warnings) {
+                    Ok(count) => done += count,
+                    Err(error) => {
+                        warnings
+                            .push(format!("cannot keep safety copies of {}: {error}", store.id()));
+                        break;
+                    }
                 }
             }
         }
         Ok(warnings)
     }
 
-    fn keep_batch<'s>(
+    /// Says how many of the sessions it got to.
+    fn keep_batch(
         &self,
         store: &dyn Store,
-        waiting: &mut impl Iterator<Item = &'s Session>,
-        kept: &Copies<'_>,
+        sessions: &[&Session],
+        earlier: &Copies<'_>,
         warnings: &mut Vec<String>,
-    ) -> Result<()> {
-        let opened = store.writer().and_then(|writer| Ok((writer, store.reader()?)));
-        let (mut writer, mut reader) = opened.map_err(|error| about(store, error))?;
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        for session in waiting.take(BATCH_COPIES) {
-            let folder = self.journal.new_folder()?;
-            let earlier = kept.get(&session.key).map_or(&[][..], Vec::as_slice);
-            match self.copy(&mut *writer, &mut *reader, session, &folder, earlier) {
-                Ok(copy) => {
-                    bytes += copy.record.body.len() + copy.remains.bytes();
-                    batch.push(copy);
-                }
+    ) -> Result<usize> {
+        self.vault.make_for_pins()?;
+        let outcomes = self.vault.keep(store, sessions, (&Progress::default(), 0, 0))?;
+        let (count, mut batch) = (outcomes.len(), Vec::new());
+        let mut reader = store.reader().map_err(|error| about(store, error))?;
+        for (session, kept) in sessions.iter().zip(outcomes) {
+            let earlier = earlier.get(&session.key).map_or(&[][..], Vec::as_slice);
+            match kept.and_then(|kept| self.safety_copy(&mut *reader, session, &kept, earlier)) {
+                Ok(copy) => batch.push(copy),
                 Err(error) => {
                     let error = about(store, error);
                     warnings.push(format!("cannot keep a safety copy of {}: {error}", session.key));
-                    // Emptying the trash takes any folder that is left over.
-                    let _ = self.journal.remove_folders([&folder]);
                 }
             }
-            if bytes >= BATCH_BYTES {
-                break;
-            }
-        }
-        if batch.is_empty() {
-            return Ok(());
         }
         disk::fail_point("safety-copied");
-        // After a failed write it is not known whether the journal has them, so the files stay.
-        let replaced = self.journal.keep(&batch)?;
-        self.journal.remove_folders(&replaced)
+        if !batch.is_empty() {
+            self.journal.remove_folders(&self.journal.keep(&batch)?)?;
+        }
+        self.vault.follow_trash().map(|()| count)
     }
 
-    fn copy<'a>(
+    fn safety_copy<'a>(
         &self,
-        writer: &mut dyn Writer,
         reader: &mut dyn Reader,
         session: &Session,
-        folder: &str,
+        kept: &Kept,
         earlier: &[&'a Trashed],
     ) -> Result<SafetyCopy<'a>> {
-        let (change, path) = (Change::new(session, Action::Delete), self.journal.folder(folder));
-        let request = Request { change: &change, session: Some(session), reverts: None };
-        let record = writer.prepare(&request, &path)?;
-        // Read after the copy is made, so that a session cut in between does not pass for whole.
-        let transcript = reader.transcript_taken(session, Depth::Everything)?;
-        let (mut replaces, mut fuller) = (Vec::new(), Vec::new());
-        let (saved, texts) = (Saved { record, folder: path }, Texts::of(&transcript));
-        for &old in earlier {
-            // An agent that rewrites the file saves some bytes on a shorter title.
-            let slack = old.session.title.as_ref().map_or(0, |title| title.len() as u64);
-            let size = old.session.measure.as_ref().map(|measure| measure.bytes);
-            let holds_all = size.is_some_and(|size| size <= transcript.bytes + slack)
-                && self.holds_files(writer, &saved, old)?
-                && self.journal.is_held(old, session, &texts)?;
-            match holds_all {
-                true => replaces.push(old),
-                false => fuller.push(old),
-            }
-        }
-        let (record, remains) = (saved.record, Remains::of(reader, session, &transcript)?);
-        Ok(SafetyCopy { change, folder: folder.into(), record, remains, replaces, fuller })
+        // One that still has a record of its own is left for the trash to judge.
+        let in_vault = earlier.iter().copied().filter(|old| old.lineage().is_some());
+        let (fuller, replaces) =
+            in_vault.partition(|old| old.lineage().is_some_and(|it| kept.fuller.contains(it)));
+        let transcript = reader.transcript(session, Depth::Everything)?;
+        let remains = Remains::of(reader, session, &transcript)?;
+        let from = FromVault { lineage: Some(kept.lineage.clone()), ..FromVault::default() };
+        let change = Change { vault: Some(from), ..Change::new(session, Action::Delete) };
+        Ok(SafetyCopy { change, folder: self.journal.new_folder()?, remains, replaces, fuller })
     }
 
-    /// Whether a new copy has each side file of an old one, whole. If that cannot be told, it has not.
-    fn holds_files(&self, writer: &dyn Writer, new: &Saved, old: &Trashed) -> Result<bool> {
-        let now = writer.sharing(new)?;
-        let Some(old) = self.journal.saved(&old.step, false)? else { return Ok(false) };
-        let Ok(then) = writer.sharing(&old) else { return Ok(false) };
-        let has: HashSet<&String> = now.has.iter().collect();
-        let mut files = HashMap::<_, Vec<_>>::new();
-        now.growing.iter().for_each(|(name, file)| files.entry(name).or_default().push(file));
-        let is_whole = |(name, start): &(String, PathBuf)| {
-            files.get(name).into_iter().flatten().any(|file| {
-                disk::starts_with(&new.folder.join(file), &old.folder.join(start)).unwrap_or(false)
-            })
-        };
-        Ok(then.has.iter().all(|name| has.contains(name)) && then.growing.iter().all(is_whole))
+    /// Moves the safety copies of earlier releases into the vault. One that cannot be moved stays
+    /// where it is, and can be restored from there.
+    pub fn migrate_safety_copies(&self) -> Result<()> {
+        let is_movable = |copy: &Trashed| self.store(&copy.session.key.store).is_ok();
+        if !self.journal.safety_copies_with_records()?.iter().any(is_movable) {
+            return Ok(());
+        }
+        let Some(_alone) = disk::try_lock(&self.journal.lock_path())? else { return Ok(()) };
+        self.vault.make_for_pins()?;
+        for copy in self.journal.safety_copies_with_records()? {
+            let lineage = match self.copy_to_vault(&copy) {
+                Err(error) if error.kind == ErrorKind::Refused => None,
+                Err(_) => continue,
+                Ok(lineage) => Some(lineage),
+            };
+            disk::fail_point("safety-copy-moved");
+            self.journal.hand_to_vault(&copy.step, lineage)?;
+        }
+        Ok(())
+    }
+
+    fn copy_to_vault(&self, copy: &Trashed) -> Result<Lineage> {
+        let (store, key) = (self.store(&copy.session.key.store)?, &copy.session.key);
+        let saved = self.journal.saved(&copy.step, true)?.ok_or(Refusal::CopyMissing)?;
+        let folder = scratch_folder(self.environment)?;
+        let old =
+            Unpacked::from_deleted(self.environment, store, &saved, &copy.session, folder.path())?;
+        let session = Session { key: key.clone(), ..old.session };
+        self.vault.secure(&*old.store, &[&session])?.pop().ok_or(Refusal::CopyMissing)?
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{PlanFile, Planner, about};
 use crate::disk;
 use crate::journal::{Entry, Status, Step};
-use crate::session::{Change, Error, Result, format};
+use crate::session::{Action, Change, Error, Result, format};
 use crate::store::Settled;
 
 impl Planner<'_> {
@@ -79,6 +79,7 @@ impl Planner<'_> {
             }
             disk::fail_point("recovery-settled");
         }
+        self.uncatalog(steps.iter().map(|step| &step.change))?;
         let settled = steps.iter().filter(|step| step.status != Status::Pending);
         self.journal.conclude(
             &settled
@@ -86,6 +87,11 @@ impl Planner<'_> {
                 .collect::<Vec<_>>(),
             None,
         )?;
+        // The vault has their bytes.
+        let offloads = steps
+            .iter()
+            .filter(|step| step.status == Status::Applied && step.change.action == Action::Offload);
+        self.journal.remove_folders(offloads.map(|step| &step.folder))?;
         obstacle.map_or(Ok(()), Err)
     }
 }

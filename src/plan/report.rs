@@ -37,6 +37,16 @@ pub struct Commit {
 }
 
 impl Report {
+    /// What is left to the user after a redaction.
+    pub fn advice(&self) -> Option<&'static str> {
+        let has_redacted = |row: &Row| {
+            row.status == Status::Applied && matches!(row.change.action, Action::Redact { .. })
+        };
+        self.rows.iter().any(has_redacted).then_some(
+            "Rotate each key or password: its model's provider has seen it, and any backup still has it. Undo works until the trash is emptied, so until then the trash holds the secrets. `librarian trash empty` and then `librarian compact` erase them.",
+        )
+    }
+
     /// What to say if the commit may have changed more than its applied rows.
     pub fn unfinished(&self) -> Option<String> {
         let number = self.commit.filter(|_| self.unsettled > 0)?;

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::dry_run::{DryRun, Force, Item};
 use super::report::Row;
+use super::vaulted::means_for_vaulted;
 use super::{Planner, about};
 use crate::journal::{Marks, Means, Status, Trashed};
 use crate::session::{
@@ -11,6 +12,7 @@ use crate::session::{
     format,
 };
 use crate::store::{self, Reader, Refusal, Request, Store, Writer};
+use crate::vault::scratch_folder;
 
 /// How closely a review looks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +29,7 @@ struct Visit<'a> {
     reader: Box<dyn Reader + 'a>,
     writer: Box<dyn Writer + 'a>,
     marks: Marks,
-    /// Read only if there is a delete, which is all that they hold back.
+    /// Read only if there is a change that they could hold back.
     signs: HashMap<SessionId, String>,
     /// What ready changes so far have done.
     unpinned: HashSet<SessionId>,
@@ -53,7 +55,9 @@ impl Planner<'_> {
 
     /// Rows that no store has been asked about yet.
     pub(super) fn draft(&self, changes: Vec<Change>, from_plan: bool) -> Result<DryRun> {
-        let is_restore = |change: &Change| matches!(change.action, Action::Restore { .. });
+        let is_restore = |change: &Change| {
+            matches!(change.action, Action::Restore { .. }) && change.vault.is_none()
+        };
         let trash =
             if changes.iter().any(is_restore) { self.journal.trashed()? } else { Vec::new() };
         let mut copies: HashMap<&Key, Vec<&Trashed>> = HashMap::new();
@@ -144,7 +148,8 @@ impl Planner<'_> {
         progress: &Progress,
     ) -> Result<()> {
         let (unpinned, restored) = Default::default();
-        let deletes = positions.iter().any(|&at| dry_run.items[at].staged.action == Action::Delete);
+        let deletes =
+            positions.iter().any(|&at| dry_run.items[at].staged.action.needs_closed_session());
         let mut visit = Visit {
             reader: store.reader()?,
             writer: store.writer()?,
@@ -153,7 +158,7 @@ impl Planner<'_> {
             unpinned,
             restored,
         };
-        let mut for_store = Vec::new();
+        let (mut for_store, mut scratch) = (Vec::new(), Vec::new());
         for (done, &at) in positions.iter().enumerate() {
             progress.report("checking", done, positions.len());
             if progress.is_cancelled() {
@@ -162,28 +167,43 @@ impl Planner<'_> {
             match self.review_one(&mut visit, &mut dry_run.items[at], &mut dry_run.rows[at], detail)
             {
                 Ok(true) if detail != Detail::States => {
-                    let item = &dry_run.items[at];
-                    let is_id_taken = item.session.is_some()
+                    let (item, row) = (&dry_run.items[at], &mut dry_run.rows[at]);
+                    if let Some(from) = item.source() {
+                        let folder = scratch_folder(self.environment)?;
+                        match self.unpack_for(store, &row.change, from, folder.path()) {
+                            Ok(copy) => {
+                                copy.notes.iter().for_each(|note| add_note(row, note));
+                                for_store.push((at, Some(copy.saved), Some(copy.change)));
+                                scratch.push(folder);
+                            }
+                            Err(error) => dry_run.block(at, &error),
+                        }
+                        continue;
+                    }
+                    let is_id_taken = item.stored().is_some()
                         && matches!(item.staged.action, Action::Restore { .. });
+                    let with_body = is_id_taken || item.staged.action.rewrites();
                     let saved =
-                        item.reverses.as_ref().map(|step| self.journal.saved(step, is_id_taken));
-                    for_store.push((at, saved.transpose()?.flatten()));
+                        item.reverses.as_ref().map(|step| self.journal.saved(step, with_body));
+                    for_store.push((at, saved.transpose()?.flatten(), None));
                 }
                 Ok(_) => {}
                 Err(error) => dry_run.block(at, &error),
             }
         }
+        self.reveal(store, dry_run, &Vec::from_iter(for_store.iter().map(|&(at, ..)| at)))?;
+        for_store.retain(|&(at, ..)| dry_run.rows[at].status == Status::Ready);
         let requests: Vec<_> = for_store
             .iter()
-            .map(|(at, saved)| Request {
-                change: &dry_run.rows[*at].change,
-                session: dry_run.items[*at].session.as_ref(),
+            .map(|(at, saved, change)| Request {
+                change: change.as_ref().unwrap_or(&dry_run.rows[*at].change),
+                session: dry_run.items[*at].stored(),
                 reverts: saved.as_ref(),
             })
             .collect();
         let verdicts =
             if requests.is_empty() { Vec::new() } else { visit.writer.check(&requests)? };
-        for ((at, _), verdict) in for_store.into_iter().zip(verdicts) {
+        for ((at, ..), verdict) in for_store.into_iter().zip(verdicts) {
             match verdict {
                 Ok(notes) => {
                     notes.into_iter().for_each(|note| add_note(&mut dry_run.rows[at], &note))
@@ -212,18 +232,28 @@ impl Planner<'_> {
             true => visit.reader.session_in_reach(&key.id)?,
             false => visit.reader.session(&key.id, item.session.as_ref())?,
         };
-        let others = match stored.as_ref().filter(|_| *action == Action::Delete) {
-            Some(session) => visit.reader.taken_with(session)?,
-            None => Vec::new(),
-        };
+        let others =
+            match stored.as_ref().filter(|_| action.removes_session() || action.is_redaction()) {
+                Some(session) => visit.reader.taken_with(session)?,
+                None => Vec::new(),
+            };
         let with_others =
             |own| others.iter().fold(own, |all, other| Stamp::of(&(all, other.stamp)));
         let state = Stamp::of(&match action {
-            Action::Delete => (stored.as_ref().map(|session| with_others(session.stamp)), None),
+            Action::Delete
+            | Action::Offload
+            | Action::Move { .. }
+            | Action::Redact { .. }
+            | Action::Unredact { .. } => {
+                (stored.as_ref().map(|session| with_others(session.stamp)), None)
+            }
             Action::Rename { .. } => {
                 (None, stored.as_ref().and_then(|session| session.title.as_ref()))
             }
-            Action::Restore { .. } => (item.staged.copy.map(|copy| Stamp(copy.0)), None),
+            Action::Restore { .. } => match &item.staged.vault {
+                Some(from) => (Some(Stamp::of(from)), None),
+                None => (item.staged.copy.map(|copy| Stamp(copy.0)), None),
+            },
             Action::Archive
             | Action::Unarchive
             | Action::Pin
@@ -240,9 +270,13 @@ impl Planner<'_> {
         item.means = Means::Store;
         if arrives {
             visit.restored.insert(key.id.clone());
-            return Ok(true);
+            item.means = self.means_of_arrival(item)?;
+            return Ok(item.means == Means::Store);
         }
-        let Some(mut session) = stored else {
+        // An earlier row may bring it from the vault.
+        let is_awaited = |it: &Session| it.vaulted.is_some() && visit.restored.contains(&key.id);
+        let Some(mut session) = stored.filter(|it| !is_awaited(it)) else {
+            item.session = None;
             if !visit.restored.contains(&key.id) {
                 return Err(Refusal::Gone.into());
             }
@@ -254,15 +288,19 @@ impl Planner<'_> {
         visit.marks.get(&key.id).inspect(|mark| mark.lay_over(&mut session));
         session.live_sign = session.sign_among(&visit.signs);
         // An undo's row keeps what its commit left, which is how newer work is noticed.
-        if item.reverses.is_none() {
+        // A redaction's keeps a title without the secrets.
+        if item.reverses.is_none() && !action.is_redaction() {
             row.change.label = session.title.clone().unwrap_or_else(|| row.change.label.clone());
             (row.change.id, row.change.title) = (session.id.clone(), session.title.clone());
         }
-        if *action == Action::Delete {
-            // An undo is held back by any new message, which is firmer than a guess.
-            let heeds_guess = !has_changed && !row.change.force && item.reverses.is_none();
+        if action.needs_closed_session() {
+            // An undo that deletes is held back by any new message, which is firmer than a guess.
+            let is_guarded = item.reverses.is_some() && *action == Action::Delete;
+            let heeds_guess = !has_changed && !row.change.force && !is_guarded;
             let mut hold = |session: &Session| match self.liveness(session) {
+                _ if session.satisfies(action) => Ok(()),
                 _ if session.pinned
+                    && action.removes_session()
                     && !item.despite_pin
                     && !visit.unpinned.contains(&session.key.id) =>
                 {
@@ -272,7 +310,7 @@ impl Planner<'_> {
                 Liveness::Guess(sign) if heeds_guess => {
                     item.guessed_live = true;
                     Err(Error::refused(format!("it may be live (a guess: {sign})"))
-                        .hint("if it is closed, force the delete"))
+                        .hint(format!("if it is closed, force the {}", action.name())))
                 }
                 Liveness::Guess(sign) if row.change.force => {
                     add_note(row, &format!("forced: {sign}"));
@@ -296,7 +334,15 @@ impl Planner<'_> {
         if *action == Action::Unpin {
             visit.unpinned.insert(key.id.clone());
         }
-        if *action == Action::Delete && detail == Detail::Full {
+        if let Some((_, new)) = action.relocation().and_then(|relocation| relocation.of(&session))
+            && !new.is_dir()
+        {
+            add_note(row, &format!("{} is not there", new.display()));
+        }
+        if *action == Action::Offload && session.vaulted.is_none() {
+            self.vault.require_on()?;
+        }
+        if action.removes_session() && !session.satisfies(action) && detail == Detail::Full {
             let transcript = visit.reader.transcript_taken(&session, Depth::Said)?;
             item.has_content = !transcript.messages.is_empty();
             add_note(
@@ -309,6 +355,18 @@ impl Planner<'_> {
             );
         }
 
+        if session.vaulted.is_some() {
+            item.means = means_for_vaulted(&session, action, in_store)?;
+            match (item.means, action.removes_session()) {
+                (Means::Nothing, _) => add_note(row, &action.already()),
+                (_, true) => add_note(row, "it is only in the vault"),
+                (_, false) if action.relocation().is_some() => {
+                    add_note(row, "it is only in the vault, and a restore will put it there");
+                }
+                (_, false) => {}
+            }
+            return Ok(false);
+        }
         let reverts_record = item.reverses.as_ref().is_some_and(|step| step.means == Means::Store);
         let is_our_mark = in_store && matches!(action, Action::Unpin | Action::Unarchive);
         if session.satisfies(action) && !reverts_record {
@@ -316,7 +374,8 @@ impl Planner<'_> {
             add_note(row, &action.already());
         } else if !visit.writer.holds(action, Some(&session))?
             || (is_our_mark && !reverts_record)
-            || item.reverses.as_ref().is_some_and(|step| step.means == Means::Mark)
+            || (item.reverses.as_ref().is_some_and(|step| step.means == Means::Mark)
+                && !action.rewrites())
         {
             item.means = Means::Mark;
             if action.tag().is_none() {
@@ -340,9 +399,10 @@ pub(super) fn means_for(
     session: Option<&Session>,
 ) -> Result<Means> {
     Ok(match &item.reverses {
-        Some(step) => step.means,
-        None if writer.holds(&item.staged.action, session)? => Means::Store,
-        None => Means::Mark,
+        // A move that was only a mark has been made real by a restore.
+        Some(step) if !item.staged.action.rewrites() => step.means,
+        _ if writer.holds(&item.staged.action, session)? => Means::Store,
+        _ => Means::Mark,
     })
 }
 

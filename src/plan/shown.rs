@@ -110,6 +110,8 @@ fn digest(dry_run: &DryRun) -> Stamp {
             row: _,
             copy: _,
             kind: _,
+            vault: _,
+            withdraws: _,
         } = &item.staged;
         (
             key.store.place(),

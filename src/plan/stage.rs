@@ -38,6 +38,15 @@ impl Staged {
     pub fn replacing(&self) -> Option<String> {
         (!self.replaced.is_empty()).then(|| format!("in place of {}", tally(&self.replaced)))
     }
+
+    /// With what it says of the plan around it, which must be as it will be saved.
+    pub(super) fn within(self, plan: &Plan) -> Self {
+        let read = plan.changes.iter().map(|change| (&change.action, 1));
+        let unread = plan.unread.iter().map(|(action, count)| (action, *count));
+        let mut counts: Vec<_> = unread.chain(read).collect();
+        counts.sort_by_key(|(action, _)| action.order());
+        Self { plan: tally_counts(counts), related: plan.changes.clone(), ..self }
+    }
 }
 
 impl Planner<'_> {
@@ -59,43 +68,51 @@ impl Planner<'_> {
             }
         }
         let mentions = mentions(&vetted)?;
-        let edit = |plan: &mut Plan| {
-            let mut rows: Vec<Option<Change>> = plan.changes.drain(..).map(Some).collect();
-            let mut by_key: HashMap<Key, Vec<usize>> = HashMap::new();
-            for (at, change) in rows.iter().flatten().enumerate() {
-                by_key.entry(change.key.clone()).or_default().push(at);
+        self.file.edit_some(
+            |row| mentions.is_match(row),
+            |plan| Ok(self.place(plan, vetted, selection, listed, staged).within(plan)),
+        )
+    }
+
+    /// Puts vetted changes into the plan, and adds to `staged` what became of each.
+    pub(super) fn place(
+        &self,
+        plan: &mut Plan,
+        vetted: Vec<Change>,
+        selection: Selection,
+        listed: impl Fn(&Key) -> Option<Arc<Session>>,
+        mut staged: Staged,
+    ) -> Staged {
+        let mut rows: Vec<Option<Change>> = plan.changes.drain(..).map(Some).collect();
+        let mut by_key: HashMap<Key, Vec<usize>> = HashMap::new();
+        for (at, change) in rows.iter().flatten().enumerate() {
+            by_key.entry(change.key.clone()).or_default().push(at);
+        }
+        for mut change in vetted {
+            let own = by_key.entry(change.key.clone()).or_default();
+            let is_replaced = |&at: &usize| {
+                rows[at].as_ref().is_some_and(|row| change.action.replaces(&row.action))
+            };
+            let replaced: Vec<usize> = own.iter().copied().filter(is_replaced).collect();
+            let session = listed(&change.key);
+            let why_not =
+                self.why_not(&change, session.as_deref(), selection, &mut rows, &replaced);
+            if let Some(why) = why_not {
+                staged.spared.push((change, why));
+                continue;
             }
-            for mut change in vetted {
-                let own = by_key.entry(change.key.clone()).or_default();
-                let is_replaced = |&at: &usize| {
-                    rows[at].as_ref().is_some_and(|row| change.action.replaces(&row.action))
-                };
-                let replaced: Vec<usize> = own.iter().copied().filter(is_replaced).collect();
-                let session = listed(&change.key);
-                let why_not =
-                    self.why_not(&change, session.as_deref(), selection, &mut rows, &replaced);
-                if let Some(why) = why_not {
-                    staged.spared.push((change, why));
-                    continue;
-                }
-                // In the old row's place, so that staging the same again leaves the plan as it was.
-                let old: Vec<Change> = replaced.iter().filter_map(|&at| rows[at].take()).collect();
-                let others = old.iter().filter(|row| row.action.name() != change.action.name());
-                staged.replaced.extend(others.cloned());
-                let old = old.first().filter(|row| row.action.require_known().is_ok());
-                change.row = old.and_then(|row| row.row).or_else(|| Some(plan.notes.next_row()));
-                own.push(rows.len());
-                rows.push(Some(change.clone()));
-                staged.changes.push(change);
-            }
-            plan.changes = rows.into_iter().flatten().collect();
-            let read = plan.changes.iter().map(|change| (&change.action, 1));
-            let unread = plan.unread.iter().map(|(action, count)| (action, *count));
-            let mut counts: Vec<_> = unread.chain(read).collect();
-            counts.sort_by_key(|(action, _)| action.order());
-            Ok(Staged { plan: tally_counts(counts), related: plan.changes.clone(), ..staged })
-        };
-        self.file.edit_some(|row| mentions.is_match(row), edit)
+            // In the old row's place, so that staging the same again leaves the plan as it was.
+            let old: Vec<Change> = replaced.iter().filter_map(|&at| rows[at].take()).collect();
+            let others = old.iter().filter(|row| row.action.name() != change.action.name());
+            staged.replaced.extend(others.cloned());
+            let old = old.first().filter(|row| row.action.require_known().is_ok());
+            change.row = old.and_then(|row| row.row).or_else(|| Some(plan.notes.next_row()));
+            own.push(rows.len());
+            rows.push(Some(change.clone()));
+            staged.changes.push(change);
+        }
+        plan.changes = rows.into_iter().flatten().collect();
+        staged
     }
 
     /// Why the change is not staged, if it is not. It would replace the rows at `replaced`.
@@ -113,7 +130,7 @@ impl Planner<'_> {
         {
             return Some(format!("the user has staged a {} for it", row.action.name()));
         }
-        let is_bulk_delete = selection == Selection::Bulk && change.action == Action::Delete;
+        let is_bulk_delete = selection == Selection::Bulk && change.action.removes_session();
         if is_bulk_delete && old().any(|row| row.action == Action::Pin) {
             return Some("the plan pins it".into());
         }
@@ -152,7 +169,7 @@ impl Planner<'_> {
 
     /// Why a bulk change passes over this session, if it does.
     pub fn spare(&self, session: &Session, change: &Change) -> Option<String> {
-        if !matches!(change.action, Action::Archive | Action::Delete) {
+        if !matches!(change.action, Action::Archive | Action::Delete | Action::Offload) {
             return None;
         }
         match self.liveness(session) {

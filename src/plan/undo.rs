@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Planner;
-use super::dry_run::{DryRun, Item};
+use super::dry_run::{DryRun, Force, Item};
 use super::report::{Commit, Row};
 use super::review::Detail;
 use crate::journal::{CommitNumber, Entry, Means, Status, Step, StepId};
@@ -107,7 +107,12 @@ impl Planner<'_> {
 
     /// What undoing a commit would do: that `number`, else the newest that is neither an undo nor
     /// undone. `only` narrows it to some sessions.
-    pub fn undo_dry_run(&self, number: Option<CommitNumber>, only: &[Key]) -> Result<DryRun> {
+    pub fn undo_dry_run(
+        &self,
+        number: Option<CommitNumber>,
+        only: &[Key],
+        force: Force,
+    ) -> Result<DryRun> {
         let history = self.history()?;
         let is_wanted = |step: &&Step| only.is_empty() || only.contains(&step.change.key);
         let see_log = "`librarian log` lists the commits";
@@ -150,7 +155,7 @@ impl Planner<'_> {
             };
             return Err(Error::not_found(format!("commit {} {why}", entry.number)).hint(see_log));
         }
-        let mut dry_run = DryRun::new(items, false);
+        let mut dry_run = DryRun::new(items, false).forced(force);
         dry_run.undoes = Some(commit);
         for (item, row) in dry_run.items.iter().zip(&mut dry_run.rows) {
             if let Err(error) = row.change.action.require_known() {

@@ -2,9 +2,10 @@
 //! rows are vetted again whenever it is reviewed.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::{DryRun, Planner};
-use crate::session::{Action, Change, Error, Key, Result, text};
+use crate::session::{Action, Change, Error, Key, Result, is_of_windows, text};
 use crate::store::Store;
 
 const LONGEST_TAG: usize = 50;
@@ -65,12 +66,32 @@ fn clean(store: &dyn Store, change: &Change) -> Result<Change> {
             }
             change.title = change.title.map(|title| store.clean_title(&title)).transpose()?;
         }
-        Action::Archive | Action::Unarchive | Action::Delete | Action::Pin | Action::Unpin => {}
+        Action::Move { from, to } => require_way(from, to)?,
+        Action::Archive
+        | Action::Unarchive
+        | Action::Delete
+        | Action::Offload
+        | Action::Redact { .. }
+        | Action::Unredact { .. }
+        | Action::Pin
+        | Action::Unpin => {}
         unknown @ Action::Unknown { .. } => unknown.require_known()?,
     }
     let reason = change.reason.map(|reason| text::excerpt(&reason, LONGEST_REASON));
     change.reason = reason.filter(|reason| !reason.is_empty());
     Ok(change)
+}
+
+fn require_way(from: &Path, to: &Path) -> Result<()> {
+    let is_whole = |path: &Path| path.is_absolute() && path.iter().all(|part| part != "..");
+    let why = match to.is_dir() {
+        _ if from == to || !(is_whole(from) || is_of_windows(from)) || !is_whole(to) => {
+            "it needs two whole paths".into()
+        }
+        false => format!("there is no folder {}", to.display()),
+        true => return Ok(()),
+    };
+    Err(Error::refused(why).hint("stage the move again"))
 }
 
 fn clean_tag(name: &str) -> Result<String> {

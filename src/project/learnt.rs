@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{Found, OnDisk};
 use crate::disk;
-use crate::session::{Error, Result};
+use crate::session::{Error, Relocation, Remote, Result};
 
 const VERSION: u32 = 1;
 
@@ -35,6 +35,15 @@ impl Learnt {
             self.is_changed |=
                 self.folders.insert(folder.into(), found.clone()).as_ref() != Some(found);
         }
+    }
+
+    pub fn remote_of(&self, folder: &Path) -> Option<&Remote> {
+        self.folders.get(folder.to_str()?)?.remote.as_ref()
+    }
+
+    pub fn follow(&mut self, relocation: Relocation<'_>) {
+        self.folders.values_mut().for_each(|found| super::follow(&mut found.root, relocation));
+        self.is_changed = true;
     }
 
     pub fn forget(&mut self, folder: &str) {

@@ -1,5 +1,6 @@
 //! Works out which project each folder belongs to. `docs/usage.md` has the rules.
 
+mod absence;
 mod git;
 mod grouping;
 mod layouts;
@@ -8,14 +9,19 @@ mod names;
 mod paths;
 #[cfg(test)]
 mod tests;
+mod whereabouts;
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::absence::{Absences, may_share_a_mount};
 pub use self::git::{OnDisk, look, look_at_all};
 pub use self::grouping::group;
 pub use self::learnt::Learnt;
 pub use self::names::{alone, name_all};
-use crate::session::{Repository, Session};
+pub use self::whereabouts::{Orphan, guess};
+use crate::session::{Relocation, Repository, Session};
 
 /// What is known of one folder that sessions ran in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +32,22 @@ pub struct Evidence {
     pub on_disk: OnDisk,
 }
 
+/// A repository's root that is gone is now where the move took it.
+fn follow(root: &mut String, relocation: Relocation<'_>) {
+    if let Some(new) = relocation.place(&*root).filter(|_| !Path::new(root).exists()) {
+        *root = new.to_string_lossy().into();
+    }
+}
+
 impl Evidence {
+    /// Has a worktree that stays where it is follow its repository.
+    pub fn follow(&mut self, relocation: Relocation<'_>) {
+        if let Some(Repository::Root(root)) = &mut self.recorded {
+            follow(root, relocation);
+        }
+        self.on_disk.repository.iter_mut().for_each(|found| follow(&mut found.root, relocation));
+    }
+
     /// Adds what a session says of its folder, and returns whether that is news.
     pub fn note(&mut self, session: &Session) -> bool {
         // Claude Code also writes "HEAD" where there is no repository.

@@ -41,13 +41,13 @@ impl Breadcrumbs {
         ours
     }
 
-    /// The session of the newest usable record. `find` takes the id of any segment.
+    /// The session and time of the newest usable record. `find` takes the id of any segment.
     pub fn follow<'a, S: AsRef<Session>>(
         &self,
         terminal: &Terminal,
         stores: impl Iterator<Item = &'a dyn Store>,
         find: impl Fn(&Key) -> Option<S>,
-    ) -> Option<S> {
+    ) -> Option<(S, Time)> {
         let ours: Option<Breadcrumb> = disk::read_text(&self.folder.join(&terminal.id))
             .and_then(|json| serde_json::from_str(&json).ok());
         let theirs = stores.filter_map(|store| {
@@ -57,6 +57,8 @@ impl Breadcrumbs {
         let mut records: Vec<_> = theirs.collect();
         records.extend(ours.as_ref().map(|ours| (ours.key.clone(), ours.time)));
         records.retain(|(_, time)| self.now.since(*time) <= BREADCRUMB_LIFE);
+        // An older one was left by another terminal that had this device.
+        records.retain(|(_, time)| terminal.opened.is_none_or(|opened| *time >= opened));
         records.sort_by_key(|(_, time)| Reverse(*time));
         // An agent's record has no pane in it, so it is judged by ours.
         let foreign = ours.filter(|ours| ours.pane != terminal.pane);
@@ -65,7 +67,7 @@ impl Breadcrumbs {
                 (foreign.as_ref())
                     .is_none_or(|other| time > other.time && session.as_ref().key != other.key)
             };
-            find(&key).filter(is_ours_to_take)
+            Some((find(&key).filter(is_ours_to_take)?, time))
         })
     }
 }

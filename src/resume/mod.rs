@@ -2,6 +2,8 @@
 
 pub mod acknowledgement;
 mod breadcrumbs;
+pub mod hook;
+pub mod jump;
 pub mod models;
 pub mod process;
 mod terminal;

@@ -1,8 +1,11 @@
 //! Which terminal this is.
 
 use std::os::fd::AsFd;
+use std::time::Duration;
 
-use crate::session::Environment;
+use crate::panes;
+use crate::session::{Environment, Time};
+use crate::sightings::{ProcessId, Running, Sighting, TmuxPane};
 
 /// The variables that name a pane, in the order in which Hermes tries them.
 const PANES: [&str; 6] = [
@@ -14,23 +17,49 @@ const PANES: [&str; 6] = [
     "WT_SESSION",
 ];
 const LONGEST: usize = 120;
+/// The start of a process is worked out from the clock, which may have been set since.
+const CLOCK_SLACK: Duration = Duration::from_secs(1);
 
 pub struct Terminal {
     /// As Hermes forms it. It is safe as a file name.
     pub id: String,
     /// Tells two panes that had the same device, one after the other.
     pub pane: Option<String>,
+    /// No later than when it was opened, if that is known.
+    pub opened: Option<Time>,
+    /// Its first process, which no later terminal shares.
+    leader: Option<ProcessId>,
+    tmux: Option<TmuxPane>,
 }
 
 impl Terminal {
+    /// This process's, such as `/dev/pts/3`.
+    pub fn device() -> Option<String> {
+        let (input, output) = (std::io::stdin(), std::io::stdout());
+        let name = |stream| rustix::termios::ttyname(stream, Vec::new()).ok()?.into_string().ok();
+        [input.as_fd(), output.as_fd()].into_iter().find_map(name)
+    }
+
     /// The terminal that this process runs in, if anything names it.
     pub fn of_process(environment: &Environment) -> Option<Self> {
-        let (input, output) = (std::io::stdin(), std::io::stdout());
-        let device = [input.as_fd(), output.as_fd()]
-            .into_iter()
-            .find_map(|stream| rustix::termios::ttyname(stream, Vec::new()).ok());
+        let device = Self::device();
         let pane = PANES.iter().find_map(|&name| Some((name, environment.var(name)?)));
-        Self::new(device.as_ref().and_then(|device| device.to_str().ok()), pane, environment)
+        let device = device.as_deref();
+        let mut terminal = Self::new(device, pane, environment)?;
+        if let Some(us) = Running::of(std::process::id()) {
+            terminal.leader = us.leader.and_then(ProcessId::of).filter(|_| device.is_some());
+            let variables = environment.var("TMUX").zip(environment.var("TMUX_PANE"));
+            terminal.tmux = variables.and_then(|(tmux, pane)| TmuxPane::of(&us, tmux, pane));
+            let leader = terminal.leader.as_ref().filter(|_| environment.frozen.is_none());
+            terminal.opened = leader.and_then(panes::start_of).map(|it| it.minus(CLOCK_SLACK));
+        }
+        Some(terminal)
+    }
+
+    /// Whether this is the terminal of the sighting, and not one that reuses its device or pane id.
+    pub fn is_in(&self, sighting: &Sighting) -> bool {
+        (self.leader.is_some() && self.leader == sighting.terminal_leader)
+            || (self.tmux.is_some() && self.tmux == sighting.tmux)
     }
 
     /// `pane` is a variable and its value.
@@ -52,6 +81,9 @@ impl Terminal {
         Some(Self {
             id,
             pane: named.map(|named| format!("{named}@{}", server.unwrap_or_default())),
+            opened: None,
+            leader: None,
+            tmux: None,
         })
     }
 }

@@ -1,19 +1,23 @@
 //! Starts an agent in a new tmux window.
 
-use std::process::{Command, Stdio};
-
 use super::Terminal;
 use crate::session::{Environment, Error, Result, text};
 use crate::store::Launch;
+use crate::tmux::Tmux;
 
 const NAME_WIDTH: usize = 24;
 
-/// Returns the window's terminal, if tmux names it.
-pub fn open(launch: &Launch, name: &str, environment: &Environment) -> Result<Option<Terminal>> {
+pub fn require_inside(environment: &Environment) -> Result<()> {
     if environment.var("TMUX").is_none() {
         return Err(Error::refused("a new window needs tmux, and this is not inside it")
             .hint("resume the session here instead"));
     }
+    Ok(())
+}
+
+/// Returns the window's terminal, if tmux names it.
+pub fn open(launch: &Launch, name: &str, environment: &Environment) -> Result<Option<Terminal>> {
+    require_inside(environment)?;
     // tmux expands formats in these two, and a format can run a command.
     let literal = |text: &str| text.replace('#', "##");
     let name = literal(&text::excerpt(name, NAME_WIDTH));
@@ -28,14 +32,8 @@ pub fn open(launch: &Launch, name: &str, environment: &Environment) -> Result<Op
         .chain(launch.argv.iter().cloned());
     // A final semicolon would end tmux's command.
     let words = words.map(|word| word.strip_suffix(';').map(|w| format!("{w}\\;")).unwrap_or(word));
-    let failed =
-        |why: &str| Error::failed(format!("tmux opened no window: {}", text::one_line(why)));
-    let output = Command::new("tmux").args(words).stdin(Stdio::null()).output();
-    let output = output.map_err(|cause| failed(&cause.to_string()))?;
-    if !output.status.success() {
-        return Err(failed(&String::from_utf8_lossy(&output.stderr)));
-    }
-    let told = String::from_utf8_lossy(&output.stdout);
+    let told = (Tmux::current().run(words))
+        .map_err(|cause| Error::failed(format!("tmux opened no window: {}", cause.message)))?;
     Ok(told.trim().split_once(' ').and_then(|(device, pane)| {
         Terminal::new(Some(device), Some(("TMUX_PANE", pane)), environment)
     }))

@@ -10,6 +10,8 @@ pub struct Aside {
     pub is_in_branch: bool,
     /// How many messages came before it.
     pub position: usize,
+    /// The index of the session's own tool call that it is from.
+    pub call: Option<usize>,
     pub text: String,
 }
 
@@ -31,10 +33,11 @@ impl Query {
         let extras = Extras { tools: is_sought, branches };
         let mut asides = Vec::new();
         for (position, event) in transcript.timeline(extras) {
+            let call = if let Event::Call(number, _) = event { Some(number - 1) } else { None };
             visit(event, false, extras, &mut |origin, is_in_branch, text| {
                 let is_asked_for = with_branches && matches!(origin, Origin::Speaker(_));
                 if is_asked_for || !self.highlights(text).is_empty() {
-                    asides.push(Aside { origin, is_in_branch, position, text: text.into() });
+                    asides.push(Aside { origin, is_in_branch, position, call, text: text.into() });
                 }
             });
         }

@@ -1,12 +1,14 @@
 //! The filters of a query that test a session's listing.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::commits::Commit;
 use super::values::{self, Comparison};
-use crate::project;
-use crate::session::{Environment, Error, Result, Session, Time};
+use crate::project::{self, Absences};
+use crate::session::{Environment, Error, Key, Result, Session, Time};
 use crate::store::AGENTS;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +30,8 @@ pub enum Filter {
     /// Any project whose root ends with these parts.
     ProjectNamed(String),
     Branch(String),
+    /// Only in the vault, from this machine or with `*` from any.
+    Machine(String),
     Commit(Commit),
     ActiveBefore(Time),
     ActiveFrom(Time),
@@ -37,6 +41,10 @@ pub enum Filter {
     Tokens(Comparison),
     Size(Comparison),
     Is(State),
+    /// Its folder is gone.
+    Orphan(Absences),
+    /// For each session that has been scanned, whether it has one.
+    HasSecret(Arc<HashMap<Key, bool>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,10 +58,11 @@ pub enum State {
     Hidden,
     Expiring,
     Fork,
+    Vaulted,
     Any,
 }
 
-const STATES: [(&str, State); 10] = [
+const STATES: [(&str, State); 11] = [
     ("archived", State::Archived),
     ("pinned", State::Pinned),
     ("parked", State::Parked),
@@ -63,14 +72,15 @@ const STATES: [(&str, State); 10] = [
     ("hidden", State::Hidden),
     ("expiring", State::Expiring),
     ("fork", State::Fork),
+    ("vaulted", State::Vaulted),
     ("any", State::Any),
 ];
 
 impl Filter {
-    pub const NAMES: [&str; 21] = [
+    pub const NAMES: [&str; 23] = [
         "agent", "profile", "source", "model", "tag", "id", "job", "dir", "older", "newer",
         "before", "after", "during", "messages", "cost", "tokens", "size", "is", "project",
-        "branch", "commit",
+        "branch", "commit", "has", "machine",
     ];
 
     pub fn parse(name: &str, value: &str, environment: &Environment) -> Result<Self> {
@@ -106,6 +116,7 @@ impl Filter {
             }
             "project" => Self::ProjectNamed(lower.replace('\\', "/").trim_end_matches('/').into()),
             "branch" => Self::Branch(lower),
+            "machine" => Self::Machine(lower),
             "commit" => Self::Commit(Commit::parse(&lower)?),
             "older" => Self::ActiveBefore(values::ago(&lower, now)?),
             "newer" => Self::ActiveFrom(values::ago(&lower, now)?),
@@ -116,7 +127,11 @@ impl Filter {
             "cost" => Self::Cost(Comparison::parse(&lower.replace('$', ""), &[])?),
             "tokens" => Self::Tokens(Comparison::parse(&lower, values::COUNTS)?),
             "size" => Self::Size(Comparison::parse(&lower, values::SIZES)?),
-            "is" => Self::Is(one_of(&lower, STATES.into_iter())?),
+            "has" => one_of(&lower, [("secret", Self::HasSecret(Arc::default()))].into_iter())?,
+            "is" => {
+                let states = STATES.into_iter().map(|(name, state)| (name, Self::Is(state)));
+                one_of(&lower, states.chain([("orphan", Self::Orphan(Absences::default()))]))?
+            }
             _ => return Err(Error::usage(format!("`{name}:` is not a filter"))),
         })
     }
@@ -163,6 +178,10 @@ impl Filter {
             Self::Branch(name) => {
                 session.branch.as_ref().is_some_and(|it| it.to_lowercase() == *name)
             }
+            Self::Machine(name) => session
+                .vaulted
+                .as_ref()
+                .is_some_and(|it| name == "*" || it.machine.to_lowercase() == *name),
             Self::Commit(commit) => commit.was_made_by(session),
             Self::ActiveBefore(time) => session.last_active < *time,
             Self::ActiveFrom(time) => session.last_active >= *time,
@@ -175,6 +194,7 @@ impl Filter {
             Self::Size(test) => measure.is_some_and(|measure| test.holds(measure.bytes as f64)),
             Self::Cost(test) => session.cost.is_some_and(|cost| test.holds(cost)),
             Self::Tokens(test) => test.holds(session.tokens as f64),
+            Self::HasSecret(known) => known.get(&session.key) == Some(&true),
             Self::Is(State::Archived) => session.archived,
             Self::Is(State::Pinned) => session.pinned,
             Self::Is(State::Parked) => session.is_parked(),
@@ -184,7 +204,9 @@ impl Filter {
             Self::Is(State::Hidden) => session.hidden,
             Self::Is(State::Expiring) => session.is_expiring(now),
             Self::Is(State::Fork) => session.parent_ref().is_some(),
+            Self::Is(State::Vaulted) => session.vaulted.is_some(),
             Self::Is(State::Any) => true,
+            Self::Orphan(absences) => cwd.is_some_and(|cwd| absences.is_gone(cwd)),
         }
     }
 }

@@ -135,12 +135,15 @@ pub(super) struct Scope {
     archived: bool,
     hidden: bool,
     by_source: bool,
+    /// What is known to be open, even if it is archived or hidden.
+    open: bool,
     other_profiles: bool,
 }
 
 impl Scope {
     /// Whatever was deleted is in the trash, so nothing there is out of view.
-    const ALL: Self = Self { archived: true, hidden: true, by_source: true, other_profiles: true };
+    const ALL: Self =
+        Self { archived: true, hidden: true, by_source: true, open: true, other_profiles: true };
 
     fn of(query: &Query) -> Self {
         let any = query.asks_for(State::Any);
@@ -154,6 +157,7 @@ impl Scope {
             by_source: query
                 .filters()
                 .any(|(negated, filter)| !negated && matches!(filter, Filter::Source(_))),
+            open: query.asks_for(State::Live),
             other_profiles: query.names_a_profile(),
         }
     }
@@ -166,6 +170,8 @@ impl Scope {
     ) -> Option<&'c mut usize> {
         if !self.other_profiles && session.is_of_other_profile {
             Some(&mut counts.other_profiles)
+        } else if session.is_open && self.open {
+            None
         } else if session.archived && !self.archived {
             Some(&mut counts.archived)
         } else if session.hidden && !self.hidden && !(self.by_source && session.hidden_by_source) {
@@ -193,6 +199,10 @@ impl Query {
         self.groups.iter().all(|group| {
             group.iter().fold(false, |satisfied, clause| {
                 let holds = match &clause.term {
+                    // One that could not be scanned is not known to have a secret, or to have none.
+                    Term::Filter(Filter::HasSecret(known)) if !known.contains_key(&session.key) => {
+                        clause.negated
+                    }
                     Term::Filter(filter) => filter.holds(session, now),
                     Term::Text(_) => {
                         texts += 1;
@@ -213,6 +223,7 @@ impl Query {
                 Filter::Model(name) => format!("model:{name}"),
                 Filter::ProjectNamed(name) => format!("project:{name}"),
                 Filter::Branch(name) => format!("branch:{name}"),
+                Filter::Machine(name) => format!("machine:{name}"),
                 Filter::Job(name) => format!("job:{name}"),
                 Filter::Id(name) => format!("id:{name}"),
                 _ => return None,

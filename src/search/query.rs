@@ -1,5 +1,6 @@
 //! The query language: words, phrases, `OR`, negation and filters.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::closeness::ClosePassages;
@@ -7,7 +8,7 @@ use super::english;
 use super::filter::{Filter, State};
 use super::topic::Topic;
 use crate::catalog::Phrase;
-use crate::session::{Environment, Error, Result, Session, Transcript, text, words};
+use crate::session::{Environment, Error, Key, Result, Session, Transcript, text, words};
 use crate::store::AGENTS;
 
 const LONGEST: usize = 4096;
@@ -303,6 +304,19 @@ impl Query {
             })
     }
 
+    pub fn asks_about_secrets(&self) -> bool {
+        self.filters().any(|(_, filter)| matches!(filter, Filter::HasSecret(_)))
+    }
+
+    /// `known` says, for each session that has been scanned, whether it has a secret.
+    pub fn learn_secrets(&mut self, known: &Arc<HashMap<Key, bool>>) {
+        for clause in self.groups.iter_mut().flatten() {
+            if let Term::Filter(Filter::HasSecret(own)) = &mut clause.term {
+                *own = known.clone();
+            }
+        }
+    }
+
     pub fn names_a_profile(&self) -> bool {
         self.filters().any(|(_, filter)| matches!(filter, Filter::Profile(_)))
     }
@@ -365,9 +379,9 @@ fn filters(
     quoting: Quoting,
     environment: &Environment,
 ) -> Result<Vec<Term>> {
-    const LISTS: [&str; 13] = [
+    const LISTS: [&str; 14] = [
         "agent", "profile", "source", "model", "tag", "id", "job", "dir", "is", "project",
-        "branch", "commit", "file",
+        "branch", "commit", "machine", "file",
     ];
     let is_folder = || value.starts_with(['/', '~', '.']) && environment.expand(value).is_dir();
     let is_list = quoting == Quoting::Bare

@@ -67,7 +67,7 @@ impl Topic {
     /// Its commonest terms. Of equals, the earliest are taken.
     pub fn of_session(session: &Session, transcript: &Transcript) -> Self {
         let title = std::iter::repeat_n(
-            session.title.as_deref().or(session.opening()).unwrap_or_default(),
+            session.made_label().or(session.title.as_deref()).unwrap_or_default(),
             TITLE_REPEATS,
         );
         let folded = words::fold_all(title.chain(transcript.messages.iter().map(|it| &*it.text)));

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::trashed::TrashedTexts;
 use crate::catalog::{Catalog, Field, Number, Phrase, Postings, Shelf, Term};
 use crate::journal::{Marks, StepId};
+use crate::panes::{self, Open};
 use crate::session::{Error, Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
 use crate::store::Standing;
 
@@ -21,6 +22,7 @@ pub struct Layer {
     pub shelf: Arc<Shelf>,
     pub marks: Result<Arc<Marks>>,
     pub signs: Arc<std::collections::HashMap<SessionId, String>>,
+    pub open: Arc<Open>,
 }
 
 /// For each session of a view, whether something is true of it.
@@ -60,6 +62,7 @@ pub(super) struct Brief {
     pub hidden: bool,
     pub hidden_by_source: bool,
     pub is_of_other_profile: bool,
+    pub is_open: bool,
     pub is_indexed: bool,
     pub is_partly_read: bool,
     pub has_earlier: bool,
@@ -90,6 +93,7 @@ impl Layer {
         Arc::ptr_eq(&self.shelf, &other.shelf)
             && (is_shared || self.marks == other.marks)
             && self.signs == other.signs
+            && self.open == other.open
     }
 
     fn overlaid(&self, session: &Arc<Session>) -> Arc<Session> {
@@ -103,6 +107,13 @@ impl Layer {
             && let Some(sign) = session.sign_among(&self.signs)
         {
             Arc::make_mut(&mut session).live_sign = Some(sign);
+        }
+        if !self.open.is_empty()
+            && let Some(place) = panes::place_of(&session, &self.open).cloned()
+        {
+            let session = Arc::make_mut(&mut session);
+            session.live_sign.get_or_insert_with(|| panes::sign(&self.store, place.pid));
+            session.open_in = Some(place);
         }
         session
     }
@@ -151,8 +162,8 @@ impl View {
             let own = (0..).zip(&copies).filter(|(_, (_, session))| session.key.store == store);
             (shelf.numbers, shelf.sessions) =
                 own.map(|(at, (_, session))| (Number(at), session.clone())).unzip();
-            let (shelf, signs) = (Arc::new(shelf), Arc::default());
-            Layer { store, standing: Standing::Current, shelf, marks, signs }
+            let (shelf, signs, open) = (Arc::new(shelf), Arc::default(), Arc::default());
+            Layer { store, standing: Standing::Current, shelf, marks, signs, open }
         };
         let view = Self::new(stores.into_iter().map(layer).collect());
         let steps = view.numbers.iter().map(|number| copies[number.0 as usize].0).collect();
@@ -243,6 +254,7 @@ impl View {
             hidden: session.hidden,
             hidden_by_source: session.hidden_by_source,
             is_of_other_profile: self.is_of_other_profile(session),
+            is_open: session.open_in.is_some(),
             is_indexed: session.is_indexed(),
             is_partly_read: session.is_partly_read(),
             has_earlier: !session.earlier.is_empty() || !session.parts.is_empty(),

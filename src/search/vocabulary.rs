@@ -10,17 +10,18 @@ use crate::session::Session;
 
 const STATES: &[&str] = &[
     "archived", "pinned", "parked", "live", "empty", "untitled", "hidden", "expiring", "fork",
-    "any",
+    "orphan", "vaulted", "any",
 ];
 const AGES: &[&str] = &["1d", "1w", "30d", "60d", "6mo", "1y"];
 const DATES: &[&str] = &["today", "yesterday", "last-week", "last-month"];
 
 /// The values that do not depend on the library, or that show a filter's form.
-const FIXED: [(&str, &[&str]); 14] = [
+const FIXED: [(&str, &[&str]); 15] = [
     ("before", DATES),
     ("after", DATES),
     ("during", DATES),
     ("is", STATES),
+    ("has", &["secret"]),
     ("in", &["all"]),
     ("dir", &["."]),
     ("project", &["."]),
@@ -48,6 +49,7 @@ impl Vocabulary {
                 ("model", session.model.as_deref()),
                 ("project", session.project.as_ref().map(|project| project.name.as_str())),
                 ("branch", session.branch.as_deref()),
+                ("machine", session.vaulted.as_ref().map(|it| it.machine.as_str())),
                 ("job", session.job.as_deref()),
                 (
                     "dir",

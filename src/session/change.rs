@@ -1,10 +1,16 @@
 //! One intended operation on one session. The plan and the journal store these as JSON.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CopyId, Error, Key, Kind, Result, Session, SessionId, StoreId, text};
+use super::secrets::{Handle, Redactor, hidden};
+use super::{
+    CopyId, Error, FromVault, Key, Kind, Relocation, Result, Session, SessionId, StoreId,
+    Withdrawn, text,
+};
 
 /// Names a row of one plan. It stays when the row is amended, and is not given out again.
 #[derive(
@@ -23,6 +29,13 @@ pub struct Change {
     /// The copy that a restore brings back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<CopyId>,
+    /// Present if a restore takes its copy from the vault, and not from the trash.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vault: Option<FromVault>,
+    /// The vault's copies that it hides while it stands, and that go when the trash is emptied
+    /// of it. The commit fills this in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withdraws: Vec<Withdrawn>,
     /// The session's current id, title and label when the change was made, for showing it.
     pub id: SessionId,
     pub title: Option<String>,
@@ -53,7 +66,7 @@ pub enum Action {
     Archive,
     Unarchive,
     Delete,
-    /// Out of the trash, under another title if one is given.
+    /// Out of the trash or the vault, under another title if one is given.
     Restore {
         new_title: Option<String>,
     },
@@ -69,13 +82,28 @@ pub enum Action {
     Park {
         model: Option<String>,
         provider: Option<String>,
-        cwd: Option<std::path::PathBuf>,
+        cwd: Option<PathBuf>,
     },
     /// Make a session from the history of another. The change's key is the new session's.
     Fork {
         from: Key,
         at: Option<usize>,
         focus: Option<String>,
+    },
+    /// Out of its agent's store, once the vault is known to have all of it.
+    Offload,
+    /// Its folder, which is `from` or below it, is now at `to` or below that.
+    Move {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// Replace secrets by a marker. They are named, and never quoted.
+    Redact {
+        secrets: Vec<Handle>,
+    },
+    /// What undoes a redaction. It cannot be staged.
+    Unredact {
+        secrets: Vec<Handle>,
     },
     /// One that a later release wrote. It is shown by name, and never carried out or undone.
     #[serde(untagged)]
@@ -101,6 +129,8 @@ impl Change {
             kind: None,
             key: session.key.clone(),
             copy: session.copy,
+            vault: None,
+            withdraws: Vec::new(),
             action,
             id: session.id.clone(),
             title: session.title.clone(),
@@ -111,6 +141,11 @@ impl Change {
             keeper_id: None,
             force: false,
         }
+    }
+
+    /// Its label as it is shown: without what the rules for secrets find.
+    pub fn shown_label(&self) -> Cow<'_, str> {
+        hidden(&self.label)
     }
 
     /// Has it name `new` wherever it names `old`.
@@ -124,10 +159,33 @@ impl Change {
         }
     }
 
+    /// Takes these secrets out of all that it says.
+    pub fn hide(&mut self, secrets: &Redactor) {
+        let argument = match &mut self.action {
+            Action::Rename { new_title } | Action::Restore { new_title } => new_title.as_mut(),
+            Action::Fork { focus, .. } => focus.as_mut(),
+            Action::Tag { name } | Action::Untag { name } => Some(name),
+            Action::Archive
+            | Action::Unarchive
+            | Action::Delete
+            | Action::Offload
+            | Action::Move { .. }
+            | Action::Redact { .. }
+            | Action::Unredact { .. }
+            | Action::Pin
+            | Action::Unpin
+            | Action::Park { .. }
+            | Action::Unknown { .. } => None,
+        };
+        let words = [argument, self.title.as_mut(), self.reason.as_mut(), Some(&mut self.label)];
+        words.into_iter().flatten().for_each(|it| secrets.hide_in_place(it));
+    }
+
     /// The change that takes this one back.
     pub fn reversed(&self) -> Self {
         let mut back = Self {
             copy: None,
+            withdraws: Vec::new(),
             row: None,
             kind: None,
             reason: None,
@@ -141,7 +199,15 @@ impl Change {
             Action::Archive => Action::Unarchive,
             Action::Unarchive => Action::Archive,
             Action::Delete => Action::Restore { new_title: None },
+            Action::Offload => {
+                back.vault.get_or_insert_default();
+                Action::Restore { new_title: None }
+            }
+            Action::Restore { .. } if self.vault.is_some() => Action::Offload,
             Action::Restore { .. } | Action::Park { .. } | Action::Fork { .. } => Action::Delete,
+            Action::Move { from, to } => Action::Move { from: to.clone(), to: from.clone() },
+            Action::Redact { secrets } => Action::Unredact { secrets: secrets.clone() },
+            Action::Unredact { secrets } => Action::Redact { secrets: secrets.clone() },
             Action::Pin => Action::Unpin,
             Action::Unpin => Action::Pin,
             Action::Tag { name } => Action::Untag { name: name.clone() },
@@ -174,6 +240,10 @@ impl Action {
             Self::Archive => ("archive", "archived"),
             Self::Unarchive => ("unarchive", "unarchived"),
             Self::Delete => ("delete", "deleted"),
+            Self::Offload => ("offload", "offloaded"),
+            Self::Move { .. } => ("move", "moved"),
+            Self::Redact { .. } => ("redact", "redacted"),
+            Self::Unredact { .. } => ("unredact", "unredacted"),
             Self::Restore { .. } => ("restore", "restored"),
             Self::Pin => ("pin", "pinned"),
             Self::Unpin => ("unpin", "unpinned"),
@@ -193,8 +263,12 @@ impl Action {
             Self::Unpin => "it is not pinned".into(),
             Self::Tag { .. } => "it already has that tag".into(),
             Self::Untag { .. } => "it does not have that tag".into(),
+            Self::Offload => "it is only in the vault already".into(),
             Self::Archive
             | Self::Delete
+            | Self::Move { .. }
+            | Self::Redact { .. }
+            | Self::Unredact { .. }
             | Self::Restore { .. }
             | Self::Pin
             | Self::Park { .. }
@@ -208,17 +282,44 @@ impl Action {
         new_title.as_deref()
     }
 
+    /// Keeps only their rules. With our key, even a hash would let a short password be guessed.
+    pub fn forget_secrets(&mut self) {
+        if let Self::Redact { secrets } | Self::Unredact { secrets } = self {
+            secrets.iter_mut().for_each(|it| (it.id, it.clue) = (String::new(), None));
+        }
+    }
+
+    pub fn is_redaction(&self) -> bool {
+        matches!(self, Self::Redact { .. } | Self::Unredact { .. })
+    }
+
+    pub fn secrets(&self) -> &[Handle] {
+        let (Self::Redact { secrets } | Self::Unredact { secrets }) = self else { return &[] };
+        secrets
+    }
+
     pub fn tag(&self) -> Option<&str> {
         let (Self::Tag { name } | Self::Untag { name }) = self else { return None };
         Some(name)
     }
 
-    /// What a table shows beside the verb: the new title or the tag.
+    /// What a table shows beside the verb: the new title, the tag or the new folder.
     pub fn argument(&self) -> Option<String> {
+        if let Self::Move { to, .. } = self {
+            return Some(format!("→ {}", to.display()));
+        }
         if *self == (Self::Rename { new_title: None }) {
             return Some("→ untitled".into());
         }
-        let title = self.new_title().map(|title| format!("→ {title}"));
+        if let Self::Redact { secrets } | Self::Unredact { secrets } = self {
+            let named = secrets
+                .iter()
+                .take(3)
+                .map(|it| format!("{} {}", it.rule, it.id).trim_end().to_owned());
+            let more = (secrets.len() > 3).then(|| format!("{} more", secrets.len() - 3));
+            return Some(named.chain(more).collect::<Vec<_>>().join(", "));
+        }
+        let title = self.new_title().map(|title| format!("→ {}", hidden(title)));
         title.or_else(|| self.tag().map(|name| format!("#{name}")))
     }
 
@@ -232,6 +333,26 @@ impl Action {
         matches!(self, Self::Park { .. } | Self::Fork { .. })
     }
 
+    /// Whether it takes a session out of its store.
+    pub fn removes_session(&self) -> bool {
+        matches!(self, Self::Delete | Self::Offload)
+    }
+
+    /// Whether it is held back for a session that is open, or may be.
+    pub fn needs_closed_session(&self) -> bool {
+        self.removes_session() || self.rewrites()
+    }
+
+    /// Whether it rewrites what the agent stored.
+    pub fn rewrites(&self) -> bool {
+        matches!(self, Self::Move { .. } | Self::Redact { .. } | Self::Unredact { .. })
+    }
+
+    pub fn relocation(&self) -> Option<Relocation<'_>> {
+        let Self::Move { from, to } = self else { return None };
+        Some(Relocation { from, to })
+    }
+
     /// Whether it puts a session into the store, new or from the trash.
     pub fn adds_session(&self) -> bool {
         self.creates() || matches!(self, Self::Restore { .. })
@@ -243,13 +364,16 @@ impl Action {
         Err(Error::refused(message).hint("upgrade librarian"))
     }
 
-    /// Its place within a commit. Deletes free titles, and need unpins first.
+    /// Its place within a commit. Deletes free titles, and need unpins first. A fork is made from
+    /// its original as a redaction and a move leave that.
     pub fn order(&self) -> u8 {
         match self {
             Self::Unpin => 0,
             Self::Delete => 1,
             Self::Restore { .. } => 2,
             Self::Rename { .. } => 3,
+            Self::Redact { .. } | Self::Unredact { .. } => 4,
+            Self::Move { .. } => 5,
             Self::Archive
             | Self::Unarchive
             | Self::Pin
@@ -257,7 +381,8 @@ impl Action {
             | Self::Untag { .. }
             | Self::Park { .. }
             | Self::Fork { .. }
-            | Self::Unknown { .. } => 4,
+            | Self::Unknown { .. } => 6,
+            Self::Offload => 7,
         }
     }
 
@@ -274,6 +399,10 @@ impl Action {
             }
             Self::Tag { .. } | Self::Untag { .. } => is_delete || self.tag() == staged.tag(),
             Self::Rename { .. }
+            | Self::Offload
+            | Self::Move { .. }
+            | Self::Redact { .. }
+            | Self::Unredact { .. }
             | Self::Restore { .. }
             | Self::Park { .. }
             | Self::Fork { .. }

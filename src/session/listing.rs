@@ -8,9 +8,10 @@ use std::time::Duration;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use super::label::{self, Label};
 use super::{
-    Action, CopyId, DAY, Key, Measure, MeasureDraft, Project, Repository, SessionId, Stamp,
-    Summary, Time, Transcript, format, text,
+    Action, CopyId, DAY, Error, FolderMap, Key, Measure, MeasureDraft, OpenIn, Project, Repository,
+    Result, SessionId, Stamp, SummaryDraft, Time, Transcript, Vaulted, format,
 };
 
 /// Without a firm sign, a session this recently active counts as live.
@@ -65,6 +66,8 @@ pub struct Session {
     pub locator: String,
     /// Another session in its store has the same id, so only their keys tell them apart.
     pub shares_id: bool,
+    /// Present if its agent does not have it, and the vault does.
+    pub vaulted: Option<Box<Vaulted>>,
 
     /// Of its id and what it was listed from, so that a scan can say that it has not changed
     /// without building it. If the store sets none, the catalog does.
@@ -75,17 +78,26 @@ pub struct Session {
     /// Absent until the transcript has been read.
     #[serde(skip)]
     pub measure: Option<Measure>,
+    /// Stands for the label that was made for it, if other sessions have that too.
+    #[serde(skip)]
+    pub distinct_label: Option<String>,
     /// Absent if it has no folder.
     #[serde(skip)]
     pub project: Option<Arc<Project>>,
     #[serde(skip)]
     pub tags: Vec<String>,
+    /// The moves of its folder, oldest first. Only a handoff has them.
+    #[serde(skip)]
+    pub moves: Vec<FolderMap>,
     /// Which copy this is, if it is one in the trash.
     #[serde(skip)]
     pub copy: Option<CopyId>,
     /// A firm sign that the session is in use.
     #[serde(skip)]
     pub live_sign: Option<String>,
+    /// Where it runs, if that is known. It then has a live sign too.
+    #[serde(skip)]
+    pub open_in: Option<Arc<OpenIn>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,21 +125,49 @@ pub enum Liveness {
 
 impl Measure {
     pub fn of(session: &Session, transcript: &Transcript) -> Self {
-        session.measured(transcript.into(), || Summary::goal(transcript))
+        session.measured(transcript.into(), &transcript.into()).0
     }
 }
 
 impl Session {
-    /// The measure of its transcript as it is now.
-    pub fn measured(&self, draft: MeasureDraft, goal: impl FnOnce() -> Option<String>) -> Measure {
-        let opening = self.title.is_none().then(goal).flatten();
-        let opening = opening.map(|goal| text::excerpt(&goal, 100));
-        Measure { stamp: self.text_stamp(), opening, ..draft.finish() }
+    /// The measure of its transcript as it is now, and the label in that.
+    pub fn measured(
+        &self,
+        draft: MeasureDraft,
+        summary: &SummaryDraft,
+    ) -> (Measure, Option<Label>) {
+        let label = self.needs_label().then(|| summary.label(self.branch.as_deref())).flatten();
+        let measure = Measure {
+            stamp: self.text_stamp(),
+            opening: label.as_ref().map(|label| label.text.clone()),
+            has_decision: summary.has_decision(),
+            ..draft.finish()
+        };
+        (measure, label)
     }
 
-    /// The title, else the first prompt, else the id.
+    /// What its row is called: its title, else a title made from its request, else its id.
     pub fn label(&self) -> &str {
-        self.title.as_deref().or_else(|| self.opening()).unwrap_or(self.id.as_str())
+        self.made_label().or(self.title.as_deref()).unwrap_or(self.id.as_str())
+    }
+
+    /// Its label, unless that is its title or its id.
+    pub fn made_label(&self) -> Option<&str> {
+        let made = self.opening().filter(|_| self.needs_label())?;
+        Some(self.distinct_label.as_deref().unwrap_or(made))
+    }
+
+    /// Whether it has no title, or only its agent's placeholder.
+    pub fn needs_label(&self) -> bool {
+        let is_chosen = self.title_origin == TitleOrigin::User;
+        self.title.as_deref().is_none_or(|title| !is_chosen && label::is_placeholder(title))
+    }
+
+    /// Refuses a session that only the vault has.
+    pub fn require_in_store(&self) -> Result<()> {
+        let hint = || format!("restore it first, with `librarian restore {}`", self.key);
+        let refusal = |_| Err(Error::refused("it is only in the vault").hint(hint()));
+        self.vaulted.as_ref().map_or(Ok(()), refusal)
     }
 
     /// Whether its key is its id with a suffix, as another session had that id first.
@@ -136,6 +176,7 @@ impl Session {
         suffix.is_some_and(|suffix| suffix.starts_with('@'))
     }
 
+    /// The label that was made for it, which other sessions may have too.
     pub fn opening(&self) -> Option<&str> {
         self.measure.as_ref()?.opening.as_deref()
     }
@@ -164,9 +205,9 @@ impl Session {
         self.measure.as_ref().is_some_and(|measure| measure.stamp == self.text_stamp())
     }
 
-    /// The stamp of what the catalog keeps, which includes the opening only while untitled.
+    /// The stamp of what the catalog keeps, which includes a label only while it needs one.
     pub fn text_stamp(&self) -> Stamp {
-        Stamp(self.stamp.0 ^ i64::from(self.title.is_none()))
+        Stamp(self.stamp.0 ^ i64::from(self.needs_label()))
     }
 
     pub fn is_partly_read(&self) -> bool {
@@ -204,7 +245,7 @@ impl Session {
 
     /// A time a little ahead is another machine's clock; one far ahead is no sign of anything.
     fn is_recent(&self, now: Time) -> bool {
-        (now.minus(RECENT)..now.plus(DAY)).contains(&self.last_active)
+        self.vaulted.is_none() && (now.minus(RECENT)..now.plus(DAY)).contains(&self.last_active)
     }
 
     /// The sign, if any, that names one of its segments or sub-agents.
@@ -222,7 +263,11 @@ impl Session {
             Action::Rename { new_title } => {
                 self.title == *new_title && self.title_origin != TitleOrigin::Automatic
             }
+            Action::Offload => self.vaulted.is_some(),
             Action::Delete
+            | Action::Move { .. }
+            | Action::Redact { .. }
+            | Action::Unredact { .. }
             | Action::Restore { .. }
             | Action::Park { .. }
             | Action::Fork { .. }

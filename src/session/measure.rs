@@ -14,7 +14,7 @@ pub struct Measure {
     pub bytes: u64,
     /// It holds nothing but the exchange that acknowledges parking.
     pub only_acknowledged: bool,
-    /// The start of the first prompt, kept for an untitled session.
+    /// The label made for an untitled session. Old copies in the trash have their first prompt.
     pub opening: Option<String>,
     /// Some of its records could not be read, so it may say more than is known.
     pub is_partial: bool,
@@ -22,6 +22,9 @@ pub struct Measure {
     pub commits: Vec<String>,
     /// The REF of the session whose handoff it began with.
     pub handed_off_from: Option<String>,
+    /// A decision was stated, or the user took up an offer, a question or a plan.
+    pub has_decision: bool,
+    pub has_changed_files: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,7 +41,9 @@ impl MeasureDraft {
         measure.messages += part.messages.len();
         measure.bytes += part.bytes;
         measure.is_partial |= part.is_partial();
-        measure.commits.extend(part.work().commits.into_iter().filter_map(|commit| commit.hash));
+        let work = part.work();
+        measure.has_changed_files |= !work.files_changed.is_empty() || !work.commits.is_empty();
+        measure.commits.extend(work.commits.into_iter().filter_map(|commit| commit.hash));
         for prompt in part.messages.iter().filter(|message| message.role == Role::User) {
             if measure.handed_off_from.is_none() {
                 measure.handed_off_from = restart::origin(self.prompts, &prompt.text);

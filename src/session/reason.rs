@@ -15,10 +15,11 @@ pub enum Kind {
     OldRun,
     Stale,
     Title,
+    Large,
 }
 
 impl Kind {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Duplicate,
         Self::Near,
         Self::Contained,
@@ -28,6 +29,7 @@ impl Kind {
         Self::OldRun,
         Self::Stale,
         Self::Title,
+        Self::Large,
     ];
 
     /// For plans of version 1, whose rows tell their kind only by how the reason starts.
@@ -44,6 +46,20 @@ impl Kind {
         format!("{}{rest}", self.words().1)
     }
 
+    /// How its reasons start, as a heading above them: "contained".
+    pub fn heading(self) -> &'static str {
+        let start = self.words().1;
+        let before_preposition = || Some(start.trim_end().rsplit_once(' ')?.0);
+        start.strip_suffix(": ").or_else(before_preposition).unwrap_or(start)
+    }
+
+    /// What a reason adds to the heading: "in …".
+    pub fn rest_of(self, reason: &str) -> &str {
+        let rest =
+            reason.strip_prefix(self.heading()).filter(|_| reason.starts_with(self.words().1));
+        rest.map_or(reason, |rest| rest.trim_start_matches([':', ' ']))
+    }
+
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Duplicate => ("duplicate", "duplicate of "),
@@ -55,6 +71,7 @@ impl Kind {
             Self::OldRun => ("old-run", "old run: "),
             Self::Stale => ("stale", "stale: "),
             Self::Title => ("title", "title: "),
+            Self::Large => ("large", "large: "),
         }
     }
 }

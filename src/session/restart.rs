@@ -15,6 +15,13 @@ pub fn origin(earlier_prompts: usize, prompt: &str) -> Option<String> {
     reference_in(prompt).filter(|_| earlier_prompts < 2).map(Into::into)
 }
 
+/// What the session that was handed off was called.
+pub fn title(prompt: &str) -> Option<&str> {
+    reference_in(prompt)?;
+    let line = prompt.trim_start().strip_prefix(START)?.lines().next()?;
+    Some(line.rsplit_once(BEFORE_REF)?.0)
+}
+
 fn reference_in(prompt: &str) -> Option<&str> {
     let line = prompt.trim_start().strip_prefix(START)?.lines().next()?;
     let (reference, _) = line.rsplit_once(BEFORE_REF)?.1.split_once(END)?;

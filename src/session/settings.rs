@@ -8,11 +8,16 @@ pub struct Settings {
     /// The query that the screen opens with.
     pub query: String,
     pub sort: Option<Setting<String>>,
+    /// What has focus when the screen opens.
+    pub start: Option<Setting<String>>,
     pub theme: Option<Setting<String>>,
     /// Idle for this long, a session is stale.
     pub stale_days: u32,
     /// Where handoffs and exports go.
     pub archive_root: Option<PathBuf>,
+    /// What the vault leaves out: the sessions in or below these folders, and those that match.
+    pub vault_exclude_folders: Vec<PathBuf>,
+    pub vault_exclude: Vec<Setting<String>>,
     pub homes: Vec<Setting<Home>>,
     /// By agent, the program to run and its first arguments.
     pub commands: BTreeMap<String, Setting<Vec<String>>>,
@@ -43,9 +48,12 @@ impl Default for Settings {
         Self {
             query: String::new(),
             sort: None,
+            start: None,
             theme: None,
             stale_days: 60,
             archive_root: None,
+            vault_exclude_folders: Vec::new(),
+            vault_exclude: Vec::new(),
             homes: Vec::new(),
             commands: BTreeMap::new(),
             keys: BTreeMap::new(),

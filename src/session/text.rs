@@ -55,13 +55,27 @@ pub fn one_line(text: &str) -> String {
     inert(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
 }
 
+/// Whether each byte takes one column, which spares finding its graphemes.
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+}
+
 /// Columns on a terminal.
 pub fn width(text: &str) -> usize {
+    if is_plain(text) {
+        return text.len();
+    }
     text.graphemes(true).map(UnicodeWidthStr::width).sum()
 }
 
 /// At most `columns` wide, ending in an ellipsis if it was cut.
 pub fn clip(text: &str, columns: usize) -> Cow<'_, str> {
+    if text.len() <= columns && is_plain(text) {
+        return Cow::Borrowed(text);
+    }
+    if columns > 0 && text.get(..columns.saturating_add(2)).is_some_and(is_plain) {
+        return Cow::Owned(format!("{}…", text[..columns - 1].trim_end()));
+    }
     let (mut used, mut fitting) = (0, 0);
     for (start, grapheme) in text.grapheme_indices(true) {
         used += grapheme.width();
@@ -90,6 +104,11 @@ pub fn clip_path(path: &str, columns: usize) -> String {
         }
         _ => excerpt(path, columns),
     }
+}
+
+/// The last part of a path from any system.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
 }
 
 /// One inert line of exactly `columns`.

@@ -9,7 +9,7 @@ use super::{SessionId, Time, ToolCall, Work};
 pub enum Depth {
     /// Messages, and the paths and commands of tool calls.
     Said,
-    /// Also tool arguments, tool output and sub-agents.
+    /// Also tool arguments, tool output, sub-agents and the summaries of compactions.
     Everything,
 }
 
@@ -20,6 +20,8 @@ pub struct Transcript {
     pub messages: Vec<Message>,
     pub tool_calls: Vec<ToolCall>,
     pub sub_agents: Vec<SubAgent>,
+    /// Empty unless read at [`Depth::Everything`].
+    pub compactions: Vec<Compaction>,
     /// How many stored records of each kind are not among the messages.
     pub dropped: BTreeMap<Dropped, usize>,
     /// What was rewound or left behind, and the store still has.
@@ -45,6 +47,15 @@ pub struct Message {
 pub enum Role {
     User,
     Assistant,
+}
+
+/// What the agent wrote down when it compacted its context. It is no message, and is not searched.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Compaction {
+    /// How many messages came before it.
+    pub position: usize,
+    /// Without the instructions that the agent puts around it.
+    pub summary: String,
 }
 
 /// A stretch of conversation that does not lead to the session's end.
@@ -81,11 +92,13 @@ impl Transcript {
     pub fn followed_by(mut self, mut later: Self) -> Self {
         later.tool_calls.iter_mut().for_each(|call| call.position += self.messages.len());
         later.branches.iter_mut().for_each(|branch| branch.position += self.messages.len());
+        later.compactions.iter_mut().for_each(|it| it.position += self.messages.len());
         let calls = later.sub_agents.iter_mut().filter_map(|sub| sub.call.as_mut());
         calls.for_each(|call| *call += self.tool_calls.len());
         self.messages.extend(later.messages);
         self.tool_calls.extend(later.tool_calls);
         self.sub_agents.extend(later.sub_agents);
+        self.compactions.extend(later.compactions);
         for (kind, count) in later.dropped {
             *self.dropped.entry(kind).or_default() += count;
         }
@@ -100,6 +113,14 @@ impl Transcript {
     pub fn add_call(&mut self, call: ToolCall) -> usize {
         self.tool_calls.push(ToolCall { position: self.messages.len(), ..call });
         self.tool_calls.len() - 1
+    }
+
+    /// Puts a compaction's summary after the messages so far, unless it is blank.
+    pub fn add_compaction(&mut self, summary: &str) {
+        let (position, summary) = (self.messages.len(), summary.trim());
+        if !summary.is_empty() {
+            self.compactions.push(Compaction { position, summary: summary.into() });
+        }
     }
 
     pub fn all_warnings(&self) -> impl Iterator<Item = &String> {
@@ -117,6 +138,7 @@ impl Transcript {
         let kept = self.tool_calls.partition_point(|call| call.position <= standing);
         let mut tool_calls = self.tool_calls.split_off(kept);
         tool_calls.iter_mut().for_each(|call| call.position -= standing);
+        self.compactions.retain(|compaction| compaction.position <= standing);
         self.branches.iter_mut().for_each(|it| it.position = it.position.min(standing));
         self.add_branch(Self { messages, tool_calls, ..Self::default() });
     }

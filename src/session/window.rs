@@ -41,7 +41,7 @@ impl Window {
 }
 
 impl Picker {
-    fn offers(&self, cwd: Option<&Path>) -> bool {
+    pub fn offers(&self, cwd: Option<&Path>) -> bool {
         // A process's folder has its links resolved, and a recorded one may not.
         let passes = |test: &dyn Fn(&Path) -> bool| {
             cwd.is_none_or(|cwd| test(cwd) || cwd.canonicalize().is_ok_and(|cwd| test(&cwd)))

@@ -18,7 +18,7 @@ pub struct ToolCall {
     pub status: CallStatus,
     pub command: Option<String>,
     pub paths: Vec<String>,
-    /// Only changed files and commits, unless read at [`super::Depth::Everything`].
+    /// Only changed files, commits and a plan's heading, unless read at [`super::Depth::Everything`].
     pub facts: Vec<Fact>,
     /// Null unless read at [`super::Depth::Everything`]. Arguments that were not JSON are a string.
     pub arguments: Value,
@@ -65,11 +65,20 @@ pub enum CallStatus {
 pub enum Fact {
     /// A file was written, moved or removed. A relative path starts at the session's folder.
     Changed(String),
+    /// A file was deleted, or a folder with all that it held.
+    Removed(String),
+    /// Git said that this branch is checked out, in the folder that the command started in or
+    /// named. An empty folder is the session's.
+    Branch {
+        name: String,
+        folder: String,
+    },
     Commit(GitCommit),
-    /// Tests were run. The summary is the runner's own line.
+    /// Tests were run. The summary is the runner's own line, or a count of its lines for packages.
     Tests {
         command: String,
         summary: Option<String>,
+        verdict: Verdict,
     },
     /// A plan was put to the user.
     Plan {
@@ -82,6 +91,15 @@ pub enum Fact {
         question: String,
         answer: String,
     },
+}
+
+/// How a test run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Passed,
+    Failed,
+    /// Its output has no summary that we know.
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,7 +137,7 @@ impl Work {
             match fact {
                 Fact::Changed(path) => _ = self.files_changed.insert(path.clone()),
                 Fact::Commit(commit) => self.commits.push(commit.clone()),
-                Fact::Tests { .. } | Fact::Plan { .. } | Fact::Todos(_) | Fact::Answer { .. } => {}
+                _ => {}
             }
         }
     }

@@ -1,14 +1,23 @@
-//! Registering our MCP server with an agent. It needs no store, so it works before a first session.
+//! Registering our MCP server and our hook with an agent. It needs no store, so it works before a
+//! first session.
 
+mod hooks;
+mod json_edit;
 mod syntax;
+mod yaml_edit;
 
-use std::path::PathBuf;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::Value;
 
+pub use self::hooks::{Hooks, Layout};
 pub use self::syntax::Syntax;
 use super::Launch;
+use super::hook::Dialect;
+use super::one_shot::{Context, OneShot};
 use crate::disk;
 use crate::session::{Environment, Error, Result, text};
 
@@ -20,6 +29,10 @@ pub struct Connector {
     pub variables: &'static [&'static str],
     /// Given the profile that the user asked for.
     pub setup: fn(&Environment, Option<&str>) -> Result<Setup>,
+    /// It refuses if this agent cannot answer without tools, or would save the session.
+    pub one_shot: fn(&Context<'_>) -> Result<OneShot>,
+    /// Absent if it has no hook that can know the terminal.
+    pub hook: Option<&'static Dialect>,
 }
 
 /// How one agent is configured on this machine.
@@ -42,6 +55,7 @@ pub struct Setup {
     pub open: fn(&Environment, &str) -> Vec<String>,
     /// Its commands write the file anew, without its comments.
     pub drops_comments: bool,
+    pub hooks: Option<Hooks>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,6 +95,13 @@ impl Server {
             disabled: entry["enabled"] == false || entry["disabled"] == true,
         }
     }
+}
+
+/// Whether this path is that of a librarian.
+pub fn is_our_program(program: &str) -> bool {
+    let name = Path::new(program).file_name();
+    name.is_some_and(|name| name == NAME)
+        || std::env::current_exe().is_ok_and(|this| this.file_name() == name)
 }
 
 pub fn words(words: &[&str]) -> Vec<String> {
@@ -145,9 +166,7 @@ impl Setup {
                 Some(removing) => self.bring_about(None, &removing)?,
                 None => {
                     for file in &self.files {
-                        self.tables
-                            .iter()
-                            .try_for_each(|table| syntax::remove(file, table, NAME))?;
+                        self.tables.iter().try_for_each(|table| remove_server(file, table))?;
                     }
                 }
             }
@@ -166,7 +185,8 @@ impl Setup {
             drop(keys);
             command.stdin(Stdio::from(input)).output()
         };
-        let output = run().map_err(|cause| launch.cannot_run(&cause))?;
+        let output = keeping_link_and_mode(&self.file(), &mut run)?;
+        let output = output.map_err(|cause| launch.cannot_run(&cause))?;
         if self.registered()?.as_ref() == wanted {
             return Ok(());
         }
@@ -178,5 +198,58 @@ impl Setup {
             text::excerpt(&said, 300)
         ))
         .hint("check that the agent is recent, and was installed with its MCP support"))
+    }
+}
+
+/// Gemini CLI saves by replacing its file, which would cut a link to a folder of dotfiles, and
+/// open a private file to everyone.
+fn keeping_link_and_mode<T>(file: &Path, run: impl FnOnce() -> T) -> Result<T> {
+    let link = file.read_link().ok().zip(file.canonicalize().ok());
+    let mode = file.metadata().map(|found| found.permissions());
+    // A link to a read-only file cannot both stay and take the change.
+    let is_frozen = link.as_ref().is_some_and(|(_, real)| !disk::is_writable(real));
+    let outcome = run();
+    if is_frozen {
+        return Ok(outcome);
+    }
+    let failed = |cause| Error::file("restore", file, &cause);
+    if let Some((target, real)) = link.filter(|_| file.is_file() && !file.is_symlink()) {
+        syntax::save(&real, &syntax::source(file)?)?;
+        fs::remove_file(file).and_then(|()| symlink(target, file)).map_err(failed)?;
+    }
+    if let (Ok(old), Ok(new)) = (mode, file.metadata())
+        && old != new.permissions()
+    {
+        fs::set_permissions(file, old).map_err(failed)?;
+    }
+    Ok(outcome)
+}
+
+/// Takes our server out of a file of loose JSON, and leaves every other byte.
+fn remove_server(file: &Path, table: &str) -> Result<()> {
+    let path: Vec<_> = table.split('.').chain([NAME]).collect();
+    let edited = json_edit::without(&syntax::source(file)?, &path);
+    edited.map_or(Ok(()), |edited| syntax::save(file, &edited))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_the_agent_replaces_keeps_its_link_and_its_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let [link, real, draft] = ["link", "real", "draft"].map(|name| folder.path().join(name));
+        disk::create(&real, b"old").unwrap();
+        symlink("real", &link).unwrap();
+        for (file, text) in [(&link, "through the link"), (&real, "in place")] {
+            let replace = || fs::write(&draft, text).and_then(|()| fs::rename(&draft, file));
+            keeping_link_and_mode(file, replace).unwrap().unwrap();
+            assert!(link.is_symlink());
+            assert_eq!(fs::read_to_string(&real).unwrap(), text);
+            assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        }
     }
 }

@@ -1,15 +1,20 @@
 //! The one implementation of [`Writer`]. It turns requests into typed operations, and encodes,
 //! versions and decodes the records, so that a store supplies only what is particular to it.
+//! Moves and redactions go to [`super::rewriting`], and a store only describes them.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::operation::{Flag, Operation};
-use super::{Applied, Record, Refusal, Request, Saved, Settled, Sharing, Verdict, Writer, rows};
-use crate::session::{Action, Change, Error, Result, Session};
+use super::rewriting::{self, Rewrite, Rewriter, RowName};
+use super::{
+    Applied, Record, Refusal, Request, Saved, Settled, Sharing, Store, Verdict, Writer, rows,
+};
+use crate::session::{Action, Change, Error, Relocation, Result, Session, SessionId};
 
 /// One store's part in changing it. [`Writer`] says what each step must guarantee.
 pub trait StoreWriter {
@@ -53,6 +58,24 @@ pub trait StoreWriter {
     fn sharing(&self, _head: &Self::Head) -> Sharing {
         Sharing::default()
     }
+
+    /// What makes the session belong to its folder's new place, which need not exist. It is empty
+    /// if nothing of the session's names the old one.
+    fn relocation(&mut self, session: &Session, relocation: Relocation<'_>) -> Result<Rewrite>;
+
+    /// Refuses a redaction that would change these rows, if that cannot be done safely.
+    fn require_redactable(&self, _rows: &[RowName]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The locks that keep the agent from these segments and sub-agents during a rewrite, or why
+    /// they cannot be had.
+    fn hold(&self, _ids: &[SessionId]) -> Result<Vec<Option<File>>> {
+        Ok(Vec::new())
+    }
+
+    /// The store has been rewritten, so what was read of it is out of date.
+    fn forget_reads(&mut self) {}
 }
 
 /// A request as a store sees it.
@@ -83,18 +106,20 @@ impl<'a, Head> Task<'a, Head> {
     }
 }
 
-pub fn drive<'a>(writer: impl StoreWriter + 'a) -> Box<dyn Writer + 'a> {
-    Box::new(Driver(writer))
+pub fn drive<'a>(store: &'a dyn Store, writer: impl StoreWriter + 'a) -> Box<dyn Writer + 'a> {
+    Box::new(Driver { writer, rewriter: Rewriter::new(store, super::secrets::describe) })
 }
 
-struct Driver<W>(W);
+struct Driver<'a, W> {
+    writer: W,
+    rewriter: Rewriter<'a>,
+}
 
-impl<W: StoreWriter> Driver<W> {
+impl<W: StoreWriter> Driver<'_, W> {
     fn decode(saved: &Saved) -> Result<Decoded<'_, W::Head>> {
         let Record { version, head, body } = &saved.record;
         if *version > W::VERSION {
-            let error = Error::refused("a newer librarian made this change");
-            return Err(error.hint("upgrade to undo it"));
+            return Err(Refusal::Newer.into());
         }
         Ok(Decoded { head: rows::unpack(head)?, body, folder: &saved.folder })
     }
@@ -106,15 +131,19 @@ impl<W: StoreWriter> Driver<W> {
     }
 }
 
-impl<W: StoreWriter> Writer for Driver<W> {
+impl<W: StoreWriter> Writer for Driver<'_, W> {
     fn holds(&self, action: &Action, session: Option<&Session>) -> Result<bool> {
         match action {
-            Action::Archive | Action::Unarchive => self.0.holds(Flag::Archived, session),
-            Action::Pin | Action::Unpin => self.0.holds(Flag::Pinned, session),
+            Action::Archive | Action::Unarchive => self.writer.holds(Flag::Archived, session),
+            Action::Pin | Action::Unpin => self.writer.holds(Flag::Pinned, session),
             Action::Tag { .. } | Action::Untag { .. } => Ok(false),
             Action::Unknown { .. } => action.require_known().map(|()| false),
             Action::Rename { .. }
             | Action::Delete
+            | Action::Offload
+            | Action::Move { .. }
+            | Action::Redact { .. }
+            | Action::Unredact { .. }
             | Action::Restore { .. }
             | Action::Park { .. }
             | Action::Fork { .. } => Ok(true),
@@ -123,35 +152,60 @@ impl<W: StoreWriter> Writer for Driver<W> {
 
     fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>> {
         let mut tasks = Vec::new();
-        let accepted: Vec<Result<()>> =
-            requests.iter().map(|request| Self::task(request).map(|it| tasks.push(it))).collect();
-        let mut verdicts = self.0.check(&tasks)?.into_iter();
+        self.rewriter.reset();
+        // A verdict, for each request that is not left to the store.
+        let mut own = |request| match rewriting::wanted(request) {
+            true => Some(self.rewriter.check(&mut self.writer, request)),
+            false => Self::task(request).map(|it| tasks.push(it)).err().map(Err),
+        };
+        let own: Vec<Option<Verdict>> = requests.iter().map(&mut own).collect();
+        let mut verdicts = self.writer.check(&tasks)?.into_iter();
         let mut next =
             || verdicts.next().unwrap_or_else(|| Err(Error::failed("it went unchecked")));
-        Ok(accepted.into_iter().map(|accepted| accepted.and_then(|()| next())).collect())
+        Ok(own.into_iter().map(|verdict| verdict.unwrap_or_else(&mut next)).collect())
     }
 
     fn prepare(&mut self, request: &Request<'_>, folder: &Path) -> Result<Record> {
-        let (head, body) = self.0.prepare(&Self::task(request)?, folder)?;
+        if rewriting::wanted(request) {
+            return self.rewriter.prepare(&mut self.writer, request);
+        }
+        let (head, body) = self.writer.prepare(&Self::task(request)?, folder)?;
         Ok(Record { version: W::version_of(&head), head: rows::pack(&head)?, body })
     }
 
     fn apply(&mut self, batch: &[Saved]) -> Applied {
         let mut errors = HashMap::new();
-        let decoded = batch.iter().map(Self::decode).collect::<Result<Vec<_>>>();
-        let failure = decoded.and_then(|batch| self.0.apply(&batch, &mut errors)).err();
-        Applied { errors, failure }
+        self.rewriter.reset();
+        // A batch holds one kind of change.
+        let applied = if batch.first().is_some_and(rewriting::is_record) {
+            let applied = self.rewriter.apply(&self.writer, batch, &mut errors);
+            self.writer.forget_reads();
+            applied
+        } else {
+            let decoded = batch.iter().map(Self::decode).collect::<Result<Vec<_>>>();
+            decoded.and_then(|batch| self.writer.apply(&batch, &mut errors))
+        };
+        Applied { errors, failure: applied.err() }
     }
 
     fn settle(&mut self, saved: &Saved) -> Result<Settled> {
-        self.0.settle(&Self::decode(saved)?)
+        if rewriting::is_record(saved) {
+            return self.rewriter.settle(saved);
+        }
+        self.writer.settle(&Self::decode(saved)?)
     }
 
     fn forget(&mut self, saved: &Saved) -> Result<()> {
-        self.0.forget(&Self::decode(saved)?.head)
+        if rewriting::is_record(saved) {
+            return Ok(());
+        }
+        self.writer.forget(&Self::decode(saved)?.head)
     }
 
     fn sharing(&self, saved: &Saved) -> Result<Sharing> {
-        Ok(self.0.sharing(&Self::decode(saved)?.head))
+        if rewriting::is_record(saved) {
+            return Ok(Sharing::default());
+        }
+        Ok(self.writer.sharing(&Self::decode(saved)?.head))
     }
 }

@@ -1,16 +1,21 @@
 //! The agents' stores. Each agent has a folder here, and no other code knows it.
 
 mod attachments;
+pub mod capture;
 mod claude;
 mod codex;
+pub mod compacting;
 pub mod connecting;
+mod demo;
 mod drift;
 mod driver;
 mod files;
 mod gemini;
 mod hermes;
+pub mod hook;
 mod identity;
 mod newer;
+pub mod one_shot;
 mod opencode;
 mod operation;
 mod parts;
@@ -18,11 +23,16 @@ mod process;
 mod reach;
 mod refusal;
 pub mod releases;
+mod renaming;
 pub mod resuming;
+mod rewriting;
 mod rows;
+pub mod secrets;
 mod sqlite;
 mod tools;
+mod tracking;
 mod unknown;
+mod unpacked;
 mod writing;
 
 use std::collections::HashMap;
@@ -30,12 +40,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use files::{accept_guesses, guessed_ids, refile_shared_ids};
-pub use hermes::find_demo;
 use identity::identify;
 pub use identity::whereabouts;
 pub use parts::{Bookmark, Checkpoint, Cursor, Part, PartReader, ReadOn};
+pub use reach::require_files;
 pub use refusal::Refusal;
 pub use resuming::{Launch, Resuming};
+pub use tracking::{Occupant, ProcessTable, Sequel, Start, Tracking};
+pub use unpacked::{Unpacked, own_store};
 pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
 
 use crate::session::{
@@ -60,6 +72,8 @@ pub struct Agent {
     /// In how many files under its id a session was listed.
     pub files: fn(&Session) -> usize,
     pub connector: connecting::Connector,
+    unpacking: unpacked::Unpacking,
+    demo: Option<demo::Demo>,
 }
 
 pub type Stores = Vec<Arc<dyn Store>>;
@@ -89,6 +103,13 @@ pub fn find_all(environment: &Environment, profile: Option<&str>) -> Result<Stor
     Ok(stores)
 }
 
+/// The demo's stores, each in a folder of `folder`. Those that are not there are made now.
+pub fn find_demo(environment: &Environment, folder: &Path) -> Result<Stores> {
+    let find =
+        |agent: &Agent| Some(agent.demo.as_ref()?.find(environment, folder.join(agent.name)));
+    AGENTS.iter().filter_map(find).collect()
+}
+
 /// The name of the store's agent, as its makers write it.
 pub fn title_of(store: &StoreId) -> &str {
     AGENTS
@@ -103,7 +124,7 @@ pub fn has_second_file(session: &Session) -> bool {
 }
 
 /// One agent's sessions in one home. It holds nothing open between calls.
-pub trait Store: Resuming + Send + Sync {
+pub trait Store: Resuming + Tracking + Send + Sync {
     fn id(&self) -> &StoreId;
 
     /// The file or folder to name in a message.
@@ -145,6 +166,19 @@ pub trait Store: Resuming + Send + Sync {
         false
     }
 
+    /// The folders that hold its sessions' files, for `stats`.
+    fn folders(&self) -> Vec<SessionFolder> {
+        Vec::new()
+    }
+
+    /// Its SQLite files, for `compact`.
+    fn databases(&self) -> Vec<compacting::Database> {
+        Vec::new()
+    }
+
+    /// Where it keeps the text of sessions outside their captures, such as a history of prompts.
+    fn traces(&self) -> secrets::Traces;
+
     fn writer(&self) -> Result<Box<dyn Writer + '_>>;
 }
 
@@ -170,6 +204,10 @@ pub trait Reader {
         }
     }
 
+    /// All that the store has of the session, which is at least all that deleting it takes,
+    /// [`Self::taken_with`] included. No session is refused for being one that cannot be deleted.
+    fn capture(&mut self, session: &Session) -> Result<capture::Capture>;
+
     /// The sessions that are listed apart from this one and yet deleted with it, oldest first.
     fn taken_with(&mut self, _session: &Session) -> Result<Vec<Session>> {
         Ok(Vec::new())
@@ -194,6 +232,18 @@ pub enum Standing {
     ReadOnly,
 }
 
+pub struct SessionFolder {
+    pub path: PathBuf,
+    /// Whether a file, by its path from the folder, is a session's own. The rest are side files.
+    pub is_session: fn(&Path) -> bool,
+}
+
+impl SessionFolder {
+    pub fn of_side_files(path: PathBuf) -> Self {
+        Self { path, is_session: |_| false }
+    }
+}
+
 pub struct Watched {
     pub folder: PathBuf,
     pub recursive: bool,
@@ -205,6 +255,11 @@ pub struct Watched {
 pub trait Known: Sync {
     /// Whether it has a session with this digest.
     fn has(&self, digest: Stamp) -> bool;
+
+    /// Whether it surely has a session with this id in its key, other than from the vault.
+    fn has_in_store(&self, _id: &SessionId) -> bool {
+        false
+    }
 
     /// What the last scan left in [`Scan::memo`], or nothing if that cannot be relied on.
     fn memo(&self) -> &[u8] {

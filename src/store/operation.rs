@@ -68,7 +68,7 @@ impl<'a> Operation<'a> {
             Action::Unarchive => set(Flag::Archived, false),
             Action::Pin => set(Flag::Pinned, true),
             Action::Unpin => set(Flag::Pinned, false),
-            Action::Delete => Ok(Self::Delete { session: session()? }),
+            Action::Delete | Action::Offload => Ok(Self::Delete { session: session()? }),
             Action::Restore { new_title } => {
                 Ok(Self::Restore { title: new_title.as_deref(), present })
             }
@@ -83,7 +83,12 @@ impl<'a> Operation<'a> {
             Action::Fork { from, at, focus } => {
                 create(Creation::Fork { from: &from.id, at: *at, focus: focus.as_deref() })
             }
-            Action::Tag { .. } | Action::Untag { .. } | Action::Unknown { .. } => {
+            Action::Tag { .. }
+            | Action::Untag { .. }
+            | Action::Move { .. }
+            | Action::Redact { .. }
+            | Action::Unredact { .. }
+            | Action::Unknown { .. } => {
                 Err(Error::refused(format!("no store can {}", change.action.name())))
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fs::DirEntry;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -34,7 +35,7 @@ pub struct Process {
     pub arguments: Vec<String>,
     pub folder: Option<PathBuf>,
     /// As it was started. Absent if that cannot be read, or the process has written over it.
-    environment: Option<Environment>,
+    pub environment: Option<Environment>,
 }
 
 impl Program {
@@ -46,44 +47,16 @@ impl Program {
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, brief);
         system.process(sysinfo::Pid::from_u32(std::process::id())).ok_or_else(unreadable)?;
         let arguments = |found: &sysinfo::Process| {
-            let words: Vec<_> = found.cmd().iter().map(|it| it.to_string_lossy().into()).collect();
-            self.arguments(&found.name().to_string_lossy(), &words)
+            self.arguments(&found.name().to_string_lossy(), &command_line(found))
         };
         let matching = system.processes().iter().filter(|(_, found)| arguments(found).is_some());
         let mut pids: Vec<_> = matching.map(|(&pid, _)| pid).collect();
         pids.sort();
-        let whole = brief
-            .with_environ(UpdateKind::OnlyIfNotSet)
-            .with_cwd(UpdateKind::OnlyIfNotSet)
-            .with_user(UpdateKind::OnlyIfNotSet);
-        // A process that is just starting or ending shows no environment. The second look tells
-        // it from one that hides it.
-        for _ in 0..2 {
-            system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, whole);
-        }
-        let process = |&pid: &sysinfo::Pid| {
-            let found = system.process(pid)?;
-            let has_ended = found.status() == ProcessStatus::Zombie
-                || (cfg!(target_os = "linux") && found.cmd().is_empty());
-            let environment = environment_of(found.environ(), found.cwd(), ours);
-            let is_anothers = found.user_id().is_some_and(|user| **user != getuid().as_raw());
-            if has_ended || (environment.is_none() && is_anothers) {
-                return None;
-            }
-            let started = Time::from_seconds(found.start_time() as f64 - START_SLACK_SECONDS);
-            Some(Process {
-                pid: pid.as_u32(),
-                started: started.unwrap_or_default(),
-                arguments: arguments(found)?,
-                folder: found.cwd().map(Into::into),
-                environment,
-            })
-        };
-        Ok(pids.iter().filter_map(process).collect())
+        Ok(describe(&mut system, &pids, ours, arguments))
     }
 
     /// The arguments after the program, if this is a command line of one of its windows.
-    fn arguments(&self, name: &str, words: &[String]) -> Option<Vec<String>> {
+    pub(super) fn arguments(&self, name: &str, words: &[String]) -> Option<Vec<String>> {
         let is_program = |word: &str| {
             let name = file_name(word).trim_end_matches(".exe").trim_end_matches(".js");
             self.names.contains(&name) || self.paths.iter().any(|part| word.contains(part))
@@ -107,6 +80,49 @@ impl Program {
         let mut commands = self.other_commands.split_whitespace();
         arguments.first().is_some_and(|first| commands.any(|command| command == first))
     }
+}
+
+pub(super) fn command_line(process: &sysinfo::Process) -> Vec<String> {
+    process.cmd().iter().map(|word| word.to_string_lossy().into()).collect()
+}
+
+/// Those of these processes that still run, and for which `arguments` has an answer.
+pub(super) fn describe(
+    system: &mut System,
+    pids: &[sysinfo::Pid],
+    ours: &Environment,
+    arguments: impl Fn(&sysinfo::Process) -> Option<Vec<String>>,
+) -> Vec<Process> {
+    let whole = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cmd(UpdateKind::Always)
+        .with_environ(UpdateKind::OnlyIfNotSet)
+        .with_cwd(UpdateKind::OnlyIfNotSet)
+        .with_user(UpdateKind::OnlyIfNotSet);
+    // A process that is just starting or ending shows no environment. The second look tells
+    // it from one that hides it.
+    for _ in 0..2 {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(pids), true, whole);
+    }
+    let process = |&pid: &sysinfo::Pid| {
+        let found = system.process(pid)?;
+        let has_ended = found.status() == ProcessStatus::Zombie
+            || (cfg!(target_os = "linux") && found.cmd().is_empty());
+        let environment = environment_of(found.environ(), found.cwd(), ours);
+        let is_anothers = found.user_id().is_some_and(|user| **user != getuid().as_raw());
+        if has_ended || (environment.is_none() && is_anothers) {
+            return None;
+        }
+        let started = Time::from_seconds(found.start_time() as f64 - START_SLACK_SECONDS);
+        Some(Process {
+            pid: pid.as_u32(),
+            started: started.unwrap_or_default(),
+            arguments: arguments(found)?,
+            folder: found.cwd().map(Into::into),
+            environment,
+        })
+    };
+    pids.iter().filter_map(process).collect()
 }
 
 fn file_name(word: &str) -> &str {
@@ -141,6 +157,13 @@ impl Process {
         let mut open = own.join("fd").read_dir().into_iter().flatten().flatten();
         place(environment).is_some_and(|place| identity(&as_it_sees(place)) == Some(store))
             || (path.is_file() && open.any(|file| identity(&file.path()) == Some(store)))
+    }
+
+    /// The files that it has open for writing. Only Linux tells.
+    pub fn written_files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let open = std::fs::read_dir(format!("/proc/{}/fd", self.pid)).into_iter().flatten();
+        let is_written = |link: &DirEntry| link.metadata().is_ok_and(|it| it.mode() & 0o200 != 0);
+        open.flatten().filter(is_written).filter_map(|link| link.path().read_link().ok())
     }
 
     /// A window that holds only what its arguments name.

@@ -3,7 +3,7 @@
 //! [`Table`] and [`Value`] are part of undo records.
 
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, OptionalExtension, ToSql, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Params, Statement, ToSql, params_from_iter};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -106,25 +106,7 @@ impl Table {
         column: &str,
         values: &[Value],
     ) -> Result<Self> {
-        let columns = columns(connection, name)?;
-        let list = columns.iter().map(|column| quote(column)).collect::<Vec<_>>().join(", ");
-        let select = |rowid: &str| {
-            let sql =
-                format!("SELECT {rowid}, {list} FROM {} WHERE {} = ?", quote(name), quote(column));
-            connection.prepare_cached(&sql)
-        };
-        let mut statement = select("rowid").or_else(|_| select("NULL"))?;
-        let mut rows = Vec::new();
-        for value in values {
-            let found = statement.query_map([value], |row| {
-                let values = (1..=columns.len()).map(|at| row.get(at)).collect::<Result<_, _>>()?;
-                Ok(SavedRow { rowid: row.get(0)?, values })
-            })?;
-            let mut found = found.collect::<Result<Vec<_>, _>>()?;
-            found.sort_by_key(|row| row.rowid);
-            rows.extend(found);
-        }
-        Ok(Self { name: name.into(), columns, rows })
+        Shape::of(connection, name)?.read(connection, column, values)
     }
 
     /// Null where the table has no such column.
@@ -134,6 +116,14 @@ impl Table {
 
     pub fn position(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|name| name == column)
+    }
+
+    /// Sets a cell of one row, if the table has that column.
+    pub fn set(&mut self, row: usize, column: &str, value: Value) {
+        let at = self.position(column);
+        if let Some(cell) = at.and_then(|at| self.rows.get_mut(row)?.values.get_mut(at)) {
+            *cell = value;
+        }
     }
 
     /// The values of one column that are not null.
@@ -185,6 +175,57 @@ impl Table {
             connection.prepare_cached(&sql)?.execute(params_from_iter(values))?;
         }
         Ok(())
+    }
+}
+
+/// A table's columns, and the query that reads them all.
+pub struct Shape {
+    name: String,
+    /// Empty if there is no such table.
+    columns: Vec<String>,
+    select: String,
+}
+
+impl Shape {
+    pub fn of(connection: &Connection, name: &str) -> Result<Self> {
+        let (columns, table) = (columns(connection, name)?, quote(name));
+        let list = columns.iter().map(|column| quote(column)).collect::<Vec<_>>().join(", ");
+        let has_rowid = connection.prepare_cached(&format!("SELECT rowid FROM {table}")).is_ok();
+        let rowid = if has_rowid { "rowid" } else { "NULL" };
+        let select = format!("SELECT {rowid}, {list} FROM {table}");
+        Ok(Self { name: name.into(), columns, select })
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.columns.iter().any(|name| name == column)
+    }
+
+    pub fn read(&self, connection: &Connection, column: &str, values: &[Value]) -> Result<Table> {
+        let sql = format!("{} WHERE {} = ?", self.select, quote(column));
+        let (mut statement, mut rows) = (connection.prepare_cached(&sql)?, Vec::new());
+        for value in values {
+            rows.extend(self.rows(&mut statement, [value])?);
+        }
+        Ok(Table { name: self.name.clone(), columns: self.columns.clone(), rows })
+    }
+
+    pub fn read_all(&self, connection: &Connection) -> Result<Table> {
+        if self.columns.is_empty() {
+            return Ok(Table::default());
+        }
+        let rows = self.rows(&mut connection.prepare(&self.select)?, [])?;
+        Ok(Table { name: self.name.clone(), columns: self.columns.clone(), rows })
+    }
+
+    fn rows(&self, query: &mut Statement<'_>, values: impl Params) -> Result<Vec<SavedRow>> {
+        let found = query.query_map(values, |row| {
+            let values =
+                (1..=self.columns.len()).map(|at| row.get(at)).collect::<Result<_, _>>()?;
+            Ok(SavedRow { rowid: row.get(0)?, values })
+        })?;
+        let mut found = found.collect::<Result<Vec<_>, _>>()?;
+        found.sort_by_key(|row| row.rowid);
+        Ok(found)
     }
 }
 

@@ -43,7 +43,7 @@ pub fn open_to_read(path: &Path) -> Result<Connection> {
             Some(ErrorCode::SystemIoFailure) if attempts < 4 => std::thread::sleep(PAUSE),
             _ if is_half_written(&cause) => {
                 return Err(Error::failed("a write to it was interrupted")
-                    .hint("start its agent once, which will roll that back"));
+                    .hint("start its agent once, or run `librarian compact`, to roll that back"));
             }
             // Nobody has a database open that has no journal, and here we may not make one.
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
@@ -92,7 +92,7 @@ pub fn has_write_ahead_log(connection: &Connection) -> Result<bool> {
 }
 
 /// Linux's numbers for NFS, SMB, CIFS, SMB2 and 9P.
-fn is_remote(path: &Path) -> bool {
+pub fn is_remote(path: &Path) -> bool {
     const REMOTE: [u32; 5] = [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997];
     cfg!(target_os = "linux")
         && rustix::fs::statfs(path)
@@ -100,10 +100,22 @@ fn is_remote(path: &Path) -> bool {
 }
 
 pub fn open_to_write(path: &Path) -> Result<Connection> {
+    open_in_mode(path, "NORMAL")
+}
+
+/// Keeps every other connection out until it is closed, and is refused while there is one in use.
+pub fn open_exclusively(path: &Path) -> Result<Connection> {
+    let connection = open_in_mode(path, "EXCLUSIVE")?;
+    connection.execute_batch("BEGIN EXCLUSIVE; COMMIT")?;
+    Ok(connection)
+}
+
+fn open_in_mode(path: &Path, locking: &str) -> Result<Connection> {
     require_changeable(path)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(WRITE_PATIENCE)?;
+    connection.pragma_update(None, "locking_mode", locking)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     // On macOS a plain flush leaves the data in the drive's cache. Elsewhere `fullfsync` is ignored.
     connection.execute_batch(
@@ -133,7 +145,7 @@ fn require_file(path: &Path) -> Result<()> {
     }
 }
 
-fn beside(path: &Path, suffix: &str) -> PathBuf {
+pub fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

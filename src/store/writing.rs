@@ -12,7 +12,8 @@ pub trait Writer {
     fn holds(&self, action: &Action, session: Option<&Session>) -> Result<bool>;
 
     /// What each request would do if all were carried out in this order. It writes nothing, and
-    /// the records that it is shown have no body, unless a restore's id is in use again.
+    /// the records that it is shown have no body, but for a rewrite's and that of a restore
+    /// whose id is in use again.
     fn check(&mut self, requests: &[Request<'_>]) -> Result<Vec<Verdict>>;
 
     /// Describes the change so that it can be applied, settled and reverted. It may copy files
@@ -40,9 +41,6 @@ pub struct Sharing {
     pub has: Vec<String>,
     /// Those of other sessions, without which it cannot be restored.
     pub needs: Vec<String>,
-    /// The pieces that are files to which the agent only adds, each with its name in the record's
-    /// folder.
-    pub growing: Vec<(String, PathBuf)>,
 }
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,9 @@
-//! Sessions that go on their own account: empty, trivial and stale ones.
+//! Sessions that go on their own account: empty and trivial ones.
 
 use super::survey::{Survey, proposal};
-use super::{Entry, Kind, Rules, identical, vocabulary};
-use crate::session::{Action, DAY, Depth, Result, Role, TitleOrigin, Transcript, format, text};
+use super::{Entry, Kind, identical};
+use crate::session::prose::vocabulary;
+use crate::session::{Action, Depth, Result, Role, TitleOrigin, Transcript, text};
 
 /// Small talk is no longer than this, replies included.
 const TRIVIAL_WORDS: usize = 200;
@@ -26,6 +27,7 @@ pub fn empty_and_trivial(survey: &mut Survey<'_>, empty: bool, trivial: bool) ->
             let remains = (!transcript.texts().is_empty())
                 .then_some("it has tool calls or sub-agents")
                 .or_else(|| identical::unseen(&transcript))
+                .or_else(|| session.vaulted.is_some().then_some("it is only in the vault"))
                 .or_else(|| (!session.tags.is_empty()).then_some("it has tags"));
             match remains {
                 None => proposal(session, Action::Delete, Kind::Empty, "nothing was said in it"),
@@ -51,14 +53,4 @@ fn small_talk(transcript: &Transcript) -> Option<&str> {
         transcript.messages.iter().filter(|m| m.role == Role::User).map(|m| m.text.as_str());
     (transcript.tool_calls.is_empty() && prompts.clone().all(vocabulary::is_small_talk))
         .then(|| prompts.next())?
-}
-
-pub fn stale(survey: &mut Survey<'_>, rules: &Rules) {
-    let now = survey.around.now;
-    for at in survey.staying(|entry| rules.is_stale(entry.session.last_active, now)) {
-        let session = survey.session(at);
-        let idle = now.since(session.last_active).as_secs() / DAY.as_secs();
-        let why = format!("no activity for {}", format::count(idle as usize, "day"));
-        survey.offer_unless_kept(at, proposal(session, Action::Archive, Kind::Stale, &why), None);
-    }
 }

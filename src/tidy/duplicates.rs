@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::identical::Fingerprint;
 use super::likeness::{Likeness, Wording};
 use super::survey::{Fate, Survey, proposal};
-use super::{Find, Kind, Rules, candidates, group_runs};
+use super::{Kind, Rules, candidates, group_runs};
 use crate::session::{
     Action, Change, Depth, Key, Result, Session, SessionId, StoreId, Transcript, format, text,
 };
@@ -35,7 +35,8 @@ pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
     // Candidates do not depend on the plan, so that a second tidy finds no others than the first.
     let twins = group_runs(entries.iter().map(|entry| {
         let session = &entry.session;
-        (session.messages() != Some(0)).then_some((
+        // A copy in the vault is another machine's, or the last one: it is no duplicate, and no keeper.
+        (session.messages() != Some(0) && session.vaulted.is_none()).then_some((
             &session.key.store,
             &session.job,
             entry.sketch.said,
@@ -53,7 +54,7 @@ pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
     // Two runs of a job that say different things are two reports, however alike.
     let is_conversation = |group: &&Vec<usize>| {
         let session = &entries[group[0]].session;
-        session.job.is_none() && session.messages() != Some(0)
+        session.job.is_none() && session.messages() != Some(0) && session.vaulted.is_none()
     };
     let twins: Vec<&Vec<usize>> = twins.iter().filter(is_conversation).collect();
     for store in group_runs(twins.iter().map(|group| Some(&entries[group[0]].session.key.store))) {
@@ -109,7 +110,7 @@ impl Search<'_, '_> {
     fn is_stale_run(&self, at: usize) -> bool {
         let session = self.survey.session(at);
         session.job.is_some()
-            && self.rules.finds.contains(&Find::Stale)
+            && self.rules.finds_stale()
             && self.rules.is_stale(session.last_active, self.survey.around.now)
     }
 
@@ -239,8 +240,11 @@ fn alike(session: &Session, keeper: &Session, &Likeness { percent, further }: &L
 }
 
 fn paired(session: &Session, keeper: &Session, action: Action, kind: Kind, how: &str) -> Change {
-    let title = keeper.title.as_deref().filter(|_| keeper.title != session.title);
-    let name = title.map_or_else(|| keeper.id.to_string(), text::quoted);
+    let mut name = text::quoted(keeper.label());
+    // Duplicates often share a label, and the row would seem to name itself.
+    if name == text::quoted(session.label()) {
+        name += &keeper.started_at.local().format(" from %b %d %H:%M").to_string();
+    }
     Change {
         keeper: Some(keeper.key.clone()),
         keeper_id: Some(keeper.id.clone()),

@@ -7,6 +7,7 @@ use compact_str::CompactString;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::vocabulary;
+use crate::session::prose::vocabulary::is_minor;
 use crate::session::{Role, Stamp, Time, Transcript, words};
 
 /// The share of its words, in percent, that a session must have in common with its keeper.
@@ -154,9 +155,10 @@ impl Turn {
                 return None;
             }
             edits.changed += gone.len().max(come.len());
-            let lost = gone.iter().map(CompactString::as_str).filter(|word| {
-                !vocabulary::is_minor(word) && !come.iter().any(|new| is_respelt(word, new))
-            });
+            let lost = gone
+                .iter()
+                .map(CompactString::as_str)
+                .filter(|word| !is_minor(word) && !come.iter().any(|new| is_respelt(word, new)));
             if is_prompt { &mut edits.asked } else { &mut edits.answered }.extend(lost);
         }
         (edits.changed <= allowed.max(1) && edits.changed < ours.len()).then_some(edits)

@@ -4,10 +4,11 @@ mod candidates;
 mod clutter;
 mod comparison;
 mod duplicates;
-mod headline;
 mod identical;
+mod large;
 mod likeness;
 mod runs;
+mod stale;
 pub mod stats;
 mod survey;
 mod titles;
@@ -20,6 +21,7 @@ pub use comparison::{Comparison, Side};
 pub use duplicates::against;
 pub use runs::{Job, group_runs};
 use survey::Survey;
+pub use titles::TakenTitles;
 
 use crate::catalog::Sketch;
 use crate::session::{Change, DAY, Depth, Key, Kind, Progress, Result, Session, Time, Transcript};
@@ -31,20 +33,35 @@ pub enum Find {
     Empty,
     Trivial,
     Stale,
+    /// The stale sessions, but for those that may be wanted again.
+    StaleClutter,
     Titles,
+    /// Large, old sessions, to offload.
+    Large,
 }
 
 impl Find {
-    pub const ALL: [Self; 5] =
-        [Self::Duplicates, Self::Empty, Self::Trivial, Self::Stale, Self::Titles];
+    /// What is looked for when nothing is named.
+    pub const USUAL: [Self; 6] = [
+        Self::Duplicates,
+        Self::Empty,
+        Self::Trivial,
+        Self::StaleClutter,
+        Self::Titles,
+        Self::Large,
+    ];
+    /// Those that can be named.
+    pub const ALL: [Self; 6] =
+        [Self::Duplicates, Self::Empty, Self::Trivial, Self::Stale, Self::Titles, Self::Large];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Duplicates => "duplicates",
             Self::Empty => "empty",
             Self::Trivial => "trivial",
-            Self::Stale => "stale",
+            Self::Stale | Self::StaleClutter => "stale",
             Self::Titles => "titles",
+            Self::Large => "large",
         }
     }
 }
@@ -58,6 +75,10 @@ pub struct Rules {
 }
 
 impl Rules {
+    pub fn finds_stale(&self) -> bool {
+        self.finds.iter().any(|find| matches!(find, Find::Stale | Find::StaleClutter))
+    }
+
     /// Whether what last happened at this time is stale by now.
     pub fn is_stale(&self, time: Time, now: Time) -> bool {
         now.since(time) >= DAY * self.stale_days
@@ -76,9 +97,13 @@ pub struct Entry {
 pub struct Surroundings<'a> {
     /// Every session, for titles that are taken and for who forked from whom.
     pub library: &'a [Arc<Session>],
+    /// Those that may be offloaded, archived ones included.
+    pub offloadable: &'a [Arc<Session>],
     pub plan: &'a [Change],
     /// The keepers of recent commits, and when each was last kept.
     pub kept: &'a HashMap<Key, Time>,
+    /// The titles that earlier tidies gave.
+    pub titled: &'a HashMap<Key, String>,
     pub now: Time,
     pub read: &'a dyn Fn(&Session, Depth) -> Result<Transcript>,
     /// Why a bulk archive passes over a session, if it does.
@@ -111,16 +136,18 @@ pub fn propose(
     if wants(Find::Duplicates) {
         duplicates::find(&mut survey, rules)?;
     }
-    if wants(Find::Stale) {
-        clutter::stale(&mut survey, rules);
+    if rules.finds_stale() {
+        stale::propose(&mut survey, rules);
     }
     if wants(Find::Titles) {
         titles::propose(&mut survey)?;
     }
-    Ok(survey.finish())
+    let mut proposals = survey.finish();
+    large::propose(rules, around, &mut proposals);
+    Ok(proposals)
 }
 
 /// Whether a tidy would give the session a title.
 pub fn lacks_title(session: &Session) -> bool {
-    titles::naming(session) == titles::Naming::Lacking
+    session.vaulted.is_none() && titles::naming(session) == titles::Naming::Lacking
 }

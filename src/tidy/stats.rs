@@ -1,14 +1,16 @@
 //! Where the sessions, the space and the money go.
 
+mod disk_use;
 mod tables;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use chrono::{Datelike, Days, Months, NaiveDate};
 
+pub use self::disk_use::{DiskUse, UseKind};
 pub use self::tables::StatsTable;
 use crate::session::{Action, Change, Environment, Key, Session};
 
@@ -35,6 +37,12 @@ pub struct Stats {
     /// What a tidy would delete, which is what it frees, and what it would archive.
     pub deletable: Totals,
     pub archivable: Totals,
+    /// The large, old sessions that a tidy offloads when the vault is on.
+    pub offloadable: Totals,
+    /// Those that only the vault has.
+    pub vaulted: Totals,
+    pub is_vault_on: bool,
+    pub disk: DiskUse,
     pub warnings: Vec<String>,
 }
 
@@ -102,10 +110,10 @@ impl Stats {
         };
         let mut by_day = by(&|session| session.last_active.local().date_naive().to_string());
         by_day.sort_by(|a, b| b.name.cmp(&a.name));
-        let actions: HashMap<&Key, &Action> =
+        let actions: HashSet<(&Key, &Action)> =
             proposed.iter().map(|c| (&c.key, &c.action)).collect();
         let fated =
-            |action| Totals::of(sessions.iter().filter(|s| actions.get(&s.key) == Some(&&action)));
+            |action| Totals::of(sessions.iter().filter(|s| actions.contains(&(&s.key, &action))));
         let mut largest: Vec<_> = sessions.iter().filter(|session| bytes(session) > 0).collect();
         largest.sort_by_key(|session| Reverse(bytes(session)));
         let (period, activity) = activity(sessions, environment.now().local().date_naive());
@@ -122,7 +130,9 @@ impl Stats {
             largest: largest.into_iter().take(LARGEST).cloned().collect(),
             deletable: fated(Action::Delete),
             archivable: fated(Action::Archive),
-            warnings: Vec::new(),
+            offloadable: fated(Action::Offload),
+            vaulted: Totals::of(sessions.iter().filter(|session| session.vaulted.is_some())),
+            ..Self::default()
         }
     }
 }

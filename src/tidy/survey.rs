@@ -137,7 +137,7 @@ impl<'a> Survey<'a> {
         false
     }
 
-    fn spare(&mut self, at: usize, change: Change, why: String) {
+    pub fn spare(&mut self, at: usize, change: Change, why: String) {
         self.proposals.spared.extend(self.spared.insert(at).then_some((change, why)));
     }
 

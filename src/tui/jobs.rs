@@ -22,11 +22,16 @@ pub enum Lane {
     Search,
     /// Waits for a pause in typing, and readies the search by meaning.
     Refine,
+    /// The other agents' matches, while the search is narrowed to one.
+    Count,
     Preview,
     Snippets,
     Reader,
     /// Keeps the reader up to date.
     Follow,
+    /// Finds the reader's matches again, after what it shows has changed.
+    Rematch,
+    Colour,
     Compare,
     Menu,
     Vocabulary,
@@ -37,6 +42,8 @@ pub enum Lane {
     Index,
     /// Search by meaning: embeds sessions at the lowest priority.
     Embed,
+    /// Brings the vault up to date.
+    Sync,
     /// The plan and the journal. Its jobs all run, in the order asked, even when quitting.
     Change,
 }
@@ -93,7 +100,9 @@ impl Jobs {
         match lane {
             Lane::Change => {}
             // The running job's work still counts; one more after it catches up.
-            Lane::Refresh | Lane::Index | Lane::Embed => self.queue(lane).waiting.clear(),
+            Lane::Refresh | Lane::Index | Lane::Embed | Lane::Sync => {
+                self.queue(lane).waiting.clear()
+            }
             _ => self.cancel(lane),
         }
         let (library, progress) = (Arc::clone(&self.library), self.progress(lane));

@@ -17,8 +17,10 @@ pub enum Scope {
     Undo,
     Report,
     Handoff,
+    Compact,
     Log,
     Trash,
+    Choices,
     Page,
     Everywhere,
 }
@@ -32,7 +34,7 @@ pub struct Binding {
 }
 
 macro_rules! commands {
-    ($($command:ident $name:literal [$($key:literal),+] in $($scope:ident)|+: $description:literal;)+) => {
+    ($($command:ident $name:literal [$($key:literal),*] in $($scope:ident)|+: $description:literal;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Command { $(#[doc = $description] $command),+ }
 
@@ -43,7 +45,7 @@ macro_rules! commands {
                 scopes: &[$(Scope::$scope),+],
                 description: $description,
                 keys: Vec::new(),
-            }.bound_to(&[$($key),+])?),+])
+            }.bound_to(&[$($key),*])?),+])
         }
     };
 }
@@ -52,14 +54,19 @@ macro_rules! commands {
 commands! {
     Search "search" ["/"] in List | Trash: "Search as you type";
     Palette "palette" [":"] in List | Reader | Log | Trash: "Find an action by name, and run it";
-    Resume "resume" ["enter"] in List: "Resume the session in its agent";
+    Resume "resume" ["enter"] in List: "Resume the session in its agent, or go to the pane that has it open";
     OpenWindow "open_window" ["o"] in List: "Resume it in a new tmux window, and stay open";
+    Reopen "reopen" ["shift-o"] in List: "Reopen the sessions that were open when tmux or the machine stopped";
     Read "read" ["v"] in List: "Read the transcript full screen";
     Expand "expand" ["e"] in List: "Open or close a group of scheduled runs";
     ThisFolder "this_folder" ["."] in List: "Show only this folder's sessions, or all again";
     Similar "similar" ["~"] in List: "Show the sessions about the same thing";
     ShowArchived "show_archived" ["shift-a"] in List: "Show the archived sessions, or the others again";
     Sort "sort" ["s"] in List: "Change the sort order";
+    NextAgent "next_agent" ["right", "ctrl-t"] in List | Field: "Narrow to the next agent; a click on its name does too";
+    PreviousAgent "previous_agent" ["left"] in List: "Narrow to the previous agent";
+    ByProject "by_project" ["b"] in List: "Group the sessions by project, or stop";
+    Families "forks_under_parents" ["shift-f"] in List: "Show forks and handoffs under their parents, or stop";
     Mark "mark" ["space"] in List: "Mark or unmark; staging keys act on the marks";
     MarkAll "mark_all" ["*"] in List: "Mark every strict match of the search";
     Clear "clear" ["esc"] in List: "Stop slow work, else clear the marks, else the search";
@@ -67,10 +74,25 @@ commands! {
     Archive "archive" ["a"] in List: "Stage an archive or unarchive, also in place of a delete";
     Delete "delete" ["d"] in List: "Stage a delete";
     Pin "pin" ["p"] in List: "Stage a pin, or an unpin";
+    KeepExpiring "keep_expiring" ["shift-k"] in List: "Keep the sessions that may be swept within 7 days: turn the vault on, or pin those that it lacks";
+    Offload "offload" ["shift-u"] in List: "Stage an offload: out of the agent's store, and listed from the vault";
+    RestoreVaulted "restore_vaulted" ["shift-i"] in List: "Stage a restore from the vault into the agent's store";
+    Vault "vault" ["shift-v"] in List: "Show the vault, and what can be done with it";
+    VaultOn "vault_on" [] in List: "Turn the vault on: keep every session from now on";
+    VaultOff "vault_off" [] in List: "Turn the vault off; what it holds stays";
+    VaultSync "vault_sync" [] in List: "Bring the vault up to date now";
+    VaultVerify "vault_verify" [] in List: "Check every byte of the vault";
+    Compact "compact" [] in List: "Give the free pages of the agents' databases back to the disk";
     Tag "tag" ["t"] in List: "Stage a tag";
     Untag "untag" ["shift-t"] in List: "Stage the removal of a tag";
+    Move "move" ["shift-m"] in List: "Stage moving a folder's sessions to its new place";
+    Secrets "secrets" ["shift-r"] in List: "Show the session's secrets, to stage a redaction";
     Unstage "unstage" ["x"] in List | Trash: "Unstage, in the list or in the plan";
+    TakeBack "take_back" ["z"] in List | Trash | DryRun: "Take back the last staging or unstaging; again for the one before";
+    EditPlan "edit_plan" ["shift-e"] in List: "Edit the plan as text, with a line for each mark or match";
+    FilterPlan "filter_plan" ["&"] in List: "Filter the plan";
     Tidy "tidy" ["shift-c"] in List: "Tidy: stage a cleanup of what the search finds";
+    TidyWith "tidy_with" ["alt-c"] in List: "Tidy, and have your agent propose the titles";
     Review "review" ["c"] in List | Report | Trash: "Show the dry run of the plan, to commit it";
     Undo "undo" ["u"] in List | Report: "Show the last commit, to undo it";
     Log "log" ["shift-l"] in List: "Show the log of commits, to undo any of them";
@@ -79,6 +101,9 @@ commands! {
     Park "park" ["n"] in List: "Park a new session: reserve a title for later";
     Fork "fork" ["f"] in List: "Fork the session into a follow-up with its history";
     HandOff "handoff" ["shift-h"] in List: "Hand off: save its transcript and router, and show a restart prompt";
+    Split "split" ["|"] in List: "Split: stage a fork for each of several topics";
+    Export "export" ["shift-w"] in List | Reader: "Export as Markdown, a web page or JSON lines";
+    CopyMenu "copy_menu" ["shift-y"] in List | Reader: "Copy the resume command or the link; in the reader, a message or code too";
     Ask "ask" ["@"] in List: "Ask your connected agent, in plain language";
     NextPane "next_pane" ["tab"] in List: "Next pane: list, preview, plan";
     PreviousPane "previous_pane" ["backtab"] in List: "Previous pane";
@@ -98,15 +123,35 @@ commands! {
     Find "find" ["/"] in Reader: "Find text in the transcript";
     NextMatch "next_match" ["n"] in Reader: "Next match";
     PreviousMatch "previous_match" ["shift-n"] in Reader: "Previous match";
+    OpenCall "open_call" ["enter", "space"] in Reader: "Open or close a tool call, or go into a sub-agent; so does a click";
+    NextItem "next_item" ["tab"] in Reader: "Next message or tool call";
+    PreviousItem "previous_item" ["backtab"] in Reader: "Previous message or tool call";
+    NextPrompt "next_prompt" ["shift-j"] in Reader: "Next prompt";
+    PreviousPrompt "previous_prompt" ["shift-k"] in Reader: "Previous prompt";
+    NextCall "next_call" ["]"] in Reader: "Next tool call";
+    PreviousCall "previous_call" ["["] in Reader: "Previous tool call";
+    NextEdit "next_edit" ["}"] in Reader: "Next edit";
+    PreviousEdit "previous_edit" ["{"] in Reader: "Previous edit";
+    NextTest "next_test" [")"] in Reader: "Next run of tests";
+    PreviousTest "previous_test" ["("] in Reader: "Previous run of tests; from the end, the last one";
+    NextSubAgent "next_sub_agent" [">"] in Reader: "Next sub-agent";
+    PreviousSubAgent "previous_sub_agent" ["<"] in Reader: "Previous sub-agent";
+    Files "files" ["shift-f"] in Reader: "List the files that were changed, to see their edits";
+    ForkHere "fork_here" ["f"] in Reader: "Fork from this message";
+    CycleCalls "cycle_calls" ["t"] in Reader: "Show all tool calls, only edits and commits, or none";
     ToggleMarkdown "toggle_markdown" ["m"] in Reader: "Switch between Markdown and the text as written";
     ToggleBranches "toggle_branches" ["b"] in Reader: "Show or hide the branches that were rewound or left behind";
 
-    Commit "commit" ["y"] in DryRun | Undo: "Commit what is shown as ready, or undo";
+    Commit "commit" ["y"] in DryRun | Undo | Compact: "Commit what is shown as ready, or undo";
     ArchiveInstead "archive_instead" ["a"] in DryRun: "Turn the deletes of real content into archives";
     ToggleBackup "toggle_backup" ["b"] in DryRun: "Save what will be deleted as Markdown first";
-    Force "force" ["f"] in DryRun: "Delete sessions that are only guessed to be live";
+    Force "force" ["f"] in DryRun | Undo: "Change sessions that are only guessed to be live";
     DropBlocked "drop_blocked" ["x"] in DryRun: "Unstage the blocked changes";
-    Decline "decline" ["n"] in DryRun | Undo: "Go back, changing nothing";
+    FilterReview "filter_review" ["/", "&"] in DryRun | Undo: "Filter the rows; a commit shows them all again first";
+    DropRow "drop_row" ["backspace", "delete"] in DryRun: "Unstage this row";
+    DropGroup "drop_group" ["shift-x"] in DryRun: "Unstage this row's group";
+    SoftenGroup "soften_group" ["shift-a"] in DryRun: "Turn this group of deletes into archives";
+    Decline "decline" ["n"] in DryRun | Undo | Compact: "Go back, changing nothing";
     Older "older_commit" ["left", "h"] in Undo: "Show the commit before";
     Newer "newer_commit" ["right", "l"] in Undo: "Show the commit after";
 
@@ -114,6 +159,10 @@ commands! {
     Restore "restore" ["enter", "r"] in Trash: "Stage a restore from the trash";
 
     Copy "copy" ["c"] in Handoff: "Copy the restart prompt";
+    StartAgent "start_agent" ["o"] in Handoff: "Start an agent on the prompt";
+    RouterWith "router_with" ["w"] in Handoff: "Have your agent write the router";
+
+    Choose "choose" ["enter", "space"] in Choices: "Choose";
 
     Down "down" ["j", "down", "ctrl-n"] in Everywhere: "Down; the wheel and a click move too";
     Up "up" ["k", "up", "ctrl-p"] in Everywhere: "Up";
@@ -121,7 +170,7 @@ commands! {
     PageUp "page_up" ["pageup", "ctrl-b"] in Everywhere: "A page up";
     Top "top" ["g", "home"] in Everywhere: "To the top";
     Bottom "bottom" ["shift-g", "end"] in Everywhere: "To the bottom";
-    Back "back" ["esc", "q"] in Page | Reader | DryRun | Undo | Report | Handoff | Log | Trash: "Back; during a commit, stop it";
+    Back "back" ["esc", "q"] in Page | Reader | DryRun | Undo | Report | Handoff | Compact | Log | Trash | Choices: "Back; during a commit, stop it";
     Help "help" ["?", "f1"] in Everywhere: "This help";
     Repaint "repaint" ["ctrl-l"] in Everywhere: "Draw the screen again";
     Suspend "suspend" ["ctrl-z"] in Everywhere: "Suspend to the shell";
@@ -166,9 +215,10 @@ impl Scope {
             Self::Plan => "In the plan pane",
             Self::Field => "While typing",
             Self::Reader => "Reader",
-            Self::DryRun | Self::Undo | Self::Report => "Dry run and undo",
+            Self::DryRun | Self::Undo | Self::Report | Self::Compact => "Dry run and undo",
             Self::Handoff => "Handoff",
             Self::Log | Self::Trash => "Log and trash",
+            Self::Choices => "In a menu",
             Self::Page | Self::Everywhere => "Everywhere",
         }
     }

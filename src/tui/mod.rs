@@ -10,7 +10,6 @@ mod events;
 mod jobs;
 mod keys;
 mod layout;
-mod picker;
 mod preferences;
 mod terminal;
 #[cfg(test)]
@@ -19,26 +18,58 @@ mod theme;
 mod view;
 
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use self::app::{App, Exit};
+use self::app::{App, Exit, Opening, Picking};
+use signal_hook::consts::{SIGINT, SIGQUIT};
+
 use self::events::{Event, Traps};
-pub use self::picker::{Choice, pick};
 pub use self::preferences::Preferences;
 use self::terminal::Terminal;
 use self::view::Painter;
 use crate::library::{Launch, Library};
-use crate::session::{Error, Result};
+use crate::session::{Error, Result, Session};
 
 /// How long a frame waits for replies that are about to come, so that it does not flicker.
 const FRAME_PATIENCE: Duration = Duration::from_millis(8);
 
-/// Runs until the user quits or picks a session to resume. The terminal is then as it was found.
-pub fn browse(library: Library, query: &str) -> Result<Option<Launch>> {
+/// What the picker offers.
+pub enum Choice<'a> {
+    /// The whole library, starting with this query. Tab marks.
+    Several { query: &'a str },
+    /// A few candidates. `about` follows their count, as in "2 sessions like …".
+    OneOf { about: &'a str, sessions: &'a [Arc<Session>] },
+}
+
+/// Runs until the user quits or picks a session to resume.
+pub fn browse(library: Library, query: &str, is_typing: bool) -> Result<Option<Launch>> {
+    Ok(match show(library, Opening::Browse { query, is_typing })? {
+        Exit::Resume(launch) => Some(launch),
+        _ => None,
+    })
+}
+
+/// Empty if the user leaves without choosing. Standard output stays free for the answer.
+pub fn pick(library: &Library, choice: &Choice<'_>) -> Result<Vec<Arc<Session>>> {
+    let (query, picking) = match *choice {
+        Choice::Several { query } => (query, Picking::Several { marked: Vec::new() }),
+        Choice::OneOf { about, sessions } => {
+            ("", Picking::OneOf { about: about.to_owned(), sessions: sessions.into() })
+        }
+    };
+    Ok(match show(library.reopened()?, Opening::Pick { query, picking })? {
+        Exit::Chosen(sessions) => sessions,
+        _ => Vec::new(),
+    })
+}
+
+/// Afterwards the terminal is as it was found.
+fn show(library: Library, opening: Opening) -> Result<Exit> {
     let (sender, events) = mpsc::channel();
     let traps = Traps::set(&sender).map_err(unusable)?;
-    let mut app = App::start(library, query, sender.clone())?;
+    let mut app = App::start(library, opening, sender.clone())?;
     let outcome = run(&mut app, &sender, &events);
     drop(traps);
     if let Some(farewell) = app.farewell() {
@@ -46,11 +77,10 @@ pub fn browse(library: Library, query: &str) -> Result<Option<Launch>> {
         let _ = writeln!(io::stderr(), "{farewell}");
     }
     match outcome? {
-        Exit::Quit => Ok(None),
-        Exit::Resume(launch) => Ok(Some(launch)),
+        exit @ (Exit::Quit | Exit::Resume(_) | Exit::Chosen(_)) => Ok(exit),
         Exit::Signal(signal) => {
             signal_hook::low_level::emulate_default_handler(signal).map_err(unusable)?;
-            Ok(None)
+            Ok(Exit::Quit)
         }
         Exit::Failed(error) => Err(error),
     }
@@ -77,6 +107,15 @@ fn run(app: &mut App, sender: &Sender<Event>, events: &Receiver<Event>) -> Resul
             terminal::suspend();
             terminal = Terminal::enter(sender).map_err(unusable)?;
             app.handle(Event::Repaint);
+        }
+        if let Some(others) = app.take_editing() {
+            drop(terminal);
+            app.edit_as_text(&others);
+            // A Ctrl-C meanwhile was the editor's.
+            let is_ours = |event: &Event| !matches!(event, Event::Signal(SIGINT | SIGQUIT));
+            let missed: Vec<Event> = events.try_iter().filter(is_ours).collect();
+            terminal = Terminal::enter(sender).map_err(unusable)?;
+            missed.into_iter().chain([Event::Repaint]).for_each(|event| app.handle(event));
         }
         if let Some(text) = app.take_clipboard() {
             // If the terminal has gone, the frame finds that out.

@@ -1,4 +1,4 @@
-//! The screen's share of the configuration: keys, theme and sort order.
+//! The screen's share of the configuration: keys, theme, sort order and where it starts.
 
 use crokey::KeyCombination;
 use crossterm::event::KeyCode;
@@ -19,7 +19,52 @@ const ESSENTIAL: [Command; 6] = [
     Command::Help,
 ];
 /// Newer than the first release, so a configuration may already use their keys, and keeps them.
-const YIELDING: [Command; 1] = [Command::Similar];
+const YIELDING: &[Command] = &[
+    Command::Similar,
+    Command::NextAgent,
+    Command::PreviousAgent,
+    Command::ByProject,
+    Command::Families,
+    Command::KeepExpiring,
+    Command::Offload,
+    Command::RestoreVaulted,
+    Command::Vault,
+    Command::TakeBack,
+    Command::EditPlan,
+    Command::FilterPlan,
+    Command::TidyWith,
+    Command::Move,
+    Command::Secrets,
+    Command::Split,
+    Command::Export,
+    Command::CopyMenu,
+    Command::OpenCall,
+    Command::NextItem,
+    Command::PreviousItem,
+    Command::NextPrompt,
+    Command::PreviousPrompt,
+    Command::NextCall,
+    Command::PreviousCall,
+    Command::NextEdit,
+    Command::PreviousEdit,
+    Command::NextTest,
+    Command::PreviousTest,
+    Command::NextSubAgent,
+    Command::PreviousSubAgent,
+    Command::Reopen,
+    Command::Files,
+    Command::ForkHere,
+    Command::CycleCalls,
+    Command::ToggleBranches,
+    Command::FilterReview,
+    Command::DropRow,
+    Command::DropGroup,
+    Command::SoftenGroup,
+    Command::StartAgent,
+    Command::RouterWith,
+    Command::Choose,
+];
+const STARTS: [&str; 2] = ["list", "search"];
 
 /// What is in force.
 pub struct Preferences {
@@ -27,6 +72,8 @@ pub struct Preferences {
     pub keymap: Keymap,
     pub theme: &'static str,
     pub sort: Sort,
+    /// What has focus when the screen opens: "list" or "search".
+    pub start: &'static str,
 }
 
 impl Preferences {
@@ -36,6 +83,7 @@ impl Preferences {
             keymap: keymap(environment)?,
             theme: theme::name(environment)?,
             sort: sort(environment)?,
+            start: start(environment)?,
         })
     }
 }
@@ -47,6 +95,12 @@ fn sort(environment: &Environment) -> Result<Sort> {
     let found = Sort::ALL.into_iter().find(|sort| sort.name() == value);
     found
         .ok_or_else(|| environment.unknown_setting(*line, "sort", value, Sort::ALL.map(Sort::name)))
+}
+
+fn start(environment: &Environment) -> Result<&'static str> {
+    let Some(Setting { value, line }) = &environment.settings.start else { return Ok(STARTS[0]) };
+    let found = STARTS.into_iter().find(|start| start == value);
+    found.ok_or_else(|| environment.unknown_setting(*line, "start", value, STARTS))
 }
 
 fn keymap(environment: &Environment) -> Result<Keymap> {
@@ -65,11 +119,13 @@ fn keymap(environment: &Environment) -> Result<Keymap> {
         }
         changed.push((*line, at));
     }
-    let set: Vec<_> =
-        changed.iter().flat_map(|&(_, at)| keymap.bindings[at].keys.clone()).collect();
-    for (at, binding) in keymap.bindings.iter_mut().enumerate() {
+    for at in 0..keymap.bindings.len() {
+        let binding = &keymap.bindings[at];
         if YIELDING.contains(&binding.command) && changed.iter().all(|&(_, it)| it != at) {
-            binding.keys.retain(|key| !set.contains(key));
+            let set = changed.iter().map(|&(_, it)| &keymap.bindings[it]);
+            let rivals = set.filter(|other| other.is_heard_with(binding));
+            let taken: Vec<_> = rivals.flat_map(|other| other.keys.clone()).collect();
+            keymap.bindings[at].keys.retain(|key| !taken.contains(key));
         }
     }
     // Of two lines that clash, the later is blamed.

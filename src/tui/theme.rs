@@ -3,15 +3,25 @@
 
 use ratatui::style::{Color, Style};
 
-use crate::session::{Action, Environment, Result, Role, Setting};
+use crate::library::Library;
+use crate::session::{Action, Activity, Environment, Result, Role, Setting};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Theme {
     pub plain: Style,
     pub dim: Style,
     pub strong: Style,
-    /// Keys, marks and the pane that has focus.
+    /// Marks, and the border of the pane that has focus.
     pub accent: Style,
+    /// A key in a hint.
+    pub key: Style,
+    /// The title of the pane that has focus.
+    pub focus: Style,
+    /// A heading within a pane.
+    pub section: Style,
+    /// The one of several tabs that is in force.
+    pub chosen: Style,
+    agents: AgentColours,
     pub good: Style,
     pub warning: Style,
     pub danger: Style,
@@ -40,6 +50,30 @@ const LIGHT_16: Colours = [Color::Blue, Color::Green, Color::Magenta, Color::Red
 const EITHER: Colours = indexed([32, 29, 166, 167, 133]);
 const EITHER_16: Colours = [Color::Cyan, Color::Green, Color::Magenta, Color::Red, Color::Magenta];
 
+/// In the order of `Library::agents`. Any further agents take them again.
+type AgentColours = [Option<Color>; 5];
+
+const DARK_AGENTS: AgentColours = agent_colours([220, 209, 78, 141, 75]);
+const LIGHT_AGENTS: AgentColours = agent_colours([94, 166, 29, 91, 26]);
+const EITHER_AGENTS: AgentColours = agent_colours([136, 173, 35, 134, 33]);
+const AGENTS_16: AgentColours = [
+    Some(Color::Cyan),
+    Some(Color::Red),
+    Some(Color::Green),
+    Some(Color::Magenta),
+    Some(Color::Blue),
+];
+
+/// The cursor's bar, with 256 colours. Where the background is unknown, it sets the text's colour too.
+const DARK_BAR: Style = Style::new().bg(Color::Indexed(238));
+const LIGHT_BAR: Style = Style::new().bg(Color::Indexed(253));
+const EITHER_BAR: Style = Style::new().bg(Color::Indexed(24)).fg(Color::Indexed(231));
+
+const fn agent_colours(numbers: [u8; 5]) -> AgentColours {
+    let [a, b, c, d, e] = indexed(numbers);
+    [Some(a), Some(b), Some(c), Some(d), Some(e)]
+}
+
 const fn indexed([a, b, c, d, e]: [u8; 5]) -> Colours {
     [Color::Indexed(a), Color::Indexed(b), Color::Indexed(c), Color::Indexed(d), Color::Indexed(e)]
 }
@@ -62,13 +96,16 @@ impl Theme {
         let has_256 = environment.var("COLORTERM").is_some()
             || environment.var("TERM").is_some_and(|term| term.contains("256"));
         let background = environment.var("COLORFGBG").and_then(|it| it.rsplit(';').next());
-        let colours = match (name(environment).unwrap_or(NAMES[0]), background) {
+        let (few, many, agents, bar) = match (name(environment).unwrap_or(NAMES[0]), background) {
             ("none", _) => return Self::PLAIN,
-            ("dark", _) | ("auto", Some("0" | "8")) => [DARK, DARK],
-            ("light", _) | ("auto", Some("7" | "15")) => [LIGHT_16, LIGHT],
-            _ => [EITHER_16, EITHER],
+            ("dark", _) | ("auto", Some("0" | "8")) => (DARK, DARK, DARK_AGENTS, DARK_BAR),
+            ("light", _) | ("auto", Some("7" | "15")) => (LIGHT_16, LIGHT, LIGHT_AGENTS, LIGHT_BAR),
+            _ => (EITHER_16, EITHER, EITHER_AGENTS, EITHER_BAR),
         };
-        Self::new(Some(colours[usize::from(has_256)]))
+        match has_256 {
+            true => Self { agents, cursor: bar.bold().not_dim(), ..Self::new(Some(many)) },
+            false => Self { agents: AGENTS_16, ..Self::new(Some(few)) },
+        }
     }
 
     const fn new(colours: Option<Colours>) -> Self {
@@ -84,6 +121,11 @@ impl Theme {
             dim: plain.dim(),
             strong: plain.bold(),
             accent,
+            key: accent.bold(),
+            focus: accent.bold(),
+            section: accent.bold(),
+            chosen: plain.bold().reversed(),
+            agents: [None; 5],
             good,
             warning,
             danger,
@@ -99,10 +141,20 @@ impl Theme {
         }
     }
 
+    pub fn agent(&self, name: &str) -> Style {
+        let at = Library::agents().position(|agent| agent == name);
+        Style { fg: at.and_then(|at| self.agents[at % self.agents.len()]), ..self.plain }
+    }
+
     pub fn action(&self, action: &Action) -> Style {
         match action {
             Action::Delete => self.danger,
-            Action::Archive | Action::Unarchive => self.warning,
+            Action::Archive
+            | Action::Unarchive
+            | Action::Offload
+            | Action::Move { .. }
+            | Action::Redact { .. }
+            | Action::Unredact { .. } => self.warning,
             Action::Rename { .. }
             | Action::Restore { .. }
             | Action::Pin
@@ -115,10 +167,40 @@ impl Theme {
         }
     }
 
+    /// An agent that waits for its user stands out.
+    pub fn activity(&self, activity: Activity) -> Style {
+        match activity {
+            Activity::Working => self.dim,
+            Activity::Waiting => self.warning,
+        }
+    }
+
+    pub fn token(&self, token: Token) -> Style {
+        match token {
+            Token::Comment => self.dim,
+            Token::Text => self.good,
+            Token::Constant => self.warning,
+            Token::Keyword => Style { fg: self.matched.fg, ..self.plain },
+            Token::Name => self.accent,
+            Token::Removed => self.danger,
+        }
+    }
+
     pub fn role(&self, role: Role) -> Style {
         match role {
             Role::User => self.user,
             Role::Assistant => self.assistant,
         }
     }
+}
+
+/// What a stretch of code is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token {
+    Comment,
+    Text,
+    Constant,
+    Keyword,
+    Name,
+    Removed,
 }

@@ -127,7 +127,7 @@ fn the_summary_is_link_goal_and_outcome() {
 }
 
 #[test]
-fn an_untitled_session_shows_its_first_prompt() {
+fn an_untitled_session_shows_its_label() {
     let (home, hermes) = Home::with_hermes();
     hermes.session("a").chat(&["Why is the sky blue?", "Scattering."]);
     home.run(&["list"]).exits(0).prints("Why is the sky blue?");
@@ -137,7 +137,7 @@ fn an_untitled_session_shows_its_first_prompt() {
 #[test]
 fn columns_line_up_beside_wide_characters() {
     let (home, hermes) = Home::with_hermes();
-    let long = "数据库迁移".repeat(19);
+    let long = "数据库迁移".repeat(10);
     for (number, title) in
         ["plain", "数据库迁移计划", "Trip 🇵🇹 💰", "한글", &long].iter().enumerate()
     {

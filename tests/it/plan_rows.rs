@@ -134,7 +134,7 @@ fn a_staged_row_is_judged_beside_the_rows_that_bear_on_it() {
 #[test]
 fn a_later_release_s_step_is_shown_and_the_rest_works() {
     for (column, value) in
-        [("change", "json_set(change, '$.action', 'offload')"), ("means", "'vault'")]
+        [("change", "json_set(change, '$.action', 'translate')"), ("means", "'vault'")]
     {
         let (home, hermes) = three();
         home.ok(&["archive", "a", "--now"]);

@@ -40,6 +40,15 @@ fn from_search_to_undo_across_a_restart() {
 }
 
 #[test]
+fn with_search_a_word_typed_at_once_is_a_search() {
+    let (home, _hermes) = home();
+    let mut terminal = Pty::run(&home.command(&["browse", "--search"]), 120, 30);
+    terminal.wait_until_taken_over().send("pricing").wait_for("1 of 2").wait_for("24 a seat");
+    assert!(terminal.send("\x03").wait_for_exit().success());
+    assert_eq!(home.plan(), [""; 0]);
+}
+
+#[test]
 fn it_follows_the_store_and_the_plan() {
     let (home, hermes) = home();
     let mut terminal = browse(&home);
@@ -128,32 +137,28 @@ fn the_session_last_resumed_in_this_terminal_is_marked() {
     std::fs::set_permissions(&agent, PermissionsExt::from_mode(0o755)).unwrap();
     let script = format!("'{BINARY}' resume price; '{BINARY}'");
     let mut terminal = Pty::run(home.program("/bin/sh").args(["-c", &script]), 120, 30);
-    terminal.wait_for("Q3 pricing [this pane]").send("q").wait_for_exit();
+    terminal.wait_for("» Q3 pricing").send("q").wait_for_exit();
 }
 
 #[test]
-fn a_long_rename_neither_widens_the_plan_nor_wraps_it() {
+fn a_long_rename_is_whole_in_a_pipe_and_wraps_in_a_narrow_terminal() {
     let (home, hermes) = Home::with_hermes();
     let id = "3f2b8c1e-7695-4da0-a41a-9b071a2d7164";
     hermes.session(id).title("Plan a three-day walk along the canal").chat(&["Go", "Yes"]);
     let title = "Suppose we cycle along the canal instead, and come home by the evening train";
     home.ok(&["rename", id, title]);
     let piped = home.ok(&["plan"]);
-    assert!(
-        piped.contains(title) && piped.lines().all(|line| line.chars().count() < 100),
-        "{piped}"
-    );
+    assert!(piped.lines().any(|line| line.contains(title) && line.contains(id)), "{piped}");
 
     let mut narrow = Pty::run(&home.command(&["plan"]), 60, 15);
     let screen = narrow.wait_for("1 ready").screen();
-    let rows: Vec<_> = screen.lines().map(str::trim_end).skip(1).take(4).collect();
+    let rows: Vec<_> = screen.lines().map(str::trim_end).skip(1).take(3).collect();
     assert_eq!(
         rows,
         [
-            "ready   rename  Plan a three-day walk along the canal",
+            "  Plan a three-day walk along the canal",
             "    → Suppose we cycle along the canal instead, and come",
             "    home by the evening train",
-            &format!("    {id}"),
         ]
     );
 }

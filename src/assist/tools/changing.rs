@@ -1,6 +1,7 @@
 //! Proposing changes, looking at the plan and the log, and the one direct rename.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -10,9 +11,9 @@ use super::{Call, Tool, one_of, selector};
 use crate::assist::reply::{self, ROOM};
 use crate::library::tidying::Find;
 use crate::library::{
-    Among, Commit, Force, Purpose, Row, Selected, Selection, Staged, Status, json, tally,
+    Among, Choice, Commit, Force, Purpose, Row, Selected, Selection, Staged, Status, json, tally,
 };
-use crate::session::{Action, Author, Change, Error, Result};
+use crate::session::{Action, Author, Change, Error, Result, Session};
 
 const WHO_COMMITS: &str = "Nothing in the plan has been applied. Show it to the user, who commits \
     it in `librarian` (c, then y) or with `librarian commit`.";
@@ -29,11 +30,16 @@ enum Verb {
     Unpin,
     Tag,
     Untag,
+    Redact,
+    Offload,
+    Restore,
 }
 
 /// Propose one kind of change for some sessions. It only adds rows to the plan; nothing happens
 /// until the user commits. Prefer archive, which hides a session and keeps it, to delete. The
-/// user's own rows are never replaced, and live or pinned sessions are not deleted.
+/// user's own rows are never replaced, and live or pinned sessions are not deleted. With the vault
+/// on, offload frees a session's disk space and keeps it listed; restore gives one that is only in
+/// the vault (`is:vaulted`) back to its agent.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stage {
@@ -49,6 +55,9 @@ pub struct Stage {
     title: Option<String>,
     /// For tag and untag: one word
     tag: Option<String>,
+    /// For redact: only the secrets with these ids, from the secrets tool; else all
+    #[serde(default)]
+    secrets: Vec<String>,
     /// For duplicates: the session that is kept. A delete is blocked if that one goes too
     keeper: Option<String>,
 }
@@ -63,6 +72,9 @@ impl Stage {
             Verb::Unarchive => Action::Unarchive,
             Verb::Delete => Action::Delete,
             Verb::Rename => Action::Rename { new_title: Some(needs(&self.title, "title")?) },
+            Verb::Redact => Action::Redact { secrets: Vec::new() },
+            Verb::Offload => Action::Offload,
+            Verb::Restore => Action::Restore { new_title: None },
             Verb::Pin => Action::Pin,
             Verb::Unpin => Action::Unpin,
             Verb::Tag => Action::Tag { name: needs(&self.tag, "tag")? },
@@ -84,6 +96,20 @@ impl Tool for Stage {
         if self.action == Verb::Rename && sessions.len() > 1 {
             return Err(Error::usage("a title is for one session").hint("call once for each"));
         }
+        if self.action == Verb::Redact {
+            let choice = Choice::new(Vec::new(), self.secrets)?;
+            let made = library.redactions((&sessions, selection), &choice, &call.progress)?;
+            call.warn(made.warnings);
+            let sign = |it| Change {
+                reason: Some(self.reason.clone()),
+                author: call.author.clone(),
+                ..it
+            };
+            return outcome(
+                call,
+                &library.stage(made.changes.into_iter().map(sign).collect(), selection)?,
+            );
+        }
         let keeper = self.keeper.map(|keeper| call.session(&keeper)).transpose()?;
         let change = |session: &_| Change {
             reason: Some(self.reason.clone()),
@@ -94,8 +120,18 @@ impl Tool for Stage {
         };
         let kept = sessions.extract_if(.., |one| keeper.as_ref().is_some_and(|k| k.key == one.key));
         let kept: Vec<_> = kept.map(|one| (change(&one), "it is the keeper".to_owned())).collect();
+        if self.action == Verb::Restore && selection == Selection::Bulk {
+            sessions.retain(|one| one.vaulted.is_some());
+        }
+        let whole =
+            |one: &Arc<Session>| match self.action {
+                Verb::Restore => library
+                    .restoring(one, &[])
+                    .map(|Change { key, vault, .. }| Change { key, vault, ..change(one) }),
+                _ => Ok(change(one)),
+            };
         let mut staged =
-            library.stage(sessions.iter().map(|one| change(one)).collect(), selection)?;
+            library.stage(sessions.iter().map(whole).collect::<Result<_>>()?, selection)?;
         staged.spared.extend(kept);
         outcome(call, &staged)
     }
@@ -178,7 +214,7 @@ pub struct Tidy {
     /// Only the sessions that match this search strictly; else all that are not archived
     #[serde(default)]
     query: String,
-    /// Look only for some of: duplicates, empty, trivial, stale, titles
+    /// Look only for some of: duplicates, empty, trivial, stale, titles, large
     #[serde(default)]
     only: Vec<String>,
 }

@@ -1,5 +1,7 @@
 //! `search`.
 
+use std::borrow::Cow;
+
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -7,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Call, Tool, one_of};
 use crate::assist::reply::{self, ROOM};
 use crate::library::{OutOfView, Query, Sort, json};
+use crate::session::secrets::{self, Redactor};
 use crate::session::{Message, Result, Transcript, format};
 
 const USUAL_HITS: usize = 10;
@@ -25,7 +28,7 @@ pub struct Search {
     /// A question; or words, "a phrase", a OR b, -word. like:REF finds sessions about the same thing.
     /// Filters: agent:claude,codex source: model: tag: title: dir: project: branch: commit: file:
     /// older:60d newer:2w before:2026-06-01 after:yesterday during:"last week" messages:<3 cost:>1
-    /// profile:* is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output,
+    /// has:secret profile:* is:archived|pinned|parked|live|empty|untitled|fork|any. in:all adds tool output,
     /// sub-agents and branches. Archived sessions are left out unless asked for. Empty lists the latest.
     #[serde(default)]
     query: String,
@@ -66,11 +69,19 @@ impl Tool for Search {
             .collect();
         forms.iter_mut().zip(&hits).for_each(|(form, hit)| json::add_match(form, hit.matched));
         if query.has_words() {
-            let take =
-                |transcript: &Transcript| (query.snippet(transcript), window(query, transcript));
+            let take = |transcript: &Transcript| {
+                let (secrets, mut transcript) =
+                    (secrets::in_transcript(transcript), Cow::Borrowed(transcript));
+                if !secrets.is_empty() {
+                    Redactor::new(secrets.iter().map(String::as_str))?
+                        .hide_in_transcript(transcript.to_mut());
+                }
+                Ok((query.snippet(&transcript), window(query, &transcript), secrets))
+            };
             for (form, read) in forms.iter_mut().zip(library.read_matches(&hits, query, take)) {
-                match read {
-                    Ok((snippet, window)) => {
+                match read.flatten() {
+                    Ok((snippet, window, secrets)) => {
+                        call.secrets.extend(secrets);
                         (form["snippet"], form["window"]) = (snippet.into(), window.into())
                     }
                     Err(error) => call.warn([error.to_string()]),

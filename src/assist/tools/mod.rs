@@ -3,7 +3,10 @@
 mod changing;
 mod creating;
 mod finding;
+mod keeping;
+mod moving;
 mod reading;
+mod secrets;
 mod writing;
 
 use rmcp::model::{self, JsonObject, ToolAnnotations};
@@ -19,11 +22,14 @@ use crate::session::{Error, Result, text};
 pub const TOOLS: &[Entry] = &[
     entry::<finding::Search>(),
     entry::<reading::Read>(),
+    entry::<secrets::Secrets>(),
     entry::<changing::Stage>(),
+    entry::<moving::Move>(),
     entry::<changing::Unstage>(),
     entry::<changing::Tidy>(),
     entry::<changing::Plan>(),
     entry::<changing::Log>(),
+    entry::<keeping::Vault>(),
     entry::<changing::Rename>(),
     entry::<creating::Park>(),
     entry::<creating::Fork>(),

@@ -8,9 +8,10 @@ use super::{Call, Tool};
 use crate::assist::reply::ROOM;
 use crate::library::exporting::outline::Outline;
 use crate::library::json;
+use crate::session::secrets::{self, Redactor};
 use crate::session::{Error, Event, Extras, Message, Result, ToolCall, Transcript, format, text};
 
-/// Read what was said in one session, word for word, a page at a time. Messages are numbered from
+/// Read what was said in one session, word for word but for secrets, a page at a time. Messages are numbered from
 /// 1. If more follows, `next` holds the arguments that fetch it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -59,7 +60,9 @@ impl Tool for Read {
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
         let extras = Extras { tools: self.tools, branches: self.branches };
         let session = call.session(&self.r#ref)?;
-        let transcript = call.library.transcript(&session, extras.depth())?;
+        let mut transcript = call.library.transcript(&session, extras.depth())?;
+        call.secrets = secrets::in_transcript(&transcript);
+        Redactor::new(call.secrets.iter().map(String::as_str))?.hide_in_transcript(&mut transcript);
         let total = transcript.messages.len();
         let from = self.from.unwrap_or(1);
         let distance = usize::try_from(from.unsigned_abs()).unwrap_or(usize::MAX);

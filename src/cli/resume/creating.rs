@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use clap::Args;
 use serde_json::json;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::{document, mention};
-use crate::cli::{Context, Exit, stage};
+use crate::cli::{Context, Exit, interrupt, stage};
 use crate::library::creating::{self, Made};
 use crate::session::{Author, Error, Progress, Result, Session, text};
 
@@ -86,12 +84,8 @@ pub fn park(context: &Context, arguments: Park) -> Result<Exit> {
     let title = title.join(" ");
     let park =
         creating::Park { title, agent, model, provider, unverified: no_verify, acknowledge: ack };
-    let progress = Progress::default();
-    // The agent runs apart from our terminal, so an interrupt has to be passed on to it.
-    if ack && let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) {
-        let progress = progress.clone();
-        std::thread::spawn(move || signals.forever().for_each(|_| progress.cancel()));
-    }
+    let progress =
+        if ack { interrupt::cancelling(Progress::default()) } else { Progress::default() };
     let made = context.library.park(&park, &Author::User, &progress)?;
     let (id, model) = (&made.session.id, made.session.model.as_deref().unwrap_or("default"));
     report(context, &made, &format!("SESSION_ID={id} MODEL={model} STATUS=parked"))

@@ -15,7 +15,7 @@ pub fn print(context: &Context) -> Result<()> {
     let commands: Map<_, _> = Library::agents()
         .map(|agent| (agent.to_owned(), environment.command(agent).into()))
         .collect();
-    let Preferences { keymap, theme, sort } = Preferences::of(environment)?;
+    let Preferences { keymap, theme, sort, start } = Preferences::of(environment)?;
     let keys: Map<_, _> = keymap
         .bindings
         .iter()
@@ -24,9 +24,12 @@ pub fn print(context: &Context) -> Result<()> {
     let mut in_force = json!({
         "query": settings.query,
         "sort": sort.name(),
+        "start": start,
         "theme": theme,
         "stale_days": settings.stale_days,
         "archive_root": settings.archive_root.as_ref().map(|root| root.to_string_lossy()),
+        "vault_exclude_folders": settings.vault_exclude_folders.iter().map(|it| it.to_string_lossy()).collect::<Value>(),
+        "vault_exclude": settings.vault_exclude.iter().map(|it| it.value.as_str()).collect::<Value>(),
         "homes": settings.homes.iter().map(|added| home(&added.value)).collect::<Value>(),
         "commands": commands,
         "keys": keys,

@@ -63,6 +63,9 @@ fn document(context: &Context, stats: &Stats, warnings: &[String]) -> Result<Val
         "activity": bars.collect::<Value>(),
         "largest": largest.collect::<Value>(),
         "tidy": { "delete": totals(stats.deletable), "archive": totals(stats.archivable) },
+        "offload": totals(stats.offloadable),
+        "vaulted": totals(stats.vaulted),
+        "disk": json::disk_use(&stats.disk),
         "warnings": ([warnings, &stats.warnings].concat()),
     }))
 }
@@ -70,7 +73,8 @@ fn document(context: &Context, stats: &Stats, warnings: &[String]) -> Result<Val
 fn print(context: &Context, stats: &Stats) {
     let console = &context.console;
     if stats.total.sessions == 0 {
-        return console.line("0 sessions");
+        console.line("0 sessions");
+        return print_disk(console, stats);
     }
     console.line(format!(
         "{} {}",
@@ -108,6 +112,18 @@ fn print(context: &Context, stats: &Stats) {
             format::size(archived.bytes),
         ),
     });
+    print_disk(console, stats);
+}
+
+fn print_disk(console: &Console, stats: &Stats) {
+    if stats.disk.total() == 0 {
+        return;
+    }
+    let mut table = Table::new([("On disk", Fit::Elastic), ("Size", Fit::Number)]);
+    stats.disk.rows().into_iter().for_each(|(label, [size])| table.add([label, size], None));
+    console.line("");
+    table.print(console);
+    stats.savings().iter().for_each(|sentence| console.paragraph(sentence));
 }
 
 fn print_table(console: &Console, StatsTable { heading, rows, more }: StatsTable) {

@@ -6,7 +6,9 @@ use crate::handoff::markdown::inline;
 const NOTES: &str = "## Notes";
 const SEAL: &str = "<!-- Yours below; kept on update. ";
 /// In bytes. A short session's router needs some room, and a long one's must stay readable.
-const ROOM: (usize, usize) = (2_000, 20_000);
+const ROOM: (usize, usize) = (12_000, 20_000);
+/// Kept free for the lines that count what was left out, and that cite what followed the decisions.
+pub const LATE_LINES: usize = 200;
 
 pub fn room(transcript_size: usize) -> usize {
     (transcript_size / 5).clamp(ROOM.0, ROOM.1)
@@ -34,12 +36,15 @@ impl Router {
     pub fn render(&self, existing: Option<&Existing>) -> String {
         let mut page = format!(
             "# Router: {}\n\n{}\n- Transcript: {}\n\
-             - Extracted by rule from {}, with no model. [#n] cites message n.\n",
+             - Extracted by rule from {}, with no model. [#n] cites message n. A later message \
+             may overrule an earlier one.\n",
             inline(&self.title),
             session_line(&self.reference),
             inline(&self.source),
             if self.last == 0 { "no messages".into() } else { format!("messages 1-{}", self.last) },
         );
+        page.extend(self.branch.iter().map(|name| format!("- Branch: {}\n", inline(name))));
+        page.extend(self.task.iter().map(|task| format!("- Task: {}\n", inline(&task.line()))));
         if !self.left_out.is_empty() {
             page += &format!("- Left out for length: {}\n", self.left_out.len());
         }
@@ -47,12 +52,32 @@ impl Router {
             page += &format!("\n## {}\n", section.heading());
             page.extend(self.section(section).map(bullet));
             if self.section(section).next().is_none() {
-                let is_crowded_out = self.left_out.contains(&section);
-                page += if is_crowded_out { "No room.\n" } else { "Nothing found.\n" };
+                page += &self.instead_of(section);
+            } else if section == Section::Decisions && !self.since_decisions.is_empty() {
+                let later = &self.since_decisions;
+                page += &format!("\nOldest first. Later messages may revise these: {later}.\n");
             }
         }
         let notes = existing.map_or("", |existing| &existing.notes);
         format!("{page}\n{NOTES}\n{SEAL}{} -->\n{notes}", digest(&page))
+    }
+
+    /// What an empty section says.
+    fn instead_of(&self, section: Section) -> String {
+        let (whose, cited) = match section {
+            _ if self.left_out.contains(&section) => return "No room.\n".into(),
+            Section::Links => return "Nothing found.\n".into(),
+            Section::Decisions | Section::Rules | Section::Versions => ("user's", &self.prompts),
+            Section::Checkpoints
+            | Section::Deliverables
+            | Section::Progress
+            | Section::Open
+            | Section::Lessons => ("agent's", &self.reports),
+        };
+        match cited.is_empty() {
+            true => "Nothing established.\n".into(),
+            false => format!("Nothing established. Read the {whose} words in {cited}.\n"),
+        }
     }
 }
 

@@ -1,44 +1,45 @@
 //! Paths as they were said, made absolute and looked for on disk.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::session::{Environment, format, text};
+use crate::session::{Environment, FolderMap, Session, format, relocated, text};
 
 const TEMPORARY: [&str; 4] = ["/tmp", "/private/tmp", "/var/tmp", "/var/folders"];
 
 pub struct Paths<'a> {
     workspace: Option<&'a Path>,
+    moves: &'a [FolderMap],
     environment: &'a Environment,
-    /// The files that tools wrote, by name; `None` where several share the name.
-    written: HashMap<String, Option<PathBuf>>,
+    /// The workspace is here and under this home, so `~` meant this home.
+    shares_home: bool,
 }
 
 impl<'a> Paths<'a> {
-    pub fn new(workspace: Option<&'a Path>, environment: &'a Environment) -> Self {
-        let workspace = workspace.filter(|folder| folder.is_absolute());
-        Self { workspace, environment, written: HashMap::new() }
+    pub fn new(session: &'a Session, environment: &'a Environment) -> Self {
+        let workspace = session.cwd.as_deref().filter(|folder| folder.is_absolute());
+        let shares_home =
+            workspace.is_some_and(|it| it.starts_with(&environment.home) && it.is_dir());
+        Self { workspace, moves: &session.moves, environment, shares_home }
     }
 
-    /// `None` for a relative path in a session whose folder is unknown.
+    /// `None` for a path that starts at a folder or a home that is unknown.
     pub fn resolve(&self, path: &str) -> Option<PathBuf> {
-        let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| path.strip_prefix(home));
-        let joined = match in_home {
-            Some(rest) => self.environment.home.join(rest),
+        let joined = match in_home(path) {
+            Some(rest) => self.shares_home.then(|| self.environment.home.join(rest))?,
             None if path.starts_with('/') => path.into(),
-            None => self.workspace?.join(path),
+            None => return Some(self.environment.expand(self.workspace?.join(path))),
         };
-        Some(self.environment.expand(joined))
+        Some(relocated(self.moves, self.environment.expand(joined)))
     }
 
-    pub fn note_written(&mut self, path: &Path) {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let known = self.written.entry(name).or_insert_with(|| Some(path.into()));
-        known.take_if(|known| known != path);
+    pub fn is_in_workspace(&self, path: &Path) -> bool {
+        self.workspace.is_some_and(|workspace| path.starts_with(workspace))
     }
 
-    pub fn was_written(&self, path: &Path) -> bool {
-        path.file_name().is_some_and(|name| self.written.contains_key(&*name.to_string_lossy()))
+    /// Whether a command that ran in this folder ran at the top of the workspace.
+    pub fn is_workspace(&self, folder: &str) -> bool {
+        ["", "."].contains(&folder)
+            || self.resolve(folder).is_some_and(|it| Some(&*it) == self.workspace)
     }
 
     /// The path, and what is there now.
@@ -51,14 +52,14 @@ impl<'a> Paths<'a> {
             }
             Err(_) => "missing".to_owned(),
         };
-        let is_temporary = TEMPORARY.iter().any(|folder| path.starts_with(folder))
-            && !self.workspace.is_some_and(|workspace| path.starts_with(workspace));
+        let is_temporary =
+            TEMPORARY.iter().any(|folder| path.starts_with(folder)) && !self.is_in_workspace(path);
         let warning = if is_temporary { ", in a temporary folder" } else { "" };
         format!("`{}` ({status}{warning})", text::inert(&path.to_string_lossy()).replace('\n', "␊"))
     }
 
     /// The words that may be paths, each with where it starts.
-    pub fn candidates(said: &str) -> impl Iterator<Item = (usize, &str)> {
+    fn candidates(said: &str) -> impl Iterator<Item = (usize, &str)> {
         let is_part = |c: char| c.is_alphanumeric() || "/._-~$@+:{}%".contains(c);
         let words = said.split(move |c| !is_part(c)).filter(|word| !word.contains("://"));
         words.filter_map(move |word| {
@@ -75,19 +76,19 @@ impl<'a> Paths<'a> {
         })
     }
 
-    /// The text with each path in it absolute. A relative word counts as a path only if it
-    /// names something on disk or a file that was written: "and/or" is none.
+    /// The text with each path absolute whose meaning is proved. A relative word counts as a path
+    /// only if it names something on disk: "and/or" is none. A command in backticks stays as it
+    /// was run.
     pub fn made_absolute(&self, said: &str) -> String {
         let (mut result, mut end) = (String::new(), 0);
         for (start, word) in Self::candidates(said).filter(|(_, word)| !word.starts_with('/')) {
-            let is_marked =
-                ["~/", "$HOME/", "${HOME}/", "./", "../"].iter().any(|m| word.starts_with(m));
-            let written = || {
-                let path = self.written.get(word.rsplit('/').next()?)?.clone()?;
-                path.ends_with(word).then_some(path)
-            };
-            let path =
-                self.resolve(word).filter(|path| is_marked || path.exists()).or_else(written);
+            let mut span =
+                said[..start].rsplit('`').next().into_iter().chain(said[start..].split('`').next());
+            let is_command =
+                said[..start].matches('`').count() % 2 == 1 && span.any(|side| side.contains(' '));
+            let path = self
+                .resolve(word)
+                .filter(|path| !is_command && (in_home(word).is_some() || path.exists()));
             if let Some(path) = path {
                 result.extend([&said[end..start], &text::one_line(&path.to_string_lossy())]);
                 end = start + word.len();
@@ -95,4 +96,8 @@ impl<'a> Paths<'a> {
         }
         result + &said[end..]
     }
+}
+
+fn in_home(path: &str) -> Option<&str> {
+    ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| path.strip_prefix(home))
 }

@@ -1,73 +1,153 @@
-//! Entries from tool calls: files written, commits, test runs and to-do lists.
+//! Entries from tool calls: commits, plans, to-do lists and pinned versions.
 
-use std::collections::BTreeMap;
+use super::documents::Plan;
+use super::quoting::brief;
+use super::turns::Turn;
+use super::{Entry, Section, Weight, test_runs};
+use crate::handoff::Export;
+use crate::session::{CallStatus, Fact, GitCommit, Role, TodoStatus, ToolCall, ToolKind, text};
 
-use super::paths::Paths;
-use super::{Entry, QUOTATION, Section};
-use crate::handoff::{Export, secrets};
-use crate::session::{Fact, GitCommit, Role, Todo, TodoStatus, ToolCall, text};
+/// In columns.
+const ITEM: usize = 200;
+const LIST: usize = 700;
 
-pub fn entries(export: &Export<'_>, paths: &mut Paths<'_>) -> Vec<Entry> {
-    let mut found = Vec::new();
-    // Only the last word on each file, each test command and the to-do list counts.
-    let (mut files, mut tests, mut todos) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-    for call in &export.transcript.tool_calls {
-        let Some(number) = reporting_message(export, call) else { continue };
-        for fact in &call.facts {
-            match fact {
-                Fact::Changed(path) => _ = files.insert(paths.resolve(path).ok_or(path), number),
-                Fact::Commit(GitCommit { hash, subject }) => {
-                    let hash = hash.as_ref().map(|hash| format!(" {hash}")).unwrap_or_default();
-                    let text = format!("Commit{hash}: {}", brief(subject));
-                    found.push(Entry::new(Section::Checkpoints, text, number, 8));
-                }
-                Fact::Tests { command, summary: Some(summary) } => {
-                    let text = format!("`{}`: {}", brief(command), brief(summary));
-                    tests.insert(command, Entry::new(Section::Checkpoints, text, number, 7));
-                }
-                Fact::Todos(list) => {
-                    todos = list.iter().filter_map(|it| todo(it, number)).collect()
-                }
-                Fact::Tests { summary: None, .. } | Fact::Plan { .. } | Fact::Answer { .. } => {}
-            }
-        }
-    }
-    for (path, number) in files {
-        let text = match path {
-            Ok(path) => {
-                paths.note_written(&path);
-                paths.describe(&path)
-            }
-            Err(path) => format!("`{}` (unchecked: the session's folder is unknown)", brief(path)),
-        };
-        found.push(Entry::new(Section::Deliverables, secrets::mask(&text).0, number, 7));
-    }
-    found.into_iter().chain(tests.into_values()).chain(todos).collect()
+/// A fact, with the message that cites it.
+pub struct Evidence<'a> {
+    pub fact: &'a Fact,
+    pub number: usize,
+    pub call: &'a ToolCall,
 }
 
-/// A call is cited by the reply after it, or else the message before.
-fn reporting_message(export: &Export<'_>, call: &ToolCall) -> Option<usize> {
+pub fn entries(export: &Export<'_>, evidence: &[Evidence<'_>], turns: &[Turn<'_>]) -> Vec<Entry> {
+    let mut found = commits(evidence);
+    found.extend(test_runs::entries(evidence));
+    found.extend(plans(evidence));
+    found.extend(todos(export, turns));
+    for call in turns.iter().flat_map(|turn| &turn.calls) {
+        let Some(number) = reporting_message(export, call.position) else { continue };
+        let entry = |pin| {
+            let text = format!("Installed `{}`", brief(pin, ITEM));
+            Entry::new(Section::Versions, text, number, Weight::Normal)
+        };
+        found.extend(pins(call).map(entry));
+    }
+    found
+}
+
+/// In order. A sub-agent's changes and commits count as those of the call that started it.
+pub fn evidence<'a>(export: &Export<'a>) -> Vec<Evidence<'a>> {
+    let (transcript, mut found) = (export.transcript, Vec::new());
+    for (at, call) in transcript.tool_calls.iter().enumerate() {
+        let Some(number) = reporting_message(export, call.position) else { continue };
+        let started = transcript.sub_agents.iter().filter(|sub| sub.call == Some(at));
+        let delegated = started.flat_map(|sub| &sub.transcript.tool_calls).flat_map(|it| &it.facts);
+        let lasting = delegated
+            .filter(|fact| matches!(fact, Fact::Changed(_) | Fact::Removed(_) | Fact::Commit(_)));
+        let facts = call.facts.iter().chain(lasting);
+        found.extend(facts.map(|fact| Evidence { fact, number, call }));
+    }
+    found
+}
+
+/// What came after `position` messages is cited by the reply after it, or else the message before.
+fn reporting_message(export: &Export<'_>, position: usize) -> Option<usize> {
     let messages = &export.messages;
-    let next = messages.partition_point(|numbered| numbered.number <= call.position);
-    if !export.keeps_what_follows(call.position) {
+    let next = messages.partition_point(|numbered| numbered.number <= position);
+    if !export.keeps_what_follows(position) {
         return None;
     }
     let reply = messages.get(next).filter(|numbered| numbered.message.role == Role::Assistant);
     reply.or_else(|| messages.get(next.saturating_sub(1))).map(|numbered| numbered.number)
 }
 
-fn todo(todo: &Todo, number: usize) -> Option<Entry> {
-    let (section, label, weight) = match todo.status {
-        TodoStatus::Cancelled => return None,
-        TodoStatus::Done => (Section::Checkpoints, "Done", 3),
-        TodoStatus::InProgress => (Section::Progress, "In progress", 10),
-        TodoStatus::Blocked => (Section::Open, "Blocked", 9),
-        TodoStatus::Pending => (Section::Open, "To do", 9),
-    };
-    let wording = text::excerpt(&secrets::mask(&todo.text).0, QUOTATION);
-    Some(Entry::new(section, format!("{label}: {wording}"), number, weight))
+fn commits(evidence: &[Evidence<'_>]) -> Vec<Entry> {
+    let (mut found, mut last_subject) = (Vec::new(), None);
+    for Evidence { fact, number, call } in evidence {
+        let Fact::Commit(GitCommit { hash, subject }) = fact else { continue };
+        let amends = call.command.as_deref().is_some_and(|command| command.contains("--amend"));
+        if last_subject.replace(subject) == Some(subject) && amends {
+            found.pop();
+        }
+        let hash = hash.as_ref().map(|hash| format!(" {hash}")).unwrap_or_default();
+        let text = format!("Commit{hash}: {}", brief(subject, ITEM));
+        found.push(Entry::new(Section::Checkpoints, text, *number, Weight::High));
+    }
+    found
 }
 
-fn brief(said: &str) -> String {
-    text::excerpt(&secrets::mask(said).0, 100)
+/// The last approved plan in full, and the earlier ones by their titles.
+fn plans(evidence: &[Evidence<'_>]) -> Vec<Entry> {
+    let approved = evidence.iter().rev().filter_map(|evidence| match evidence.fact {
+        Fact::Plan { text, is_approved: true } => Some((Plan::new(text), evidence.number)),
+        _ => None,
+    });
+    let mut found = Vec::new();
+    for (later, (plan, number)) in approved.enumerate() {
+        let quoted = if later == 0 { plan.purpose() } else { plan.title() };
+        let text = format!("Approved plan: “{quoted}”");
+        found.push(Entry::new(Section::Decisions, text, number, Weight::Essential));
+        found.extend(if later == 0 { plan.details(number) } else { Vec::new() });
+    }
+    found
+}
+
+/// Agents forget to tick items off, so the list proves what is left only if no work followed it.
+fn todos(export: &Export<'_>, turns: &[Turn<'_>]) -> Vec<Entry> {
+    let calls = turns.iter().enumerate().flat_map(|(at, it)| it.calls.iter().map(move |c| (at, c)));
+    let mut has_worked_since = false;
+    let last = calls.rev().find_map(|(turn, call)| {
+        let list = call.facts.iter().find_map(|fact| match fact {
+            Fact::Todos(list) => Some((list, turn, call.position)),
+            _ => None,
+        });
+        let only_looks = matches!(call.kind, ToolKind::Read | ToolKind::Search | ToolKind::Todos);
+        has_worked_since |= !only_looks;
+        list
+    });
+    let Some((list, turn, position)) = last else { return Vec::new() };
+    let Some(number) = reporting_message(export, position) else { return Vec::new() };
+    let is_current = turn + 1 == turns.len() && !has_worked_since;
+    let (mut found, mut done, mut unticked) = (Vec::new(), Vec::new(), Vec::new());
+    for todo in list {
+        let wording = brief(&todo.text, ITEM);
+        let entry = |section, label| {
+            Entry::new(section, format!("{label}: {wording}"), number, Weight::Essential)
+        };
+        match todo.status {
+            TodoStatus::Cancelled => {}
+            TodoStatus::Done => done.push(wording),
+            _ if !is_current => unticked.push(wording),
+            TodoStatus::InProgress => found.push(entry(Section::Progress, "In progress").next()),
+            TodoStatus::Pending => found.push(entry(Section::Open, "To do")),
+            TodoStatus::Blocked => found.push(entry(Section::Open, "Blocked")),
+        }
+    }
+    // A list that is all done says no more than the report after it.
+    if found.is_empty()
+        && unticked.is_empty()
+        && turns[turn..].iter().any(|it| it.closing.is_some())
+    {
+        return found;
+    }
+    let stale = "Not ticked off the to-do list, though the session went on and may have done them";
+    let lists = [(Section::Checkpoints, "Done", done), (Section::Progress, stale, unticked)];
+    for (section, label, items) in lists.into_iter().filter(|(.., items)| !items.is_empty()) {
+        let text = format!("{label}: {}", text::excerpt(&items.join("; "), LIST));
+        found.push(Entry::new(section, text, number, Weight::Normal));
+    }
+    found
+}
+
+/// The `name==1.2` and `name@1.2` of a command that installed packages.
+fn pins(call: &ToolCall) -> impl Iterator<Item = &str> {
+    let has_run = call.kind == ToolKind::Shell && call.status == CallStatus::Succeeded;
+    let line = call.command.as_deref().filter(|_| has_run).and_then(|it| it.lines().next());
+    let steps = line.unwrap_or_default().split(['&', ';', '|']);
+    let is_verb = |word: &&str| ["install", "i", "add", "get"].contains(word);
+    let packages = steps.flat_map(move |it| it.split_whitespace().skip_while(move |w| !is_verb(w)));
+    packages.map(|word| word.trim_matches(['"', '\''])).filter(|word| {
+        let version = word.split_once("==").or_else(|| word.rsplit_once('@')).unwrap_or_default().1;
+        let is_number = version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+        is_number && !word.contains(':')
+    })
 }

@@ -1,11 +1,10 @@
 //! Handing a request in plain language to a connected agent.
 
-use std::process::{Command, Stdio};
-
 use super::connecting::{agent_named, is_ours};
 use crate::library::{Launch, Library};
-use crate::session::{Error, Result, text};
+use crate::session::{Error, Result};
 use crate::store::{AGENTS, Agent};
+use crate::tmux::Tmux;
 
 /// The pane stays until the user has read the last of what the agent wrote.
 const LINGER: &str = "printf '\\nPress Enter to close this pane. '; read -r _";
@@ -64,15 +63,10 @@ impl Library {
         let mut env = self.locating_variables();
         env.extend(self.environment.var("PATH").map(|path| ("PATH".into(), path.into())));
         let launch = Launch { env, cwd: Some(self.environment.cwd.clone()), ..launch.clone() };
-        let mut tmux = Command::new("tmux");
-        tmux.args(["split-window", "-h"]).stdin(Stdio::null());
-        tmux.args(self.environment.var("TMUX_PANE").iter().flat_map(|pane| ["-t", pane]));
-        let output = tmux.args(["sh", "-c", &format!("{}; {LINGER}", launch.line())]).output();
-        let why = match output {
-            Ok(output) if output.status.success() => return Ok(()),
-            Ok(output) => text::one_line(&String::from_utf8_lossy(&output.stderr)),
-            Err(cause) => cause.to_string(),
-        };
-        Err(Error::failed(format!("tmux opened no pane: {why}")))
+        let script = format!("{}; {LINGER}", launch.line());
+        let beside = self.environment.var("TMUX_PANE").into_iter().flat_map(|pane| ["-t", pane]);
+        let words = ["split-window", "-h"].into_iter().chain(beside).chain(["sh", "-c", &script]);
+        let failed = |why: Error| Error::failed(format!("tmux opened no pane: {}", why.message));
+        Tmux::current().run(words).map(drop).map_err(failed)
     }
 }

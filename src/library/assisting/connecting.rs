@@ -1,11 +1,12 @@
-//! Giving an agent the server and the skill, and taking them away.
+//! Giving an agent the server, the skill and the hook, and taking them away.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::hook::HookStep;
 use crate::disk;
 use crate::library::Library;
 use crate::session::{Error, Result, text};
-use crate::store::connecting::{NAME, Server, Setup};
+use crate::store::connecting::{NAME, Server, Setup, is_our_program};
 use crate::store::{AGENTS, Agent, Finding, Launch};
 
 const SKILL: &str = include_str!("../../../assets/skill/SKILL.md");
@@ -23,6 +24,15 @@ pub struct Connecting {
     wanted: Option<Server>,
     changes_server: bool,
     changes_skill: bool,
+    hook: Option<HookStep>,
+}
+
+/// What the agent should have afterwards.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parts {
+    All,
+    AllButHook,
+    None,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,12 +65,10 @@ impl Skill {
 /// Whether it is a librarian, and not some other server of the same name.
 pub(super) fn is_ours(server: &Server) -> bool {
     let Some((program, arguments)) = server.argv.split_first() else { return false };
-    let name = Path::new(program).file_name();
-    let is_this = std::env::current_exe().is_ok_and(|this| this.file_name() == name);
-    (is_this || name.is_some_and(|name| name == NAME)) && arguments.iter().any(|word| word == "mcp")
+    is_our_program(program) && arguments.iter().any(|word| word == "mcp")
 }
 
-pub(super) fn agent_named(name: &str) -> Result<&'static Agent> {
+pub(in crate::library) fn agent_named(name: &str) -> Result<&'static Agent> {
     AGENTS.iter().find(|agent| agent.name == name).ok_or_else(|| {
         Error::usage(format!("there is no agent {}", text::quoted(name)))
             .hint(format!("use one of {}", Library::agents().collect::<Vec<_>>().join(", ")))
@@ -69,7 +77,8 @@ pub(super) fn agent_named(name: &str) -> Result<&'static Agent> {
 
 impl Library {
     /// Looks at the agent's configuration, and changes nothing.
-    pub fn connecting(&self, agent: &str, remove: bool) -> Result<Connecting> {
+    pub fn connecting(&self, agent: &str, parts: Parts) -> Result<Connecting> {
+        let remove = parts == Parts::None;
         let agent = agent_named(agent)?;
         let setup = self.setup(agent)?;
         let (found, file) = (setup.registered()?, self.environment.abbreviate(&setup.file()));
@@ -109,8 +118,27 @@ impl Library {
             (Skill::Outdated, false) => Some("update"),
         };
         steps.extend(verb.map(|verb| format!("{verb} the skill, {skill}")));
+        let server = wanted.as_ref().filter(|_| parts == Parts::All);
+        let program = server.map(|server| server.argv[0].as_str());
+        let mut hook = None;
+        if let Some(hooks) = &setup.hooks {
+            let command = program.map(|program| hooks.command(program));
+            match self.hook_step(hooks, program) {
+                Ok(step) => {
+                    hook = step;
+                    let obstacle = command.and_then(|command| hooks.obstacle(&command));
+                    notes.extend(obstacle.map(|it| format!("the hook will not run yet: {it}")));
+                }
+                // The server and the skill work without it.
+                Err(error) => notes.push(match command {
+                    Some(_) => format!("the hook is not added: {}", error.message),
+                    None => format!("no hook is removed: {}", error.message),
+                }),
+            }
+        }
+        steps.extend(hook.as_ref().map(|hook| hook.description.clone()));
         let (title, changes_skill) = (agent.title, verb.is_some());
-        Ok(Connecting { steps, notes, title, setup, wanted, changes_server, changes_skill })
+        Ok(Connecting { steps, notes, title, setup, wanted, changes_server, changes_skill, hook })
     }
 
     /// For `doctor`: a line on each agent.
@@ -125,13 +153,21 @@ impl Library {
 
     fn connection(&self, agent: &Agent) -> Result<(String, Option<String>)> {
         let setup = self.setup(agent)?;
+        let (text, advice) = self.server_health(agent, &setup)?;
+        Ok(match self.hook_health(agent, &setup) {
+            Some((hook, for_hook)) => (format!("{text}; {hook}"), advice.or(for_hook)),
+            None => (text, advice),
+        })
+    }
+
+    fn server_health(&self, agent: &Agent, setup: &Setup) -> Result<(String, Option<String>)> {
         let connect = format!("librarian connect {}", agent.name);
         let Some(server) = setup.registered()?.filter(is_ours) else {
             return Ok((format!("not connected (`{connect}`)"), None));
         };
         let program = Launch { argv: server.argv.clone(), ..Launch::default() };
         let file = self.environment.abbreviate(&setup.file());
-        let fault = match Skill::of(&setup) {
+        let fault = match Skill::of(setup) {
             _ if server.disabled => return Ok((format!("switched off in {file}"), None)),
             _ if program.require_program(&self.environment).is_err() => {
                 format!("to {}, which is gone", server.argv[0])
@@ -209,6 +245,10 @@ impl Connecting {
     pub fn apply(&self) -> Result<()> {
         if self.changes_server {
             self.setup.register(self.wanted.as_ref())?;
+        }
+        // After the server, as the agent's own command may write the same file.
+        if let Some((hooks, step)) = self.setup.hooks.as_ref().zip(self.hook.as_ref()) {
+            hooks.install(step.wanted.as_deref())?;
         }
         let skill = skill_file(&self.setup);
         match (self.changes_skill, &self.wanted) {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::handoff::{Authored, Export};
 use crate::library::Library;
-use crate::library::exporting::{Handoff, HandoffOptions, Part};
+use crate::library::exporting::{Handoff, HandoffOptions};
 use crate::library::written::{EXPORTS, HANDOFFS};
 use crate::session::{Author, Depth, Error, Result, Session};
 
@@ -49,8 +49,7 @@ impl Library {
         Ok(())
     }
 
-    /// A handoff with this router. Nothing is written unless the router passes its checks, and the
-    /// transcript always is, since the router cites it.
+    /// A handoff with this router. Nothing is written unless the router passes its checks.
     pub fn hand_off_with(
         &self,
         session: &Session,
@@ -60,12 +59,11 @@ impl Library {
     ) -> Result<Handoff> {
         let transcript = self.transcript(session, Depth::Everything)?;
         let export = Export::new(session, &transcript, options.shaping);
-        let router = Authored::check(router, author, &export)?;
-        let first = HandoffOptions { only: Some(Part::Transcript), ..options.clone() };
-        let mut made = self.hand_off(session, &first)?;
-        router.complete(&mut made, &export, &self.environment)?;
-        made.prompt.take_if(|_| options.only.is_some());
-        Ok(made)
+        let router = Authored::check(router, author, &export).map_err(|faults| {
+            Error::refused(format!("nothing was written, as the router has {faults}"))
+                .hint("mend it and call again, or leave it out to have one extracted")
+        })?;
+        self.write_authored(&export, options, &router)
     }
 
     fn archive_root(&self) -> Option<&Path> {

@@ -11,12 +11,13 @@ use super::survey::earlier_transcript_of;
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, creation, listing};
 use crate::disk;
-use crate::session::{Change, Depth, Result, Session, SessionId, Transcript};
-use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Root, State};
+use crate::session::{Change, Depth, Relocation, Result, Session, SessionId, Transcript};
+use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Moving, Root, State};
 use crate::store::operation::{Creation, Flag};
+use crate::store::rewriting::Rewrite;
 
 /// Folders of working state, which hold one folder for each session.
-const SCRATCH: [&str; 5] = ["file-history", "tasks", "session-env", "image-cache", "dev-mods"];
+pub const SCRATCH: [&str; 5] = ["file-history", "tasks", "session-env", "image-cache", "dev-mods"];
 
 pub struct Files<'a> {
     root: &'a Root,
@@ -34,11 +35,14 @@ impl<'a> Files<'a> {
         let mut listed = self.listed.borrow_mut();
         let names = listed.entry(folder.into()).or_insert_with(|| {
             let found = files::entries(&self.root.path.join(folder)).unwrap_or_default();
-            found.into_iter().map(|(name, _)| name).filter(|name| kind(name)).collect()
+            let mut names: Vec<String> = found.into_iter().map(|(name, _)| name).collect();
+            names.retain(|name| kind(name));
+            names.sort();
+            names
         });
-        names
+        names[names.partition_point(|name| name.as_str() < id.as_str())..]
             .iter()
-            .filter(|name| name.starts_with(id.as_str()))
+            .take_while(|name| name.starts_with(id.as_str()))
             .map(|it| folder.join(it))
             .collect()
     }
@@ -148,6 +152,16 @@ impl Layout for Files<'_> {
     fn renew(&self, bundle: &mut Bundle, _trash: &Path) -> Result<()> {
         bundle.touch(self.root.environment.now());
         Ok(())
+    }
+
+    fn relocation(
+        &self,
+        moving: &mut Moving,
+        session: &Session,
+        relocation: Relocation<'_>,
+    ) -> Result<Rewrite> {
+        let owned = self.side_files(session);
+        super::relocation::describe(self.root, moving, session, &owned, relocation)
     }
 
     fn draft(

@@ -9,13 +9,17 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
+use super::layout::Files;
 use super::survey::{Place, Survey, sub_agent_id};
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, parts, record};
 use crate::session::{
     Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
 };
-use crate::store::files::{self, FileState, Progress, Purpose, Root, SharedIds, SubAgentFile};
+use crate::store::capture::Capture;
+use crate::store::files::{
+    self, Capturer, FileState, Progress, Purpose, Root, SharedIds, SubAgentFile,
+};
 use crate::store::{Cursor, Known, ReadOn, Reader, Scan, drift, reach};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
@@ -280,11 +284,13 @@ pub struct Visit<'a> {
     setting: OnceCell<Result<Setting<'a>>>,
     /// Surveyed once, and only for a session that is not where it was last listed.
     survey: OnceCell<Result<Survey>>,
+    capturer: Capturer<'a, Files<'a>>,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, setting: OnceCell::new(), survey: OnceCell::new() }
+        let capturer = Capturer::new(&root.path, Files::new(root));
+        Self { root, setting: OnceCell::new(), survey: OnceCell::new(), capturer }
     }
 
     fn survey(&self) -> Result<&Survey> {
@@ -350,6 +356,10 @@ impl Reader for Visit<'_> {
             true => super::transcript::read(&file, Vec::new(), depth),
             false => transcript(&file, &session.sub_agents, depth),
         }
+    }
+
+    fn capture(&mut self, session: &Session) -> Result<Capture> {
+        self.capturer.capture(session)
     }
 
     fn read_on(&mut self, session: &Session, cursor: Cursor<'_>) -> Result<ReadOn> {

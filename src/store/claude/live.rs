@@ -5,10 +5,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::Claude;
 use crate::disk;
-use crate::session::{Error, Result, SessionId, Window};
+use crate::session::{Activity, Error, Result, SessionId, Window};
 use crate::store::files::{self, Root};
-use crate::store::process::{self, Program};
+use crate::store::process::{self, Process, Program};
+use crate::store::tracking::{Flags, Occupant, ProcessTable, Start, Tracking};
 
 pub const FOLDER: &str = "sessions";
 
@@ -19,9 +21,11 @@ const PROGRAM: Program = Program {
         setup-token update --chrome-native-host --ripgrep",
 };
 
+const FLAGS: Flags = Flags { resume: "", obscure: "", headless: "-p --print" };
+
 /// A file of the registry.
 enum Registered {
-    Running(i64, SessionId),
+    Running(i64, SessionId, Option<Activity>),
     /// In a container, where we cannot tell whether it still runs.
     OutOfSight(i64, SessionId),
     Ended,
@@ -31,7 +35,9 @@ pub fn signs(root: &Path) -> HashMap<SessionId, String> {
     // What cannot be read is no firm sign. `windows` reports it.
     let registered = registry(root).unwrap_or_default().into_iter().flatten();
     let sign = |registered| match registered {
-        Registered::Running(pid, id) => Some((id, format!("open in Claude Code, process {pid}"))),
+        Registered::Running(pid, id, _) => {
+            Some((id, format!("open in Claude Code, process {pid}")))
+        }
         Registered::OutOfSight(..) | Registered::Ended => None,
     };
     registered.filter_map(sign).collect()
@@ -42,7 +48,7 @@ pub fn windows(root: &Root) -> Result<Vec<Window>> {
     let (mut processes, mut windows) = (PROGRAM.running(&root.environment)?, Vec::new());
     for registered in registry(&root.path)? {
         match registered? {
-            Registered::Running(pid, _) => processes.retain(|it| i64::from(it.pid) != pid),
+            Registered::Running(pid, ..) => processes.retain(|it| i64::from(it.pid) != pid),
             Registered::OutOfSight(pid, id) => {
                 let pid = pid.try_into().unwrap_or_default();
                 windows.push(Window { pid, ids: [id].into(), ..Window::default() });
@@ -50,13 +56,44 @@ pub fn windows(root: &Root) -> Result<Vec<Window>> {
             Registered::Ended => {}
         }
     }
-    processes.retain(|process| process.uses(&root.path, |theirs| Some(super::root(theirs))));
+    processes.retain(|process| uses(process, root));
     windows.extend(processes.iter().map(|process| Window {
         picker: process.picker(),
         since: Some(process.started),
         ..process.window()
     }));
     Ok(windows)
+}
+
+fn uses(process: &Process, root: &Root) -> bool {
+    process.uses(&root.path, |theirs| Some(super::root(theirs)))
+}
+
+impl Tracking for Claude {
+    fn occupants(&self, table: &ProcessTable) -> Vec<Occupant> {
+        let running = |registered| match registered {
+            Registered::Running(pid, id, activity) => Some((pid.try_into().ok()?, (id, activity))),
+            Registered::OutOfSight(..) | Registered::Ended => None,
+        };
+        let entries = registry(&self.0.path).unwrap_or_default().into_iter().flatten();
+        let mut entries: HashMap<u32, _> = entries.filter_map(running).collect();
+        let pids: Vec<_> = entries.keys().copied().collect();
+        let occupant = |process: Process| {
+            let (id, activity) = entries.remove(&process.pid).unzip();
+            (id.is_some() || uses(&process, &self.0)).then(|| Occupant {
+                holds: Vec::from_iter(id),
+                activity: activity.flatten(),
+                // Some releases give a resumed session a new id.
+                start: Start::Unknown,
+                ..FLAGS.occupant(process)
+            })
+        };
+        table.find(&PROGRAM, &pids, &self.0.environment).into_iter().filter_map(occupant).collect()
+    }
+
+    fn hook_tells_every_switch(&self) -> bool {
+        true
+    }
 }
 
 fn registry(root: &Path) -> Result<Vec<Result<Registered>>> {
@@ -81,7 +118,12 @@ fn registered(entry: &Value) -> Registered {
     };
     match entry["pid"].as_i64().zip(entry["sessionId"].as_str()) {
         Some((pid, id)) if process::exists(pid) && !is_another(pid, &entry["procStart"]) => {
-            Registered::Running(pid, id.into())
+            let activity = match entry["status"].as_str() {
+                Some("busy") => Some(Activity::Working),
+                Some("idle" | "waiting") => Some(Activity::Waiting),
+                _ => None,
+            };
+            Registered::Running(pid, id.into(), activity)
         }
         Some((pid, id)) if entry["pidDomain"].as_str().is_some_and(is_elsewhere) => {
             Registered::OutOfSight(pid, id.into())

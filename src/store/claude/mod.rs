@@ -1,16 +1,21 @@
 //! Claude Code: one file of JSON lines for each session, in a folder for each project.
 
 mod calls;
+mod capture;
 mod connect;
 mod continuation;
 mod creation;
+mod demo;
 mod facts;
 mod layout;
 mod listing;
 mod live;
+mod one_shot;
 mod parts;
 mod queue;
 mod record;
+mod redaction;
+mod relocation;
 mod resuming;
 mod summaries;
 mod survey;
@@ -22,6 +27,8 @@ mod typed;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use unicode_normalization::UnicodeNormalization;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
@@ -41,6 +48,8 @@ pub const AGENT: Agent = Agent {
     },
     files: |session| listing::projects_of(session).count(),
     connector: connect::CONNECTOR,
+    unpacking: capture::UNPACKING,
+    demo: Some(demo::DEMO),
 };
 
 const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -62,6 +71,20 @@ fn slug(cwd: &str) -> String {
 
 /// Past this length Claude Code cuts a slug and adds a hash.
 const LONGEST_SLUG: usize = 200;
+
+/// The project folder in which Claude Code, started in `cwd`, files a session.
+fn project_of(cwd: &str) -> String {
+    let cwd: String = cwd.nfc().collect();
+    let slug = slug(&cwd);
+    if slug.len() <= LONGEST_SLUG {
+        return slug;
+    }
+    let step = |hash: i32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
+    let hash = cwd.encode_utf16().fold(0, step).unsigned_abs();
+    let rests = std::iter::successors(Some(hash), |rest| Some(rest / 36).filter(|&it| it > 0));
+    let digits: Vec<char> = rests.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
+    format!("{}-{}", &slug[..LONGEST_SLUG], String::from_iter(digits.iter().rev()))
+}
 
 /// Whether Claude Code, started in `cwd`, looks in this project folder.
 fn is_project_of(project: &str, cwd: &str) -> bool {
@@ -87,6 +110,16 @@ impl Store for Claude {
         let folder = self.0.path.join(live::FOLDER);
         watched.push(Watched { folder, recursive: false, matters: files::is_json });
         watched
+    }
+
+    fn folders(&self) -> Vec<super::SessionFolder> {
+        let is_session = |file: &Path| {
+            file.iter().count() == 2 && file.extension().is_some_and(|it| it == "jsonl")
+        };
+        let side = layout::SCRATCH.iter().chain(&["uploads", "debug", "todos"]);
+        let side = side.map(|name| super::SessionFolder::of_side_files(self.0.path.join(name)));
+        side.chain([super::SessionFolder { path: self.0.path.join(PROJECTS), is_session }])
+            .collect()
     }
 
     fn stamp(&self) -> Option<Stamp> {
@@ -130,6 +163,10 @@ impl Store for Claude {
 
     fn needs_safety_copy(&self, session: &Session) -> bool {
         session.expires_at.is_some()
+    }
+
+    fn traces(&self) -> super::secrets::Traces {
+        redaction::traces(&self.0)
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {

@@ -12,6 +12,7 @@ use crate::store::{Finding, Standing};
 const DEFAULT_DAYS: u32 = 30;
 const PERIOD: &str = "cleanupPeriodDays";
 const DESKTOP_PERIOD: &str = "desktopSessionCleanupPeriodDays";
+pub const MANAGED_VARIABLE: &str = "CLAUDE_CODE_MANAGED_SETTINGS_PATH";
 const MANAGED_FOLDER: &str = match cfg!(target_os = "macos") {
     true => "/Library/Application Support/ClaudeCode",
     false => "/etc/claude-code",
@@ -27,7 +28,7 @@ pub struct Sweep {
 
 /// The files in which an organisation overrides the user's settings, the strongest first.
 fn managed_files(root: &Root) -> Vec<PathBuf> {
-    let folder = root.environment.var("CLAUDE_CODE_MANAGED_SETTINGS_PATH");
+    let folder = root.environment.var(MANAGED_VARIABLE);
     let folder = Path::new(folder.unwrap_or(MANAGED_FOLDER));
     let mut parts = files::entries(&folder.join("managed-settings.d")).unwrap_or_default();
     parts.retain(|(name, _)| name.ends_with(".json") && !name.starts_with('.'));

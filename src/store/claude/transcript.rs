@@ -178,6 +178,7 @@ fn take_node(tree: &mut Tree, at: usize, active: bool, to: &mut Transcript) -> V
         Ok(said) => to.messages.push(Message { active, ..said }),
         Err(kind) => kind.into_iter().for_each(|kind| to.count_dropped(kind)),
     }
+    to.add_compaction(&node.summary.take().unwrap_or_default());
     let mut places = std::mem::take(&mut node.calls);
     places.retain(|&place| {
         let call = tree.calls.take(place).map(|it| ToolCall { position: to.messages.len(), ..it });

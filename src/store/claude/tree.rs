@@ -38,6 +38,8 @@ pub struct Node {
     pub is_template: bool,
     /// Its message, or why it has none. Bookkeeping is not even counted.
     pub said: Result<Message, Option<Dropped>>,
+    /// Of a compaction, if it is read at [`Depth::Everything`].
+    pub summary: Option<Box<str>>,
     /// Places in [`Tree::calls`].
     pub calls: Vec<usize>,
 }
@@ -103,6 +105,7 @@ impl Node {
             is_sidechain: false,
             is_template: false,
             said,
+            summary: None,
             calls,
         }
     }

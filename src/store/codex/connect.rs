@@ -4,8 +4,12 @@ use super::AGENT;
 use crate::session::{Environment, Result};
 use crate::store::connecting::{Connector, Setup, Syntax, words};
 
-pub const CONNECTOR: Connector =
-    Connector { variables: &["CODEX_HOME", "CODEX_SQLITE_HOME"], setup };
+pub const CONNECTOR: Connector = Connector {
+    variables: &["CODEX_HOME", "CODEX_SQLITE_HOME"],
+    setup,
+    one_shot: super::one_shot::prepare,
+    hook: None,
+};
 
 fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
     let root = (AGENT.usual_place)(environment);
@@ -20,5 +24,6 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         remove: Some(&["mcp", "remove"]),
         open: |_, prompt| words(&["--", prompt]),
         drops_comments: false,
+        hooks: None,
     })
 }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use super::lines;
 use super::removal::Manifest;
-use super::rollout::{Form, Name};
+use super::rollout::{Form, Meta, Name};
 use super::state::THREADS;
 use super::survey::Survey;
 use super::transcript::History;
+use super::{Codex, lines, record};
 use crate::disk;
 use crate::session::{Action, Depth, Error, Result, SessionId, Time};
 use crate::store::Refusal;
@@ -125,8 +125,9 @@ impl Draft {
         let bundle =
             Bundle::draft(self.name.path(), folder, self.now, |file| self.write(home, file))?;
         let state = survey.state()?;
+        let prompt = self.origin.as_ref().map_or("", |origin| &origin.first_prompt);
         let rows: Vec<Table> =
-            state.map(|_| self.row(home, title.unwrap_or_default())).into_iter().collect();
+            state.map(|_| self.row(home, title.unwrap_or_default(), prompt)).into_iter().collect();
         let manifest = Manifest {
             threads: vec![self.thread.clone()],
             names: vec![self.name.clone()],
@@ -215,8 +216,7 @@ impl Draft {
     }
 
     /// Columns that the store lacks are left out as it is inserted, and Codex fills in the rest.
-    fn row(&self, home: &Path, title: &str) -> Table {
-        let prompt = self.origin.as_ref().map_or("", |origin| &origin.first_prompt);
+    fn row(&self, home: &Path, title: &str, prompt: &str) -> Table {
         let (text, seconds) = (Value::text, Value::Integer(self.now.0 / 1_000_000));
         let is_named = |form| self.form == form && !title.is_empty();
         let cells = [
@@ -242,4 +242,44 @@ impl Draft {
             cells.into_iter().map(|(name, value)| (name.to_owned(), value)).unzip();
         Table { name: THREADS.into(), columns, rows: vec![SavedRow { rowid: None, values }] }
     }
+}
+
+/// A row for a rollout that comes from a home without a database. `None` if Codex could not use it.
+pub fn row_of(
+    store: &Codex,
+    name: &Name,
+    file: io::Result<Box<dyn Read>>,
+    last_active: Time,
+) -> Option<Table> {
+    let (mut meta, mut prompt) = (None, None);
+    let visit = |line: &lines::Line<'_>| {
+        meta.get_or_insert_with(|| Meta::of(line));
+        let event: Json = record::parse(line.payload).unwrap_or_default();
+        let item = Some(&event["item"]).filter(|item| item["type"] == "UserMessage");
+        let text = match event["type"].as_str() {
+            Some("user_message") => Some(&event["message"]),
+            _ => item.map(|item| &item["content"][0]["text"]),
+        };
+        prompt = text.and_then(Json::as_str).map(String::from);
+        if prompt.is_some() { files::Next::Stop } else { files::Next::GoOn }
+    };
+    lines::read(file.ok()?, files::Keep::Text, visit).ok()?;
+    let meta = meta.filter(|meta| meta.form != Form::Bare && meta.owner.is_none())?;
+    let draft = Draft {
+        thread: name.thread().into(),
+        name: name.clone(),
+        now: last_active,
+        form: meta.form,
+        cwd: meta.cwd?,
+        model: None,
+        provider: meta.provider.unwrap_or_else(|| store.provider.clone()),
+        origin: None,
+        focus: None,
+    };
+    let mut row = draft.row(&store.home, "", &prompt.unwrap_or_default());
+    row.set(0, "created_at", Value::Integer(meta.started_at.unwrap_or(last_active).0 / 1_000_000));
+    row.set(0, "source", Value::text(meta.source.as_deref().unwrap_or("cli")));
+    row.columns.push("archived".into());
+    row.rows[0].values.push(Value::Integer(name.is_archived().into()));
+    Some(row)
 }

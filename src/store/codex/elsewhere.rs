@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{ARCHIVE, Codex, SESSIONS};
-use crate::session::Error;
+use crate::session::{Error, Relocation};
 
 /// Where such a row leads.
 pub enum Elsewhere {
@@ -23,25 +23,30 @@ impl Elsewhere {
         if rollout.exists() || rollout.with_added_extension("zst").exists() {
             return Some(Self::Original(rollout.into()));
         }
-        let top = rollout.ancestors().find(|it| it.ends_with(SESSIONS) || it.ends_with(ARCHIVE));
-        Some(Self::Gone(top.and_then(Path::parent).unwrap_or(rollout).into()))
+        Some(Self::Gone(home_of(rollout).into()))
     }
 
     /// What `resume` and `doctor` both say.
     pub fn refusal(&self, store: &Codex) -> Error {
-        let (message, way) = match self {
+        let (message, old) = match self {
             Self::Original(file) => (
                 format!(
                     "this home is a copy, and Codex would add to the original, {}",
                     file.display()
                 ),
-                "resume it in the original home".into(),
+                home_of(file),
             ),
             Self::Gone(old) => (
                 format!("this home was moved, and Codex would still look in {}", old.display()),
-                format!("make {} a link to {}", old.display(), store.home.display()),
+                &**old,
             ),
         };
-        Error::refused(message).hint(format!("{way}, or carry it on with `librarian handoff`"))
+        let command = Relocation { from: old, to: &store.home }.command();
+        Error::refused(message).hint(format!("mend it with `{command}`"))
     }
+}
+
+fn home_of(rollout: &Path) -> &Path {
+    let top = rollout.ancestors().find(|it| it.ends_with(SESSIONS) || it.ends_with(ARCHIVE));
+    top.and_then(Path::parent).unwrap_or(rollout)
 }

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::io;
+use std::path::PathBuf;
 
 use super::Codex;
 use crate::disk;
-use crate::session::{Error, Picker, Result, SessionId, Window};
+use crate::session::{Error, Picker, Result, Session, SessionId, Time, Window};
 use crate::store::process::{Process, Program};
+use crate::store::tracking::{Flags, Occupant, ProcessTable, Sequel, Tracking};
 use crate::store::{Refusal, files, reach};
 
 const LOCKS: &str = "thread-writer-locks";
@@ -19,6 +21,9 @@ const PROGRAM: Program = Program {
     other_commands: "archive completion debug delete doctor exec-server features login logout mcp \
         plugin sandbox unarchive update",
 };
+
+const FLAGS: Flags =
+    Flags { resume: "resume", obscure: "fork", headless: "exec e review mcp-server" };
 
 enum Lock {
     /// With the file that we now hold, if there is one.
@@ -72,7 +77,7 @@ pub fn windows(store: &Codex) -> Result<Vec<Window>> {
         }
     }
     let mut processes = PROGRAM.running(&store.environment)?;
-    processes.retain(|process| process.uses(&store.home, |theirs| Some(super::root(theirs))));
+    processes.retain(|process| uses(process, store));
     // Early releases take no locks. Where a later one has run, an early one may still run beside
     // it, as in an editor, so what has been written to since its start counts all the same.
     let has_locks = store.home.join(LOCKS).is_dir();
@@ -82,4 +87,44 @@ pub fn windows(store: &Codex) -> Result<Vec<Window>> {
         ..process.window()
     };
     Ok(processes.iter().map(window).collect())
+}
+
+fn uses(process: &Process, store: &Codex) -> bool {
+    process.uses(&store.home, |theirs| Some(super::root(theirs)))
+}
+
+/// The thread whose lock or rollout this is.
+fn thread_of(file: PathBuf) -> Option<SessionId> {
+    const ID_LENGTH: usize = 36;
+    let name = file.file_name()?.to_str()?;
+    let rollout = || name.strip_prefix("rollout-")?.strip_suffix(".jsonl");
+    let stem = name.strip_suffix(".lock").or_else(rollout)?;
+    let id = stem.get(stem.len().checked_sub(ID_LENGTH)?..)?;
+    files::is_uuid(id).then(|| id.into())
+}
+
+impl Tracking for Codex {
+    fn occupants(&self, table: &ProcessTable) -> Vec<Occupant> {
+        // The daemon holds the threads of all windows, and for a while after they close.
+        let is_daemon = |process: &Process| process.arguments.iter().any(|it| it == "app-server");
+        let occupant = |process: Process| Occupant {
+            holds: process.written_files().filter_map(thread_of).collect(),
+            ..FLAGS.occupant(process)
+        };
+        let processes = table.find(&PROGRAM, &[], &self.environment).into_iter();
+        processes.filter(|it| !is_daemon(it) && uses(it, self)).map(occupant).collect()
+    }
+
+    fn sequel(&self, id: &SessionId, _since: Time) -> Sequel {
+        let is_free = || id.is_file_safe() && matches!(try_lock(self, id), Lock::Free(_));
+        // A lock that is held does not say for which window.
+        match self.home.join(LOCKS).is_dir() && is_free() {
+            true => Sequel::Left(id.clone()),
+            false => Sequel::Unknown,
+        }
+    }
+
+    fn made_at(&self, session: &Session) -> Option<Time> {
+        (!session.hidden).then_some(session.started_at)
+    }
 }

@@ -4,8 +4,11 @@
 //! and makes a thread look freshly used when it unarchives it.
 
 mod calls;
+mod capture;
 mod connect;
 mod creation;
+mod demo;
+mod derived;
 mod edit;
 mod elsewhere;
 mod health;
@@ -13,11 +16,15 @@ mod index;
 mod lines;
 mod listing;
 mod live;
+mod one_shot;
 mod outcome;
 mod parts;
 mod prompt;
 mod record;
+mod redaction;
+mod relocation;
 mod removal;
+mod returning;
 mod rollout;
 mod state;
 mod survey;
@@ -55,6 +62,8 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| Ok(Arc::new(Codex::new(environment, home.path.clone(), Some(home)))),
     files: |_| 1,
     connector: connect::CONNECTOR,
+    unpacking: capture::UNPACKING,
+    demo: Some(demo::DEMO),
 };
 
 const SESSIONS: &str = "sessions";
@@ -169,6 +178,12 @@ impl Store for Codex {
         folders.map(|(folder, recursive)| Watched { folder, recursive, matters }).into()
     }
 
+    fn folders(&self) -> Vec<super::SessionFolder> {
+        let own = |name| super::SessionFolder { path: self.home.join(name), is_session: |_| true };
+        let snapshots = super::SessionFolder::of_side_files(self.home.join("shell_snapshots"));
+        vec![own(SESSIONS), own(ARCHIVE), snapshots]
+    }
+
     fn stamp(&self) -> Option<Stamp> {
         let state = match state::newest(&self.databases, state::STATE) {
             Some(path) => Some(sqlite::stamp(&path)?),
@@ -216,9 +231,21 @@ impl Store for Codex {
         health::examine(self)
     }
 
+    fn databases(&self) -> Vec<super::compacting::Database> {
+        // The configuration of a copied home may name the original's folder.
+        let is_own = self.id.alias().is_none() || self.contains(&self.databases);
+        let entries = files::entries(&self.databases).unwrap_or_default().into_iter();
+        let found = entries.filter(|(name, _)| is_own && name.ends_with(".sqlite"));
+        found.map(|(_, entry)| super::compacting::Database::at(entry.path())).collect()
+    }
+
+    fn traces(&self) -> super::secrets::Traces {
+        redaction::traces(self)
+    }
+
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         newer::refuse(state::newer(self)?)?;
-        Ok(driver::drive(writer::CodexWriter::new(self)))
+        Ok(driver::drive(self, writer::CodexWriter::new(self)))
     }
 }
 

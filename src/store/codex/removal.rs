@@ -6,21 +6,19 @@
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::index;
 use super::listing::Family;
 use super::rollout::Name;
-use super::state::{self, State, THREADS};
+use super::state::{State, THREADS};
 use super::survey::Survey;
+use super::{derived, index};
 use crate::session::{Result, Session, SessionId, Time};
 use crate::store::Refusal;
 use crate::store::files::Bundle;
 use crate::store::rows::{self, Clash, Table, Value};
-use crate::store::sqlite::{self, Pacer};
+use crate::store::sqlite;
 
 /// It has no foreign key to the threads that it links.
-const EDGES: (&str, &str) = ("thread_spawn_edges", "child_thread_id");
-/// The databases that hold a thread's words under `thread_id`.
-const DERIVED: [&str; 3] = ["thread_history_", "goals_", "queue_"];
+pub const EDGES: (&str, &str) = ("thread_spawn_edges", "child_thread_id");
 
 /// Part of undo records.
 #[derive(Clone, Serialize, Deserialize)]
@@ -112,21 +110,7 @@ impl Manifest {
         if self.with_rows.is_empty() && !store.contains(&store.databases) {
             return Ok(());
         }
-        for path in DERIVED.iter().filter_map(|prefix| state::newest(&store.databases, prefix)) {
-            let connection = sqlite::open_to_write(&path)?;
-            connection.execute_batch("PRAGMA secure_delete = ON")?;
-            let tables: Vec<String> = connection
-                .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0")?
-                .query_map([], |row| row.get(0))?
-                .collect::<Result<_, _>>()?;
-            let mut pacer = Pacer::new(&connection);
-            let ids = || self.rollouts().chain(self.threads.iter().map(SessionId::as_str));
-            pacer.piece(|| {
-                tables.iter().try_for_each(|table| delete(&connection, table, "thread_id", ids()))
-            })??;
-            pacer.finish()?;
-        }
-        Ok(())
+        derived::replace(store, &derived::ids(self.names.iter()), &[])
     }
 }
 
@@ -170,6 +154,22 @@ pub fn insert_rows(state: Option<&State>, mut tables: Vec<Table>) -> Result<()> 
             }
         }
         table.insert(connection, &table.rows, Clash::Skip)?;
+    }
+    Ok(())
+}
+
+/// Has rows that outlived their files name the files that come back.
+pub fn repoint(state: Option<&State>, tables: &[Table]) -> Result<()> {
+    let Some(state) = state else { return Ok(()) };
+    for threads in tables.iter().filter(|table| table.name == THREADS) {
+        let columns = ["rollout_path", "archived", "archived_at", "cwd"].into_iter();
+        for name in columns.filter(|name| state.has(name) && threads.position(name).is_some()) {
+            for row in &threads.rows {
+                let thread = threads.cell(row, "id").as_str().unwrap_or_default().into();
+                let column = rows::Column { table: THREADS, name };
+                column.set(&state.connection, &thread, threads.cell(row, name))?;
+            }
+        }
     }
     Ok(())
 }

@@ -239,7 +239,7 @@ impl Meta {
         read.map(|_| meta).map_err(|cause| files::unreadable(&path, &cause))
     }
 
-    fn of(line: &Line<'_>) -> Self {
+    pub fn of(line: &Line<'_>) -> Self {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Fields {

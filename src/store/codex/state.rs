@@ -7,6 +7,7 @@ use rusqlite::{Connection, Params};
 
 use super::Codex;
 use crate::session::{Error, Result, SessionId};
+use crate::store::capture::Tables;
 use crate::store::newer::Newer;
 use crate::store::rows::{self, Column, Value};
 use crate::store::{files, sqlite};
@@ -27,6 +28,7 @@ pub const TABLES: &str = "_sqlx_migrations agent_job* backfill_state external_ag
 pub struct State {
     pub connection: Connection,
     pub path: PathBuf,
+    pub shapes: Tables,
     columns: Vec<String>,
 }
 
@@ -80,7 +82,12 @@ impl State {
             name if error.message.contains(&name) => error,
             name => Error { message: format!("{name}: {}", error.message), ..error },
         })?;
-        Ok((!columns.is_empty()).then_some(Self { connection, path, columns }))
+        Ok((!columns.is_empty()).then_some(Self {
+            connection,
+            path,
+            shapes: Tables::default(),
+            columns,
+        }))
     }
 
     pub fn has(&self, column: &str) -> bool {

@@ -9,12 +9,14 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use rusqlite::Connection;
 
+use super::derived::Derived;
 use super::index::Index;
 use super::listing::{Family, Lookup};
 use super::rollout::{self, Meta, Name, Rollout};
 use super::state::{Row, State};
 use super::{Codex, transcript};
 use crate::session::{DAY, Depth, Error, ErrorKind, Result, Session, SessionId, Time, Transcript};
+use crate::store::capture::Capture;
 use crate::store::{Cursor, ReadOn};
 use crate::store::{Reader, sqlite};
 
@@ -24,6 +26,7 @@ pub struct Survey<'a> {
     names: OnceCell<Result<Names>>,
     state: OnceCell<Result<Option<State>>>,
     index: OnceCell<Result<Index>>,
+    derived: OnceCell<Vec<Derived>>,
 }
 
 struct Names {
@@ -57,8 +60,8 @@ fn once<T>(cell: &OnceCell<Result<T>>, make: impl FnOnce() -> Result<T>) -> Resu
 
 impl<'a> Survey<'a> {
     pub fn new(store: &'a Codex) -> Self {
-        let (names, state, index) = Default::default();
-        Self { store, open: sqlite::open_to_read, names, state, index }
+        let (names, state, index, derived) = Default::default();
+        Self { store, open: sqlite::open_to_read, names, state, index, derived }
     }
 
     pub fn for_writer(store: &'a Codex) -> Self {
@@ -71,6 +74,12 @@ impl<'a> Survey<'a> {
 
     pub fn index(&self) -> Result<&Index> {
         once(&self.index, || Index::read(&self.store.home))
+    }
+
+    /// Those that can be opened. A damaged one is no reason not to keep a thread.
+    pub fn derived(&self) -> &[Derived] {
+        self.derived
+            .get_or_init(|| Derived::all(self.store, self.open).into_iter().flatten().collect())
     }
 
     pub fn row(&self, thread: &SessionId) -> Result<Option<Row>> {
@@ -199,6 +208,10 @@ impl Reader for Survey<'_> {
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
         self.read(session, |home, family| transcript::read(home, family, depth))
+    }
+
+    fn capture(&mut self, session: &Session) -> Result<Capture> {
+        super::capture::capture(self, session)
     }
 
     fn read_on(&mut self, session: &Session, cursor: Cursor<'_>) -> Result<ReadOn> {

@@ -41,12 +41,14 @@ impl<'s> Ties<'s> {
                     manifest.rollouts().filter_map(|id| self.dependents.get(id)).flatten();
                 forks.find(stays).map_or(Ok(()), |fork| Err(needed_by(fork)))
             }
-            Head::Insert(manifest, _) => manifest.bases.iter().try_for_each(|base| {
-                let is_there =
-                    !self.survey.names_of(base)?.is_empty() && !self.removed.contains(base);
-                if is_there || self.inserted.contains(base) { Ok(()) } else { Err(needs(base)) }
-            }),
-            Head::Edit(_) => Ok(()),
+            Head::Insert(manifest, _) | Head::Return(manifest, _) => {
+                manifest.bases.iter().try_for_each(|base| {
+                    let is_there =
+                        !self.survey.names_of(base)?.is_empty() && !self.removed.contains(base);
+                    if is_there || self.inserted.contains(base) { Ok(()) } else { Err(needs(base)) }
+                })
+            }
+            Head::Edit(_) | Head::Kept(..) => Ok(()),
         }
     }
 
@@ -72,10 +74,10 @@ impl<'s> Ties<'s> {
                     (_, Head::Remove(manifest)) => {
                         self.removed.extend(manifest.rollouts().map(Into::into))
                     }
-                    (_, Head::Insert(manifest, _)) => {
+                    (_, Head::Insert(manifest, _) | Head::Return(manifest, _)) => {
                         self.inserted.extend(manifest.rollouts().map(Into::into))
                     }
-                    (_, Head::Edit(_)) => {}
+                    (_, Head::Edit(_) | Head::Kept(..)) => {}
                 }
             }
             if held.len() == count {

@@ -40,6 +40,7 @@ pub struct History {
     pub end: Cut,
     /// Whether the file in which it begins is missing.
     pub is_broken: bool,
+    depth: Depth,
     calls: Calls,
     /// The user's messages that began no turn, which a rollback does not count.
     within_turns: Vec<usize>,
@@ -90,6 +91,7 @@ impl History {
             cuts: Vec::new(),
             end: Cut::default(),
             is_broken: false,
+            depth,
             calls: Calls::new(depth),
             within_turns: Vec::new(),
             mode: Mode::default(),
@@ -217,7 +219,8 @@ impl History {
                 record(event.get()).and_then(|it| self.event(&it, event, line, form))
             }
             ("response_item", Some(item)) => record(item.get()).map(|item| self.item(&item, line)),
-            ("compacted", _) => {
+            ("compacted", payload) => {
+                self.note_summary(payload);
                 self.transcript.count_dropped(Dropped::Summary);
                 self.has_compaction = true;
                 self.transcript.messages.iter_mut().for_each(|message| message.active = false);
@@ -338,6 +341,17 @@ impl History {
             }
             _ => {}
         }
+    }
+
+    /// A summary that the provider made is encrypted, and leaves no text here.
+    fn note_summary(&mut self, payload: Option<&RawValue>) {
+        let record = parse::<Record<'_>>(payload.filter(|_| self.depth == Depth::Everything));
+        let text: String = record.and_then(|record| parse(record.message)).unwrap_or_default();
+        let summary = match text.starts_with("Another language model started") {
+            true => text.split_once('\n').unwrap_or_default().1,
+            false => &text,
+        };
+        self.transcript.add_compaction(summary);
     }
 
     fn note_attachments(&mut self, parts: Option<&RawValue>) {

@@ -1,6 +1,7 @@
 //! Codex's side of the road that every change takes.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -9,14 +10,17 @@ use super::creation::Draft;
 use super::edit::Edit;
 use super::listing::Family;
 use super::removal::{self, Manifest};
+use super::returning::{self, Body, Fitting, Kept, Source};
 use super::rollout::Name;
 use super::state::State;
 use super::survey::Survey;
 use super::ties::Ties;
-use super::{Codex, index};
-use crate::session::{Error, Result, Session, format};
+use super::{Codex, derived, index};
+use crate::session::{Error, Relocation, Result, Session, SessionId, format};
 use crate::store::driver::{Decoded, StoreWriter, Task};
+use crate::store::files::Moving;
 use crate::store::operation::{Flag, Operation};
+use crate::store::rewriting::Rewrite;
 use crate::store::rows::{self, Table};
 use crate::store::sqlite::{self, Pacer};
 use crate::store::{Refusal, Settled, Sharing, Verdict};
@@ -28,22 +32,32 @@ pub enum Head {
     Remove(Manifest),
     /// With the lines for the index, if it comes under a new name.
     Insert(Manifest, Vec<String>),
+    /// Stands for a delete, so that a copy from the vault can be restored. It is never applied.
+    Kept(Manifest, Kept),
+    /// The restore of such a copy. The body of both is a [`Body`].
+    Return(Manifest, Vec<String>),
 }
 
 /// A request that has been checked, but not against the others.
 enum Checked {
     Ready(Head),
     New(Draft),
+    /// With the head that it will have, but for its files and lines.
+    Copy(Head, Box<Fitting>),
 }
 
 pub struct CodexWriter<'a> {
     /// Made anew whenever the store has been changed.
     survey: Survey<'a>,
+    moving: Moving,
+    /// The rollouts that this commit restores unchanged, on which a fork may be based.
+    returning: HashMap<String, Source>,
 }
 
 impl<'a> CodexWriter<'a> {
     pub fn new(store: &'a Codex) -> Self {
-        Self { survey: Survey::for_writer(store) }
+        let survey = Survey::for_writer(store);
+        Self { survey, moving: Moving::default(), returning: HashMap::new() }
     }
 
     fn holds_pin(&self, session: Option<&Session>) -> Result<bool> {
@@ -59,7 +73,9 @@ impl<'a> CodexWriter<'a> {
         let family = |session| Family::of(session).ok_or(Refusal::Gone);
         let edited = match earlier {
             Some(Head::Edit(edit)) => Some(edit),
-            Some(Head::Remove(_) | Head::Insert(..)) | None => None,
+            Some(Head::Remove(_) | Head::Insert(..) | Head::Kept(..) | Head::Return(..)) | None => {
+                None
+            }
         };
         Ok(Checked::Ready(match task.operation {
             Operation::Rename { session, title } => {
@@ -77,7 +93,7 @@ impl<'a> CodexWriter<'a> {
                 Head::Edit(Edit::archive(survey, &family(session)?, on, edited)?)
             }
             Operation::Delete { session } => self.delete(session, &family(session)?, earlier)?,
-            Operation::Restore { title, .. } => self.restore(task, title)?,
+            Operation::Restore { title, .. } => return self.restore(task, title),
             Operation::Create { creation, .. } => {
                 return Ok(Checked::New(Draft::new(survey, &task.change.key.id, creation)?));
             }
@@ -85,9 +101,13 @@ impl<'a> CodexWriter<'a> {
     }
 
     fn delete(&self, session: &Session, family: &Family, earlier: Option<&Head>) -> Result<Head> {
-        if matches!(earlier, Some(Head::Insert(inserted, _)) if session.last_active > inserted.last_active)
-        {
-            return Err(Refusal::UsedSince.into());
+        if let Some(Head::Insert(inserted, _) | Head::Return(inserted, _)) = earlier {
+            if let Some(thread) = inserted.threads.first().filter(|id| **id != session.id) {
+                return Err(Refusal::CameBackAs(thread).into());
+            }
+            if session.last_active > inserted.last_active {
+                return Err(Refusal::UsedSince.into());
+            }
         }
         let (home, manifest) =
             (&self.survey.store.home, Manifest::of(&self.survey, session, family)?);
@@ -100,9 +120,17 @@ impl<'a> CodexWriter<'a> {
         Ok(Head::Remove(manifest))
     }
 
-    fn restore(&self, task: &Task<'_, Head>, title: Option<&str>) -> Result<Head> {
-        let Decoded { head: Head::Remove(manifest), folder, .. } = task.trashed()? else {
-            return Err(Refusal::NotInTrash.into());
+    fn restore(&self, task: &Task<'_, Head>, title: Option<&str>) -> Result<Checked> {
+        let Decoded { head, folder, .. } = task.trashed()?;
+        let (manifest, fitting) = match head {
+            Head::Remove(manifest) => (manifest.clone(), None),
+            Head::Kept(manifest, kept) => {
+                let fitting = Fitting::new(&self.survey, (manifest, kept), &self.returning)?;
+                (fitting.manifest.clone(), Some(fitting))
+            }
+            Head::Edit(_) | Head::Insert(..) | Head::Return(..) => {
+                return Err(Refusal::NotInTrash.into());
+            }
         };
         let store = self.survey.store;
         if !manifest.bundle.main_copy(folder).is_file() {
@@ -110,12 +138,38 @@ impl<'a> CodexWriter<'a> {
         }
         if let Some(name) = manifest.found(&self.survey)?.first() {
             return Err(Error::refused(format!("Codex has a thread {} again", name.thread()))
-                .hint("delete that one first; this copy stays in the trash"));
+                .hint("delete that one first; this copy is kept"));
         }
         manifest.bundle.require_movable(&store.home)?;
-        let line =
-            title.map(|title| index::line(&task.change.key.id, title, store.environment.now()));
-        Ok(Head::Insert(manifest.clone(), line.into_iter().collect()))
+        let named = title.zip(manifest.threads.first());
+        let lines =
+            Vec::from_iter(named.map(|(it, id)| index::line(id, it, store.environment.now())));
+        Ok(match fitting {
+            Some(fitting) => Checked::Copy(Head::Return(manifest, lines), Box::new(fitting)),
+            None => Checked::Ready(Head::Insert(manifest, lines)),
+        })
+    }
+
+    /// Notes the files of the restores that change nothing in them, originals before their forks.
+    fn note_returning(&mut self, mut waiting: Vec<&Task<'_, Head>>) {
+        waiting.retain(|task| matches!(task.operation, Operation::Restore { .. }));
+        let begun = |task: &&Task<'_, Head>| match task.earlier() {
+            Some(Head::Remove(manifest) | Head::Kept(manifest, _)) => {
+                manifest.threads.first().cloned()
+            }
+            Some(Head::Edit(_) | Head::Insert(..) | Head::Return(..)) | None => None,
+        };
+        // Ids sort by age.
+        waiting.sort_by_cached_key(begun);
+        for task in waiting {
+            let bundle = match self.restore(task, None) {
+                Ok(Checked::Ready(Head::Insert(manifest, _))) => manifest.bundle,
+                Ok(Checked::Copy(_, fitting)) if fitting.is_as_it_was() => fitting.manifest.bundle,
+                Ok(_) | Err(_) => continue,
+            };
+            let sources = task.reverts.iter().flat_map(|it| returning::sources(&bundle, it.folder));
+            self.returning.extend(sources.map(|(name, source)| (name.rollout().into(), source)));
+        }
     }
 
     fn notes(&self, task: &Task<'_, Head>, checked: &Checked) -> Vec<String> {
@@ -156,6 +210,11 @@ impl<'a> CodexWriter<'a> {
                 ]
             }
             Checked::Ready(Head::Insert(manifest, _)) => vec![sub_agents(manifest.threads.len())],
+            Checked::Copy(_, fitting) => {
+                let threads = sub_agents(fitting.manifest.threads.len());
+                return threads.into_iter().chain(fitting.notes()).collect();
+            }
+            Checked::Ready(Head::Kept(..) | Head::Return(..)) => Vec::new(),
         };
         notes.into_iter().flatten().collect()
     }
@@ -165,7 +224,14 @@ impl<'a> CodexWriter<'a> {
         let mut ties = Ties::new(&self.survey, heads())?;
         let state = State::open(self.survey.store, sqlite::open_to_write)?;
         let mut pacer = state.as_ref().map(|state| Pacer::new(&state.connection));
-        let errors = ties.in_order(heads().enumerate().collect(), |at, _| {
+        let errors = ties.in_order(heads().enumerate().collect(), |at, head| {
+            // These rows show nowhere until the files are back, and may be too many for our lock.
+            if let Head::Return(manifest, _) = head {
+                pacer.as_mut().map_or(Ok(()), Pacer::finish)?;
+                if let Err(error) = self.return_derived(manifest, batch[at].body) {
+                    return Ok(Err(error));
+                }
+            }
             let work = || self.write(&batch[at], state.as_ref());
             match &mut pacer {
                 Some(pacer) => pacer.piece(work),
@@ -174,6 +240,15 @@ impl<'a> CodexWriter<'a> {
         })?;
         pacer.map_or(Ok(()), |mut pacer| pacer.finish())?;
         Ok(errors)
+    }
+
+    fn return_derived(&self, manifest: &Manifest, body: &[u8]) -> Result<()> {
+        let store = self.survey.store;
+        if !manifest.found(&self.survey)?.is_empty() {
+            return Err(Refusal::Changed.into());
+        }
+        let (_, saved): Body = rows::unpack(body)?;
+        derived::replace(store, &derived::ids(manifest.names.iter()), &saved)
     }
 
     /// Takes the step that decides a change. The rows come first, as they can be rolled back.
@@ -201,6 +276,13 @@ impl<'a> CodexWriter<'a> {
                 removal::insert_rows(state, rows_of(record)?)?;
                 manifest.bundle.put(home, record.folder)
             }
+            Head::Return(manifest, _) => {
+                let tables = rows_of(record)?;
+                removal::repoint(state, &tables)?;
+                removal::insert_rows(state, tables)?;
+                manifest.bundle.put(home, record.folder)
+            }
+            Head::Kept(..) => Err(Refusal::Gone.into()),
         }
     }
 
@@ -216,7 +298,14 @@ impl<'a> CodexWriter<'a> {
 
 impl StoreWriter for CodexWriter<'_> {
     type Head = Head;
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn version_of(head: &Head) -> u32 {
+        match head {
+            Head::Edit(_) | Head::Remove(_) | Head::Insert(..) => 1,
+            Head::Kept(..) | Head::Return(..) => 2,
+        }
+    }
 
     fn holds(&self, flag: Flag, session: Option<&Session>) -> Result<bool> {
         match flag {
@@ -226,9 +315,11 @@ impl StoreWriter for CodexWriter<'_> {
     }
 
     fn check(&mut self, tasks: &[Task<'_, Head>]) -> Result<Vec<Verdict>> {
+        self.returning.clear();
+        self.note_returning(tasks.iter().collect());
         let checked: Vec<_> = tasks.iter().map(|task| self.check_one(task)).collect();
         let heads = checked.iter().enumerate().filter_map(|(at, checked)| match checked {
-            Ok(Checked::Ready(head)) => Some((at, head)),
+            Ok(Checked::Ready(head) | Checked::Copy(head, _)) => Some((at, head)),
             _ => None,
         });
         let heads: Vec<_> = heads.collect();
@@ -247,14 +338,28 @@ impl StoreWriter for CodexWriter<'_> {
     }
 
     fn prepare(&mut self, task: &Task<'_, Head>, folder: &Path) -> Result<(Head, Vec<u8>)> {
+        let checked = self.check_one(task)?;
+        self.note_returning(vec![task]);
         let (survey, change) = (&self.survey, task.change);
-        let (head, tables) = match self.check_one(task)? {
+        let (head, tables) = match checked {
             Checked::New(draft) => {
                 let (manifest, tables) = draft.save(survey, change.title.as_deref(), folder)?;
                 let now = survey.store.environment.now();
                 let lines =
                     change.title.iter().map(|title| index::line(&change.key.id, title, now));
                 (Head::Insert(manifest, lines.collect()), tables)
+            }
+            Checked::Copy(_, fitting) => {
+                let record = task.trashed()?;
+                let mut body: Body = rows::unpack(record.body)?;
+                let (manifest, mut lines) = fitting.finish(survey, &mut body, record.folder)?;
+                if let Some((title, thread)) =
+                    change.action.new_title().zip(manifest.threads.first())
+                {
+                    lines.push(index::line(thread, title, survey.store.environment.now()));
+                    body.0.iter_mut().take(1).for_each(|it| removal::retitle(it, thread, title));
+                }
+                return Ok((Head::Return(manifest, lines), rows::pack(&body)?));
             }
             Checked::Ready(Head::Remove(manifest)) => {
                 manifest.bundle.save(&survey.store.home, folder)?;
@@ -278,9 +383,10 @@ impl StoreWriter for CodexWriter<'_> {
         batch: &[Decoded<'_, Head>],
         errors: &mut HashMap<usize, Error>,
     ) -> Result<()> {
-        self.survey = Survey::for_writer(self.survey.store);
+        self.forget_reads();
         let outcome = self.apply_all(batch);
-        self.survey = Survey::for_writer(self.survey.store);
+        self.forget_reads();
+        self.returning.clear();
         errors.extend(outcome?);
         Ok(())
     }
@@ -293,7 +399,7 @@ impl StoreWriter for CodexWriter<'_> {
                 edit.finish_files(home)?;
                 self.mend(edit.lacks_cells(survey.state()?)?, |state| edit.set_cells(state))?;
             }
-            Head::Edit(_) => return Ok(Settled::NotApplied),
+            Head::Edit(_) | Head::Kept(..) => return Ok(Settled::NotApplied),
             Head::Remove(manifest) => {
                 // A file that Codex has archived or compressed meanwhile has not gone.
                 let is_moved = |name: &&Name| {
@@ -308,7 +414,7 @@ impl StoreWriter for CodexWriter<'_> {
                     manifest.delete_rows(state)
                 })?;
             }
-            Head::Insert(manifest, lines) => {
+            Head::Insert(manifest, lines) | Head::Return(manifest, lines) => {
                 if manifest.bundle.settle_return(home, record.folder)? == Settled::NotApplied {
                     return Ok(Settled::NotApplied);
                 }
@@ -320,23 +426,35 @@ impl StoreWriter for CodexWriter<'_> {
         Ok(Settled::Applied)
     }
 
+    fn relocation(&mut self, session: &Session, relocation: Relocation<'_>) -> Result<Rewrite> {
+        super::relocation::describe(&self.survey, &mut self.moving, session, relocation)
+    }
+
+    fn hold(&self, ids: &[SessionId]) -> Result<Vec<Option<File>>> {
+        self.survey.store.lock_all(ids)
+    }
+
+    fn forget_reads(&mut self) {
+        self.survey = Survey::for_writer(self.survey.store);
+    }
+
     fn forget(&mut self, head: &Head) -> Result<()> {
         match head {
             Head::Remove(manifest) => manifest.forget(&self.survey),
-            Head::Edit(_) | Head::Insert(..) => Ok(()),
+            Head::Edit(_) | Head::Insert(..) | Head::Kept(..) | Head::Return(..) => Ok(()),
         }
     }
 
     fn sharing(&self, head: &Head) -> Sharing {
         let Head::Remove(manifest) = head else { return Sharing::default() };
         Sharing {
-            growing: Vec::new(),
             has: manifest.rollouts().map(Into::into).collect(),
             needs: manifest.bases.clone(),
         }
     }
 }
 
+/// The rows of the state, with which every body begins.
 fn rows_of(record: &Decoded<'_, Head>) -> Result<Vec<Table>> {
     rows::unpack(record.body)
 }

@@ -1,10 +1,9 @@
 //! The agents' configuration files. They may hold keys, so no error quotes a line of one.
 
-use std::collections::HashMap;
+use std::io::Write;
 use std::path::Path;
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::disk;
 use crate::session::{Error, Result, text};
@@ -26,7 +25,7 @@ pub fn unparsed(file: &Path, cause: &str) -> Error {
 }
 
 /// A file that is not there is empty.
-fn source(file: &Path) -> Result<String> {
+pub fn source(file: &Path) -> Result<String> {
     match crate::disk::read(file) {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
         Err(cause) => Err(Error::file("read", file, &cause)),
@@ -36,7 +35,10 @@ fn source(file: &Path) -> Result<String> {
 
 impl Syntax {
     pub fn read(self, file: &Path) -> Result<Value> {
-        let source = source(file)?;
+        self.parse(file, &source(file)?)
+    }
+
+    pub fn parse(self, file: &Path, source: &str) -> Result<Value> {
         let source = source.trim_start_matches('\u{feff}');
         let json = |source: &str| match source.trim() {
             "" => Ok(Value::Null),
@@ -60,7 +62,7 @@ impl Syntax {
 }
 
 /// Loose JSON with what JSON forbids turned into spaces, so that every byte keeps its place.
-fn strict(source: &str) -> String {
+pub fn strict(source: &str) -> String {
     let mut plain = without_comments(source).into_bytes();
     let (mut comma, mut at) = (None, 0);
     while let Some(&byte) = plain.get(at) {
@@ -75,7 +77,7 @@ fn strict(source: &str) -> String {
     String::from_utf8_lossy(&plain).into_owned()
 }
 
-fn without_comments(source: &str) -> String {
+pub fn without_comments(source: &str) -> String {
     let (mut plain, mut rest) = (String::new(), source);
     while let Some(first) = rest.chars().next() {
         let blank = match first {
@@ -107,37 +109,25 @@ fn string_length(json: &[u8]) -> usize {
     json.iter().position(is_end).map_or(json.len(), |end| end + 1)
 }
 
-/// Takes one member out of a table in a file of loose JSON, and leaves every other byte.
-pub fn remove(file: &Path, table: &str, name: &str) -> Result<()> {
-    let Some(edited) = without(&source(file)?, table, name) else { return Ok(()) };
+pub fn line_ending(source: &str) -> &'static str {
+    if source.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// Replaces the file whole or not at all. A link stays a link, and the mode stays.
+pub fn save(file: &Path, text: &str) -> Result<()> {
+    if file.symlink_metadata().is_err() {
+        return disk::create(file, text.as_bytes());
+    }
     let failed = |cause| Error::file("write", file, &cause);
     let real = file.canonicalize().map_err(failed)?;
     let permissions = real.metadata().map_err(failed)?.permissions();
-    if !disk::is_writable(&real) {
+    if !real.is_file() || !disk::is_writable(&real) {
         return Err(failed(std::io::ErrorKind::PermissionDenied.into()));
     }
-    disk::replace(&real, edited.as_bytes())?;
-    std::fs::set_permissions(&real, permissions).map_err(failed)
-}
-
-fn without(source: &str, table: &str, name: &str) -> Option<String> {
-    fn member<'a>(object: &'a str, name: &str) -> Option<&'a str> {
-        let members: HashMap<String, &RawValue> = serde_json::from_str(object).ok()?;
-        Some(members.get(name)?.get())
-    }
-    let (plain, with_commas) = (strict(source), without_comments(source));
-    let value = table.split('.').chain([name]).try_fold(plain.as_str(), member)?;
-    let value_start = value.as_ptr().addr() - plain.as_ptr().addr();
-    let key_end = plain[..value_start].rfind('"')?;
-    let (key_start, end) = (plain[..key_end].rfind('"')?, value_start + value.len());
-    let next = with_commas.len() - with_commas[end..].trim_start().len();
-    let previous = with_commas[..key_start].trim_end().len().checked_sub(1)?;
-    let comma = [next, previous].into_iter().find(|&at| with_commas[at..].starts_with(','));
-    // The line break before it stays if it ends a comment.
-    let bare = source[..key_start].trim_end().len();
-    let gone = if bare == previous + 1 { bare } else { key_start }..end;
-    let kept = source.char_indices().filter(|(at, _)| !gone.contains(at) && Some(*at) != comma);
-    Some(kept.map(|(_, character)| character).collect())
+    disk::replace_with(&real, |draft| {
+        draft.write_all(text.as_bytes())?;
+        draft.set_permissions(permissions)
+    })
 }
 
 #[cfg(test)]
@@ -145,19 +135,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-
-    #[test]
-    fn a_member_goes_with_one_comma_and_no_comment() {
-        let cases = [
-            (r#"{"t": {"x": {}}}"#, r#"{"t": {}}"#),
-            (r#"{"t": {"x": 1, "a": "//\"é,]"}}"#, r#"{"t": { "a": "//\"é,]"}}"#),
-            ("{\"x\": 0, \"t\": {\"a\": 1,\n  \"x\": [1,]\n}}", "{\"x\": 0, \"t\": {\"a\": 1\n}}"),
-            ("{\"t\": {\"a\": 1, // é\n\"x\": 2 /* b */,}}", "{\"t\": {\"a\": 1, // é\n /* b */}}"),
-        ];
-        for (before, after) in cases {
-            assert_eq!(without(before, "t", "x").unwrap(), after);
-        }
-    }
 
     proptest! {
         #[test]

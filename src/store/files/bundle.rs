@@ -61,6 +61,24 @@ impl Bundle {
         Ok(Self { main, rest })
     }
 
+    /// Finds and saves the files of a copy from the vault. The same copy gets the same names each
+    /// time, so that a dry run and its commit give it the same new id if it needs one.
+    pub fn keep(root: &Path, main: &Path, others: &[PathBuf], trash: &Path) -> Result<Self> {
+        let mut bundle = Self::find(root, main, others)?;
+        for entry in [&mut bundle.main].into_iter().chain(&mut bundle.rest) {
+            let mut hasher = blake3::Hasher::new();
+            hasher.update(entry.path.as_encoded_bytes());
+            if entry.kind == Kind::File {
+                let path = root.join(&entry.path);
+                let read = File::open(&path).and_then(|file| hasher.update_reader(file).map(drop));
+                read.map_err(|cause| unreadable(&path, &cause))?;
+            }
+            entry.copy = format!("{:.32}", hasher.finalize().to_hex().as_str());
+            disk::remove(&trash.join(&entry.copy))?;
+        }
+        bundle.save(root, trash).map(|()| bundle)
+    }
+
     /// A file that is not yet in the store, written into the trash folder to be put at `path`.
     pub fn draft(
         path: &Path,

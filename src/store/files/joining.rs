@@ -54,6 +54,18 @@ pub struct Joiner<'a> {
 }
 
 impl Joiner<'_> {
+    /// Whether the copy and the present file began as one conversation, and each went on alone.
+    pub fn have_parted(&self, bundle: &Bundle) -> Result<bool> {
+        let file = self.root.join(bundle.main());
+        if !file.is_file() {
+            return Ok(false);
+        }
+        let saved = self.layout.transcript(&bundle.main_copy(self.trash))?;
+        let present = self.layout.transcript(&file)?;
+        let start = |it: &Transcript| it.messages.first().map(|it| (it.time, it.text.clone()));
+        Ok(start(&saved) == start(&present) && !shows(&saved, &present) && !shows(&present, &saved))
+    }
+
     /// `None` if it cannot be done.
     pub fn files(&self, bundle: &Bundle) -> Result<Option<Joining>> {
         let (mut files, mut differing) = (Vec::new(), Vec::new());
@@ -71,11 +83,14 @@ impl Joiner<'_> {
                 files.extend((at == 0).then(|| Joined { path, whole: present.clone(), present }));
             } else if saved.starts_with(&present) {
                 files.push(Joined { path, present, whole: saved });
-            } else if at == 0 || path.extension().is_some_and(|it| it == "jsonl") {
+            } else if path.extension().is_some_and(|it| it == "jsonl") {
                 let Some(joined) = self.logs(path, &copy, &saved, present)? else {
                     return Ok(None);
                 };
                 files.push(joined);
+            } else if at == 0 {
+                // The lines of two JSON documents do not make one.
+                return Ok(None);
             } else {
                 differing.push((path, copy));
             }

@@ -2,10 +2,12 @@
 
 mod append;
 mod bundle;
+mod capture;
 mod joining;
 mod json;
 mod lines;
 mod long_strings;
+mod moving;
 mod part;
 mod progress;
 mod record_types;
@@ -24,10 +26,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::append::append;
+pub use self::append::{append, append_lines};
 pub use self::bundle::Bundle;
+pub use self::capture::{Capturer, as_deleted, kept_bundle, lay_out_deleted};
 pub use self::json::{Content, Count, Text, read_json};
 pub use self::lines::{Keep, Next, Reading, mend, read_lines, read_records};
+pub use self::moving::{Moving, copy_memory, left_behind};
 pub use self::part::PartOfFile;
 pub use self::progress::{Progress, Tally};
 pub use self::record_types::RecordTypes;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::entries;
 use crate::disk;
 use crate::session::{Environment, Error, Home, Result, Session, StoreId, Time};
-use crate::store::{Finding, Launch, Standing, Watched, identify, reach};
+use crate::store::{Finding, Launch, Standing, Unpacked, Watched, identify, reach};
 
 pub struct Root {
     pub id: StoreId,
@@ -24,6 +24,10 @@ impl Root {
     ) -> Self {
         let (id, standing) = identify(environment, agent, &path, added);
         Self { id, path, standing, environment: environment.clone() }
+    }
+
+    pub fn of_copy(copy: &Unpacked) -> Self {
+        Self::new(&copy.sealed, &copy.home.agent, copy.home.path.clone(), Some(&copy.home))
     }
 
     /// The JSON files of the root itself, and all that are below `sessions`.

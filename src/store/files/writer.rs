@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::joining::{self, Join, Joiner, Joining};
-use super::{Bundle, is_uuid};
+use super::{Bundle, Moving, is_uuid};
 use crate::disk;
-use crate::session::{Change, Error, Result, Session, SessionId, Time, Transcript, format};
+use crate::session::{
+    Change, Error, Relocation, Result, Session, SessionId, Time, Transcript, format,
+};
 use crate::store::driver::{Decoded, StoreWriter, Task, drive};
 use crate::store::operation::{Creation, Flag, Operation, notes};
+use crate::store::rewriting::Rewrite;
 use crate::store::{Reader, Refusal, Settled, Sharing, Store, Verdict, Writer, reach, rows};
 
 /// What differs between such agents. A `file` is a session's own, or a copy of it in the trash.
@@ -62,6 +65,14 @@ pub trait Layout {
 
     /// Restarts the clock by which the agent's sweep goes.
     fn renew(&self, bundle: &mut Bundle, trash: &Path) -> Result<()>;
+
+    /// As [`StoreWriter::relocation`].
+    fn relocation(
+        &self,
+        moving: &mut Moving,
+        session: &Session,
+        relocation: Relocation<'_>,
+    ) -> Result<Rewrite>;
 
     /// The file of a new session. `original` finds the session that a fork is made from.
     fn draft(
@@ -116,7 +127,11 @@ pub enum Head {
     Split(SessionId, Join),
     /// A restore under this new id.
     PutBeside(SessionId, Bundle),
+    /// Stands for a delete, so that another machine's copy can be restored. It is never applied.
+    Kept(Bundle),
 }
+
+pub const VERSION: u32 = 3;
 
 /// How a saved session comes back.
 enum Way {
@@ -130,12 +145,14 @@ pub struct FileWriter<'a, L> {
     root: &'a Path,
     reader: Box<dyn Reader + 'a>,
     layout: L,
+    moving: Moving,
     now: Time,
 }
 
 impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     pub fn open(store: &'a dyn Store, layout: L, now: Time) -> Result<Box<dyn Writer + 'a>> {
-        Ok(drive(Self { store, root: store.path(), reader: store.reader()?, layout, now }))
+        let (root, reader, moving) = (store.path(), store.reader()?, Moving::default());
+        Ok(drive(store, Self { store, root, reader, layout, moving, now }))
     }
 
     fn rename(
@@ -178,7 +195,8 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 Head::Title { .. }
                 | Head::Archive { .. }
                 | Head::Remove { .. }
-                | Head::Split(..) => None,
+                | Head::Split(..)
+                | Head::Kept(_) => None,
             };
             if let Some(put) = put
                 && self.layout.transcript(&put.main_copy(folder))?.messages
@@ -197,7 +215,10 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         present: Option<&Session>,
     ) -> Result<(Bundle, &'t Path, Way)> {
         let &Decoded { ref head, folder: trash, .. } = task.trashed()?;
-        let (Head::Remove { bundle, .. } | Head::Split(_, Join { bundle, .. })) = head else {
+        let (Head::Remove { bundle, .. }
+        | Head::Split(_, Join { bundle, .. })
+        | Head::Kept(bundle)) = head
+        else {
             return Err(Refusal::NotInTrash.into());
         };
         if !bundle.main_copy(trash).is_file() {
@@ -205,6 +226,8 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         }
         let way = if self.require_free(present, bundle.main()).is_ok() {
             Way::AsItWas
+        } else if matches!(head, Head::Kept(_)) && self.joiner(trash).have_parted(bundle)? {
+            Way::Beside(joining::id_beside(bundle))
         } else {
             let files = self.joiner(trash).files(bundle)?;
             files.map_or_else(|| Way::Beside(joining::id_beside(bundle)), Way::Join)
@@ -352,6 +375,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 Some(sign) => Err(Refusal::Live(sign).into()),
                 None => split.apply(self.root, record.folder),
             },
+            Head::Kept(_) => Err(Refusal::Gone.into()),
         }
     }
 
@@ -366,12 +390,13 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
 
 impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
     type Head = Head;
-    const VERSION: u32 = 2;
+    const VERSION: u32 = VERSION;
 
     fn version_of(head: &Head) -> u32 {
         match head {
             Head::Title { .. } | Head::Archive { .. } | Head::Remove { .. } | Head::Put(_) => 1,
             Head::Join(_) | Head::Split(..) | Head::PutBeside(..) => 2,
+            Head::Kept(_) => 3,
         }
     }
 
@@ -430,6 +455,18 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
             }
             Head::Join(join) => join.settle_join(self.root, record.folder),
             Head::Split(_, split) => split.settle_split(self.root, record.folder),
+            Head::Kept(_) => Ok(Settled::NotApplied),
+        }
+    }
+
+    fn relocation(&mut self, session: &Session, relocation: Relocation<'_>) -> Result<Rewrite> {
+        self.layout.relocation(&mut self.moving, session, relocation)
+    }
+
+    fn forget_reads(&mut self) {
+        // With the old reader, a change to a file that has moved fails, and says so.
+        if let Ok(reader) = self.store.reader() {
+            self.reader = reader;
         }
     }
 
@@ -438,10 +475,7 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
         let Head::Remove { bundle, .. } = head else { return Sharing::default() };
         let lasting = bundle.files().skip(1).filter(|file| !self.layout.is_scratch(file));
         let name = |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into();
-        let sides = bundle.copies(Path::new("")).into_iter().skip(1);
-        let growing = sides.filter(|(file, _)| !self.layout.is_rewritten(file));
-        let growing = growing.map(|(file, copy)| (name(&file), copy)).collect();
-        Sharing { has: lasting.map(name).collect(), needs: Vec::new(), growing }
+        Sharing { has: lasting.map(name).collect(), needs: Vec::new() }
     }
 }
 

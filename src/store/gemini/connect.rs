@@ -2,9 +2,23 @@
 
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, NAME, Server, Setup, Syntax, words};
+use crate::store::connecting::{Connector, Hooks, Layout, NAME, Server, Setup, Syntax, words};
+use crate::store::hook::{Dialect, Event};
 
-pub const CONNECTOR: Connector = Connector { variables: &["GEMINI_CLI_HOME"], setup };
+pub const CONNECTOR: Connector = Connector {
+    variables: &["GEMINI_CLI_HOME"],
+    setup,
+    one_shot: super::one_shot::prepare,
+    hook: Some(&HOOK),
+};
+
+const HOOK: Dialect = Dialect {
+    opening: &["SessionStart"],
+    closing: "SessionEnd",
+    reasons: &[("clear", Event::Switching), ("exit", Event::Exiting)],
+    one_shot_flags: &["-p", "--prompt"],
+    home_variable: None,
+};
 
 fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
     let root = (AGENT.usual_place)(environment);
@@ -19,6 +33,17 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         remove: Some(&["mcp", "remove", "--scope", "user"]),
         open: |_, prompt| vec![format!("--prompt-interactive={prompt}")],
         drops_comments: false,
+        hooks: Some(Hooks {
+            agent: AGENT.name,
+            file: root.join("settings.json"),
+            syntax: Syntax::LooseJson,
+            layout: Layout::Groups,
+            dialect: &HOOK,
+            obstacle: |_, settings, _| {
+                (settings["hooksConfig"]["enabled"] == false)
+                    .then_some("`hooksConfig.enabled` is off")
+            },
+        }),
     })
 }
 

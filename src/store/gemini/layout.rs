@@ -9,9 +9,12 @@ use super::listing::{self, Chat};
 use super::sweep::Sweep;
 use super::transcript::Replay;
 use super::{CHATS, PROJECTS, fork, steps};
-use crate::session::{Change, Depth, Error, MINUTE, Result, Session, SessionId, Transcript};
-use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Root, State};
+use crate::session::{
+    Change, Depth, Error, MINUTE, Relocation, Result, Session, SessionId, Transcript,
+};
+use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Moving, Root, State};
 use crate::store::operation::{Creation, Flag};
+use crate::store::rewriting::Rewrite;
 
 pub struct Files<'a>(pub &'a Root);
 
@@ -100,6 +103,15 @@ impl Layout for Files<'_> {
             time = time.minus(MINUTE);
         }
         Ok(())
+    }
+
+    fn relocation(
+        &self,
+        moving: &mut Moving,
+        session: &Session,
+        relocation: Relocation<'_>,
+    ) -> Result<Rewrite> {
+        super::relocation::describe(self.0, moving, session, &self.side_files(session), relocation)
     }
 
     fn draft(

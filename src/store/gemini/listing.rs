@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::capture::Capturer;
 use super::facts::Facts;
 use super::sweep::Sweep;
 use super::transcript::Replay;
@@ -18,10 +19,14 @@ use crate::disk;
 use crate::session::{
     Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, Transcript, format,
 };
+use crate::store::capture::Capture;
 use crate::store::files::{
     self, FileState, Part, Progress, Purpose, Root, SharedIds, SubAgentFile,
 };
 use crate::store::{Finding, Reader, Scan, drift};
+
+/// In a project's folder, the file that names where its sessions ran.
+pub const ROOT_MARK: &str = ".project_root";
 
 /// One file as it was last read. A session's locator is a list of these, the one to read
 /// first: the move from an older layout leaves a copy behind.
@@ -89,7 +94,7 @@ impl Project {
 }
 
 fn root_mark(root: &Root, project: &str) -> PathBuf {
-    root.path.join(PROJECTS).join(project).join(".project_root")
+    root.path.join(PROJECTS).join(project).join(ROOT_MARK)
 }
 
 /// The folder in which the project's sessions ran. An older release recorded only a hash of it.
@@ -316,11 +321,17 @@ pub struct Visit<'a> {
     /// Surveyed once, and only for a session that is not where it was last listed.
     survey: OnceCell<Result<Survey>>,
     shared: OnceCell<Result<SharedIds<'a>>>,
+    capturer: Capturer<'a>,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
-        Self { root, survey: OnceCell::new(), shared: OnceCell::new() }
+        Self {
+            root,
+            survey: OnceCell::new(),
+            shared: OnceCell::new(),
+            capturer: Capturer::new(root),
+        }
     }
 
     fn survey(&self) -> Result<&Survey> {
@@ -382,6 +393,10 @@ impl Reader for Visit<'_> {
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
         transcript(&self.root.path.join(file_of(session)), &session.id, depth)
+    }
+
+    fn capture(&mut self, session: &Session) -> Result<Capture> {
+        self.capturer.capture(session)
     }
 }
 

@@ -1,11 +1,16 @@
 //! Gemini CLI: one log of JSON lines for each session, in a folder for each project.
 
 mod calls;
+mod capture;
 mod connect;
 mod facts;
 mod fork;
 mod layout;
 mod listing;
+mod live;
+mod one_shot;
+mod redaction;
+mod relocation;
 mod resuming;
 mod said;
 mod steps;
@@ -18,7 +23,6 @@ use std::sync::Arc;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
-use super::process::Program;
 use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Stores, Watched, Writer, reach};
 use crate::session::{Environment, Home, Result, Session, SessionId, Stamp, StoreId, Window};
 
@@ -32,6 +36,8 @@ pub const AGENT: Agent = Agent {
     },
     files: |session| listing::chats_of(session).len(),
     connector: connect::CONNECTOR,
+    unpacking: capture::UNPACKING,
+    demo: None,
 };
 
 /// It stands in for `HOME`, so the folder's own name cannot be chosen.
@@ -39,12 +45,6 @@ const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
 const FOLDER: &str = ".gemini";
 const PROJECTS: &str = "tmp";
 const CHATS: &str = "chats";
-
-const PROGRAM: Program = Program {
-    names: &["gemini"],
-    paths: &["/gemini-cli/dist/", "/gemini-cli/bundle/"],
-    other_commands: "extension extensions gemma hook hooks mcp models skill skills",
-};
 
 struct Gemini(Root);
 
@@ -100,6 +100,14 @@ impl Store for Gemini {
         self.0.watched(PROJECTS)
     }
 
+    fn folders(&self) -> Vec<super::SessionFolder> {
+        let is_session = |file: &Path| {
+            file.iter().count() == 3
+                && file.file_name().is_some_and(|name| listing::is_chat(&name.to_string_lossy()))
+        };
+        vec![super::SessionFolder { path: self.0.path.join(PROJECTS), is_session }]
+    }
+
     fn stamp(&self) -> Option<Stamp> {
         None
     }
@@ -125,11 +133,7 @@ impl Store for Gemini {
     }
 
     fn windows(&self) -> Result<Vec<Window>> {
-        let mut processes = PROGRAM.running(&self.0.environment)?;
-        let place = if is_sandbox(&self.0) { sandbox_root } else { root };
-        processes.retain(|process| process.uses(&self.0.path, |theirs| Some(place(theirs))));
-        // It opens no session of another folder.
-        Ok(processes.iter().map(|it| Window { picker: it.picker(), ..it.window() }).collect())
+        live::windows(&self.0)
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {
@@ -148,6 +152,10 @@ impl Store for Gemini {
 
     fn needs_safety_copy(&self, session: &Session) -> bool {
         session.expires_at.is_some() || Sweep::of(&self.0, session.cwd.as_deref()).most.is_some()
+    }
+
+    fn traces(&self) -> super::secrets::Traces {
+        redaction::traces(&self.0)
     }
 
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {

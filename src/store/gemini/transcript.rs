@@ -18,6 +18,8 @@ struct Entry {
     /// The step that first wrote it, counting from 1.
     step: usize,
     said: Result<Message, Dropped>,
+    /// Its text, if it proved to be a compaction's summary and everything is read.
+    summary: Option<String>,
     work: Calls,
     attachments: usize,
     /// The entry that a compaction copied this one from.
@@ -96,7 +98,9 @@ impl Replay {
         if said.as_ref().is_ok_and(|s| s.role == Role::Assistant && s.text == ACKNOWLEDGEMENT)
             && let Some(summary) = self.entries.last_mut()
         {
-            (summary.said, said) = (Err(Dropped::Summary), Err(Dropped::Summary));
+            let written = std::mem::replace(&mut summary.said, Err(Dropped::Summary));
+            summary.summary = written.ok().filter(|_| depth == Depth::Everything).map(|it| it.text);
+            said = Err(Dropped::Summary);
         }
         self.positions.insert(id.into(), self.entries.len());
         let step = self.steps;
@@ -104,6 +108,7 @@ impl Replay {
             id: id.into(),
             step,
             said,
+            summary: None,
             work,
             attachments,
             original: None,
@@ -189,6 +194,7 @@ impl Replay {
             if entry.said != Err(Dropped::Replayed) {
                 transcript.count_attachments(entry.attachments);
             }
+            transcript.add_compaction(&entry.summary.unwrap_or_default());
             match entry.said {
                 Ok(message) => transcript.messages.push(Message { active, ..message }),
                 Err(kind) => transcript.count_dropped(kind),

@@ -104,6 +104,17 @@ pub fn beside_summary(text: &str, flagged: bool) -> Option<&str> {
         .then(|| text.split_once(SUMMARY_END).map_or("", |(_, real)| real.trim_start()))
 }
 
+/// The summary in a row that has one, without the line of instructions that opens it.
+pub fn summary(text: &str) -> &str {
+    let text = text.split_once(PRIOR_END).map_or(text, |(_, rest)| rest);
+    let text = text.split_once(SUMMARY_END).map_or(text, |(summary, _)| summary).trim();
+    let [current, legacy] = SUMMARIES;
+    match text.strip_prefix(current) {
+        Some(rest) => rest.split_once('\n').or_else(|| rest.split_once(']')).unwrap_or_default().1,
+        None => text.strip_prefix(legacy).unwrap_or(text),
+    }
+}
+
 /// A background review, which Hermes drops along with the reply to it.
 pub fn is_review(text: &str) -> bool {
     let request = text.trim_start().strip_prefix("Review the conversation above and ");

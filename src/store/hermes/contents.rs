@@ -70,10 +70,6 @@ impl Contents {
     ) -> Result<Self> {
         let (connection, keys) = (&database.connection, keys(ids));
         let sessions = Table::read(connection, "sessions", "id", &keys)?;
-        if !messages.values("media_content").is_empty() {
-            let message = "Hermes would sweep away its stored media before an undo could need them";
-            return Err(Error::refused(message).hint("archive it instead"));
-        }
         let handled = |r: &Reference| {
             matches!(
                 (&*r.table, &*r.column),
@@ -82,20 +78,38 @@ impl Contents {
         };
         let dependents =
             rows::dependents(connection, references, &[&sessions, &messages], handled)?;
-        let mut hashes =
-            [sessions.values("system_prompt_hash"), sessions.values("tool_names")].concat();
-        hashes.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
-        hashes.dedup();
+        let hashes = prompt_hashes(&sessions);
         let prompts = match database.schema.has("system_prompts") {
             true => Table::read(connection, "system_prompts", "hash", &hashes)?,
             false => Table::default(),
         };
-        let mut children = names(&Table::read(connection, "sessions", "parent_session_id", &keys)?);
-        children.retain(|child| !ids.contains(&child.id));
-        // They stay in the store, so their words have no place in the trash.
-        children.iter_mut().for_each(|child| child.title = None);
+        let children =
+            children(&Table::read(connection, "sessions", "parent_session_id", &keys)?, ids);
         let cut_at_nul = nul_bytes::find_cut(database, &messages)?;
         Ok(Self { prompts, sessions, messages, dependents, children, cut_at_nul, ledger: None })
+    }
+
+    /// Drops these sessions' rows, but keeps their links to the rest and their share of the ledger.
+    pub fn leave_out(&mut self, ids: &[SessionId]) {
+        let rows = names(&self.sessions).into_iter().filter(|row| ids.contains(&row.id));
+        self.children.extend(rows.map(|row| RowName { title: None, ..row }));
+        let keys = keys(ids);
+        for table in
+            [&mut self.sessions, &mut self.messages].into_iter().chain(&mut self.dependents)
+        {
+            let column = if table.name == "sessions" { "id" } else { "session_id" };
+            let mut rows = std::mem::take(&mut table.rows);
+            rows.retain(|row| !keys.contains(table.cell(row, column)));
+            table.rows = rows;
+        }
+    }
+
+    pub fn require_no_media(&self) -> Result<()> {
+        if !self.messages.values("media_content").is_empty() {
+            let message = "Hermes would sweep away its stored media before an undo could need them";
+            return Err(Error::refused(message).hint("archive it instead"));
+        }
+        Ok(())
     }
 
     pub fn manifest(&self, segments: usize, files: Vec<SideFile>) -> Manifest {
@@ -198,7 +212,23 @@ pub fn keys(ids: &[SessionId]) -> Vec<Value> {
     ids.iter().map(|id| Value::text(id.as_str())).collect()
 }
 
-fn names(sessions: &Table) -> Vec<RowName> {
+/// The keys of these sessions' rows in `system_prompts`.
+pub fn prompt_hashes(sessions: &Table) -> Vec<Value> {
+    let mut hashes =
+        [sessions.values("system_prompt_hash"), sessions.values("tool_names")].concat();
+    hashes.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
+    hashes.dedup();
+    hashes
+}
+
+/// Of the rows `below` the sessions `ids`, those that are sessions of their own.
+pub fn children(below: &Table, ids: &[SessionId]) -> Vec<RowName> {
+    let others = names(below).into_iter().filter(|child| !ids.contains(&child.id));
+    // They stay in the store, so their words have no place in a copy.
+    others.map(|child| RowName { title: None, ..child }).collect()
+}
+
+pub fn names(sessions: &Table) -> Vec<RowName> {
     let name = |row| RowName {
         id: sessions.cell(row, "id").as_str().unwrap_or_default().into(),
         started_at: sessions.cell(row, "started_at").clone(),

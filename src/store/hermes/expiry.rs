@@ -8,7 +8,9 @@ use super::configuration;
 use super::lineage::Row;
 use super::schema::Schema;
 use crate::session::{DAY, Time};
+use crate::store::rows::{Table, Value as Cell};
 
+const LAST_ACTIVITY: &str = "last_activity_at";
 const USUAL_DAYS: u32 = 90;
 /// Longer than this is a way of saying never.
 const MOST_DAYS: f64 = 36_500.0;
@@ -55,6 +57,21 @@ impl Sweep {
         // Older versions take a negative number as it is, and prune all that has ended.
         let is_never = days > MOST_DAYS || (days < 0.0 && knows_pins);
         (is_on && !is_never).then_some(Self { days: days as u32, knows_pins })
+    }
+
+    /// Restarts the clock by which it goes, in saved rows that begin with a session's `segments`.
+    pub fn renew(self, schema: &Schema, sessions: &mut Table, segments: usize, now: Time) {
+        let (tip, now) = (segments.saturating_sub(1), Cell::Real(now.seconds()));
+        if self.knows_pins && schema.sessions.has(LAST_ACTIVITY) {
+            if sessions.position(LAST_ACTIVITY).is_none() {
+                sessions.columns.push(LAST_ACTIVITY.into());
+                sessions.rows.iter_mut().for_each(|row| row.values.push(Cell::Null));
+            }
+            return sessions.set(tip, LAST_ACTIVITY, now);
+        }
+        // Only what has ended is taken. Resuming would reopen the tip too, but no earlier segment.
+        ["ended_at", "end_reason"].iter().for_each(|column| sessions.set(tip, column, Cell::Null));
+        (0..tip).for_each(|row| sessions.set(row, "started_at", now.clone()));
     }
 
     /// When it may first take any of a session's segments.

@@ -59,29 +59,24 @@ fn profiles(root: &Path) -> Vec<String> {
     names
 }
 
-/// The demo's store in `folder`, made now if it is not there.
-pub fn find_demo(environment: &Environment, folder: &Path) -> Result<Stores> {
-    let home = folder.join("hermes");
-    if !home.exists() {
-        let _alone = disk::lock(&folder.join("making.lock"))?;
-        if !home.exists() {
-            let unfinished = folder.join("unfinished");
-            disk::remove(&unfinished)?;
-            disk::make_folder(&unfinished)?;
-            super::demo::build(&unfinished, environment.now())?;
-            std::fs::rename(&unfinished, &home)
-                .map_err(|cause| Error::file("create", &home, &cause))?;
-        }
-    }
-    let id = id_of(environment, AGENT.name, &home, Some(DEFAULT_PROFILE), None);
-    let (database, environment) = (home.join(DATABASE), environment.clone());
-    Ok(vec![Arc::new(Hermes { id, home, database, standing: Standing::Current, environment })])
-}
-
 pub fn added(environment: &Environment, added: &Home) -> Result<Arc<dyn Store>> {
     let (id, standing) = identify(environment, AGENT.name, &added.path, Some(added));
     let (home, database) = (added.path.clone(), added.path.join(DATABASE));
     Ok(Arc::new(Hermes { id, home, database, standing, environment: environment.clone() }))
+}
+
+/// The store of this profile, whether or not it is there.
+pub fn own(environment: &Environment, profile: Option<&str>) -> Option<Arc<dyn Store>> {
+    let name = Some(profile.unwrap_or(DEFAULT_PROFILE)).filter(|name| is_profile_name(name))?;
+    let found =
+        find(environment, None).ok()?.into_iter().find(|it| it.id().profile() == Some(name));
+    found.or_else(|| {
+        let root = root(environment);
+        let home = if name == DEFAULT_PROFILE { root } else { root.join("profiles").join(name) };
+        let id = id_of(environment, AGENT.name, &home, Some(name), None);
+        let (database, standing) = (home.join(DATABASE), Standing::Current);
+        Some(Arc::new(Hermes { id, home, database, standing, environment: environment.clone() }))
+    })
 }
 
 pub fn find(environment: &Environment, asked: Option<&str>) -> Result<Stores> {

@@ -50,6 +50,17 @@ pub fn version(environment: &Environment) -> Option<String> {
     })
 }
 
+/// The version of the schema to which it migrates a store.
+pub fn schema_version(environment: &Environment) -> Option<u32> {
+    let program = program(environment)?;
+    let folders = checkout(environment, &program).into_iter().chain(packages(&program));
+    let names = ["hermes_state.py", "hermes_state_common.py"];
+    let sources = folders.flat_map(|folder| names.map(|name| folder.join(name)));
+    sources.filter_map(|path| disk::read_text(&path)).find_map(|source| {
+        source.lines().find_map(|line| line.strip_prefix("SCHEMA_VERSION = ")?.trim().parse().ok())
+    })
+}
+
 /// Whether `--tui` would start. Not every package has the full-screen interface, and it needs Node.
 pub fn has_tui(environment: &Environment) -> bool {
     let named = environment.var("HERMES_TUI_DIR").map(|it| Path::new(it).join("dist/entry.js"));

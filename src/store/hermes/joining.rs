@@ -205,14 +205,10 @@ fn sum(first: &Value, plus: &Value, minus: &Value) -> Value {
 /// Gives saved rows new ids and drops their links to the old ones, so that they can stand beside
 /// the rows that are there.
 pub fn set_apart(references: &[Reference], manifest: &Manifest, contents: &mut Contents) {
-    let Contents { sessions, messages, dependents, children, ledger, .. } = contents;
+    // The ledger stays with the old ids.
+    drop_ledger(contents);
+    let Contents { sessions, messages, dependents, children, .. } = contents;
     children.clear();
-    // The ledger stays with the old ids, and the runtime takes up only a row that has no route.
-    if ledger.take().is_some() {
-        for at in ROUTE.map(|column| sessions.position(column)).into_iter().flatten() {
-            sessions.rows.iter_mut().for_each(|row| row.values[at] = Value::Null);
-        }
-    }
     for table in [sessions, messages].into_iter().chain(dependents) {
         let linked =
             references.iter().filter(|it| it.parent == "sessions" && it.table == table.name);
@@ -229,6 +225,15 @@ pub fn set_apart(references: &[Reference], manifest: &Manifest, contents: &mut C
             if let Some(id) = manifest.rows.iter().map(|row| &row.id).find(is_named) {
                 *cell = Value::text(id_beside(manifest, id).as_str());
             }
+        }
+    }
+}
+
+/// The runtime takes up only a row that has no route, so that goes too.
+pub fn drop_ledger(Contents { sessions, ledger, .. }: &mut Contents) {
+    if ledger.take().is_some() {
+        for row in 0..sessions.rows.len() {
+            ROUTE.iter().for_each(|column| sessions.set(row, column, Value::Null));
         }
     }
 }

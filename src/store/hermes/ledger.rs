@@ -336,7 +336,7 @@ fn is_readable(database: &Database<'_>, (table, column): Link) -> Result<bool> {
     if !database.schema.has(table) {
         return Ok(false);
     }
-    if rows::columns(&database.connection, table)?.iter().any(|name| name == column) {
+    if database.shapes.shape(&database.connection, table)?.has(column) {
         return Ok(true);
     }
     match database.connection.prepare_cached(&format!("SELECT 1 FROM {table}"))?.exists([])? {
@@ -347,7 +347,7 @@ fn is_readable(database: &Database<'_>, (table, column): Link) -> Result<bool> {
 
 fn read(database: &Database<'_>, link: Link, values: &[Value]) -> Result<Table> {
     match !values.is_empty() && is_readable(database, link)? {
-        true => Table::read(&database.connection, link.0, link.1, values),
+        true => database.shapes.read(&database.connection, link, values),
         false => Ok(Table::default()),
     }
 }

@@ -6,6 +6,7 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use rusqlite::Params;
 
+use super::expiry::Sweep;
 use super::lineage::{Cost, Forest, Lineage, Markers, Row};
 use super::receipts::Receipts;
 use super::{Database, cells};
@@ -85,6 +86,20 @@ pub fn family(database: &Database<'_>, id: &SessionId) -> Result<Option<Family>>
             .map(|&at| forest.rows[at].id.clone())
             .collect(),
     }))
+}
+
+/// When this sweep may first take any of these segments.
+pub fn expiry(database: &Database<'_>, sweep: Sweep, ids: &[SessionId]) -> Result<Option<Time>> {
+    let mut rows = Vec::new();
+    for id in ids.iter().map(SessionId::as_str) {
+        let activity = read_activity(database, "WHERE session_id = ?", [id])?;
+        let row = read_rows(database, "WHERE id = ?", [id], &mut Vec::new())?.pop();
+        rows.extend(row.map(|mut row| {
+            add_activity(&mut row, &activity);
+            row
+        }));
+    }
+    Ok(sweep.takes(&Vec::from_iter(&rows)))
 }
 
 /// The session that has this row as a segment or a sub-agent.

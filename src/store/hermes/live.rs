@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::receipts::{self, Receipt};
-use super::{Database, gateway, home, ledger};
-use crate::session::{Result, SessionId, Window};
-use crate::store::process::{self, Program};
+use super::{Database, Hermes, gateway, home, ledger};
+use crate::session::{Result, SessionId, Time, Window};
+use crate::store::process::{self, Process, Program};
 use crate::store::sqlite::{number, text};
 use crate::store::{Standing, files, rows};
 
-const PROGRAM: Program = Program {
+pub const PROGRAM: Program = Program {
     names: &["hermes", "hermes-acp", "hermes_cli.main", "tui_gateway.entry", "acp_adapter.entry"],
     paths: &["/hermes_cli/main.py"],
     // The gateway's chats are among the firm signs.
@@ -31,7 +31,9 @@ pub fn signs(database: &Database<'_>) -> Result<Signs> {
     if !database.schema.has_runtime() && matches!(gateway::process(database.store), Ok(Some(_))) {
         routes(database, &mut signs)?;
     }
-    registry(database, &mut signs);
+    for Registered { pid, id, .. } in registry(database.store) {
+        signs.insert(id, format!("open in Hermes (process {pid})"));
+    }
     leases(database, "compression_locks", "session_id", "being compressed", &mut signs)?;
     leases(database, "session_turn_leases", "conversation_id", "a turn is running", &mut signs)?;
     // The runtime files a turn under its conversation's first row, and runs it in the last.
@@ -52,18 +54,8 @@ pub fn windows(database: &Database<'_>) -> Result<Vec<Window>> {
         files::read_sign(&store.home.join(name))?;
     }
     let mut windows = Vec::new();
-    for mut process in PROGRAM.running(&store.environment)? {
-        let profile = take_profile(&mut process.arguments);
-        let uses_it = process.uses(&store.database, |theirs| {
-            // What names no profile was the value of some other flag.
-            let stores =
-                home::find(theirs, profile.as_deref()).or_else(|_| home::find(theirs, None));
-            let stores = stores.ok()?;
-            Some(stores.iter().find(|it| it.standing() == Standing::Current)?.path().into())
-        });
-        if !uses_it || PROGRAM.is_other_command(&process.arguments) {
-            continue;
-        }
+    let processes = PROGRAM.running(&store.environment)?.into_iter();
+    for process in processes.filter_map(|process| on_store(process, store)) {
         // While this window sat idle, a second window on the session may have closed, or another
         // Hermes may have taken the session for abandoned. The reasons listed are neither.
         let sql = format!(
@@ -80,6 +72,18 @@ pub fn windows(database: &Database<'_>) -> Result<Vec<Window>> {
     Ok(windows)
 }
 
+/// The process less its choice of profile, if it is a window on this store.
+pub fn on_store(mut process: Process, store: &Hermes) -> Option<Process> {
+    let profile = take_profile(&mut process.arguments);
+    let uses_it = process.uses(&store.database, |theirs| {
+        // What names no profile was the value of some other flag.
+        let stores = home::find(theirs, profile.as_deref()).or_else(|_| home::find(theirs, None));
+        let stores = stores.ok()?;
+        Some(stores.iter().find(|it| it.standing() == Standing::Current)?.path().into())
+    });
+    (uses_it && !PROGRAM.is_other_command(&process.arguments)).then_some(process)
+}
+
 /// Takes `-p NAME` out of a command line, wherever it stands, as Hermes does.
 fn take_profile(arguments: &mut Vec<String>) -> Option<String> {
     let joined = |word: &str| word.strip_prefix("--profile=").map(str::to_owned);
@@ -89,19 +93,31 @@ fn take_profile(arguments: &mut Vec<String>) -> Option<String> {
 }
 
 /// A file that cannot be read gives no firm sign. [`windows`] reports it.
-fn read_json(database: &Database<'_>, name: &str) -> Value {
-    files::read_sign(&database.store.home.join(name)).unwrap_or_default()
+fn read_json(store: &Hermes, name: &str) -> Value {
+    files::read_sign(&store.home.join(name)).unwrap_or_default()
 }
 
-fn registry(database: &Database<'_>, signs: &mut Signs) {
-    let registry = read_json(database, REGISTRY);
-    for entry in registry.as_array().or(registry["entries"].as_array()).into_iter().flatten() {
-        if let Some((id, pid)) = entry["session_id"].as_str().zip(entry["pid"].as_i64())
-            && process::exists_since(pid, entry["process_start_time"].as_f64())
-        {
-            signs.insert(id.into(), format!("open in Hermes (process {pid})"));
-        }
-    }
+/// An entry of the registry whose process still runs.
+pub struct Registered {
+    pub pid: i64,
+    /// The session with which the window was started.
+    pub id: SessionId,
+    pub time: Option<Time>,
+}
+
+pub fn registry(store: &Hermes) -> Vec<Registered> {
+    let registry = read_json(store, REGISTRY);
+    let running = |entry: &Value| {
+        let (id, pid) = entry["session_id"].as_str().zip(entry["pid"].as_i64())?;
+        let time = entry["started_at"].as_f64().and_then(Time::from_seconds);
+        process::exists_since(pid, entry["process_start_time"].as_f64()).then(|| Registered {
+            pid,
+            id: id.into(),
+            time,
+        })
+    };
+    let entries = registry.as_array().or(registry["entries"].as_array());
+    entries.into_iter().flatten().filter_map(running).collect()
 }
 
 fn leases(
@@ -155,7 +171,7 @@ fn unfinished_work(database: &Database<'_>, signs: &mut Signs) -> Result<()> {
 }
 
 fn routes(database: &Database<'_>, signs: &mut Signs) -> Result<()> {
-    let mut entries: Vec<Value> = match read_json(database, ROUTES) {
+    let mut entries: Vec<Value> = match read_json(database.store, ROUTES) {
         Value::Object(routes) => routes.into_values().collect(),
         _ => Vec::new(),
     };

@@ -2,8 +2,10 @@
 
 mod batch;
 mod calls;
+mod capture;
 mod cells;
 mod checksum;
+mod compacting;
 mod configuration;
 mod connect;
 mod content;
@@ -23,9 +25,12 @@ mod lineage;
 mod listing;
 mod live;
 mod nul_bytes;
+mod one_shot;
 mod outcome;
 mod receipts;
 mod record;
+mod redaction;
+mod relocation;
 mod removal;
 mod renumber;
 mod replay;
@@ -35,6 +40,7 @@ mod schema;
 mod side_files;
 mod snapshot;
 mod titles;
+mod tracking;
 mod transcript;
 mod unfinished;
 mod writer;
@@ -45,7 +51,6 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-pub use self::home::find_demo;
 pub use self::installation::version as installed_version;
 use self::schema::Schema;
 use super::{
@@ -64,6 +69,8 @@ pub const AGENT: Agent = Agent {
     at: home::added,
     files: |_| 1,
     connector: connect::CONNECTOR,
+    unpacking: capture::UNPACKING,
+    demo: Some(demo::DEMO),
 };
 
 const DATABASE: &str = "state.db";
@@ -85,6 +92,8 @@ struct Database<'a> {
     sweep: OnceCell<Option<expiry::Sweep>>,
     receipts: OnceCell<receipts::Receipts>,
     mentions: OnceCell<ledger::Mentions>,
+    shapes: super::capture::Tables,
+    side_folder: side_files::SideFolder,
 }
 
 impl Hermes {
@@ -92,8 +101,18 @@ impl Hermes {
         let connection = open(&self.database)?;
         connection.set_prepared_statement_cache_capacity(128);
         let schema = Schema::read(&connection)?;
-        let (sweep, receipts, mentions) = Default::default();
-        Ok(Database { store: self, connection, schema, sweep, receipts, mentions })
+        let (sweep, receipts, mentions, shapes) = Default::default();
+        let side_folder = side_files::SideFolder::new(&self.home);
+        Ok(Database {
+            store: self,
+            connection,
+            schema,
+            sweep,
+            receipts,
+            mentions,
+            shapes,
+            side_folder,
+        })
     }
 
     /// A warning for each file of settings that cannot be read.
@@ -152,6 +171,10 @@ impl Store for Hermes {
             .into()
     }
 
+    fn folders(&self) -> Vec<super::SessionFolder> {
+        vec![super::SessionFolder::of_side_files(self.home.join("sessions"))]
+    }
+
     fn stamp(&self) -> Option<Stamp> {
         // The configuration decides when sessions expire.
         let configured =
@@ -194,10 +217,18 @@ impl Store for Hermes {
                 && self.open(sqlite::open_to_read).is_ok_and(ignores_pins))
     }
 
+    fn databases(&self) -> Vec<super::compacting::Database> {
+        vec![compacting::database(self)]
+    }
+
+    fn traces(&self) -> super::secrets::Traces {
+        redaction::traces(self)
+    }
+
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         let database = self.open(sqlite::open_for_writer)?;
         newer::refuse(database.schema.newer(&database.connection)?)?;
-        Ok(driver::drive(writer::HermesWriter::new(database)))
+        Ok(driver::drive(self, writer::HermesWriter::new(database)))
     }
 }
 
@@ -222,5 +253,9 @@ impl Reader for Database<'_> {
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
         sqlite::snapshot(&self.connection, || transcript::read(self, session, depth))
+    }
+
+    fn capture(&mut self, session: &Session) -> Result<super::capture::Capture> {
+        sqlite::snapshot(&self.connection, || capture::capture(self, session))
     }
 }

@@ -157,7 +157,12 @@ impl Rows<'_> {
             self.require_no_gateway(gateway::AND_RETRY)?;
             self.insert_sessions()?;
             if let Some(ledger) = &self.contents.ledger {
-                ledger.reinstate(self.database, &self.manifest.ids())?;
+                // An earlier part may have come back by itself, and still be marked as retired.
+                let mut ids = self.manifest.ids();
+                for row in &self.contents.children {
+                    ids.extend(is_present(self.database, row)?.then(|| row.id.clone()));
+                }
+                ledger.reinstate(self.database, &ids)?;
             }
             if self.manifest.sliced {
                 if self.count_messages("true")? > 0 {

@@ -15,13 +15,13 @@ use crate::store::{Launch, Resuming, newer, sqlite};
 
 const BREADCRUMBS: &str = "terminal-sessions";
 /// A toolset with no tools in it. An empty name would count as not given.
-const NO_TOOLS: &str = "context_engine";
+pub(super) const NO_TOOLS: &str = "context_engine";
 /// A session with more rows than this holds more than an acknowledgement.
 const MOST_PARKED_ROWS: u8 = 4;
 
 impl Hermes {
     /// Hermes in this store's profile, with these arguments.
-    fn command(&self, arguments: &[&str]) -> Launch {
+    pub(super) fn command(&self, arguments: &[&str]) -> Launch {
         // Without `-p`, Hermes follows `active_profile`, whatever home it is given.
         let profile = self.id.profile().unwrap_or(home::DEFAULT_PROFILE);
         let mut argv = self.environment.command(AGENT.name);

@@ -16,6 +16,15 @@ pub struct SideFile {
     mode: u32,
 }
 
+impl SideFile {
+    /// From the profile's folder.
+    pub fn path(&self) -> PathBuf {
+        Path::new(FOLDER).join(&self.name)
+    }
+}
+
+const FOLDER: &str = "sessions";
+
 pub struct SideFolder {
     path: PathBuf,
     /// Debug dumps have a time in their name, so they are found by listing, once.
@@ -24,7 +33,7 @@ pub struct SideFolder {
 
 impl SideFolder {
     pub fn new(home: &Path) -> Self {
-        Self { path: home.join("sessions"), dumps: std::cell::OnceCell::new() }
+        Self { path: home.join(FOLDER), dumps: std::cell::OnceCell::new() }
     }
 
     pub fn find(&self, ids: &[SessionId]) -> Vec<SideFile> {
@@ -36,9 +45,11 @@ impl SideFolder {
                 .flatten()
                 .flatten()
                 .filter_map(|entry| entry.file_name().into_string().ok());
-            names
+            let mut dumps: Vec<String> = names
                 .filter(|name| name.starts_with("request_dump_") && name.ends_with(".json"))
-                .collect()
+                .collect();
+            dumps.sort();
+            dumps
         });
         let mut names = Vec::new();
         // `sessions.json` is the gateway's routing table, whatever a session is called.
@@ -53,7 +64,8 @@ impl SideFolder {
                 name.strip_prefix(&prefix)
                     .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
             };
-            names.extend(dumps.iter().filter(is_own).cloned());
+            let from = dumps[dumps.partition_point(|name| *name < prefix)..].iter();
+            names.extend(from.take_while(|it| it.starts_with(&prefix)).filter(is_own).cloned());
         }
         let file = |name: String| {
             let found =

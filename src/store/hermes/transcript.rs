@@ -95,6 +95,7 @@ pub fn read_segments<'a>(
         retired_calls: Calls::default(),
         attached: HashMap::new(),
         restated: Vec::new(),
+        summaries: HashMap::new(),
         transcript: Transcript::default(),
     };
     for (segment, id) in ids.enumerate() {
@@ -127,6 +128,8 @@ struct Reading {
     attached: HashMap<usize, usize>,
     /// The items in which a compaction says the unfinished request again.
     restated: Vec<usize>,
+    /// By item, the text of a summary.
+    summaries: HashMap<usize, String>,
     transcript: Transcript,
 }
 
@@ -178,6 +181,9 @@ impl Reading {
         }
         let merged = content::beside_summary(&whole, flag(row, 8));
         if merged.is_some() {
+            if self.depth == Depth::Everything && state != State::Retired {
+                self.summaries.insert(self.items.len(), content::summary(&whole).into());
+            }
             self.items.push(item(None));
             self.transcript.count_dropped(Dropped::Summary);
         }
@@ -287,6 +293,7 @@ impl Reading {
             messages_before.push(transcript.messages.len());
             let calls = std::iter::from_fn(|| retired_calls.next_if(|it| it.position <= at + 1));
             let calls: Vec<ToolCall> = calls.collect();
+            transcript.add_compaction(self.summaries.get(&at).map_or("", String::as_str));
             let Some((role, text)) = item.said else { continue };
             match fates[at] {
                 _ if origins[at] != at => transcript.count_dropped(Dropped::Replayed),

@@ -6,7 +6,8 @@ mod restoring;
 mod setting;
 mod settling;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::path::Path;
 
 use self::restoring::deleted;
@@ -15,10 +16,11 @@ use super::record::Head;
 use super::renumber::Numbers;
 use super::side_files::SideFolder;
 use super::titles::Titles;
-use super::{Database, batch};
-use crate::session::{Error, Result, Session, SessionId};
+use super::{Database, batch, gateway};
+use crate::session::{Error, Relocation, Result, Session, SessionId};
 use crate::store::driver::{Decoded, StoreWriter, Task};
 use crate::store::operation::{Flag, Operation};
+use crate::store::rewriting::Rewrite;
 use crate::store::rows::{self, Reference};
 use crate::store::{Settled, Verdict, sqlite};
 
@@ -31,13 +33,23 @@ pub struct HermesWriter<'a> {
     numbers: Numbers,
     side_folder: SideFolder,
     references: Option<Vec<Reference>>,
+    /// The rows whose restores have been prepared.
+    restored: HashSet<SessionId>,
 }
 
 impl<'a> HermesWriter<'a> {
     pub fn new(database: Database<'a>) -> Self {
         let side_folder = SideFolder::new(&database.store.home);
-        let numbers = Numbers::default();
-        Self { database, writable: false, in_doubt: false, numbers, side_folder, references: None }
+        let (numbers, references, restored) = Default::default();
+        Self {
+            database,
+            writable: false,
+            in_doubt: false,
+            numbers,
+            side_folder,
+            references,
+            restored,
+        }
     }
 
     fn make_writable(&mut self) -> Result<()> {
@@ -174,5 +186,23 @@ impl StoreWriter for HermesWriter<'_> {
     fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         self.resolve_doubt()?;
         self.settle_record(record)
+    }
+
+    fn relocation(&mut self, session: &Session, relocation: Relocation<'_>) -> Result<Rewrite> {
+        super::relocation::describe(&self.database, session, relocation)
+    }
+
+    /// The unified runtime's gateway would write its own copy of the session back.
+    fn hold(&self, _ids: &[SessionId]) -> Result<Vec<Option<File>>> {
+        let stop = || gateway::require_stopped(self.database.store, gateway::AND_RETRY);
+        self.database.schema.has_ledger().then(stop).into_iter().collect()
+    }
+
+    fn require_redactable(&self, rows: &[crate::store::rewriting::RowName]) -> Result<()> {
+        super::redaction::require_changeable(&self.database, rows)
+    }
+
+    fn forget_reads(&mut self) {
+        self.database.forget_ledger();
     }
 }

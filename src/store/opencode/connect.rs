@@ -6,7 +6,12 @@ use super::AGENT;
 use crate::session::{Environment, Result};
 use crate::store::connecting::{Connector, Server, Setup, Syntax, words};
 
-pub const CONNECTOR: Connector = Connector { variables: &["OPENCODE_DB"], setup };
+pub const CONNECTOR: Connector = Connector {
+    variables: &["OPENCODE_DB"],
+    setup,
+    one_shot: super::one_shot::prepare,
+    hook: None,
+};
 
 fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
     let folder = environment.expand(environment.var("XDG_CONFIG_HOME").unwrap_or("~/.config"));
@@ -23,6 +28,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         remove: None,
         open: |_, prompt| vec![format!("--prompt={prompt}")],
         drops_comments: false,
+        hooks: None,
     })
 }
 

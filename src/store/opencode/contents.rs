@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::{Database, Layout, UNREADABLE, listing, unknown_types, upgrade};
 use crate::disk;
 use crate::session::{Error, Result, SessionId};
+use crate::store::renaming::Renaming;
 use crate::store::rows::{self, Reference, SavedRow, Table, Value};
 
 /// Holds the secret that withdraws a shared session, so it is never read.
-const SHARES: &str = "session_share";
+pub const SHARES: &str = "session_share";
 /// No foreign key ties it to the session. The log below it repeats the text.
 pub const EVENT_COUNTS: &str = "event_sequence";
 /// Sessions share the rows of these two by hash. A blob goes with the last that refers to it, and
@@ -59,13 +60,13 @@ pub fn require_ids_free(database: &Database<'_>, ids: &[SessionId]) -> Result<()
     for id in ids {
         if listing::exists(database, id)? {
             return Err(Error::refused(format!("OpenCode has a session {id} again"))
-                .hint("delete that one first; this copy stays in the trash"));
+                .hint("delete that one first; this copy is kept"));
         }
     }
     Ok(())
 }
 
-fn keys(ids: &[SessionId]) -> Vec<Value> {
+pub fn keys(ids: &[SessionId]) -> Vec<Value> {
     ids.iter().map(|id| Value::text(id.as_str())).collect()
 }
 
@@ -81,7 +82,10 @@ pub fn related(
     values: &[Value],
 ) -> Result<Table> {
     match database.has(table) && !values.is_empty() {
-        true => Table::read(&database.connection, table, column, values),
+        true => {
+            let connection = &database.connection;
+            database.shapes.shape(connection, table)?.read(connection, column, values)
+        }
         false => Ok(Table::default()),
     }
 }
@@ -125,6 +129,20 @@ fn require_inline(blobs: &Table) -> Result<()> {
     Ok(())
 }
 
+/// These sessions and their old copies, and the old copies alone.
+fn with_old_copies(database: &Database<'_>, ids: &[SessionId]) -> Result<[Vec<SessionId>; 2]> {
+    let old = upgrade::old_copies(database, ids)?;
+    let all = [ids, &old[..]].concat().into_iter().collect::<BTreeSet<_>>();
+    Ok([Vec::from_iter(all), old])
+}
+
+/// Refuses if a delete would lose something that has not been shown, or cannot be saved.
+fn require_nothing_unseen(database: &Database<'_>, ids: &[SessionId]) -> Result<()> {
+    let [all, old] = with_old_copies(database, ids)?;
+    require_unshared(database, &all)?;
+    upgrade::require_nothing_late(database, &old)
+}
+
 /// The rows that go with these sessions, less the tables in `skipped` and what depends on those.
 fn dependents(
     database: &Database<'_>,
@@ -133,11 +151,7 @@ fn dependents(
     ids: &[SessionId],
     skipped: &[&str],
 ) -> Result<Vec<Table>> {
-    let old = upgrade::old_copies(database, ids)?;
-    let all = [ids, &old[..]].concat().into_iter().collect::<BTreeSet<_>>();
-    let all = Vec::from_iter(all);
-    require_unshared(database, &all)?;
-    upgrade::require_nothing_late(database, &old)?;
+    let [all, old] = with_old_copies(database, ids)?;
     let mut tables = vec![
         related(database, EVENT_COUNTS, "aggregate_id", &keys(&all))?,
         related(database, "session", "id", &keys(&old))?,
@@ -151,11 +165,17 @@ fn dependents(
     Ok(tables)
 }
 
+/// From the store's folder.
+pub fn diff_name(id: &SessionId) -> Option<PathBuf> {
+    id.is_file_safe().then(|| format!("storage/session_diff/{id}.json").into())
+}
+
 fn diff_path(database: &Database<'_>, id: &SessionId) -> Option<PathBuf> {
-    id.is_file_safe().then(|| database.store.folder.join(format!("storage/session_diff/{id}.json")))
+    diff_name(id).map(|name| database.store.folder.join(name))
 }
 
 impl Contents {
+    /// What deleting these sessions takes, or why they may not be deleted.
     pub fn read(
         database: &Database<'_>,
         references: &[Reference],
@@ -170,10 +190,20 @@ impl Contents {
             }
         }
         ids.first().map_or(Ok(()), |id| unknown_types::require_some_read(database, id))?;
+        require_nothing_unseen(database, ids)?;
+        let contents = Self::gather(database, references, ids)?;
+        contents.dependents.iter().filter(|it| it.name == BLOBS).try_for_each(require_inline)?;
+        Ok(contents)
+    }
+
+    pub fn gather(
+        database: &Database<'_>,
+        references: &[Reference],
+        ids: &[SessionId],
+    ) -> Result<Self> {
         let sessions = session_rows(database, ids)?;
         let mut dependents = dependents(database, references, &sessions, ids, &[])?;
         add_shared(database, &mut dependents)?;
-        dependents.iter().filter(|table| table.name == BLOBS).try_for_each(require_inline)?;
         let mut diffs = Vec::new();
         for (id, path) in ids.iter().filter_map(|id| Some((id, diff_path(database, id)?))) {
             if path.is_file() {
@@ -188,6 +218,19 @@ impl Contents {
         projects.dedup();
         let projects = related(database, "project", "id", &projects)?;
         Ok(Self { projects, sessions, dependents, diffs })
+    }
+
+    /// Ends the id of each row with `suffix`, which keeps their order.
+    pub fn set_apart(&mut self, suffix: &str) {
+        let tables = [&self.sessions].into_iter().chain(&self.dependents);
+        let ids = tables.flat_map(|it| [it.values("id"), it.values("notification_id")].concat());
+        let pair = |id: Value| id.as_str().map(|id| (id.to_owned(), format!("{id}{suffix}")));
+        let renaming = Renaming(ids.filter_map(pair).collect());
+        // What sessions share is named by its hash, and so must stay as it is.
+        let own =
+            self.dependents.iter_mut().filter(|it| ![BLOBS, INSTRUCTIONS].contains(&&*it.name));
+        own.chain([&mut self.sessions]).for_each(|table| renaming.in_table(table));
+        self.diffs.iter_mut().for_each(|(id, _)| *id = renaming.id(id.as_str()).into());
     }
 
     /// The columns that a store needs to take these rows, each with its table.
@@ -207,6 +250,7 @@ impl Contents {
         references: &[Reference],
         ids: &[SessionId],
     ) -> Result<bool> {
+        require_nothing_unseen(database, ids)?;
         let sessions = session_rows(database, ids)?;
         let is_saved = |now: &Table| {
             let saved = || self.dependents.iter().filter(|table| table.name == now.name);
@@ -257,10 +301,7 @@ impl Contents {
 
 /// Sets a cell of one row, if the table has that column.
 pub fn set(table: &mut Table, row: usize, column: &str, value: Value) {
-    let at = table.position(column);
-    if let Some(cell) = at.and_then(|at| table.rows.get_mut(row)?.values.get_mut(at)) {
-        *cell = value;
-    }
+    table.set(row, column, value);
 }
 
 pub fn new_table<const WIDTH: usize>(

@@ -82,7 +82,7 @@ fn refile(
     Ok(())
 }
 
-fn sha1(text: &str) -> String {
+pub fn sha1(text: &str) -> String {
     let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, text.as_bytes());
     hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -6,6 +6,7 @@ use rusqlite::Connection;
 
 use super::{OpenCode, upgrade};
 use crate::session::{Error, Result, SessionId};
+use crate::store::capture::Tables;
 use crate::store::newer::{self, Newer};
 use crate::store::{rows, sqlite};
 
@@ -19,6 +20,7 @@ pub struct Database<'a> {
     session_v2_columns: Vec<String>,
     /// Whether its projects name their repository's folder.
     pub has_worktrees: bool,
+    pub shapes: Tables,
 }
 
 /// The tables of OpenCode 1, or of OpenCode 2.
@@ -87,6 +89,7 @@ impl OpenCode {
             session_columns,
             session_v2_columns,
             has_worktrees,
+            shapes: Tables::default(),
         })
     }
 }

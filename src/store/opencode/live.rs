@@ -8,6 +8,7 @@ use super::{Database, Layout, OpenCode, places};
 use crate::session::{Environment, Picker, Result, SessionId, Window};
 use crate::store::Refusal;
 use crate::store::process::{Process, Program};
+use crate::store::tracking::{Flags, Occupant, ProcessTable, Tracking};
 
 const PROGRAM: Program = Program {
     names: &["opencode", ".opencode", "opencode-cli", "opencode2"],
@@ -15,6 +16,9 @@ const PROGRAM: Program = Program {
     other_commands: "agent api auth completion db debug export import mcp models pair plugin \
         providers reload service session stats uninstall update upgrade",
 };
+
+const FLAGS: Flags =
+    Flags { resume: "-s --session", obscure: "--fork", headless: "acp run serve web" };
 
 /// Work that OpenCode 2 may go on with at any moment: a table, a query of it, and a phrase.
 const WORK: [(&str, &str, &str); 3] = [
@@ -58,16 +62,27 @@ fn noted_work(database: &Database<'_>) -> Result<HashMap<SessionId, String>> {
     Ok(signs)
 }
 
-fn processes(store: &OpenCode) -> Result<Vec<Process>> {
+fn uses(process: &Process, store: &OpenCode) -> bool {
     // A process does not show its release channel, so it may be of this store's.
     let name = places::channel(&store.database).and(store.database.file_name());
     let place = |theirs: &Environment| {
         let usual = || places::data_folder(theirs).join(name.unwrap_or(places::DATABASE.as_ref()));
         Some(places::named_database(theirs).unwrap_or_else(usual))
     };
+    process.uses(&store.database, place)
+}
+
+fn processes(store: &OpenCode) -> Result<Vec<Process>> {
     let mut processes = PROGRAM.running(&store.environment)?;
-    processes.retain(|process| process.uses(&store.database, place));
+    processes.retain(|process| uses(process, store));
     Ok(processes)
+}
+
+impl Tracking for OpenCode {
+    fn occupants(&self, table: &ProcessTable) -> Vec<Occupant> {
+        let processes = table.find(&PROGRAM, &[], &self.environment).into_iter();
+        processes.filter(|it| uses(it, self)).map(|it| FLAGS.occupant(it)).collect()
+    }
 }
 
 pub fn windows(store: &OpenCode) -> Result<Vec<Window>> {

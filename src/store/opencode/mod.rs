@@ -1,6 +1,7 @@
 //! OpenCode 1 and 2: one SQLite file, `opencode.db`. It also holds the user's credentials, in tables
 //! that nothing here reads.
 
+mod capture;
 mod connect;
 mod contents;
 mod convert;
@@ -10,7 +11,10 @@ mod health;
 mod listing;
 mod live;
 mod moving;
+mod one_shot;
 mod places;
+mod redaction;
+mod relocation;
 mod scan;
 mod transcript;
 mod unknown_types;
@@ -46,6 +50,8 @@ pub const AGENT: Agent = Agent {
     },
     files: |_| 1,
     connector: connect::CONNECTOR,
+    unpacking: capture::UNPACKING,
+    demo: None,
 };
 
 const OLD_LAYOUT: &str = "its sessions are in the JSON files of an early release, which cannot be \
@@ -132,6 +138,11 @@ impl Store for OpenCode {
         vec![Watched { folder, recursive: false, matters }]
     }
 
+    fn folders(&self) -> Vec<super::SessionFolder> {
+        let side = |name| super::SessionFolder::of_side_files(self.folder.join(name));
+        ["storage", "snapshot", "tool-output"].map(side).into()
+    }
+
     fn stamp(&self) -> Option<Stamp> {
         sqlite::stamp(&self.database)
     }
@@ -186,10 +197,18 @@ impl Store for OpenCode {
         health::examine(self)
     }
 
+    fn databases(&self) -> Vec<super::compacting::Database> {
+        vec![super::compacting::Database::at(self.database.clone())]
+    }
+
+    fn traces(&self) -> super::secrets::Traces {
+        redaction::traces(self)
+    }
+
     fn writer(&self) -> Result<Box<dyn Writer + '_>> {
         let database = self.open(sqlite::open_for_writer)?;
         newer::refuse(database.newer()?)?;
-        Ok(driver::drive(writer::OpenCodeWriter::new(database)?))
+        Ok(driver::drive(self, writer::OpenCodeWriter::new(database)?))
     }
 }
 
@@ -200,6 +219,10 @@ impl Reader for Database<'_> {
 
     fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
         sqlite::snapshot(&self.connection, || transcript::read(self, session, depth))
+    }
+
+    fn capture(&mut self, session: &Session) -> Result<super::capture::Capture> {
+        sqlite::snapshot(&self.connection, || capture::capture(self, session))
     }
 }
 

@@ -17,7 +17,7 @@ const SLICE_WEIGHT: usize = 3 << 20;
 /// Stands for the work of keeping the indexes.
 const ROW_WEIGHT: usize = 1024;
 /// A session's copy from before the upgrade, which OpenCode 2's own delete leaves in the store.
-const OLD_COPY: [&str; 4] = ["session", "message", "part", "todo"];
+pub const OLD_COPY: [&str; 4] = ["session", "message", "part", "todo"];
 
 fn weight(row: &SavedRow) -> usize {
     row.bytes() + ROW_WEIGHT

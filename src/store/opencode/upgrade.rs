@@ -8,6 +8,8 @@ use super::{Database, Layout};
 use crate::session::{Error, Result, SessionId, format};
 use crate::store::sqlite;
 
+/// In the table `kv`.
+pub const KEY: &str = "migration.v1-v2";
 const FINISH_IT: &str = "start OpenCode and let it finish its upgrade";
 
 enum Progress {
@@ -24,8 +26,8 @@ fn progress(database: &Database<'_>) -> Result<Option<Progress>> {
     if !database.has("kv") {
         return Ok(Some(Progress::Unfinished(None)));
     }
-    let sql = "SELECT value, time_updated FROM kv WHERE key = 'migration.v1-v2'";
-    let noted = database.connection.prepare_cached(sql)?.query_row([], |row| {
+    let sql = "SELECT value, time_updated FROM kv WHERE key = ?";
+    let noted = database.connection.prepare_cached(sql)?.query_row([KEY], |row| {
         let note: Value =
             serde_json::from_str(&sqlite::text(row, 0).unwrap_or_default()).unwrap_or_default();
         Ok(match note["phase"] == "completed" {

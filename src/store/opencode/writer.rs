@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::contents::{self, Contents, Tally};
 use super::moving::Move;
+use super::relocation::Mover;
 use super::{Database, Layout, convert, fork, listing, live, upgrade};
-use crate::session::{Error, Result, Session, SessionId, Stamp, format};
+use crate::session::{Error, Relocation, Result, Session, SessionId, Stamp, format};
 use crate::store::driver::{Decoded, StoreWriter, Task};
-use crate::store::operation::{Creation, Flag, Operation};
+use crate::store::operation::{Creation, Flag, Operation, notes};
+use crate::store::rewriting::Rewrite;
 use crate::store::rows::{self, Column, Reference, Value};
 use crate::store::sqlite::{self, Pacer};
-use crate::store::{Refusal, Settled, Verdict};
+use crate::store::{Record, Refusal, Settled, Verdict};
 
 /// A record with a larger body, or more messages, is unpacked only while we hold no lock.
 const QUICK_BYTES: usize = 64 << 10;
@@ -30,6 +32,14 @@ pub enum Head {
     /// The body holds the rows, as [`Contents`].
     Remove(Manifest, Stamp),
     Insert(Manifest),
+    /// Stands for a delete, so that a copy from the vault can be restored. It is never applied.
+    Kept(Manifest),
+}
+
+pub fn as_deleted(session: &Session, contents: &Contents, layout: Layout) -> Result<Record> {
+    let head = Head::Kept(Manifest::of(&session.id, &session.sub_agents, contents, layout));
+    let version = OpenCodeWriter::version_of(&head);
+    Ok(Record { version, head: rows::pack(&head)?, body: rows::pack(contents)? })
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -52,6 +62,7 @@ pub struct OpenCodeWriter<'a> {
     /// Read-only.
     database: Database<'a>,
     references: Vec<Reference>,
+    mover: Mover,
 }
 
 impl Head {
@@ -60,7 +71,7 @@ impl Head {
             Self::Set { field: Field::Archived, after: Value::Integer(1..), .. } => {
                 vec!["OpenCode's terminal picker lists archived sessions too".into()]
             }
-            Self::Set { .. } => Vec::new(),
+            Self::Set { .. } | Self::Kept(_) => Vec::new(),
             Self::Remove(manifest, _) | Self::Insert(manifest) => {
                 [(manifest.sub_agents.len(), "sub-agent"), (manifest.files, "side file")]
                     .into_iter()
@@ -127,6 +138,18 @@ impl Manifest {
         Ok(contents::tally(database, self.layout(), ids)? == self.tally)
     }
 
+    /// Ends the new ids of a copy that comes back beside its session. It follows from the copy, so
+    /// that the dry run can name it.
+    fn suffix(&self) -> String {
+        format!("{:04x}", Stamp::of(&postcard::to_stdvec(&self.tally).ok()).0 & 0xffff)
+    }
+
+    fn set_apart(&self) -> Self {
+        let new = |id: &SessionId| SessionId::from(format!("{id}{}", self.suffix()));
+        let sub_agents = self.sub_agents.iter().map(new).collect();
+        Self { id: new(&self.id), sub_agents, ..self.clone() }
+    }
+
     fn ids(&self) -> Vec<SessionId> {
         [&self.id].into_iter().chain(&self.sub_agents).cloned().collect()
     }
@@ -134,7 +157,8 @@ impl Manifest {
 
 impl<'a> OpenCodeWriter<'a> {
     pub fn new(database: Database<'a>) -> Result<Self> {
-        Ok(Self { references: rows::references(&database.connection)?, database })
+        let references = rows::references(&database.connection)?;
+        Ok(Self { database, references, mover: Mover::default() })
     }
 
     /// The record of a task. A restore's rows are not among it, as a dry run does not have them.
@@ -193,10 +217,13 @@ impl<'a> OpenCodeWriter<'a> {
     ) -> Result<(Head, Option<Contents>)> {
         require_unchanged(&self.database, &session.id, session.stamp)?;
         let ids: Vec<SessionId> = session.ids().chain(&session.sub_agents).cloned().collect();
-        if let Some(Head::Insert(inserted)) = earlier
-            && !inserted.is_unused(&self.database, &ids)?
-        {
-            return Err(Refusal::UsedSince.into());
+        if let Some(Head::Insert(inserted)) = earlier {
+            if inserted.id != session.id {
+                return Err(Refusal::CameBackAs(&inserted.id).into());
+            }
+            if !inserted.is_unused(&self.database, &ids)? {
+                return Err(Refusal::UsedSince.into());
+            }
         }
         let contents = Contents::read(&self.database, &self.references, &ids)?;
         let manifest =
@@ -205,7 +232,12 @@ impl<'a> OpenCodeWriter<'a> {
     }
 
     fn restore(&self, deleted: &Head) -> Result<Head> {
-        let Head::Remove(manifest, _) = deleted else { return Err(Refusal::NotInTrash.into()) };
+        let is_free = |it: &Manifest| contents::require_ids_free(&self.database, &it.ids()).is_ok();
+        let manifest = &match deleted {
+            Head::Kept(manifest) if !is_free(manifest) => manifest.set_apart(),
+            Head::Remove(manifest, _) | Head::Kept(manifest) => manifest.clone(),
+            Head::Set { .. } | Head::Insert(_) => return Err(Refusal::NotInTrash.into()),
+        };
         contents::require_ids_free(&self.database, &manifest.ids())?;
         if manifest.is_from_before_upgrade(&self.database) {
             upgrade::require_finished(&self.database)?;
@@ -214,7 +246,7 @@ impl<'a> OpenCodeWriter<'a> {
         for (table, column) in &manifest.used_columns {
             if !rows::columns(&self.database.connection, table)?.contains(column) {
                 let message = format!("this store has no place for its {table}.{column} any more");
-                return Err(Error::refused(message).hint("its copy stays in the trash"));
+                return Err(Error::refused(message).hint("its copy is kept"));
             }
         }
         Ok(Head::Insert(manifest.clone()))
@@ -223,8 +255,8 @@ impl<'a> OpenCodeWriter<'a> {
 
 impl StoreWriter for OpenCodeWriter<'_> {
     type Head = Head;
-    /// Version 2 has rows of OpenCode 2.
-    const VERSION: u32 = 2;
+    /// Version 2 has rows of OpenCode 2, and version 3 copies from the vault.
+    const VERSION: u32 = 3;
 
     fn version_of(head: &Head) -> u32 {
         match head {
@@ -234,6 +266,7 @@ impl StoreWriter for OpenCodeWriter<'_> {
                 2
             }
             Head::Set { .. } | Head::Remove(..) | Head::Insert(_) => 1,
+            Head::Kept(_) => 3,
         }
     }
 
@@ -245,7 +278,15 @@ impl StoreWriter for OpenCodeWriter<'_> {
     }
 
     fn check(&mut self, tasks: &[Task<'_, Head>]) -> Result<Vec<Verdict>> {
-        Ok(tasks.iter().map(|task| Ok(self.plan(task)?.0.notes(&self.database))).collect())
+        let verdict = |task: &Task<'_, Head>| {
+            let head = self.plan(task)?.0;
+            let mut notes = head.notes(&self.database);
+            if let (Head::Insert(new), Some(Head::Kept(kept))) = (&head, task.earlier()) {
+                notes.extend((new.id != kept.id).then(|| notes::beside(&new.id)));
+            }
+            Ok(notes)
+        };
+        Ok(tasks.iter().map(verdict).collect())
     }
 
     fn prepare(&mut self, task: &Task<'_, Head>, _folder: &Path) -> Result<(Head, Vec<u8>)> {
@@ -254,6 +295,12 @@ impl StoreWriter for OpenCodeWriter<'_> {
             (task.operation, &mut head)
         {
             let mut saved: Contents = rows::unpack(task.trashed()?.body)?;
+            if let Some(Head::Kept(kept)) = task.earlier()
+                && kept.id != manifest.id
+            {
+                saved.set_apart(&kept.suffix());
+                manifest.tally = saved.tally(manifest.layout());
+            }
             if manifest.is_from_before_upgrade(&self.database) {
                 saved = convert::to_layout_two(&self.database, saved)?;
                 *manifest = Manifest::of(&manifest.id, &manifest.sub_agents, &saved, Layout::Two);
@@ -293,6 +340,7 @@ impl StoreWriter for OpenCodeWriter<'_> {
         let (database, head) = (&self.database, &record.head);
         let shows = match head {
             Head::Set { id, field, after, .. } => field.get(database, id)?.as_ref() == Some(after),
+            Head::Kept(_) => false,
             Head::Remove(manifest, _) | Head::Insert(manifest) => {
                 let (contents, wanted) = (contents_of(record)?, matches!(head, Head::Insert(_)));
                 let is_there = contents.is_in(database, &manifest.id)?;
@@ -306,6 +354,10 @@ impl StoreWriter for OpenCodeWriter<'_> {
             }
         };
         Ok(if shows { Settled::Applied } else { Settled::NotApplied })
+    }
+
+    fn relocation(&mut self, session: &Session, relocation: Relocation<'_>) -> Result<Rewrite> {
+        self.mover.describe(&self.database, session, relocation)
     }
 }
 
@@ -340,12 +392,13 @@ fn write(
             }
             contents::require_ids_free(database, &manifest.ids())
         }),
+        Head::Kept(_) => Ok(Err(Refusal::Gone.into())),
     }
 }
 
 fn is_slow_to_unpack(record: &Decoded<'_, Head>) -> bool {
     let messages = match &record.head {
-        Head::Set { .. } => 0,
+        Head::Set { .. } | Head::Kept(_) => 0,
         Head::Remove(it, _) | Head::Insert(it) => it.tally.iter().map(|(count, _)| count).sum(),
     };
     record.body.len() > QUICK_BYTES || messages > QUICK_MESSAGES

@@ -72,6 +72,12 @@ pub(super) fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+pub(super) fn deleted_files(diff: &str) -> impl Iterator<Item = String> {
+    let pairs = diff.lines().zip(diff.lines().skip(1));
+    let deleted = pairs.filter(|(_, new)| *new == "+++ /dev/null");
+    deleted.filter_map(|(old, _)| old.strip_prefix("--- ").map(Into::into))
+}
+
 pub(super) fn of_patch(patch: &str) -> String {
     let lines = patch.lines().skip_while(|line| !line.starts_with("*** "));
     let mut lines = lines.take_while(|line| *line != "*** End Patch").peekable();

@@ -1,7 +1,8 @@
-//! The git commits that a shell command made. Asking for one is not enough: hooks refuse them.
+//! The git commits that a shell command made, and the branch that it left checked out. Asking is
+//! not enough: hooks refuse commits.
 
 use super::shell::{self, Step};
-use crate::session::{CallStatus, GitCommit};
+use crate::session::{CallStatus, Fact, GitCommit};
 
 const COMMITTING: [&str; 3] = ["commit", "cherry-pick", "revert"];
 
@@ -35,6 +36,30 @@ pub fn commits(command: &str, status: CallStatus, output: &str) -> Vec<GitCommit
         logged.cloned().or_else(|| has_succeeded.then(unlogged))
     };
     committing.clone().filter_map(unannounced).collect()
+}
+
+/// From Git's own words, also when a script ran it. `folder` is where the command started.
+pub fn branch(command: &str, folder: &str, output: &str) -> Option<Fact> {
+    let named = |line: &str| {
+        let line = line.trim_start_matches("Output: ");
+        let switched = ["Switched to a new branch '", "Switched to branch '"]
+            .iter()
+            .find_map(|start| line.strip_prefix(start)?.strip_suffix('\''));
+        let name = switched.or_else(|| line.strip_prefix("On branch "))?;
+        (!name.is_empty() && !name.contains(' ')).then(|| name.to_owned())
+    };
+    let name = output.lines().rev().find_map(named)?;
+    let (mut folder, mut runs_git) = (folder.to_owned(), false);
+    for Step { text, words, .. } in shell::steps(command) {
+        match &Vec::from_iter(words.iter().map(String::as_str))[..] {
+            ["cd" | "pushd", to, ..] => folder = shell::within(&folder, to),
+            ["git", "-C", to, ..] => (folder, runs_git) = (shell::within(&folder, to), true),
+            ["git" | "gh", ..] => runs_git = true,
+            // A script is run by its path. `cat` and its like only show what Git once said.
+            _ => runs_git |= text.split(' ').next().is_some_and(|it| it.contains('/')),
+        }
+    }
+    runs_git.then_some(Fact::Branch { name, folder })
 }
 
 /// From "4be91c2 (HEAD -> main) Subject".

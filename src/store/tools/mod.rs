@@ -71,6 +71,8 @@ pub fn start(
             (None, _) => None,
         };
         call.arguments = arguments;
+    } else if kind == ToolKind::Plan {
+        call.facts.extend(plans::heading_alone(&arguments));
     }
     ToolCall { command, paths, ..call }
 }
@@ -92,6 +94,11 @@ pub fn finish(
     if status != CallStatus::Succeeded {
         call.facts.retain(|fact| !matches!(fact, Fact::Changed(_)));
     }
+    for fact in call.facts.iter_mut().filter(|_| depth == Depth::Said) {
+        if let Fact::Plan { is_approved, .. } = fact {
+            *is_approved = status == CallStatus::Succeeded;
+        }
+    }
     let has_run = call.kind == ToolKind::Shell && status != CallStatus::Refused;
     let command = call.command.as_deref().filter(|_| has_run).unwrap_or_default();
     if !needs_output(call, depth) {
@@ -101,6 +108,13 @@ pub fn finish(
     call.facts.extend(git::commits(command, status, &output).into_iter().map(Fact::Commit));
     if depth == Depth::Everything {
         call.facts.extend(test_runs::fact(command, &output));
+        let folder = FOLDERS.iter().find_map(|name| call.arguments[name].as_str()).unwrap_or("");
+        call.facts.extend(git::branch(command, folder, &output));
+        if status == CallStatus::Succeeded {
+            let mut removed = shell::removed_files(command);
+            removed.extend(call.diff.iter().flat_map(|diff| diff::deleted_files(diff)));
+            call.facts.extend(removed.iter().map(|it| Fact::Removed(shell::within(folder, it))));
+        }
         call.output = output;
     }
 }

@@ -1,8 +1,16 @@
 //! The text of a plan that an agent writes to a file, and then asks the user to approve.
 
-use crate::session::{CallStatus, Fact, ToolCall, ToolKind};
+use serde_json::Value;
+
+use crate::session::{CallStatus, Fact, ToolCall, ToolKind, prose};
 
 const FILES: [&str; 2] = ["plan_filename", "plan_path"];
+
+/// All that is kept of a plan when arguments are not: enough for its session's label.
+pub fn heading_alone(arguments: &Value) -> Option<Fact> {
+    let heading = prose::heading(arguments["plan"].as_str()?)?;
+    Some(Fact::Plan { text: format!("# {heading}"), is_approved: false })
+}
 
 /// Gives each request for approval that lacks its plan the text of the plan's file at that time.
 pub fn follow(calls: &mut [ToolCall]) {

@@ -125,6 +125,28 @@ pub fn written_files(command: &str) -> Vec<String> {
     written
 }
 
+/// What it must have deleted if it succeeded.
+pub fn removed_files(command: &str) -> Vec<String> {
+    if !command.contains("rm ") {
+        return Vec::new();
+    }
+    let (mut removed, mut folder) = (Vec::new(), String::new());
+    for Step { words, is_required, .. } in steps(command) {
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let keeps = words.iter().any(|word| ["--cached", "--dry-run", "-n", "-i"].contains(word));
+        match &words[..] {
+            ["cd", to, ..] => folder = within(&folder, to),
+            ["rm", rest @ ..] | ["git", "rm", rest @ ..] if is_required && !keeps => {
+                let named = rest.iter().take_while(|word| !word.contains(['<', '>']));
+                let paths = named.filter(|word| !word.is_empty() && !word.starts_with('-'));
+                removed.extend(paths.map(|path| within(&folder, path)));
+            }
+            _ => {}
+        }
+    }
+    removed
+}
+
 /// A path that may start at `folder`.
 pub fn within(folder: &str, path: &str) -> String {
     match folder.is_empty() || folder == "." || path.starts_with(['/', '~', '$']) {

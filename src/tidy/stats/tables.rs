@@ -4,6 +4,8 @@ use super::{Group, Stats, Totals};
 use crate::session::format;
 
 const ROWS: usize = 10;
+/// A database in use always has some free bytes.
+const WORTH_COMPACTING: u64 = 100_000;
 
 pub struct StatsTable {
     pub heading: &'static str,
@@ -63,6 +65,30 @@ impl Stats {
             StatsTable::of("Model", &self.by_model),
             StatsTable::of("Day", &self.by_day),
         ]
+    }
+
+    /// What would give disk space back, a sentence for each.
+    pub fn savings(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        if let Totals { sessions: count @ 1.., bytes, .. } = self.vaulted {
+            let are = if count == 1 { "is" } else { "are" };
+            let (count, size) = (format::count(count, "session"), format::size(bytes));
+            sentences.push(format!("{count} ({size}) {are} only in the vault."));
+        }
+        if let Totals { sessions: count @ 1.., bytes, .. } = self.offloadable {
+            let how = if self.is_vault_on { "as a tidy proposes" } else { "with the vault on" };
+            let (count, size) = (format::count(count, "large, old session"), format::size(bytes));
+            sentences.push(format!(
+                "Offloading {count}, {how}, would take about {size} out of the stores."
+            ));
+        }
+        if let free @ WORTH_COMPACTING.. = self.disk.free_pages() {
+            sentences.push(format!(
+                "Compacting the databases would free {} or more.",
+                format::size(free)
+            ));
+        }
+        sentences
     }
 
     /// How to read the tables.

@@ -57,7 +57,7 @@ impl App {
         let word = field.map(Field::word).unwrap_or_default();
         let assistance = &mut self.assistance;
         assistance.completions = assistance.vocabulary.complete(word);
-        assistance.completions.retain(|completion| completion != word);
+        assistance.completions.retain(|it| it != word && self.picking.is_none());
         (assistance.chosen, assistance.recalled) = (None, None);
     }
 

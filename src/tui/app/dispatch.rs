@@ -2,14 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use crokey::KeyCombination;
 use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::{App, Exit, Field, Kind, Pane, Purpose, Screen};
+use super::reader::Stop;
+use super::review::Reach;
+use super::{App, Arrangement, Exit, Field, Kind, Pane, Purpose, Screen, picking};
 use crate::session::Action;
 use crate::tui::events::Input;
 use crate::tui::jobs::Lane;
-use crate::tui::keys::{Command, Scope};
+use crate::tui::keys::{self, Command, Scope};
 use crate::tui::layout::{Direction, Motion};
 
 const WHEEL_ROWS: isize = 3;
@@ -52,6 +55,9 @@ impl App {
         let Some(command) = self.command_of(input) else { return false };
         match (self.screens.last(), command) {
             (_, C::Quit | C::Suspend | C::Repaint | C::Help | C::Messages) => false,
+            _ if self.picker_waits(command) => true,
+            (None, C::NextAgent | C::PreviousAgent) if self.jobs.is_pending(Lane::Count) => true,
+            (_, C::TakeBack) => self.plan.is_changing() || self.task().is_some(),
             (_, C::Complete) if self.jobs.is_pending(Lane::Vocabulary) => true,
             (Some(Screen::Menu(menu)), C::Accept) if menu.kind != Kind::Trash => {
                 self.is_awaiting_rows() || self.task().is_some()
@@ -59,7 +65,23 @@ impl App {
             (_, C::Complete) if !self.assistance.completions.is_empty() => false,
             (_, C::OlderQuery | C::NewerQuery) => false,
             (_, C::Search | C::Accept | C::Cancel | C::Clear | C::Back) => false,
-            (Some(Screen::Reader(_)), _) => self.jobs.is_pending(Lane::Reader),
+            (Some(Screen::Reader(_)), C::NextMatch | C::PreviousMatch)
+                if self.jobs.is_pending(Lane::Rematch) =>
+            {
+                true
+            }
+            (
+                Some(Screen::Reader(reader)),
+                C::Files
+                | C::CopyMenu
+                | C::NextTest
+                | C::PreviousTest
+                | C::NextSubAgent
+                | C::PreviousSubAgent,
+            ) if reader.awaits_output() => true,
+            (Some(Screen::Reader(_)), _) => {
+                self.jobs.is_pending(Lane::Reader) || self.task().is_some()
+            }
             (Some(Screen::Menu(_)), _) => self.jobs.is_pending(Lane::Menu),
             (Some(_), _) => false,
             (None, _) if self.is_awaiting_rows() => true,
@@ -77,7 +99,10 @@ impl App {
         match input.event {
             Event::Key(key) if !self.is_typing(key) => {
                 let is_in_plan = self.scope() == Scope::List && self.focus == Pane::Plan;
-                self.keymap.command(if is_in_plan { Scope::Plan } else { self.scope() }, key.into())
+                let scope = if is_in_plan { Scope::Plan } else { self.scope() };
+                let is_picking = self.picking.is_some() && scope == Scope::Field;
+                let customary = picking::customary(key).filter(|_| is_picking);
+                self.keymap.command(scope, key.into()).or(customary)
             }
             _ => None,
         }
@@ -85,6 +110,17 @@ impl App {
 
     fn is_typing(&self, key: KeyEvent) -> bool {
         self.scope() == Scope::Field && Field::takes(key)
+    }
+
+    /// The key that a hint gives. While typing, a letter is a letter, so it is another of the
+    /// command's keys, or none.
+    pub fn working_key(&self, command: Command) -> String {
+        let is_heard = |&key: &KeyCombination| {
+            !self.is_typing(key.into()) && self.keymap.command(Scope::Field, key) == Some(command)
+        };
+        let is_typing = self.scope() == Scope::Field;
+        let key = self.keymap.keys(command).find(|key| !is_typing || is_heard(key));
+        key.map(keys::label).unwrap_or_default()
     }
 
     fn apply(&mut self, input: &Input) {
@@ -112,14 +148,25 @@ impl App {
 
     /// A command from the palette has no key press.
     pub(super) fn run(&mut self, command: Command, pressed_at: Option<Instant>) {
+        if self.run_in_picker(command) {
+            return;
+        }
         match command {
             Command::Search => self.ask_search(),
             Command::Resume => self.resume(),
             Command::OpenWindow => self.open_window(),
+            Command::Reopen => self.offer_reopening(),
+            Command::Secrets => self.show_secrets(),
             Command::Park => self.ask(Purpose::Park, ""),
             Command::Fork => self.ask_fork(),
             Command::HandOff => self.hand_off(),
-            Command::Copy => self.copy(),
+            Command::Copy => self.copy_prompt(),
+            Command::StartAgent => self.offer_successors(),
+            Command::CopyMenu => self.offer_copies(),
+            Command::Export => self.ask_export(),
+            Command::Move => self.ask_move(),
+            Command::Split => self.ask_split(),
+            Command::Choose => self.choose(),
             Command::Ask => self.ask(Purpose::Request, ""),
             Command::Read => self.read(),
             Command::Palette => self.open_palette(),
@@ -128,6 +175,22 @@ impl App {
             Command::Similar => self.find_similar(),
             Command::ShowArchived => self.toggle_filter("is:archived"),
             Command::Sort => self.next_sort(),
+            Command::NextAgent => self.next_agent(Direction::Forward),
+            Command::PreviousAgent => self.next_agent(Direction::Backward),
+            Command::ByProject => self.toggle_arrangement(Arrangement::Projects),
+            Command::Families => self.toggle_arrangement(Arrangement::Families),
+            Command::KeepExpiring => self.keep_expiring(),
+            Command::Offload => self.stage_on(self.targets(), Action::Offload),
+            Command::RestoreVaulted => self.restore_vaulted(),
+            Command::Vault => self.show_vault(),
+            Command::VaultOn => self.turn_vault_on(None),
+            Command::VaultOff => self.turn_vault_off(),
+            Command::VaultSync => self.sync_now(),
+            Command::VaultVerify => self.verify_vault(),
+            Command::Compact => self.review_compaction(),
+            Command::Commit if self.scope() == Scope::Compact => {
+                pressed_at.into_iter().for_each(|at| self.compact(at));
+            }
             Command::Log => self.open_menu(Kind::Log, String::new()),
             Command::Trash => self.open_trash(),
             Command::UndoChosen => self.undo_chosen(),
@@ -150,6 +213,11 @@ impl App {
             Command::Tag => self.ask_tag(),
             Command::Untag => self.ask_untag(),
             Command::Unstage => self.unstage(),
+            Command::EditPlan => self.ask_editor(),
+            Command::TidyWith => self.offer_title_writers(),
+            Command::RouterWith => self.offer_router_writers(),
+            Command::TakeBack => self.take_back(),
+            Command::FilterPlan => self.ask_plan_filter(),
             Command::Review => self.review_plan(),
             Command::Undo => self.review_undo(None),
             Command::NextPane => self.next_pane(Direction::Forward),
@@ -161,6 +229,22 @@ impl App {
             Command::Find => self.ask_find(),
             Command::NextMatch => self.seek(Direction::Forward),
             Command::PreviousMatch => self.seek(Direction::Backward),
+            Command::OpenCall => self.open_chosen(),
+            Command::NextItem => self.step(Stop::Item, Direction::Forward),
+            Command::PreviousItem => self.step(Stop::Item, Direction::Backward),
+            Command::NextPrompt => self.step(Stop::Prompt, Direction::Forward),
+            Command::PreviousPrompt => self.step(Stop::Prompt, Direction::Backward),
+            Command::NextCall => self.step(Stop::Call, Direction::Forward),
+            Command::PreviousCall => self.step(Stop::Call, Direction::Backward),
+            Command::NextEdit => self.step(Stop::Edit, Direction::Forward),
+            Command::PreviousEdit => self.step(Stop::Edit, Direction::Backward),
+            Command::NextTest => self.step(Stop::Test, Direction::Forward),
+            Command::PreviousTest => self.step(Stop::Test, Direction::Backward),
+            Command::NextSubAgent => self.step(Stop::SubAgent, Direction::Forward),
+            Command::PreviousSubAgent => self.step(Stop::SubAgent, Direction::Backward),
+            Command::Files => self.list_files(),
+            Command::ForkHere => self.ask_fork_here(),
+            Command::CycleCalls => self.cycle_calls(),
             Command::ToggleMarkdown => self.toggle_markdown(),
             Command::ToggleBranches => self.toggle_branches(),
             Command::Commit => pressed_at.into_iter().for_each(|at| self.commit(at)),
@@ -168,6 +252,10 @@ impl App {
             Command::ToggleBackup => self.toggle_backup(),
             Command::Force => self.force_deletes(),
             Command::DropBlocked => self.drop_blocked(),
+            Command::FilterReview => self.ask_review_filter(),
+            Command::DropRow => self.drop_reviewed(Reach::Row),
+            Command::DropGroup => self.drop_reviewed(Reach::Group),
+            Command::SoftenGroup => self.soften_reviewed(),
             Command::Older => self.step_through_log(Direction::Backward),
             Command::Newer => self.step_through_log(Direction::Forward),
             Command::Down => self.go(self.focus, Motion::Rows(1)),
@@ -187,8 +275,8 @@ impl App {
     /// Moves within the topmost screen, else within `pane`.
     pub(super) fn go(&mut self, pane: Pane, motion: Motion) {
         match (self.screens.last_mut(), pane) {
-            (Some(Screen::Reader(reader)), _) => reader.pager.iter_mut().for_each(|p| p.go(motion)),
-            (Some(Screen::Review(review)), _) => review.pager.go(motion),
+            (Some(Screen::Reader(reader)), _) => reader.go(motion),
+            (Some(Screen::Review(review)), _) => review.go(motion),
             (Some(Screen::Page(page)), _) => page.pager.go(motion),
             (Some(Screen::Menu(menu)), _) => menu.cursor.go(motion, menu.entries().len()),
             (None, Pane::List) => self.list.cursor.go(motion, self.list.groups.lines.len()),
@@ -219,6 +307,8 @@ impl App {
     fn clear(&mut self) {
         if self.task().is_some() {
             self.stop_task();
+        } else if !self.plan.filter.is_empty() {
+            self.filter_plan("");
         } else if self.focus != Pane::List {
             self.focus = Pane::List;
         } else if !self.marks.is_empty() {
@@ -231,15 +321,24 @@ impl App {
     fn back(&mut self) {
         match self.screens.last() {
             Some(Screen::Review(review)) if review.is_committing() => self.stop_commit(),
+            Some(_) if self.is_compacting() && self.scope() == Scope::Compact => {
+                self.stop_compacting()
+            }
+            Some(_) if self.task().is_some() => self.stop_task(),
             _ => drop(self.screens.pop()),
         }
     }
 
     fn point(&mut self, mouse: MouseEvent) {
         let (at, areas) = (Position::new(mouse.column, mouse.row), self.areas);
-        let panes =
-            [(Pane::List, areas.list), (Pane::Preview, areas.preview), (Pane::Plan, areas.plan)];
+        let panes = [
+            (Pane::List, areas.list),
+            (Pane::List, areas.folded_list),
+            (Pane::Preview, areas.preview),
+            (Pane::Plan, areas.plan),
+        ];
         let pane = panes.into_iter().find(|(_, area)| area.contains(at)).map(|(pane, _)| pane);
+        let tab = self.agents.tab_at(at);
         let wheel = |rows| Motion::Rows(rows * WHEEL_ROWS);
         match mouse.kind {
             MouseEventKind::ScrollDown => self.go(pane.unwrap_or(self.focus), wheel(1)),
@@ -247,7 +346,14 @@ impl App {
             _ if matches!(self.screens.last(), Some(Screen::Menu(_))) => {
                 self.menu().into_iter().for_each(|menu| menu.cursor.click(at));
             }
+            _ if matches!(self.scope(), Scope::DryRun | Scope::Undo) => {
+                self.open_review().into_iter().for_each(|review| review.table.cursor.click(at));
+            }
+            _ if self.scope() == Scope::Reader => self.click_in_reader(at),
             _ if self.scope() != Scope::List && !self.is_searching() => {}
+            _ if !self.screens.is_empty() => {}
+            _ if tab.is_some() => self.narrow_to(tab.flatten()),
+            _ if self.picking.is_some() => self.list.cursor.click(at),
             _ if areas.search.contains(at) => self.ask_search(),
             _ => {
                 let Some(pane) = pane else { return };

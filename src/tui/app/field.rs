@@ -17,6 +17,11 @@ impl Field {
         Self(text.into())
     }
 
+    /// With a star for each character.
+    pub fn hidden(&self) -> Self {
+        Self::new(&"*".repeat(self.text().chars().count()))
+    }
+
     pub fn text(&self) -> &str {
         self.0.value()
     }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{App, Compared, List, Pane, Tone};
+use super::{Agents, App, Compared, Pane, Tone};
 use crate::library::{Library, Query, Ranking, Refresh};
-use crate::session::{Error, Key, Result};
+use crate::session::{Error, Key, Result, Session};
 use crate::tui::events::Follower;
 use crate::tui::jobs::Lane;
 
@@ -13,7 +13,6 @@ pub struct About {
     pub label: String,
     pub profile: Option<String>,
     pub is_demo: bool,
-    pub has_several_agents: bool,
     /// Whether the stores have been asked yet. Until then the list is as the catalog left it.
     pub is_checked: bool,
     /// The session that was last resumed in this terminal.
@@ -26,7 +25,6 @@ impl About {
             label: library.label(),
             profile: library.profile().map(str::to_owned),
             is_demo: library.is_demo(),
-            has_several_agents: library.has_several_agents(),
             is_checked: false,
             own_session: None,
         }
@@ -41,6 +39,9 @@ impl About {
 impl App {
     /// The first screen comes from the catalog; the stores are asked behind it.
     pub(super) fn open_library(&mut self) {
+        if self.has_candidates() {
+            return self.load_the_rest();
+        }
         let (text, sort) = (self.list.text.clone(), self.list.sort);
         let glance = move |library: &Library, _: &_| {
             library.glance(&Query::parse(&text, library.environment())?, sort)
@@ -78,24 +79,27 @@ impl App {
 
     /// A commit stirs the stores all the time, and is followed by a look of its own.
     pub(super) fn look(&mut self) {
-        if !self.is_winding_down() && !self.is_committing() {
+        if !self.is_winding_down() && !self.is_committing() && !self.is_compacting() {
             self.load_plan();
-            self.jobs.run(Lane::Refresh, |library, _| library.refresh(), Self::refreshed);
+            let work = |library: &Library, _: &_| (library.refresh(), library.expiring());
+            self.jobs.run(Lane::Refresh, work, Self::refreshed);
         }
     }
 
-    fn refreshed(&mut self, refresh: Result<Refresh>) {
+    fn refreshed(&mut self, (refresh, expiring): (Result<Refresh>, Vec<Arc<Session>>)) {
+        self.expiring = expiring;
         let changed = refresh.as_ref().is_ok_and(|refresh| refresh.changed);
         self.warnings = refresh.map_or_else(|error| vec![error.to_string()], |it| it.warnings);
         if changed {
-            self.load_plan();
-            self.outdate_reader();
-            self.compared.iter_mut().for_each(Compared::outdate);
-            self.reload_menu();
+            self.reload_what_is_open();
         }
+        self.sync_if_due();
         if !self.about.is_checked {
             self.about.is_checked = true;
             self.find_own_session();
+            if self.is_searching() && self.picking.is_none() {
+                self.load_vocabulary();
+            }
             self.search_first_rows();
         } else if changed {
             self.search_again();
@@ -105,7 +109,14 @@ impl App {
         self.index();
     }
 
-    fn index(&mut self) {
+    pub(super) fn reload_what_is_open(&mut self) {
+        self.load_plan();
+        self.outdate_reader();
+        self.compared.iter_mut().for_each(Compared::outdate);
+        self.reload_menu();
+    }
+
+    pub(super) fn index(&mut self) {
         if self.is_winding_down() {
             return;
         }
@@ -149,20 +160,24 @@ impl App {
         };
         self.list.await_rows();
         self.jobs.run(Lane::Change, work, |app, library| match app.checked(library) {
-            Some(library) if app.exit.is_none() => app.use_library(library),
+            Some(library) if app.exit.is_none() => {
+                app.use_library(library);
+                app.say(Tone::Plain, format!("Switched to {}", app.about.label));
+            }
             _ => app.search_again(),
         });
     }
 
-    fn use_library(&mut self, library: Library) {
+    pub(super) fn use_library(&mut self, library: Library) {
         self.jobs.cancel_reading();
         self.about = About::of(&library);
+        (self.agents, self.expiring) = (Agents::of(&library), Vec::new());
         self.jobs.library = Arc::new(library);
-        self.list = List::new(&self.list.text, self.list.sort);
+        self.list = self.list.afresh();
         (self.preview, self.follower, self.focus) = (None, None, Pane::List);
         self.marks.clear();
         self.warnings.clear();
-        self.say(Tone::Plain, format!("Switched to {}", self.about.label));
+        self.vault = Default::default();
         self.open_library();
     }
 }

@@ -1,36 +1,37 @@
-//! Handing a session off, and copying its restart prompt.
+//! Handing a session off, and giving its restart prompt to an agent.
 
-use super::{App, Page, Screen, Tone};
+use std::sync::Arc;
+
+use super::{App, Entry, Page, Screen};
 use crate::library::Library;
 use crate::library::exporting::{Handoff, HandoffOptions};
-use crate::session::{format, text};
-use crate::tui::clipboard;
-use crate::tui::jobs::Lane;
-use crate::tui::keys::Scope;
+use crate::session::{Session, format, text};
+use crate::tui::keys::{Command, Scope};
 use crate::tui::layout::{Rich, Sheet};
 
 impl App {
     pub(super) fn hand_off(&mut self) {
         let Some(session) = self.single() else { return };
-        let title = format!("Handoff · {}", session.label());
-        let demo = if self.about.is_demo { "--demo " } else { "" };
-        let command = format!("librarian {demo}handoff {} --to AGENT", session.key);
-        self.start_task(
-            "Handing off",
-            move |library, _| library.hand_off(&session, &HandoffOptions::default()),
-            move |app, handoff| app.show_handoff(&title, &command, handoff),
-        );
+        let work = move |library: &Library, _: &_| {
+            Ok((library.hand_off(&session, &HandoffOptions::default())?, session))
+        };
+        self.start_task("Handing off", work, |app, (made, session)| {
+            app.show_handoff(session, made)
+        });
     }
 
-    fn show_handoff(&mut self, title: &str, command: &str, handoff: Handoff) {
+    pub(super) fn show_handoff(&mut self, session: Arc<Session>, handoff: Handoff) {
         let (theme, mut sheet) = (self.theme, Sheet::new(self.theme));
         let prompt = handoff.prompt.map(|prompt| text::inert(&prompt).into_owned());
         for note in &handoff.notes {
             sheet.paragraph(Rich::new(&format!("Note: {note}"), theme.warning));
         }
-        let lead =
-            Rich::new("Paste the prompt into a new session, or start one with ", theme.plain);
-        sheet.paragraph(lead.and(command, theme.accent));
+        let [copy, start, write] = [Command::Copy, Command::StartAgent, Command::RouterWith]
+            .map(|command| self.keymap.label(command));
+        let advice = format!(
+            "Press {start} to start an agent on this prompt, {copy} to copy it, or {write} to have an agent write the router."
+        );
+        sheet.paragraph(Rich::new(&advice, theme.plain));
         sheet.heading("Restart prompt");
         for line in prompt.iter().flat_map(|prompt| prompt.lines()) {
             sheet.paragraph(Rich::new(line, theme.plain));
@@ -42,32 +43,46 @@ impl App {
             sheet
                 .entry(Rich::new(name, theme.dim), Rich::new(&path.to_string_lossy(), theme.plain));
         }
-        self.show_page(Page { scope: Scope::Handoff, copyable: prompt, ..Page::new(title, sheet) });
-    }
-
-    pub(super) fn copy(&mut self) {
-        let Some(Screen::Page(Page { copyable: Some(text), .. })) = self.screens.last() else {
-            return;
-        };
-        let text = self.clipboard.insert(text.clone()).clone();
-        let work = move |library: &Library, _: &_| {
-            library.environment().var("TMUX").map(|_| clipboard::give_to_tmux(&text))
-        };
-        self.jobs.run(Lane::Change, work, |app, tmux| match tmux {
-            None => {
-                app.say(Tone::Plain, "Sent to the clipboard, if this terminal allows that (OSC 52)")
-            }
-            Some(true) => {
-                app.say(Tone::Plain, "Copied to tmux's buffer, and sent to the clipboard")
-            }
-            Some(false) => {
-                app.say(Tone::Warning, "tmux did not take it: set its set-clipboard option to on")
-            }
+        let page = Page::new(&format!("Handoff · {}", session.label()), sheet);
+        self.show_page(Page {
+            scope: Scope::Handoff,
+            copyable: prompt,
+            session: Some(session),
+            ..page
         });
     }
 
-    /// What the terminal is to be given before the next frame.
-    pub fn take_clipboard(&mut self) -> Option<String> {
-        self.clipboard.take()
+    pub(super) fn handed_off(&self) -> Option<(Arc<Session>, String)> {
+        let Some(Screen::Page(page)) = self.screens.last() else { return None };
+        page.session.clone().zip(page.copyable.clone())
+    }
+
+    pub(super) fn copy_prompt(&mut self) {
+        self.handed_off().into_iter().for_each(|(_, prompt)| self.copy(prompt));
+    }
+
+    pub(super) fn offer_successors(&mut self) {
+        let Some((session, prompt)) = self.handed_off() else { return };
+        self.offer_agents("Start an agent on the prompt", move |app, agent| {
+            let (session, prompt) = (Arc::clone(&session), prompt.clone());
+            let launch = move |library: &Library| library.successor(agent, &session, &prompt);
+            app.start_agent(format!("Started {agent} on the prompt"), launch);
+        });
+    }
+
+    /// A menu of those that are installed.
+    pub(super) fn offer_agents(
+        &mut self,
+        title: &'static str,
+        chosen: impl Fn(&mut Self, &'static str) + Clone + Send + Sync + 'static,
+    ) {
+        let work = |library: &Library, _: &_| library.installed_agents();
+        self.start_task("Looking for agents", work, move |app, agents| {
+            let entry = |agent: &'static str| {
+                let chosen = chosen.clone();
+                Entry::doing(agent, "", move |app| chosen(app, agent))
+            };
+            app.offer(title, agents.into_iter().map(entry).collect(), Vec::new());
+        });
     }
 }

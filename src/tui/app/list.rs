@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
 
+use super::arranging::{Arrangement, Nesting};
 use super::cursor::Cursor;
 use super::groups::{self, Groups, Line};
-use super::{App, Pane};
+use super::{App, Pane, Tone, agents};
 use crate::library::{Hit, Library, Match, OutOfView, Query, Ranking, Results, Sort};
 use crate::session::{Error, Key, Progress, Result, Session, Stamp};
 use crate::tui::events::TYPING_PAUSE;
@@ -20,7 +21,16 @@ pub struct List {
     /// What the hits answer, which may lag behind the text.
     pub query: Arc<Query>,
     pub sort: Sort,
+    /// How the hits are arranged, and how the next ones will be.
+    pub arrangement: Arrangement,
+    wanted: Arrangement,
     pub hits: Vec<Hit>,
+    /// In step with the hits while forks are under their parents, else empty.
+    pub nestings: Vec<Nesting>,
+    /// Whether any hit has something to show in the column for projects.
+    pub has_whereabouts: bool,
+    /// Whether each scheduled run has a row of its own.
+    is_unfolded: bool,
     /// The hits as rows, among which the cursor moves.
     pub groups: Groups,
     /// Absent until a search has been answered.
@@ -43,6 +53,15 @@ pub struct Totals {
     pub notes: Vec<String>,
 }
 
+/// A search's results, and what is worked out from them before they reach the screen's thread.
+struct Answer {
+    results: Results,
+    arrangement: Arrangement,
+    nestings: Vec<Nesting>,
+    counts: Vec<usize>,
+    can_refine: bool,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Awaited {
     NewQuery,
@@ -54,6 +73,15 @@ impl List {
         Self { text: text.to_owned(), sort, ..Self::default() }
     }
 
+    pub(super) fn unfolded(self) -> Self {
+        Self { is_unfolded: true, ..self }
+    }
+
+    /// The same search and order, with nothing found yet.
+    pub(super) fn afresh(&self) -> Self {
+        Self { wanted: self.wanted, ..Self::new(&self.text, self.sort) }
+    }
+
     pub fn current(&self) -> Option<&Arc<Session>> {
         self.line().map(|line| &self.hits[line.first()].session)
     }
@@ -63,7 +91,11 @@ impl List {
     }
 
     pub(super) fn fold(&mut self) {
-        self.groups.fold(self.hits.iter().map(|hit| groups::job_of(&hit.session)));
+        self.has_whereabouts = false;
+        self.groups.fold(self.hits.iter().map(|Hit { session, .. }| {
+            self.has_whereabouts = self.has_whereabouts || !session.whereabouts().is_empty();
+            groups::job_of(session).filter(|_| !self.is_unfolded)
+        }));
     }
 
     pub(super) fn line_of(&self, key: &Key, wants_group: bool) -> Option<usize> {
@@ -82,10 +114,13 @@ impl List {
         self.awaited.get_or_insert(Awaited::SameQuery);
     }
 
-    fn show(&mut self, answer: Result<Results>) {
+    fn show(&mut self, answer: Result<Answer>) {
         let is_new = self.awaited.take() == Some(Awaited::NewQuery);
         let Results { hits, in_scope, out_of_view, unindexed, notes, query, .. } = match answer {
-            Ok(answer) => answer,
+            Ok(answer) => {
+                (self.arrangement, self.nestings) = (answer.arrangement, answer.nestings);
+                answer.results
+            }
             Err(error) => {
                 (self.hits, self.totals, self.error) = (Vec::new(), None, Some(error));
                 return self.fold();
@@ -164,6 +199,19 @@ impl App {
         self.search_from_the_top();
     }
 
+    /// Arranges the list so, or as usual if it is so already. The cursor stays on its session.
+    pub(super) fn toggle_arrangement(&mut self, arrangement: Arrangement) {
+        let is_on = self.list.wanted == arrangement;
+        self.list.wanted = if is_on { Arrangement::Flat } else { arrangement };
+        self.list.await_rows();
+        self.request_search_then(|app| {
+            let is_flat = app.list.nestings.iter().all(|nesting| nesting.depth == 0);
+            if app.list.arrangement == Arrangement::Families && is_flat {
+                app.say(Tone::Plain, "No session here is a fork or a handoff of another");
+            }
+        });
+    }
+
     /// Puts a filter into the search, where it can be seen and learnt, or takes it out.
     pub(super) fn toggle_filter(&mut self, filter: &str) {
         let mut words: Vec<&str> = self.list.text.split(' ').collect();
@@ -194,18 +242,25 @@ impl App {
 
     fn request_search_then(&mut self, then: impl FnOnce(&mut Self) + Send + 'static) {
         let (text, sort) = (self.list.text.clone(), self.list.sort);
-        let ranking = self.list.ranking;
+        let (ranking, arrangement) = (self.list.ranking, self.list.wanted);
+        let (source, names, searched) = (self.source(), self.agents.names.clone(), text.clone());
         let work = move |library: &Library, progress: &Progress| {
-            let query = Query::parse(&text, library.environment())?;
-            let results = library.search_by(ranking, &query, sort, progress)?;
-            Ok((ranking == Ranking::Words && library.can_refine(&results), results))
+            let mut results = source.search(library, &text, ranking, sort, progress)?;
+            let can_refine = ranking == Ranking::Words && library.can_refine(&results);
+            let counts = agents::count(&names, &results.hits);
+            let nestings = arrangement.apply(&mut results.hits, sort);
+            Ok(Answer { results, arrangement, nestings, counts, can_refine })
         };
         self.list.is_outdated = false;
-        self.jobs.run(Lane::Search, work, move |app, answer: Result<(bool, Results)>| {
-            if matches!(answer, Ok((true, _))) && !app.jobs.is_pending(Lane::Refine) {
-                app.refine();
+        self.jobs.cancel(Lane::Count);
+        self.jobs.run(Lane::Search, work, move |app, mut answer: Result<Answer>| {
+            if let Ok(answer) = &mut answer {
+                if answer.can_refine && !app.jobs.is_pending(Lane::Refine) {
+                    app.refine();
+                }
+                app.show_counts(&searched, mem::take(&mut answer.counts));
             }
-            app.list.show(answer.map(|(_, results)| results));
+            app.list.show(answer);
             app.marks.renew(&app.list.hits);
             then(app);
             if mem::take(&mut app.list.is_outdated) {

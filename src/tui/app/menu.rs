@@ -1,4 +1,4 @@
-//! Screens of rows to choose from: the palette, the log and the trash.
+//! Screens of rows to choose from: the palette, the log, the trash, and things to do.
 
 use std::sync::Arc;
 
@@ -7,16 +7,21 @@ use super::prompt::Purpose;
 use super::staging::Targets;
 use super::{App, Screen};
 use crate::library::{Commit, CommitNumber, Library, Query, Status, Trashed, tally};
+use crate::session::secrets::hidden;
 use crate::session::{Action, Result, Session, Time, format, text};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::{Binding, Command, Scope};
 
 pub struct Menu {
     pub kind: Kind,
+    /// Of choices.
+    pub title: String,
     /// What narrows the entries.
     pub typed: String,
     /// Absent until the library has answered.
     pub entries: Option<Result<Vec<Entry>>>,
+    /// What stands above the entries.
+    pub intro: Vec<String>,
     pub warnings: Vec<String>,
     pub cursor: Cursor,
 }
@@ -27,6 +32,8 @@ pub enum Kind {
     Palette(Scope),
     Log,
     Trash,
+    /// Made whole by whoever offers it.
+    Choices,
 }
 
 pub struct Entry {
@@ -41,6 +48,16 @@ pub enum Choice {
     Command(Command),
     Commit(CommitNumber),
     Trashed(Arc<Session>),
+    Callback(Callback),
+}
+
+#[derive(Clone)]
+pub struct Callback(Arc<dyn Fn(&mut App) + Send + Sync>);
+
+impl PartialEq for Callback {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 impl Menu {
@@ -62,6 +79,16 @@ impl Menu {
 }
 
 impl Entry {
+    /// `chosen` runs once the menu has closed.
+    pub(super) fn doing(
+        text: &str,
+        aside: &str,
+        chosen: impl Fn(&mut App) + Send + Sync + 'static,
+    ) -> Self {
+        let choice = Choice::Callback(Callback(Arc::new(chosen)));
+        Self { lead: String::new(), text: text.into(), aside: aside.into(), choice }
+    }
+
     fn of_command(binding: &Binding) -> Self {
         Self {
             lead: binding.labels().into_iter().next().unwrap_or_default(),
@@ -75,7 +102,7 @@ impl Entry {
         let applied = commit.rows.iter().filter(|row| row.status == Status::Applied);
         let changes = applied.map(|row| &row.change);
         let labels: Vec<_> =
-            changes.clone().take(6).map(|it| text::excerpt(&it.label, 40)).collect();
+            changes.clone().take(6).map(|it| text::excerpt(&it.shown_label(), 40)).collect();
         let authors: Vec<String> = commit.authors.iter().map(ToString::to_string).collect();
         let mut text = if commit.undone { "[undone] ".to_owned() } else { String::new() };
         text.extend(commit.undoes.map(|number| format!("[undid {number}] ")));
@@ -96,7 +123,7 @@ impl Entry {
         let deleted = || format!("deleted {}", format::ago(copy.deleted_at, now));
         Self {
             lead: String::new(),
-            text: copy.session.label().to_owned(),
+            text: hidden(copy.session.label()).into(),
             aside: length.unwrap_or_default() + &copy.remark().map_or_else(deleted, Into::into),
             choice: Choice::Trashed(copy.session),
         }
@@ -138,12 +165,34 @@ impl App {
     pub(super) fn open_menu(&mut self, kind: Kind, typed: String) {
         self.screens.push(Screen::Menu(Menu {
             kind,
+            title: String::new(),
             typed,
             entries: None,
+            intro: Vec::new(),
             warnings: Vec::new(),
             cursor: Cursor::default(),
         }));
         self.reload_menu();
+    }
+
+    pub(super) fn offer(&mut self, title: &str, entries: Vec<Entry>, warnings: Vec<String>) {
+        self.prompt = None;
+        self.screens.push(Screen::Menu(Menu {
+            kind: Kind::Choices,
+            title: title.into(),
+            typed: String::new(),
+            entries: Some(Ok(entries)),
+            intro: Vec::new(),
+            warnings,
+            cursor: Cursor::default(),
+        }));
+    }
+
+    pub(super) fn choose(&mut self) {
+        if let Some(Choice::Callback(Callback(chosen))) = self.menu().and_then(|it| it.choice()) {
+            self.screens.pop();
+            chosen(self);
+        }
     }
 
     pub(super) fn narrow_menu(&mut self, typed: &str) {
@@ -156,7 +205,8 @@ impl App {
     }
 
     pub(super) fn reload_menu(&mut self) {
-        let Some((kind, typed)) = self.menu().map(|it| (it.kind, it.typed.clone())) else { return };
+        let menu = self.menu().filter(|menu| menu.kind != Kind::Choices);
+        let Some((kind, typed)) = menu.map(|it| (it.kind, it.typed.clone())) else { return };
         if let Kind::Palette(scope) = kind {
             let offered = self.keymap.bindings.iter();
             let offered =

@@ -1,52 +1,77 @@
 //! The state behind the screen, and how events change it. Nothing here touches the disk.
 
+mod agents;
+mod arranging;
 mod assistance;
+mod compacting;
+mod copying;
 mod cursor;
+mod delegating;
 mod dispatch;
+mod editing;
+mod expiring;
+mod exporting;
 mod field;
 mod follow;
 mod groups;
 mod handoff;
+mod help;
+mod jumping;
 mod list;
 mod menu;
+mod moving;
 mod pages;
+mod picking;
 mod plan;
 mod preview;
 mod prompt;
 mod reader;
+mod reopening;
 mod resuming;
 mod review;
+mod secrets;
 mod staging;
+mod states;
+mod table;
+mod taking_back;
 mod task;
 mod tidying;
+mod vault;
 
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use ratatui::layout::Rect;
 
+use self::agents::Agents;
+pub use self::agents::split_agent;
+pub use self::arranging::{Arrangement, time_of};
 use self::assistance::Assistance;
+pub use self::cursor::Cursor;
 pub use self::field::Field;
 pub use self::follow::About;
 pub use self::groups::{Line, job_name};
 pub use self::list::List;
 pub use self::menu::{Choice, Entry, Kind, Menu};
 pub use self::pages::Page;
+pub use self::picking::Picking;
 pub use self::plan::Plan;
-pub use self::preview::Preview;
+pub use self::preview::{Content, Preview};
 pub use self::prompt::{Prompt, Purpose};
-pub use self::reader::Reader;
+pub use self::reader::{Needle, Reader, Sought};
 pub use self::review::{Review, Subject};
 pub use self::staging::Marks;
+pub use self::states::State;
 pub use self::tidying::{COMPARISON, Compared};
 use super::Preferences;
 use super::events::{Event, Follower, Input};
 use super::jobs::{Jobs, Lane};
 use super::keys::{Keymap, Scope};
 use super::theme::Theme;
-use crate::library::{Changed, Launch, Library};
-use crate::session::{Error, Result};
+use crate::library::{Changed, Launch, Library, Sort};
+use crate::session::{Error, Result, Session};
 
 pub struct App {
     pub jobs: Jobs,
@@ -54,11 +79,20 @@ pub struct App {
     pub theme: Theme,
     theme_name: &'static str,
     pub about: About,
+    pub agents: Agents,
+    /// Present if the screen was opened to choose sessions.
+    pub picking: Option<Picking>,
+    /// What the agents may delete within a week and nothing keeps, whatever the search.
+    pub expiring: Vec<Arc<Session>>,
+    pub vault: vault::Syncing,
+    pub compacting: Option<compacting::Compacting>,
     pub list: List,
     pub marks: Marks,
     pub preview: Option<Preview>,
     pub compared: Option<Compared>,
     pub plan: Plan,
+    /// Since the last commit, the newest last.
+    plan_edits: Vec<taking_back::PlanEdit>,
     pub focus: Pane,
     /// Where the panes were last drawn.
     pub areas: Areas,
@@ -82,6 +116,8 @@ pub struct App {
     exit: Option<Exit>,
     farewell: Option<String>,
     clipboard: Option<String>,
+    /// The editor is to open, on the plan and these sessions.
+    editing: Option<Vec<Arc<Session>>>,
     wants_suspend: bool,
     wants_repaint: bool,
 }
@@ -98,14 +134,33 @@ pub enum Pane {
 pub struct Areas {
     pub search: Rect,
     pub list: Rect,
+    /// The one line that is left of the list while a long plan has focus.
+    pub folded_list: Rect,
     pub preview: Rect,
     pub plan: Rect,
+    /// The particulars of the plan's chosen row, if they stand beside it.
+    pub change: Rect,
+    /// The window is so short that the search box and the panes share a border.
+    pub is_short: bool,
+}
+
+/// How the screen opens.
+pub enum Opening<'a> {
+    /// Where the configuration says, unless a query or typing is asked for.
+    Browse {
+        query: &'a str,
+        is_typing: bool,
+    },
+    Pick {
+        query: &'a str,
+        picking: Picking,
+    },
 }
 
 pub enum Screen {
-    Reader(Reader),
-    Review(Review),
-    Page(Page),
+    Reader(Box<Reader>),
+    Review(Box<Review>),
+    Page(Box<Page>),
     Menu(Menu),
 }
 
@@ -124,29 +179,42 @@ pub enum Tone {
 pub enum Exit {
     Quit,
     Resume(Launch),
+    Chosen(Vec<Arc<Session>>),
     Signal(i32),
     Failed(Error),
 }
 
 impl App {
-    pub fn start(library: Library, query: &str, events: Sender<Event>) -> Result<Self> {
-        let Preferences { keymap, theme: theme_name, sort } =
+    pub fn start(library: Library, opening: Opening, events: Sender<Event>) -> Result<Self> {
+        let Preferences { keymap, theme: theme_name, sort, start } =
             Preferences::of(library.environment())?;
-        let list = List::new(
-            if query.is_empty() { &library.environment().settings.query } else { query },
-            sort,
-        );
+        let (list, is_typing, picking) = match opening {
+            Opening::Browse { query, is_typing } => {
+                let usual = &library.environment().settings.query;
+                let list = List::new(if query.is_empty() { usual } else { query }, sort);
+                (list, is_typing || start == "search", None)
+            }
+            Opening::Pick { query, picking } => {
+                (List::new(query, Sort::default()).unfolded(), true, Some(picking))
+            }
+        };
         let mut app = Self {
             keymap,
             theme_name,
             theme: Theme::of(library.environment()),
             about: About::of(&library),
+            agents: Agents::of(&library),
+            picking,
+            expiring: Vec::new(),
+            vault: vault::Syncing::default(),
+            compacting: None,
             jobs: Jobs::new(library, events),
             list,
             marks: Marks::default(),
             preview: None,
             compared: None,
             plan: Plan::default(),
+            plan_edits: Vec::new(),
             focus: Pane::List,
             areas: Areas::default(),
             screens: Vec::new(),
@@ -162,9 +230,15 @@ impl App {
             exit: None,
             farewell: None,
             clipboard: None,
+            editing: None,
             wants_suspend: false,
             wants_repaint: false,
         };
+        if is_typing {
+            // What is typed adds to a query that the screen opens with.
+            let gap = if app.list.text.is_empty() || app.picking.is_some() { "" } else { " " };
+            app.ask(Purpose::Search, &format!("{}{gap}", app.list.text));
+        }
         app.open_library();
         Ok(app)
     }
@@ -204,12 +278,13 @@ impl App {
             self.load_comparison();
             self.load_snippets();
             self.follow_reader();
+            self.colour_reader();
         }
     }
 
     /// Whether the next frame would soon be out of date.
     pub fn expects_reply(&self) -> bool {
-        [Lane::Search, Lane::Preview, Lane::Compare, Lane::Reader, Lane::Menu]
+        [Lane::Search, Lane::Preview, Lane::Compare, Lane::Reader, Lane::Follow, Lane::Menu]
             .iter()
             .any(|&lane| self.jobs.is_pending(lane))
     }
@@ -221,6 +296,7 @@ impl App {
             Some(Screen::Reader(_)) => Scope::Reader,
             Some(Screen::Review(review)) => review.scope(),
             Some(Screen::Menu(Menu { kind: Kind::Log, .. })) => Scope::Log,
+            Some(Screen::Menu(Menu { kind: Kind::Choices, .. })) => Scope::Choices,
             Some(Screen::Menu(_)) => Scope::Trash,
             None => Scope::List,
         }
@@ -233,7 +309,8 @@ impl App {
         self.follower = None;
         self.jobs.cancel_reading();
         self.stop_commit();
-        if !self.is_committing() {
+        self.stop_compacting();
+        if !self.is_committing() && !self.is_compacting() && self.picking.is_none() {
             self.say(Tone::Plain, "Leaving once the plan is saved…");
         }
     }
@@ -252,6 +329,7 @@ impl App {
         self.wants_suspend = true;
         self.jobs.interrupt(Lane::Index);
         self.jobs.cancel(Lane::Embed);
+        self.jobs.interrupt(Lane::Sync);
         self.jobs.interrupt(Lane::Task);
         self.say(Tone::Plain, "Suspending once the work in hand is done…");
     }

@@ -1,45 +1,22 @@
 //! The words of the screens that are only read: dry runs, the report, messages and the help.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::{About, App, Screen, Tone};
 use crate::library::{Commit, CommitNumber, DryRun, Report, Row, Status, tally};
-use crate::session::{Action, Error, Result, Time, format, text};
+use crate::session::{Action, Error, Result, Session, Time, format, text};
 use crate::tui::keys::{Command, Scope};
 use crate::tui::layout::{Pager, Rich, Sheet};
 use crate::tui::theme::Theme;
-
-const HELP: &str = "Help";
-/// The width of the help's left column.
-const KEYS_WIDTH: usize = 16;
-
-const SIGNS: [(&str, &str); 8] = [
-    ("▸  ●", "The cursor; a mark"),
-    ("R A D P T", "Staged: rename, archive, delete, pin, tag. A small letter takes one back"),
-    ("[this pane]", "The session that was last resumed in this terminal"),
-    ("[live] [live?]", "In use; recently active, so perhaps in use"),
-    ("+ 30 runs", "A scheduled job's runs. Staging keys act on all of them"),
-    ("[expires 3d]", "Its agent will then delete it, unless it is pinned"),
-    ("[fuzzy]", "The title matches only loosely"),
-    ("#name", "A tag"),
-];
-
-const QUERIES: [(&str, &str); 8] = [
-    ("redis timeout", "Both words, in the title or the transcript"),
-    ("\"a b\"  -word", "A phrase; without a word. a OR b finds either"),
-    ("tag:work", "Also agent: source: model: title: dir: file: profile:"),
-    ("project:.", "Also branch:main commit:SHA"),
-    ("older:60d", "Also newer:2w before:2026-06-01 after: during:2026-03..2026-06"),
-    ("messages:<3", "Also cost:>1 tokens:>100k size:>10mb"),
-    ("is:archived", "Also pinned parked live empty untitled hidden expiring fork any"),
-    ("in:all", "Look in tool output and sub-agents too"),
-];
 
 pub struct Page {
     pub title: String,
     pub scope: Scope,
     pub pager: Pager<Sheet>,
     pub copyable: Option<String>,
+    /// The one that was handed off.
+    pub session: Option<Arc<Session>>,
 }
 
 impl Page {
@@ -49,6 +26,7 @@ impl Page {
             scope: Scope::Page,
             pager: Pager::new(sheet),
             copyable: None,
+            session: None,
         }
     }
 }
@@ -59,19 +37,9 @@ pub(super) fn error(error: &Error, theme: Theme) -> Sheet {
     sheet
 }
 
-pub(super) fn dry_run(dry_run: &DryRun, theme: Theme) -> Sheet {
-    let mut sheet = Sheet::new(theme);
-    if dry_run.rows.is_empty() {
-        sheet.paragraph(Rich::new("The plan is empty. Stage changes from the list.", theme.plain));
-    }
-    add_blocked_first(&mut sheet, &dry_run.rows);
-    sheet
-}
-
-/// So that one blocked row among a thousand is seen.
-fn add_blocked_first(sheet: &mut Sheet, rows: &[Row]) {
-    sheet.changes(rows.iter().filter(|row| row.status != Status::Ready));
-    sheet.changes(rows.iter().filter(|row| row.status == Status::Ready));
+pub(super) fn dry_run(dry_run: &DryRun, theme: Theme) -> Vec<Rich> {
+    let empty = || Rich::new("The plan is empty. Stage changes from the list.", theme.plain);
+    dry_run.rows.is_empty().then(empty).into_iter().collect()
 }
 
 pub(super) fn undo(
@@ -79,29 +47,20 @@ pub(super) fn undo(
     dry_run: &Result<DryRun>,
     now: Time,
     theme: Theme,
-) -> Sheet {
-    let mut sheet = Sheet::new(theme);
-    if let Some(commit) = commit {
+) -> Vec<Rich> {
+    let about = commit.map(|commit| {
         let authors: Vec<String> = commit.authors.iter().map(ToString::to_string).collect();
         let mut about = format!(" by {}, {}", authors.join(" and "), format::ago(commit.time, now));
         about.extend(commit.undoes.map(|number| format!(", undid commit {number}")));
         about.extend(commit.undone.then_some(", since undone"));
         let name = Rich::new(&format!("Commit {}", commit.number), theme.strong);
-        sheet.paragraph(
-            name.and(&about, theme.plain).and(&format!(": {}", applied(&commit.rows)), theme.plain),
-        );
-    }
-    match dry_run {
-        Ok(dry_run) => {
-            sheet.heading("Undoing it would");
-            add_blocked_first(&mut sheet, &dry_run.rows);
-        }
-        Err(error) => {
-            sheet.gap();
-            sheet.paragraph(Rich::new(&error.to_string(), theme.warning));
-        }
-    }
-    sheet
+        name.and(&about, theme.plain).and(&format!(": {}", applied(&commit.rows)), theme.plain)
+    });
+    let verdict = match dry_run {
+        Ok(_) => Rich::new("Undoing it would", theme.heading),
+        Err(error) => Rich::new(&error.to_string(), theme.warning),
+    };
+    about.into_iter().chain([verdict]).collect()
 }
 
 fn is_applied(row: &Row) -> bool {
@@ -151,15 +110,17 @@ impl App {
             sheet.paragraph(Rich::new(&lead, theme.plain).and(&command, theme.code));
         }
 
+        report.advice().into_iter().for_each(|it| sheet.paragraph(Rich::new(it, theme.warning)));
         for warning in &report.warnings {
             sheet.paragraph(Rich::new(&format!("Warning: {warning}"), theme.warning));
         }
 
         type Group = (&'static str, fn(&Row) -> bool);
         let skipped = if undoes.is_some() { "Skipped" } else { "Skipped, and still in the plan" };
-        let groups: [Group; 4] = [
+        let groups: [Group; 5] = [
             (skipped, |row| !is_applied(row)),
             ("Deleted, and kept in the trash", |row| row.change.action == Action::Delete),
+            ("Offloaded, and listed from the vault", |row| row.change.action == Action::Offload),
             ("Archived, and found by is:archived", |row| row.change.action == Action::Archive),
             ("Changed", |_| true),
         ];
@@ -168,7 +129,7 @@ impl App {
             let rows: Vec<&Row> = rest.extract_if(.., |row| belongs(row)).collect();
             if !rows.is_empty() {
                 sheet.heading(heading);
-                sheet.changes(rows);
+                sheet.changes(&rows);
             }
         }
         if !report.exported.is_empty() {
@@ -191,7 +152,7 @@ impl App {
         if self.is_searching() {
             self.prompt = None;
         }
-        self.screens.push(Screen::Page(page));
+        self.screens.push(Screen::Page(page.into()));
     }
 
     pub(super) fn show_messages(&mut self) {
@@ -212,37 +173,6 @@ impl App {
                 sheet.entry(Rich::new("• ", theme.dim), Rich::new(message, theme.plain));
             }
         }
-        self.screens.push(Screen::Page(Page::new("Messages", sheet)));
-    }
-
-    pub(super) fn toggle_help(&mut self) {
-        if matches!(self.screens.last(), Some(Screen::Page(page)) if page.title == HELP) {
-            self.screens.pop();
-            return;
-        }
-        let (theme, mut sheet) = (self.theme, Sheet::new(self.theme));
-        let entry = |sheet: &mut Sheet, left: &str, right: &str| {
-            let left = Rich::new(&format!("{left:KEYS_WIDTH$}"), theme.accent);
-            sheet.entry(left, Rich::new(right, theme.plain));
-        };
-        // The keys of the screen that the user came from are listed first.
-        let mut bindings: Vec<_> = self.keymap.bindings.iter().collect();
-        bindings.sort_by_key(|binding| binding.scopes[0].heading() != self.scope().heading());
-        for group in bindings.chunk_by(|a, b| a.scopes[0].heading() == b.scopes[0].heading()) {
-            sheet.heading(group[0].scopes[0].heading());
-            for binding in group {
-                entry(&mut sheet, &binding.labels().join(" "), binding.description);
-            }
-        }
-        for (heading, entries) in [("Signs", &SIGNS[..]), ("Searching", &QUERIES)] {
-            sheet.heading(heading);
-            entries.iter().for_each(|(left, right)| entry(&mut sheet, left, right));
-        }
-        let environment = self.jobs.library.environment();
-        sheet.heading("Settings");
-        entry(&mut sheet, "File", &environment.abbreviate(&environment.config_file()));
-        entry(&mut sheet, "Theme", self.theme_name);
-        entry(&mut sheet, "Keys", "Set under [keys], by the names that the palette shows");
-        self.screens.push(Screen::Page(Page::new(HELP, sheet)));
+        self.screens.push(Screen::Page(Page::new("Messages", sheet).into()));
     }
 }

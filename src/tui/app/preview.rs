@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{App, Pane};
 use crate::library::{Library, Query};
-use crate::session::{Depth, Error, Key, Progress, Result, Session, Summary, Transcript};
+use crate::session::{Depth, Error, Key, Progress, Result, Session, Summary, Transcript, Work};
 use crate::tui::jobs::Lane;
-use crate::tui::layout::{Conversation, Finder, Manner, Motion, Pager, Passages};
+use crate::tui::layout::{Conversation, Finder, Motion, Pager, Passages};
 
 pub struct Preview {
     key: Key,
@@ -21,6 +21,9 @@ pub struct Preview {
 
 pub struct Content {
     pub summary: Summary,
+    pub work: Work,
+    /// What the session that it was forked or handed off from is called.
+    pub parent: Option<String>,
     pub pager: Pager<Conversation>,
     opened_for: Arc<Query>,
 }
@@ -122,7 +125,8 @@ impl App {
             let session = session.ok_or_else(|| Error::not_found("it is not in the library"))?;
             let (passages, summary) = read_passages(library, &session, &query, known, progress)?;
             let best = if keeps_place { None } else { passages.best(&query) };
-            Ok(Read { passages, summary, best })
+            let (work, parent) = (passages.transcript.work(), library.parent_label(&session));
+            Ok(Read { passages, summary, work, parent, best })
         };
         self.jobs.run(Lane::Preview, work, Self::show_preview);
     }
@@ -131,22 +135,22 @@ impl App {
         let Some(preview) = &mut self.preview else { return };
         let old = preview.content.take().and_then(Result::ok);
         preview.is_fresh = true;
-        preview.content = Some(read.map(|Read { passages, summary, best }| {
+        preview.content = Some(read.map(|Read { passages, summary, work, parent, best }| {
             let summary =
                 summary.or_else(|| Some(old.as_ref()?.summary.clone())).unwrap_or_default();
             let pager = match old.filter(|old| Arc::ptr_eq(&old.opened_for, &preview.query)) {
                 // A session that grows does not lose the reader's place.
                 Some(Content { mut pager, .. }) => {
-                    pager.edit(|conversation| conversation.passages = passages);
+                    pager.show_passages(passages);
                     pager
                 }
                 None => {
                     let (finder, theme) = (Finder::words(&preview.query), self.theme);
-                    Pager::new(Conversation { passages, finder, manner: Manner::Compact, theme })
-                        .at(best)
+                    let folder = preview.session.as_ref().and_then(|it| it.cwd.clone());
+                    Pager::new(Conversation::compact(passages, finder, folder, theme)).at(best)
                 }
             };
-            Content { summary, pager, opened_for: Arc::clone(&preview.query) }
+            Content { summary, work, parent, pager, opened_for: Arc::clone(&preview.query) }
         }));
     }
 }
@@ -154,5 +158,7 @@ impl App {
 struct Read {
     passages: Arc<Passages>,
     summary: Option<Summary>,
+    work: Work,
+    parent: Option<String>,
     best: Option<(usize, usize)>,
 }

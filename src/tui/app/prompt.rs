@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::exporting::Export;
 use super::staging::Targets;
 use super::{App, Field, Pane, Tone};
 
@@ -17,6 +18,8 @@ pub enum Purpose {
     Find,
     Palette,
     SearchTrash,
+    FilterPlan,
+    FilterReview,
     /// Steps through `sessions`, and is now `at` one of them.
     Rename {
         sessions: Vec<Arc<Session>>,
@@ -24,9 +27,21 @@ pub enum Purpose {
     },
     Tag(Targets),
     Untag(Targets),
+    /// With where the folder seems to be now.
+    MoveFrom(Option<String>),
+    /// With the old folder.
+    MoveTo(String),
+    /// What is typed is a secret, and is not shown.
+    Redact(Targets),
     Park,
     Request,
-    Fork(Arc<Session>),
+    /// With the last message to carry, unless that is all of them.
+    Fork(Arc<Session>, Option<usize>),
+    Split(Arc<Session>),
+    Export(Export),
+    VaultFolder,
+    /// Where the folder of a session in the vault is on this machine.
+    RestoreTo(Arc<Session>),
 }
 
 impl Purpose {
@@ -37,13 +52,22 @@ impl Purpose {
         };
         match self {
             Self::Search | Self::SearchTrash => "Search".into(),
+            Self::FilterPlan | Self::FilterReview => "Filter".into(),
             Self::Palette => "Action".into(),
             Self::Find => "Find".into(),
             Self::Rename { sessions, .. } if sessions.len() == 1 => "Rename".into(),
             Self::Rename { sessions, at } => format!("Rename {} of {}", at + 1, sessions.len()),
             Self::Request => "Ask".into(),
+            Self::MoveFrom(_) => "Move the sessions of".into(),
+            Self::MoveTo(_) => "Move them to".into(),
             Self::Park => "Title to park".into(),
-            Self::Fork(_) => "Fork's title (optional)".into(),
+            Self::Fork(_, None) => "Fork's title (optional)".into(),
+            Self::Fork(_, Some(at)) => format!("Fork from message {at}; title (optional)"),
+            Self::Split(_) => "Split into (first; second)".into(),
+            Self::VaultFolder => "The vault's folder".into(),
+            Self::RestoreTo(_) => "Its folder is not here; restore it for".into(),
+            Self::Export(_) => "Export to".into(),
+            Self::Redact(_) => "Text to redact".into(),
             Self::Tag(targets) => several("Tag", targets),
             Self::Untag(targets) => several("Untag", targets),
         }
@@ -112,6 +136,8 @@ impl App {
                 self.suggest();
             }
             Purpose::Palette | Purpose::SearchTrash => self.narrow_menu(&text),
+            Purpose::FilterPlan => self.filter_plan(&text),
+            Purpose::FilterReview => self.filter_review(&text),
             Purpose::Find if text != before => self.find(&text),
             _ => {}
         }
@@ -134,10 +160,28 @@ impl App {
             Purpose::Untag(targets) if !text.is_empty() => {
                 (targets.clone(), Action::Untag { name: text })
             }
+            Purpose::Redact(targets) if !text.is_empty() => {
+                return self.redact_text(targets.clone(), &text);
+            }
             Purpose::Request if !text.is_empty() => return self.request(text),
+            Purpose::MoveFrom(found) if !text.is_empty() => {
+                let start = found.clone().unwrap_or_else(|| text.clone());
+                return self.ask(Purpose::MoveTo(text), &start);
+            }
+            Purpose::MoveTo(from) if !text.is_empty() => {
+                return self.stage_move(from.into(), text.into());
+            }
             Purpose::Park if !text.is_empty() => return self.park(text),
-            Purpose::Fork(original) => {
-                return self.fork(Arc::clone(original), (!text.is_empty()).then_some(text));
+            Purpose::Fork(original, at) => {
+                return self.fork(Arc::clone(original), (!text.is_empty()).then_some(text), *at);
+            }
+            Purpose::Split(it) if !text.is_empty() => return self.split(Arc::clone(it), &text),
+            Purpose::Export(it) if !text.is_empty() => return self.export(it.clone(), text.into()),
+            Purpose::VaultFolder if !text.is_empty() => {
+                return self.turn_vault_on(Some(text.into()));
+            }
+            Purpose::RestoreTo(it) if !text.is_empty() => {
+                return self.restore_to(Arc::clone(it), text);
             }
             Purpose::Palette => return self.run_chosen(),
             _ => return self.answered(),
@@ -167,8 +211,11 @@ impl App {
     pub(super) fn cancel(&mut self) {
         match self.prompt.take().map(|prompt| prompt.purpose) {
             Some(Purpose::Search) => self.set_query(""),
+            Some(Purpose::FilterPlan) => self.filter_plan(""),
+            Some(Purpose::FilterReview) => self.filter_review(""),
             Some(Purpose::Find) => self.find(""),
             Some(Purpose::SearchTrash) => self.narrow_menu(""),
+            Some(Purpose::Export(_)) if self.task().is_some() => self.stop_task(),
             Some(Purpose::Palette) => drop(self.screens.pop()),
             _ => {}
         }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::prompt::Purpose;
 use super::{App, Exit, Tone};
-use crate::library::Library;
 use crate::library::creating::{Fork, Made, Park};
+use crate::library::{Launch, Library};
 use crate::session::{Author, Progress, Result, Session, text};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::Command;
@@ -24,11 +24,22 @@ impl App {
         None
     }
 
+    /// The session that is being read, else the one under the cursor.
+    pub(super) fn session_in_hand(&mut self) -> Option<Arc<Session>> {
+        self.reader().map(|reader| Arc::clone(&reader.session)).or_else(|| self.single())
+    }
+
     pub(super) fn resume(&mut self) {
         if self.current_group().is_some() {
             return self.toggle_group();
         }
-        let Some(session) = self.current() else { return };
+        self.current().into_iter().for_each(|session| self.go_into(session, Self::start_here));
+    }
+
+    fn start_here(&mut self, session: Arc<Session>) {
+        if session.vaulted.is_some() {
+            self.say(Tone::Plain, "Restoring it from the vault…");
+        }
         self.jobs.run(
             Lane::Change,
             move |library, _| library.launch(&session, &[]),
@@ -41,7 +52,10 @@ impl App {
     }
 
     pub(super) fn open_window(&mut self) {
-        let Some(session) = self.single() else { return };
+        self.single().into_iter().for_each(|session| self.go_into(session, Self::start_in_window));
+    }
+
+    fn start_in_window(&mut self, session: Arc<Session>) {
         let opened = format!("Resumed {} in a new tmux window", text::quoted(session.label()));
         self.jobs.run(
             Lane::Change,
@@ -54,10 +68,19 @@ impl App {
         );
     }
 
-    /// Inside tmux the agent opens beside the screen; elsewhere it takes the terminal.
     pub(super) fn request(&mut self, request: String) {
+        let asked = "Asked. What it proposes appears in the plan".to_owned();
+        self.start_agent(asked, move |library| library.ask(&request, None));
+    }
+
+    /// Inside tmux the agent opens beside the screen; elsewhere it takes the terminal.
+    pub(super) fn start_agent(
+        &mut self,
+        outcome: String,
+        launch: impl FnOnce(&Library) -> Result<Launch> + Send + 'static,
+    ) {
         let work = move |library: &Library| {
-            let (launch, is_beside) = (library.ask(&request, None)?, library.is_in_tmux());
+            let (launch, is_beside) = (launch(library)?, library.is_in_tmux());
             is_beside.then(|| library.open_pane(&launch)).transpose()?;
             Ok((launch, is_beside))
         };
@@ -66,7 +89,7 @@ impl App {
             if !is_beside {
                 return app.leave(Exit::Resume(launch));
             }
-            app.say_with_notes("Asked. What it proposes appears in the plan".into(), &launch.notes);
+            app.say_with_notes(outcome, &launch.notes);
         });
     }
 
@@ -80,8 +103,29 @@ impl App {
 
     pub(super) fn ask_fork(&mut self) {
         if let Some(session) = self.single() {
-            self.ask(Purpose::Fork(session), "");
+            self.ask(Purpose::Fork(session, None), "");
         }
+    }
+
+    /// It starts with the ticket keys that the session mentions.
+    pub(super) fn ask_split(&mut self) {
+        let Some(session) = self.single() else { return };
+        let work = move |library: &Library, _: &_| Ok((library.tickets(&session)?, session));
+        self.start_task("Reading", work, |app, (tickets, session)| {
+            app.ask(Purpose::Split(session), &tickets.join("; "));
+        });
+    }
+
+    pub(super) fn split(&mut self, original: Arc<Session>, typed: &str) {
+        let items = typed.split([';', '；']).filter(|item| !item.trim().is_empty());
+        let items: Vec<String> = items.map(Into::into).collect();
+        self.edit_plan(
+            move |library| library.split(&original, &items, None, &Author::User),
+            |app, staged| {
+                app.prompt = None;
+                app.staged(staged, None);
+            },
+        );
     }
 
     /// On the agent's configured model. Checking that would call the provider, so it is left to
@@ -93,8 +137,13 @@ impl App {
         });
     }
 
-    pub(super) fn fork(&mut self, original: Arc<Session>, title: Option<String>) {
-        let fork = Fork { title, ..Fork::default() };
+    pub(super) fn fork(
+        &mut self,
+        original: Arc<Session>,
+        title: Option<String>,
+        at: Option<usize>,
+    ) {
+        let fork = Fork { title, at, focus: None };
         self.make("Made the fork", move |library| library.fork(&original, &fork, &Author::User));
     }
 
@@ -112,6 +161,7 @@ impl App {
                 None => format!("{name} is already in {agent}"),
             };
             app.prompt = None;
+            app.screens.clear();
             app.say_with_notes(outcome, &notes);
             app.go_to(session.key.clone());
         });

@@ -77,7 +77,7 @@ impl Marks {
 #[derive(Clone)]
 pub struct Targets {
     pub sessions: Vec<Arc<Session>>,
-    selection: Selection,
+    pub(super) selection: Selection,
     /// What the user should hear of how far the key reached.
     reach: Option<String>,
 }
@@ -198,7 +198,7 @@ impl App {
         let reach = reach.into_iter().chain(staged.replacing()).reduce(|a, b| format!("{a}; {b}"));
         let Staged { changes, spared, .. } = staged;
         let explain =
-            |(change, why): &(Change, _)| format!("{}: {why}", text::quoted(&change.label));
+            |(change, why): &(Change, _)| format!("{}: {why}", text::quoted(&change.shown_label()));
         self.spared = spared.iter().map(explain).collect();
         let tone = if reach.is_some() { Tone::Warning } else { Tone::Plain };
         let staged = match (&changes[..], reach) {
@@ -206,9 +206,13 @@ impl App {
             (_, None) => format!("Staged {}", tally(&changes)),
             (_, Some(reach)) => format!("Staged {} ({reach})", tally(&changes)),
         };
-        let [review, messages] = [Command::Review, Command::Messages].map(|c| self.keymap.label(c));
+        let [review, back, messages] =
+            [Command::Review, Command::TakeBack, Command::Messages].map(|c| self.keymap.label(c));
         match &self.spared[..] {
-            [] => self.say(tone, format!("{staged}. Press {review} to review and commit")),
+            [] => self.say(
+                tone,
+                format!("{staged}. Press {review} to review and commit, {back} to take it back"),
+            ),
             [only] => self.say(Tone::Warning, format!("{staged}. Spared {only}")),
             all @ [first, ..] => self.say(
                 Tone::Warning,

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::taking_back::PlanEdit;
 use super::{App, Page, Pane, Screen, Tone, pages};
 use crate::library::tidying::Tidied;
 use crate::library::{Library, tally};
@@ -32,7 +33,13 @@ impl App {
         let work = move |library: &Library, progress: &Progress| {
             library.tidy(&typed, &library.tidy_rules(), progress)
         };
-        self.start_task("Tidying", work, |app, tidied| app.edit_plan(|_| Ok(tidied), Self::tidied));
+        self.start_task("Tidying", work, Self::show_tidied);
+    }
+
+    pub(super) fn show_tidied(&mut self, tidied: Tidied) {
+        let before = self.plan.rows.iter().map(|row| &row.change);
+        self.plan_edits.extend(PlanEdit::of_staged(before, &tidied.staged.changes, &[]));
+        self.edit_plan(|_| Ok(tidied), Self::tidied);
     }
 
     fn tidied(&mut self, Tidied { examined, staged, warnings }: Tidied) {
@@ -41,8 +48,8 @@ impl App {
         if staged.changes.is_empty() && staged.spared.is_empty() {
             return self.say(Tone::Plain, format!("Nothing new to propose for {examined}"));
         }
-        let first =
-            self.plan.rows.iter().position(|row| Some(&row.change) == staged.changes.first());
+        let new: HashSet<&Change> = staged.changes.iter().collect();
+        let first = self.plan.rows.iter().position(|row| new.contains(&row.change));
         if let Some(line) = first.and_then(|at| self.plan.groups.line_of(at, true)) {
             (self.plan.cursor.index, self.focus) = (line, Pane::Plan);
         }
@@ -76,14 +83,18 @@ impl App {
         change
     }
 
-    /// A test for the rows that were staged for the same reason as the chosen one.
+    /// A test for the rows that were staged for the same reason as the chosen one, and that the
+    /// filter shows.
     fn same_reason(&mut self) -> Option<impl Fn(&Change) -> bool + Send + use<>> {
         let chosen = self.chosen_change()?;
-        Some(move |change: &Change| match (chosen.kind, &chosen.reason) {
+        let is_alike = |change: &&Change| match (chosen.kind, &chosen.reason) {
             (Some(kind), _) => change.kind == Some(kind),
             (None, Some(_)) => change.reason == chosen.reason,
             (None, None) => change.reason.is_none() && change.action.name() == chosen.action.name(),
-        })
+        };
+        let shown = self.plan.shown().iter().map(|row| &row.change);
+        let rows: HashSet<Change> = shown.filter(is_alike).cloned().collect();
+        Some(move |change: &Change| rows.contains(change))
     }
 
     pub(super) fn unstage_reason(&mut self) {
@@ -110,7 +121,7 @@ impl App {
         }
     }
 
-    fn soften(&mut self, which: impl Fn(&Change) -> bool + Send + 'static) {
+    pub(super) fn soften(&mut self, which: impl Fn(&Change) -> bool + Send + 'static) {
         self.edit_plan(
             |library| library.soften(which),
             |app, archives| match archives.len() {
@@ -131,7 +142,7 @@ impl App {
         if change.keeper.is_none() {
             return self.say(Tone::Warning, "This row is not a duplicate, so it has no keeper");
         }
-        let (key, kept) = (change.key.clone(), text::excerpt(&change.label, 24));
+        let (key, kept) = (change.key.clone(), text::excerpt(&change.shown_label(), 24));
         self.edit_plan(
             move |library| library.swap(&key),
             move |app, rows| {
@@ -186,6 +197,6 @@ impl App {
     pub(super) fn read_comparison(&mut self) -> bool {
         let pager = self.compared.as_ref().and_then(|compared| compared.pager.as_ref());
         let page = pager.map(|pager| Page::new(COMPARISON, pager.document().clone()));
-        page.map(|page| self.screens.push(Screen::Page(page))).is_some()
+        page.map(|page| self.screens.push(Screen::Page(page.into()))).is_some()
     }
 }

@@ -3,20 +3,28 @@
 use std::mem;
 use std::ops::Range;
 
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 
-use super::{Finder, Rich, TextRow, table};
+use super::{Finder, Highlighter, Rich, TextRow, table};
 use crate::session::text;
 use crate::tui::theme::Theme;
 
-pub fn rows(source: &str, width: usize, finder: &Finder, theme: &Theme) -> Vec<TextRow> {
+pub fn rows(
+    source: &str,
+    width: usize,
+    finder: &Finder,
+    highlighter: &Highlighter,
+    theme: &Theme,
+) -> Vec<TextRow> {
     let mut writer = Writer {
         source,
         read: 0,
         skipped: 0,
         width,
         finder,
+        highlighter,
+        code: None,
         theme,
         rows: Vec::new(),
         text: Rich::default(),
@@ -36,6 +44,29 @@ pub fn rows(source: &str, width: usize, finder: &Finder, theme: &Theme) -> Vec<T
     writer.rows
 }
 
+/// The language and the text of each code block.
+pub fn code_blocks(source: &str) -> Vec<(String, String)> {
+    let (mut blocks, mut open) = (Vec::new(), None);
+    for event in Parser::new(source) {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(kind)), _) => {
+                open = Some((language(&kind), String::new()))
+            }
+            (Event::Text(text), Some((_, code))) => code.push_str(&text),
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
+            _ => {}
+        }
+    }
+    blocks
+}
+
+fn language(kind: &CodeBlockKind) -> String {
+    match kind {
+        CodeBlockKind::Fenced(info) => info.split([' ', ',']).next().unwrap_or_default().into(),
+        CodeBlockKind::Indented => String::new(),
+    }
+}
+
 struct Writer<'a> {
     source: &'a str,
     /// How much of the source has been dealt with.
@@ -44,6 +75,9 @@ struct Writer<'a> {
     skipped: usize,
     width: usize,
     finder: &'a Finder,
+    highlighter: &'a Highlighter,
+    /// The code block in hand: its language, and its text so far.
+    code: Option<(String, String)>,
     theme: &'a Theme,
     rows: Vec<TextRow>,
     /// The paragraph or table cell in hand.
@@ -73,6 +107,10 @@ impl Writer<'_> {
                 _ => {}
             }
             return;
+        }
+        if let (Some((_, code)), Event::Text(text)) = (&mut self.code, &event) {
+            self.read = range.end;
+            return code.push_str(text);
         }
         let written = &source[range.clone()];
         let reached = if matches!(event, Event::End(_)) { range.end } else { range.start };
@@ -170,9 +208,9 @@ impl Writer<'_> {
                 self.push(&format!("{} ", "#".repeat(level as usize)), theme.dim);
             }
             Tag::BlockQuote(_) => self.open_margin(None, "│ "),
-            Tag::CodeBlock(_) => {
+            Tag::CodeBlock(kind) => {
                 self.open_margin(None, "  ");
-                self.styles.push(theme.code);
+                self.code = Some((language(&kind), String::new()));
             }
             Tag::List(_) => {
                 self.flush();
@@ -217,7 +255,8 @@ impl Writer<'_> {
                 self.margins.pop();
             }
             TagEnd::CodeBlock => {
-                self.styles.pop();
+                let (language, code) = self.code.take().unwrap_or_default();
+                self.text.append(&self.highlighter.code(&language, &code, self.theme));
                 self.end_block();
                 self.margins.pop();
             }
@@ -297,7 +336,7 @@ mod tests {
     use super::*;
 
     fn laid_out(source: &str) -> String {
-        let rows = rows(source, 30, &Finder::Nothing, &Theme::PLAIN);
+        let rows = rows(source, 30, &Finder::Nothing, &Highlighter::default(), &Theme::PLAIN);
         rows.iter().map(|row| format!("{}\n", row.line.to_string().trim_end())).collect()
     }
 

@@ -1,6 +1,7 @@
 //! Scrolls through a document of any length, laying out only the blocks in view.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::TextRow;
@@ -13,6 +14,11 @@ const CONTEXT: usize = 3;
 pub trait Document {
     fn blocks(&self) -> usize;
     fn lay_out(&self, block: usize, width: usize) -> Vec<TextRow>;
+
+    /// A hidden block keeps its number, and has no rows.
+    fn is_hidden(&self, _block: usize) -> bool {
+        false
+    }
 
     /// About the row of a block in which this byte of its text is.
     fn row_of(&self, _block: usize, _byte: usize, _width: usize) -> usize {
@@ -43,7 +49,7 @@ struct Place {
 pub struct Pager<D> {
     document: D,
     top: Place,
-    /// The match that was last gone to.
+    /// The match or the block that was last gone to.
     current: Option<Place>,
     /// A block to open at, once the size is known.
     opening: Option<usize>,
@@ -55,8 +61,11 @@ pub struct Pager<D> {
 }
 
 /// What a pager shows.
+#[derive(Default)]
 pub struct Window {
     pub rows: Vec<TextRow>,
+    /// The block of each row.
+    pub blocks: Vec<usize>,
     /// Which of the rows holds the current match.
     pub current: Option<usize>,
     pub more_below: bool,
@@ -92,12 +101,68 @@ impl<D: Document> Pager<D> {
     pub fn edit(&mut self, change: impl FnOnce(&mut D)) {
         change(&mut self.document);
         self.cache.clear();
+        self.current = self.current.filter(|it| self.is_shown(it.block));
+    }
+
+    /// Shows another reading of the same text. `counterpart` gives the new block for an old one.
+    pub fn replace(&mut self, document: D, counterpart: impl Fn(&D, &D, usize) -> usize) {
+        let old = std::mem::replace(&mut self.document, document);
+        let moved = |block| counterpart(&old, &self.document, block);
+        let place = |place: Place| Place { block: moved(place.block), ..place };
+        (self.top, self.current) = (place(self.top), self.current.map(place));
+        self.opening = self.opening.map(moved);
+        self.best = self.best.map(|(block, byte)| (moved(block), byte));
+        self.edit(|_| {});
+    }
+
+    /// Goes to the first of these blocks, and scrolls no more than it takes to show them.
+    pub fn show(&mut self, blocks: Range<usize>) {
+        self.open();
+        let Some(last) = blocks.clone().rfind(|&block| self.is_shown(block)) else { return };
+        let (start, end) = (Place { block: blocks.start, row: 0 }, self.end_of(last));
+        let span = self.height.saturating_sub(1).cast_signed();
+        self.top = self.top.max(self.moved(end, -span)).min(start);
+        self.current = Some(start);
+        self.settle();
+    }
+
+    /// Goes to a block, and puts it at the top.
+    pub fn jump(&mut self, block: usize) {
+        self.opening = None;
+        self.top = Place { block, row: 0 };
+        self.current = self.matches(block).first().copied();
+        self.settle();
+    }
+
+    /// Scrolls to the end, and goes to the last block.
+    pub fn go_to_last(&mut self) {
+        self.go(Motion::Bottom);
+        self.current = self.shown_before(usize::MAX).map(|block| Place { block, row: 0 });
+    }
+
+    /// Goes to a block that is in view.
+    pub fn choose(&mut self, block: usize) {
+        self.current = Some(Place { block, row: 0 });
+    }
+
+    /// The next search starts from the top of the window.
+    pub fn forget_match(&mut self) {
         self.current = None;
     }
 
-    /// The block of the current match, else the one at the top.
+    /// The block that was last gone to, else the one at the top.
     pub fn block(&self) -> usize {
-        self.current.unwrap_or(self.top).block
+        self.opening.unwrap_or(self.current.unwrap_or(self.top).block)
+    }
+
+    pub fn is_on_match(&mut self) -> bool {
+        self.open();
+        let Some(Place { block, row }) = self.current else { return false };
+        self.rows(block).get(row).is_some_and(|row| row.has_match)
+    }
+
+    pub fn is_at_start(&mut self) -> bool {
+        self.before(self.top).is_none()
     }
 
     pub fn is_at_end(&mut self) -> bool {
@@ -149,13 +214,14 @@ impl<D: Document> Pager<D> {
         (self.width, self.height) = (width, height);
         self.open();
         self.settle();
-        let mut window = Window { rows: Vec::new(), current: None, more_below: false };
-        let mut next = Some(self.top).filter(|_| self.document.blocks() > 0);
+        let mut window = Window::default();
+        let mut next = Some(self.top).filter(|top| self.is_shown(top.block));
         while let Some(place) = next.filter(|_| window.rows.len() < height) {
             if self.current == Some(place) {
                 window.current = Some(window.rows.len());
             }
             window.rows.push(self.rows(place.block)[place.row].clone());
+            window.blocks.push(place.block);
             next = self.after(place);
         }
         window.more_below = next.is_some();
@@ -163,7 +229,7 @@ impl<D: Document> Pager<D> {
     }
 
     fn open(&mut self) {
-        if let Some(block) = self.opening.take().filter(|&block| block < self.document.blocks()) {
+        if let Some(block) = self.opening.take().filter(|&block| self.is_shown(block)) {
             let best = self.best.filter(|(own, _)| *own == block);
             let row = best.map_or(0, |(_, byte)| self.document.row_of(block, byte, self.width));
             let nearest = self.matches(block).into_iter().min_by_key(|it| it.row.abs_diff(row));
@@ -188,9 +254,10 @@ impl<D: Document> Pager<D> {
 
     /// Brings the top back within the document, leaving no empty rows that could be filled.
     fn settle(&mut self) {
-        let Some(last) = self.document.blocks().checked_sub(1) else { return };
-        let block = self.top.block.min(last);
-        let top = Place { block, row: self.top.row.min(self.rows(block).len() - 1) };
+        let from = self.top.block;
+        let Some(block) = self.shown_from(from).or_else(|| self.shown_before(from)) else { return };
+        let top =
+            if block > from { Place { block, row: 0 } } else { self.top.min(self.end_of(block)) };
         let span = self.height.saturating_sub(1).cast_signed();
         let bottom = self.moved(top, span);
         self.top = self.moved(bottom, -span);
@@ -206,18 +273,33 @@ impl<D: Document> Pager<D> {
     }
 
     fn after(&mut self, Place { block, row }: Place) -> Option<Place> {
-        if block < self.document.blocks() && row + 1 < self.rows(block).len() {
+        if self.is_shown(block) && row + 1 < self.rows(block).len() {
             return Some(Place { block, row: row + 1 });
         }
-        (block + 1 < self.document.blocks()).then_some(Place { block: block + 1, row: 0 })
+        Some(Place { block: self.shown_from(block.checked_add(1)?)?, row: 0 })
     }
 
     fn before(&mut self, Place { block, row }: Place) -> Option<Place> {
         if row > 0 {
             return Some(Place { block, row: row - 1 });
         }
-        let block = block.min(self.document.blocks()).checked_sub(1)?;
-        Some(Place { block, row: self.rows(block).len() - 1 })
+        self.shown_before(block).map(|block| self.end_of(block))
+    }
+
+    fn end_of(&mut self, block: usize) -> Place {
+        Place { block, row: self.rows(block).len() - 1 }
+    }
+
+    fn is_shown(&self, block: usize) -> bool {
+        block < self.document.blocks() && !self.document.is_hidden(block)
+    }
+
+    fn shown_from(&self, block: usize) -> Option<usize> {
+        (block..self.document.blocks()).find(|&block| self.is_shown(block))
+    }
+
+    fn shown_before(&self, block: usize) -> Option<usize> {
+        (0..block.min(self.document.blocks())).rfind(|&block| self.is_shown(block))
     }
 
     /// Never empty.

@@ -67,7 +67,11 @@ impl Rich {
 
     /// The first line, unwrapped.
     pub fn line(&self) -> Line<'static> {
-        self.row(0..self.text.find('\n').unwrap_or(self.text.len())).line
+        self.first_row().line
+    }
+
+    pub fn first_row(&self) -> TextRow {
+        self.row(0..self.text.find('\n').unwrap_or(self.text.len()))
     }
 
     /// Breaks after spaces and wide characters where it can, and never within a character.

@@ -1,13 +1,13 @@
-//! A document of paragraphs and changes: a dry run, a report, the help.
+//! A document of paragraphs and changes: a report, the help.
 
 use super::chart::Chart;
-use super::{Document, Rich, TextRow};
+use super::{ChangeLine, Columns, Document, Rich, TextRow};
 use crate::library::{Row, Status};
-use crate::session::{Author, Change, text};
+use crate::session::text;
 use crate::tui::theme::Theme;
 
-/// Enough to know a session by, when all it has is its first prompt.
-const LABEL_WIDTH: usize = 100;
+/// So many changes are laid out together.
+const LINED_UP: usize = 200;
 /// The least and the most room for the names in a table.
 const NAME_WIDTH: (usize, usize) = (8, 50);
 
@@ -20,7 +20,7 @@ pub struct Sheet {
 #[derive(Clone)]
 enum Item {
     Text { lead: Rich, text: Rich },
-    Change(Box<Row>),
+    Changes(Vec<Row>),
     Table(Vec<(String, String)>),
     Chart(Chart),
 }
@@ -59,16 +59,9 @@ impl Sheet {
         self.items.push(Item::Chart(chart));
     }
 
-    pub fn changes<'a>(&mut self, rows: impl IntoIterator<Item = &'a Row>) {
-        self.items.extend(rows.into_iter().map(|row| Item::Change(Box::new(row.clone()))));
-    }
-
-    /// Why a change was staged and by whom, if there is anything to say.
-    pub fn motive(change: &Change) -> Option<String> {
-        let author = (change.author != Author::User).then(|| format!("by {}", change.author));
-        match (author, &change.reason) {
-            (Some(author), Some(reason)) => Some(format!("{author}: {reason}")),
-            (author, reason) => author.or_else(|| reason.clone()),
+    pub fn changes(&mut self, rows: &[&Row]) {
+        for rows in rows.chunks(LINED_UP) {
+            self.items.push(Item::Changes(rows.iter().map(|&row| row.clone()).collect()));
         }
     }
 
@@ -84,50 +77,27 @@ impl Sheet {
         rows.iter().enumerate().map(line).collect()
     }
 
-    fn change(&self, Row { change, status, detail }: &Row, width: usize) -> Vec<TextRow> {
+    /// What went wrong is given in full, below its line.
+    fn change_lines(&self, rows: &[Row], width: usize) -> Vec<TextRow> {
         let theme = &self.theme;
-        let (status_style, detail_style) = match status {
-            Status::Ready | Status::Applied => (theme.good, theme.dim),
-            Status::Blocked | Status::Failed | Status::Pending => {
-                (theme.danger.patch(theme.strong), theme.danger)
-            }
+        let line = |row: &Row| {
+            let mut line =
+                ChangeLine::of_row(row, row.change.reason.as_deref().unwrap_or(""), theme);
+            line.details.retain(|(text, _)| row.status == Status::Applied || *text != row.detail);
+            line
         };
-        let lead = match status {
-            Status::Applied => Rich::new(&format!("{:11}", change.action.past()), theme.good),
-            _ => Rich::new(&format!("{:8}", status.name()), status_style)
-                .and(&format!("{:10}", change.action.name()), theme.action(&change.action)),
-        };
-        let mut body = Rich::new(&text::excerpt(&change.label, LABEL_WIDTH), theme.plain);
-        if let Some(argument) = change.action.argument() {
-            body.push(&format!(" {}", text::excerpt(&argument, 400)), theme.strong);
-        }
-        // Untitled sessions, and duplicates, can look alike. A short detail shares the row.
-        let (id, mut detail) = (text::excerpt(change.id.as_str(), 40), detail.as_str());
-        let room = width.saturating_sub(lead.width() + body.width());
-        let both = format!("{}  {id}", text::excerpt(detail, width));
-        let is_aside = matches!(status, Status::Ready | Status::Applied);
-        let right = if is_aside && text::width(&both) + 2 <= room {
-            detail = "";
-            &both
-        } else {
-            &id
-        };
-        let gap = room.checked_sub(text::width(right)).filter(|&gap| gap >= 2);
-        if let Some(gap) = gap {
-            body.push(&format!("{:gap$}{right}", ""), theme.dim);
-        }
-        let mut rows = body.hang(&lead, width);
-        let margin = Rich::new(&" ".repeat(lead.width().min(width / 6)), theme.plain);
-        let motive = Self::motive(change).unwrap_or_default();
-        let mut first = Rich::new(if gap.is_none() { &id } else { "" }, theme.dim);
-        first.push(if gap.is_none() && !detail.is_empty() { " · " } else { "" }, theme.dim);
-        first.push(&text::excerpt(detail, 2_000), detail_style);
-        for note in [first, Rich::new(&text::excerpt(&motive, 2_000), theme.dim)] {
-            if !note.text().is_empty() {
-                rows.extend(note.hang(&margin, width));
+        let lines: Vec<_> = rows.iter().map(line).collect();
+        let (columns, mut all) = (Columns::fitting(&lines, width), Vec::new());
+        for (row, line) in rows.iter().zip(&lines) {
+            all.push(columns.line(line, theme).first_row());
+            if row.status != Status::Applied {
+                let why = format!("{}: {}", row.status.name(), text::excerpt(&row.detail, 2_000));
+                all.extend(
+                    Rich::new(&why, theme.danger).hang(&Rich::new("  ", theme.plain), width),
+                );
             }
         }
-        rows
+        all
     }
 }
 
@@ -140,7 +110,7 @@ impl Document for Sheet {
         let wrapped = |lines: Vec<Rich>| lines.iter().flat_map(|line| line.wrap(width)).collect();
         match &self.items[block] {
             Item::Text { lead, text } => text.hang(lead, width),
-            Item::Change(row) => self.change(row, width),
+            Item::Changes(rows) => self.change_lines(rows, width),
             Item::Table(rows) => wrapped(self.table_lines(rows, width)),
             Item::Chart(chart) => wrapped(chart.lines(width, &self.theme)),
         }

@@ -24,6 +24,9 @@ pub fn sheet(stats: &Stats, tidy_key: &str, theme: Theme) -> Sheet {
         format::size(deleted.bytes),
     );
     sheet.paragraph(Rich::new(&tidy, theme.plain));
+    for sentence in stats.savings() {
+        sheet.paragraph(Rich::new(&sentence, theme.plain));
+    }
     for warning in &stats.warnings {
         sheet.paragraph(Rich::new(&format!("Warning: {warning}"), theme.warning));
     }
@@ -46,6 +49,7 @@ pub fn sheet(stats: &Stats, tidy_key: &str, theme: Theme) -> Sheet {
         (session.label().to_owned(), [messages.to_string(), format::size(bytes)])
     });
     add_table(&mut sheet, ("Largest", ["Msgs", "Size"]), largest.collect());
+    add_table(&mut sheet, ("On disk", ["Size"]), stats.disk.rows());
     sheet
 }
 

@@ -1,6 +1,6 @@
 //! What keys do, however fast they come and whatever changes meanwhile.
 
-use crossterm::event::{MouseButton, MouseEventKind};
+use crossterm::event::MouseEventKind;
 use ratatui::backend::Backend;
 use ratatui::style::Color;
 
@@ -48,7 +48,7 @@ fn keys_typed_ahead_of_marking_act_on_the_marks() {
 fn fuzzy_matches_are_labelled_and_never_marked_in_bulk() {
     let scene = Scene::usual();
     let mut driver = scene.open(WIDE);
-    driver.search("rdsdbg").shows("Redis debug [fuzzy]");
+    driver.search("rdsdbg").shows("≈ Redis debug").shows("≈ fuzzy");
     driver.type_ahead("* d").settle().shows("Marked 0 sessions");
     assert_eq!(driver.plan(), [""; 0]);
 }
@@ -57,7 +57,7 @@ fn fuzzy_matches_are_labelled_and_never_marked_in_bulk() {
 fn a_bulk_delete_names_what_it_spared() {
     let scene = Scene::usual();
     let mut driver = scene.open(WIDE);
-    driver.press("j p c y esc").shows("[pinned]").press("* d").shows("Spared 2");
+    driver.press("j p c y esc").shows("★ pinned").press("* d").shows("Spared 2");
     assert_eq!(driver.plan(), ["delete draft", "delete retro", "delete trip"]);
     driver.press("!").shows("\"Q3 pricing\"").shows("pinned").shows("\"Redis debug\"");
 }
@@ -90,7 +90,7 @@ fn what_an_agent_stages_appears_and_is_not_committed_unseen() {
         ..Change::new(session, Action::Delete)
     };
     library.stage(vec![change], Selection::Named).unwrap();
-    driver.look().press("y esc").shows("by hermes: a duplicate");
+    driver.look().press("y esc").shows("by hermes  a duplicate");
     assert_eq!(driver.plan(), ["delete retro"]);
     driver.press("backtab x");
     assert_eq!(driver.plan(), [""; 0]);
@@ -168,7 +168,7 @@ fn an_older_commit_is_a_key_away() {
         .shows("Commit 2 by you")
         .press("left")
         .shows("Commit 1 by you");
-    driver.press("y").shows("unarchived").press("esc").shows("Q3 pricing retro [pinned]");
+    driver.press("y").shows("unarchived").press("esc").shows("★ Q3 pricing retro");
 }
 
 #[test]
@@ -232,7 +232,7 @@ fn the_reader_reaches_the_end_of_a_huge_message() {
 fn the_mouse_moves_the_cursor() {
     let scene = Scene::usual();
     let mut driver = scene.open(WIDE);
-    assert_eq!(driver.mouse(MouseEventKind::Down(MouseButton::Left), 10, 4).current(), "price");
+    assert_eq!(driver.click_on("Q3 pricing").current(), "price");
     assert_eq!(driver.mouse(MouseEventKind::ScrollDown, 10, 4).current(), "trip");
 }
 

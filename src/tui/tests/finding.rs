@@ -5,10 +5,12 @@ use std::os::unix::fs::PermissionsExt;
 use super::{NARROW, Scene, WIDE};
 
 #[test]
-fn the_users_text_is_shown_as_typed() {
+fn the_users_markdown_is_shown_as_typed_on_request() {
     let scene = Scene::empty();
     scene.hermes.session("a").title("Signs").chat(&["Is **this** `kept`?", "It is **bold**."]);
-    scene.open(NARROW).press("v").shows("Is **this** `kept`?").shows("It is bold.");
+    let mut driver = scene.open(NARROW);
+    driver.press("v").shows("Is this kept?").shows("It is bold.");
+    driver.press("m").shows("Is **this** `kept`?");
 }
 
 #[test]
@@ -30,10 +32,10 @@ fn a_match_in_tool_traffic_is_shown() {
     let session = scene.hermes.session("a").title("Build").chat(&["More"; 40]);
     session.tool("terminal", call, "error E0499 in zebra.rs").chat(&["More"; 40]);
     let mut driver = scene.open(WIDE);
-    driver.search("in:all zebra").shows("tool  error E0499 in zebra.rs");
-    driver.press("v").shows("terminal · shown for its match");
+    driver.search("in:all zebra").shows("│ error E0499 in zebra.rs");
+    driver.press("v").shows("▾ run  make flamingo");
     assert_eq!(driver.highlighted(), "zebra");
-    driver.press("esc").search("flamingo").shows("tool  make flamingo");
+    driver.press("esc").search("flamingo").shows("│ $ make flamingo");
 }
 
 #[test]
@@ -112,7 +114,11 @@ fn the_palette_runs_an_action_on_the_rows_of_the_search() {
 fn a_question_finds_a_session_that_lacks_some_words() {
     let scene = Scene::empty();
     scene.hermes.session("a").title("Retries").chat(&["How often?", "Eight times."]);
-    scene.open(NARROW).search("what did we decide on retries").shows("Retries [partial]");
+    scene
+        .open(NARROW)
+        .search("what did we decide on retries")
+        .shows("≈ Retries")
+        .shows("≈ partial");
 }
 
 #[test]
@@ -130,5 +136,5 @@ fn a_key_shows_the_sessions_about_the_same_thing() {
     scene.hermes.session("a").title("Loaf").user("sourdough starter");
     scene.hermes.session("b").title("Rye").user("a sourdough starter from rye");
     scene.hermes.session("c").title("Tax").user("receipts");
-    scene.open(WIDE).search("loaf").press("~").shows("Rye [similar]").lacks("Tax");
+    scene.open(WIDE).search("loaf").press("~").shows("≈ Rye").shows("≈ similar").lacks("Tax");
 }

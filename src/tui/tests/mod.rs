@@ -2,11 +2,17 @@
 
 mod behaviour;
 mod finding;
+mod listing;
+mod moving;
 mod odd_input;
 mod panics;
+mod picking;
+mod reading;
 mod screens;
 mod settings;
+mod tables;
 mod tidying;
+mod vault;
 mod working;
 
 use std::path::Path;
@@ -18,7 +24,7 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use tempfile::TempDir;
 
-use super::app::App;
+use super::app::{App, Opening};
 use super::events::{Event, Input};
 use super::view::Painter;
 use crate::fixture::Hermes;
@@ -28,6 +34,7 @@ use crate::session::{Environment, Time, text};
 const NOW: f64 = 1_785_000_000.0;
 const WIDE: (u16, u16) = (120, 26);
 const NARROW: (u16, u16) = (60, 15);
+const BROWSING: Opening = Opening::Browse { query: "", is_typing: false };
 
 struct Scene {
     hermes: Hermes,
@@ -139,10 +146,14 @@ struct Driver {
 }
 
 impl Driver {
-    fn start(library: Library, (width, height): (u16, u16)) -> Self {
+    fn start(library: Library, size: (u16, u16)) -> Self {
+        Self::start_as(library, BROWSING, size)
+    }
+
+    fn start_as(library: Library, opening: Opening, (width, height): (u16, u16)) -> Self {
         let (sender, events) = mpsc::channel();
         Self {
-            app: App::start(library, "", sender).unwrap(),
+            app: App::start(library, opening, sender).unwrap(),
             events,
             terminal: TestBackend::new(width, height),
             painter: Painter::default(),

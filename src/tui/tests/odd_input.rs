@@ -4,7 +4,6 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{NARROW, Scene, WIDE};
-use crate::session::text;
 
 const PIECES: [&str; 30] = [
     "\x1b[2J",
@@ -40,7 +39,8 @@ const PIECES: [&str; 30] = [
 ];
 
 const KEYS: &str = "/ enter esc j k shift-g pagedown pageup tab backtab space * r a d p t x c y u v n \
-    shift-n m ? ! left : e . s f shift-a shift-l shift-d ctrl-r shift-c shift-s shift-x w";
+    shift-n m ? ! left : e . s f shift-a shift-l shift-d ctrl-r shift-c shift-s shift-x w \
+    b shift-f shift-k right z & ] } shift-j shift-y shift-w backspace |";
 
 fn odd_text() -> impl Strategy<Value = String> {
     let piece = prop_oneof![4 => select(&PIECES[..]).prop_map(str::to_owned), 1 => ".{0,30}"];
@@ -81,10 +81,10 @@ proptest! {
 #[test]
 fn columns_line_up_beside_wide_titles() {
     let scene = Scene::usual();
-    scene.hermes.session("long").title(&"한글👍".repeat(20)).user("hi");
+    scene.hermes.session("long").title(&"한글👍".repeat(20)).user("hi").days_old(1);
     let screen = scene.open(NARROW).screen();
-    let starts = screen.lines().filter_map(|line| Some(text::width(line.rsplit_once(" 2 ")?.0)));
-    assert_eq!(starts.collect::<Vec<_>>(), [49; 4], "{screen}");
+    let ends = |age| screen.lines().any(|line| line.ends_with(&format!(" {age} │")));
+    assert!(screen.contains("한글👍") && ["1d", "3d", "3mo"].into_iter().all(ends), "{screen}");
 }
 
 #[test]

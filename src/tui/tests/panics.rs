@@ -34,7 +34,7 @@ fn a_panic_on_any_thread_restores_the_terminal() {
 fn browse_until_panic(on_worker: bool) {
     let (scene, (sender, events)) = (Scene::usual(), mpsc::channel());
     let _traps = Traps::set(&sender).unwrap();
-    let mut app = App::start(scene.library(), "", sender.clone()).unwrap();
+    let mut app = App::start(scene.library(), super::BROWSING, sender.clone()).unwrap();
     panic_once_searching(&mut app, on_worker);
     assert!(matches!(crate::tui::run(&mut app, &sender, &events), Ok(Exit::Failed(_))));
 }

@@ -5,6 +5,7 @@ use ratatui::style::Color;
 use super::{Driver, Scene, WIDE};
 use crate::library::{Library, Options};
 use crate::tui::Preferences;
+use crate::tui::keys::Command;
 
 #[test]
 fn keys_query_and_sort_are_taken_from_the_configuration() {
@@ -13,7 +14,7 @@ fn keys_query_and_sort_are_taken_from_the_configuration() {
         "query = 'pricing'\nsort = 'title'\n[keys]\ndelete = 'Z'\narchive = ['d']\npin = []\nquit = ['q', 'ctrl-q']",
     );
     let mut driver = scene.open(WIDE);
-    driver.shows("Search  pricing").shows("by title").shows("d archive").shows("Z delete");
+    driver.shows("› pricing ").shows("by title").shows("d archive").shows("Z delete");
     driver.press("g a p shift-z j d j : p i n enter");
     assert_eq!(driver.plan(), ["archive price", "delete draft", "pin retro"]);
 }
@@ -25,12 +26,19 @@ fn a_newer_action_gives_up_a_key_that_the_configuration_uses() {
     let mut driver = scene.open(WIDE);
     driver.press("~");
     assert_eq!(driver.plan().len(), 1);
+
+    // Only where both would be heard.
+    scene.configure("[keys]\nolder_commit = 'left'\ntag = 'b'");
+    let keymap = Preferences::of(scene.library().environment()).unwrap().keymap;
+    assert_eq!(keymap.label(Command::PreviousAgent), "←");
+    assert_eq!(keymap.label(Command::ByProject), ":by_project");
 }
 
 #[test]
 fn a_bad_setting_names_its_line_and_what_was_meant() {
     for (toml, expected) in [
         ("\ntheme = 'ligth'", "line 2: there is no theme `ligth`; did you mean `light`?"),
+        ("start = 'serch'", "line 1: there is no start `serch`; did you mean `search`?"),
         ("sort = 'titel'", "line 1: there is no sort `titel`; did you mean `title`?"),
         ("[keys]\narchve = 'z'", "line 2: there is no action `archve`; did you mean `archive`?"),
         ("[keys]\narchive = 'ctlr-z'", "line 2: there is no key `ctlr-z`; did you mean `ctrl-z`?"),

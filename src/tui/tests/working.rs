@@ -17,7 +17,7 @@ fn a_missing_agent_or_tmux_is_reported_in_place() {
     let scene = Scene::usual();
     scene.configure("[commands]\nhermes = '/nowhere/hermes'");
     let mut driver = scene.open(WIDE);
-    driver.search("retro").press("enter").shows("✗ `/nowhere/hermes`").shows("Search  retro");
+    driver.search("retro").press("enter").shows("✗ `/nowhere/hermes`").shows("› retro ");
     assert!(driver.app.take_exit().is_none());
     scene.configure("[commands]\nhermes = '/bin/sh'");
     scene.open(WIDE).press("o").shows("needs tmux");
@@ -33,9 +33,9 @@ fn the_plan_shows_present_titles_and_names_other_profiles() {
     let standup = &work.resolve("Standup").unwrap();
     work.stage(vec![Change::new(standup, Action::Archive)], Selection::Named).unwrap();
     let mut driver = scene.open(WIDE);
-    driver.shows("archive   [work] Standup").press("j j a");
+    driver.shows("[work] Standup  archive").press("j j a");
     scene.hermes.edit("retro").title("Launch review");
-    driver.look().shows("archive   Launch review").lacks("pricing retro");
+    driver.look().shows("Launch review   archive").lacks("pricing retro");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_group_is_staged_whole_and_says_so() {
     assert_eq!(driver.plan().len(), 5);
     driver.press("backtab enter j x");
     assert_eq!(driver.plan().len(), 4);
-    driver.shows("D~ + 5 runs").press("g x");
+    driver.press("tab").shows("D~  + 5 runs").press("backtab g x");
     assert_eq!(driver.plan(), [""; 0]);
     driver.press("enter j j a");
     assert_eq!(driver.plan(), ["archive cron_a1b2c3d4e5f6_20260724_070000"]);
@@ -101,7 +101,7 @@ fn an_expiry_shows_in_the_list_and_the_preview() {
     scene.hermes.session("ended").title("Soon gone").user("Hi").ended("cli_close").days_old(87);
     scene.hermes.file("config.yaml", "sessions:\n  auto_prune: true\n  retention_days: 90\n");
     let mut driver = scene.open(WIDE);
-    driver.search("gone").shows("Soon gone [expires 2d]").shows("Its agent may delete it from");
+    driver.search("gone").shows("! Soon gone").shows("Its agent may delete it from");
 }
 
 #[test]

@@ -3,14 +3,16 @@
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 
-use super::{Canvas, PREVIEW_BESIDE, header, height, take_bottom};
-use crate::session::{Action, text};
-use crate::tui::app::{App, Field, Kind, Pane, Prompt, Purpose, Screen, Subject, Tone};
+use super::{Canvas, PREVIEW_BESIDE, SHORT, header, height, take_bottom};
+use crate::session::{Action, Session, text};
+use crate::tui::app::{App, Kind, Pane, Picking, Prompt, Purpose, Reader, Screen, Subject, Tone};
 use crate::tui::jobs::Lane;
-use crate::tui::keys::{self, Command, Scope};
+use crate::tui::keys::{Command, Scope};
 use crate::tui::layout::Rich;
 
 const NOTICE_ROWS: u16 = 3;
+/// Below this width the staging keys share one hint.
+const TERSE: usize = 90;
 
 /// A command, its words, and its rank: the higher, the sooner it is dropped to make room.
 type Hint = (Command, &'static str, u8);
@@ -24,10 +26,14 @@ pub fn draw(app: &App, area: &mut Rect, canvas: &mut Canvas) {
     {
         let label =
             Rich::new(&format!(" {}  ", prompt.purpose.label()), theme.accent.patch(theme.strong));
-        canvas.field(take_bottom(area, 1), label, &prompt.field, theme);
+        let hidden = matches!(prompt.purpose, Purpose::Redact(_)).then(|| prompt.field.hidden());
+        canvas.field(take_bottom(area, 1), label, hidden.as_ref().unwrap_or(&prompt.field), theme);
     }
     let width = usize::from(area.width.saturating_sub(2));
-    if app.is_searching() && app.screens.is_empty() {
+    // The row stays when it is empty, so that nothing jumps, unless rows are scarce.
+    let keeps_row = app.picking.is_none() && canvas.buffer.area.height >= SHORT;
+    let has_completions = keeps_row || !app.assistance.completions.is_empty();
+    if app.is_searching() && app.screens.is_empty() && has_completions {
         canvas.line(take_bottom(area, 1), &completions(app, width));
     }
     for (message, style) in messages(app, width) {
@@ -38,7 +44,7 @@ pub fn draw(app: &App, area: &mut Rect, canvas: &mut Canvas) {
     }
 }
 
-/// As many as fit, with the chosen one among them. The row stays when empty, so that nothing jumps.
+/// As many as fit, with the chosen one among them.
 fn completions(app: &App, width: usize) -> Rich {
     let (theme, all, chosen) = (&app.theme, &app.assistance.completions, app.assistance.chosen);
     let shown = |at: usize| text::excerpt(&all[at], 40);
@@ -67,13 +73,16 @@ fn messages(app: &App, width: usize) -> Vec<(String, Style)> {
         Tone::Warning => (notice.text.clone(), theme.warning),
         Tone::Error => (format!("✗ {}", notice.text), theme.danger),
     }));
-    if !app.screens.is_empty() {
-        return messages;
-    }
     if let Some(doing) = app.task() {
         let done = app.jobs.step(Lane::Task).map(header::percent).unwrap_or_default();
         let key = app.keymap.label(Command::Clear);
         messages.push((format!("{doing}… {done} ({key} stops)"), theme.warning));
+    }
+    if app.is_compacting() {
+        messages.push(("Compacting…".into(), theme.warning));
+    }
+    if !app.screens.is_empty() {
+        return messages;
     }
     let notes = app.list.totals.iter().flat_map(|totals| totals.notes.first().cloned());
     // An empty list shows the notes itself.
@@ -96,14 +105,28 @@ fn messages(app: &App, width: usize) -> Vec<(String, Style)> {
 fn hint_line(app: &App, width: usize) -> Rich {
     let theme = &app.theme;
     let mut hints = hints(app, width);
-    hints.retain(|&(command, ..)| !working_key(app, command).is_empty());
+    hints.retain(|&(command, ..)| !app.working_key(command).is_empty());
     // On a group's row, the staging keys say how much they would take.
     let group = app.current_group().filter(|_| app.scope() == Scope::List && app.marks.is_empty());
     let all = group.map(|group| format!(" all {}", group.members.len())).unwrap_or_default();
+    let is_on_list = app.scope() == Scope::List && app.focus == Pane::List;
+    // "r a d stage", where there is no room for "stage: r rename  a archive  d delete".
+    let is_terse = width < TERSE && group.is_none();
     loop {
         let mut line = Rich::new(" ", theme.plain);
-        for &(command, words, _) in &hints {
-            line.push(&working_key(app, command), theme.accent.patch(theme.strong));
+        let is_staging = |at: usize| {
+            let command = hints.get(at).map(|hint| hint.0).filter(|_| is_on_list);
+            matches!(command, Some(Command::Rename | Command::Archive | Command::Delete))
+        };
+        for (at, &(command, words, _)) in hints.iter().enumerate() {
+            if is_staging(at) && width >= TERSE && !is_staging(at.wrapping_sub(1)) {
+                line.push("stage: ", theme.dim);
+            }
+            line.push(&app.working_key(command), theme.key);
+            if is_staging(at) && is_terse {
+                line.push(if is_staging(at + 1) { " " } else { " stage  " }, theme.plain);
+                continue;
+            }
             let stages = matches!(command, Command::Archive | Command::Delete | Command::Unstage);
             line.push(&format!(" {words}{}  ", if stages { &all } else { "" }), theme.plain);
         }
@@ -115,13 +138,6 @@ fn hint_line(app: &App, width: usize) -> Rich {
     }
 }
 
-/// While typing, a letter is a letter, so the hint gives another of the command's keys.
-fn working_key(app: &App, command: Command) -> String {
-    let is_typing = app.scope() == Scope::Field;
-    let key = app.keymap.keys(command).find(|&key| !(is_typing && Field::takes(key.into())));
-    key.map(keys::label).unwrap_or_default()
-}
-
 fn hints(app: &App, width: usize) -> Vec<Hint> {
     use Command as C;
     let help = (C::Help, "help", 0);
@@ -129,10 +145,32 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
         (Some(Screen::Page(page)), _) if page.scope == Scope::Report => {
             vec![(C::Back, "back", 1), (C::Undo, "undo", 2), (C::Down, "scroll", 3)]
         }
+        (Some(Screen::Page(page)), _) if page.scope == Scope::Compact => {
+            match app.is_compacting() {
+                true => vec![(C::Back, "stop", 1)],
+                false => {
+                    vec![(C::Commit, "compact", 1), (C::Back, "back", 2), (C::Down, "scroll", 3)]
+                }
+            }
+        }
         (Some(Screen::Page(page)), _) if page.copyable.is_some() => {
-            vec![(C::Copy, "copy the prompt", 1), (C::Back, "back", 2), (C::Down, "scroll", 3)]
+            let start = (C::StartAgent, "start an agent", 2);
+            vec![
+                (C::Copy, "copy the prompt", 1),
+                start,
+                (C::Back, "back", 2),
+                (C::Down, "scroll", 3),
+            ]
         }
         (Some(Screen::Page(_)), _) => vec![(C::Back, "back", 1), (C::Down, "scroll", 2)],
+        _ if app.picking.is_some() => {
+            let mut hints = match app.picking {
+                Some(Picking::OneOf { .. }) => vec![(C::Accept, "resume", 1)],
+                _ => vec![(C::Accept, "choose", 1), (C::Complete, "mark", 3)],
+            };
+            hints.extend([(C::Down, "move", 4), (C::Cancel, "leave", 2)]);
+            hints
+        }
         (_, Some(Prompt { purpose, .. })) => match purpose {
             Purpose::Search => {
                 let mut hints =
@@ -145,11 +183,15 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
             Purpose::Palette => {
                 vec![(C::Accept, "run", 1), (C::Cancel, "close", 2), (C::Down, "move", 3)]
             }
-            Purpose::Find | Purpose::SearchTrash => {
+            Purpose::Find | Purpose::SearchTrash | Purpose::FilterPlan | Purpose::FilterReview => {
                 vec![(C::Accept, "keep", 1), (C::Cancel, "clear", 2)]
             }
-            Purpose::Park | Purpose::Fork(_) => {
+            Purpose::Export(_) => vec![(C::Accept, "export", 1), (C::Cancel, "cancel", 2)],
+            Purpose::Park | Purpose::Fork(..) => {
                 vec![(C::Accept, "make it now", 1), (C::Cancel, "cancel", 2)]
+            }
+            Purpose::VaultFolder => {
+                vec![(C::Accept, "turn it on there", 1), (C::Cancel, "cancel", 2)]
             }
             Purpose::Request => {
                 vec![(C::Accept, "send to your agent", 1), (C::Cancel, "cancel", 2)]
@@ -159,33 +201,37 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
         (Some(Screen::Menu(menu)), _) if menu.kind == Kind::Log => {
             vec![(C::UndoChosen, "see it, to undo it", 2), (C::Back, "back", 1)]
         }
+        (Some(Screen::Menu(menu)), _) if menu.kind == Kind::Choices => {
+            vec![(C::Choose, "choose", 1), (C::Down, "move", 3), (C::Back, "back", 2)]
+        }
         (Some(Screen::Menu(_)), _) => vec![
             (C::Restore, "restore", 2),
             (C::Search, "search", 4),
             (C::Review, "review", 3),
             (C::Back, "back", 1),
         ],
-        (Some(Screen::Reader(_)), _) => vec![
-            (C::Find, "find", 2),
-            (C::NextMatch, "next", 3),
-            (C::PreviousMatch, "previous", 4),
-            (C::ToggleMarkdown, "Markdown on or off", 5),
-            (C::ToggleBranches, "branches", 6),
-            (C::Back, "back", 1),
-        ],
+        (Some(Screen::Reader(reader)), _) => reader_hints(reader),
         (Some(Screen::Review(review)), _) if review.is_committing() => vec![(C::Back, "stop", 1)],
         (Some(Screen::Review(review)), _) => {
             let is_ready = review.offer().is_some_and(|offer| offer.ready.is_some());
             let mut hints = Vec::new();
             match review.subject {
-                Subject::Plan => hints.extend(is_ready.then_some((C::Commit, "commit", 1))),
+                Subject::Plan => {
+                    hints.extend(is_ready.then_some((C::Commit, "commit", 1)));
+                    let chosen = review.table.chosen().and_then(|(at, _)| review.rows().get(at));
+                    let drops = [(C::DropRow, "unstage", 6), (C::DropGroup, "unstage group", 4)];
+                    hints.extend(drops.into_iter().filter(|_| chosen.is_some()));
+                    let delete = chosen.filter(|row| row.change.action == Action::Delete);
+                    hints.extend(delete.map(|_| (C::SoftenGroup, "archive group", 5)));
+                }
                 Subject::Undo { older, newer } => {
                     hints.extend(is_ready.then_some((C::Commit, "undo", 1)));
                     hints.extend(older.map(|_| (C::Older, "older", 3)));
                     hints.extend(newer.map(|_| (C::Newer, "newer", 4)));
                 }
             }
-            hints.extend([(C::Back, "back", 2), (C::Down, "scroll", 5)]);
+            hints.extend((review.rows().len() > 1).then_some((C::FilterReview, "filter", 3)));
+            hints.extend([(C::Back, "back", 2), (C::Down, "move", 7)]);
             hints
         }
         (None, None) => return pane_hints(app, help, width < PREVIEW_BESIDE.into()),
@@ -194,13 +240,40 @@ fn hints(app: &App, width: usize) -> Vec<Hint> {
     hints
 }
 
+fn reader_hints(reader: &Reader) -> Vec<Hint> {
+    use Command as C;
+    let transcript = reader.pager.as_ref().map(|pager| &pager.document().passages.transcript);
+    let mut hints = vec![(C::Find, "find", 4)];
+    hints.extend(reader.sought.as_ref().map(|_| (C::NextMatch, "next", 2)));
+    if transcript.is_some_and(|it| !it.tool_calls.is_empty()) {
+        let files = (C::Files, "files", 5);
+        hints.extend([(C::NextCall, "next call", 3), (C::OpenCall, "open", 3), files]);
+    }
+    hints.extend([
+        (C::NextItem, "step", 6),
+        (C::NextPrompt, "next prompt", 7),
+        (C::CopyMenu, "copy", 6),
+    ]);
+    hints.extend(reader.within.is_empty().then_some((C::ForkHere, "fork here", 8)));
+    let has_branches = transcript.is_some_and(|it| !it.branches.is_empty());
+    hints.extend(has_branches.then_some((C::ToggleBranches, "branches", 6)));
+    hints.extend([(C::Palette, "more", 7), (C::Back, "back", 1)]);
+    hints
+}
+
 fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
     use Command as C;
     let has_plan = !app.plan.rows.is_empty();
     let words = if is_narrow { "review" } else { "review and commit" };
     let next_step = if has_plan { (C::Review, words, 1) } else { (C::Tidy, "clean up", 7) };
+    let has_pane = |session: &Session| session.open_in.as_ref().is_some_and(|it| it.pane.is_some());
+    let resume = match app.list.current() {
+        Some(session) if has_pane(session) => "go to it",
+        Some(session) if session.vaulted.is_some() && !is_narrow => "restore and resume",
+        _ => "resume",
+    };
     let read = (C::Read, "read", if is_narrow { 6 } else { 10 });
-    let stage = [(C::Rename, "rename", 6), (C::Archive, "archive", 4), (C::Delete, "delete", 5)];
+    let stage = [(C::Rename, "rename", 4), (C::Archive, "archive", 3), (C::Delete, "delete", 3)];
     let mut hints = match app.focus {
         Pane::Plan => {
             let change = app.plan.current().map(|row| &row.change);
@@ -218,17 +291,18 @@ fn pane_hints(app: &App, help: Hint, is_narrow: bool) -> Vec<Hint> {
                 Some(_) => (C::Expand, "runs", 3),
                 None => (C::Read, if app.compared.is_some() { "compare" } else { "read" }, 6),
             });
+            hints.extend([(C::EditPlan, "edit", 6), (C::FilterPlan, "filter", 8)]);
             hints.push((C::NextPane, "list", 4));
             hints
         }
         Pane::Preview => {
-            vec![(C::Read, "read", 2), (C::Resume, "resume", 4), (C::NextPane, "next pane", 3)]
+            vec![(C::Read, "read", 2), (C::Resume, resume, 4), (C::NextPane, "next pane", 3)]
         }
         Pane::List if app.marks.is_empty() && app.current_group().is_some() => {
             [&[(C::Search, "search", 6), (C::Expand, "runs", 2)], &stage[1..]].concat()
         }
         Pane::List if app.marks.is_empty() => {
-            let find = [(C::Search, "search", 2), (C::Resume, "resume", 3), read];
+            let find = [(C::Search, "search", 2), (C::Resume, resume, 5), read];
             [&find[..], &[(C::Mark, "mark", 11)], &stage].concat()
         }
         Pane::List => [&stage[..], &[(C::Tag, "tag", 10), (C::Clear, "unmark", 2)]].concat(),

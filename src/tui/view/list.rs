@@ -1,261 +1,150 @@
-//! The list of sessions.
+//! The pane that lists the sessions.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::{Border, Canvas, cursor_style, header, take_top};
-use crate::library::columns::Figure;
-use crate::library::{Hit, Match, Sort};
-use crate::session::{Action, Liveness, Session, Time, format, text};
-use crate::tui::app::{App, Line, Pane, job_name};
+use super::row::{self, GUTTER, Rows};
+use super::sections::Section;
+use super::{Border, Canvas, Corner, TRIM, cursor_style, empty_plan, header, take_top};
+use crate::library::Sort;
+use crate::session::{format, text};
+use crate::tui::app::{App, Arrangement, Pane, Picking, State};
 use crate::tui::keys::Command;
 use crate::tui::layout::Rich;
 
-/// The cursor, the mark, the staged changes and a space.
-const GUTTER: usize = 5;
-/// A column is left out rather than leave the title less than this.
-const TITLE_WIDTH: usize = 28;
-/// The project's column is widened only if the title keeps this much.
-const ROOMY_TITLE_WIDTH: usize = 36;
+/// Headings stand a little to the left of the labels.
+const HEADING_INDENT: usize = 1;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Column {
-    Agent,
-    Where { width: usize },
-    Figure(Figure),
-}
-
-impl Column {
-    const NARROW_WHERE: Self = Self::Where { width: 12 };
-
-    /// Those that fit, in the order shown.
-    fn fitting(app: &App, width: usize) -> Vec<Self> {
-        let [amount, time] = Figure::shown(app.list.sort).map(Self::Figure);
-        let mut columns = vec![Self::Agent, Self::NARROW_WHERE, amount, time];
-        columns.retain(|&column| column != Self::Agent || app.about.has_several_agents);
-        let extra = title_width(&columns, width).saturating_sub(ROOMY_TITLE_WIDTH).min(10);
-        let messages = (app.list.sort != Sort::Messages).then_some(Self::Figure(Figure::Messages));
-        for spare in [Self::NARROW_WHERE].into_iter().chain(messages) {
-            if title_width(&columns, width) < TITLE_WIDTH {
-                columns.retain(|&column| column != spare);
-            }
-        }
-        for column in &mut columns {
-            if let Self::Where { width } = column {
-                *width += extra;
-            }
-        }
-        columns
-    }
-
-    fn heading(self) -> &'static str {
-        match self {
-            Self::Agent => "Agent",
-            Self::Where { .. } => "Where",
-            Self::Figure(figure) => figure.heading(),
-        }
-    }
-
-    fn width(self) -> usize {
-        match self {
-            Self::Where { width } => width,
-            Self::Agent | Self::Figure(Figure::Size) => 8,
-            Self::Figure(Figure::Messages) => 5,
-            Self::Figure(Figure::Active) => 6,
-            Self::Figure(Figure::Cost | Figure::Started) => 7,
-        }
-    }
-
-    fn value(self, session: &Session, now: Time) -> String {
-        match self {
-            Self::Agent => session.key.store.agent().to_owned(),
-            Self::Where { width } => text::clip_path(session.whereabouts(), width),
-            Self::Figure(figure) => figure.of(session, now).unwrap_or_default(),
-        }
-    }
-
-    fn cell(self, value: &str) -> String {
-        let width = self.width();
-        match self {
-            Self::Agent | Self::Where { .. } => format!(" {}", text::cell(value, width)),
-            Self::Figure(_) => format!(" {:>width$}", text::clip(value, width)),
-        }
-    }
-}
-
-fn title_width(columns: &[Column], width: usize) -> usize {
-    width.saturating_sub(GUTTER + columns.iter().map(|column| column.width() + 1).sum::<usize>())
+pub fn title(app: &App) -> String {
+    let listed = || format::count(app.list.hits.len(), "session");
+    let name = match &app.picking {
+        Some(_) if app.list.totals.is_none() => "Sessions".to_owned(),
+        Some(Picking::OneOf { about, .. }) => format!("{} {about}", listed()),
+        Some(Picking::Several { .. }) => listed(),
+        None => "Sessions".to_owned(),
+    };
+    let order = (app.list.sort != Sort::default()).then(|| format!("by {}", app.list.sort.name()));
+    let arrangement = match app.list.arrangement {
+        Arrangement::Flat => None,
+        Arrangement::Families => Some("forks under parents".to_owned()),
+        Arrangement::Projects => Some("by project".to_owned()),
+    };
+    let parts = [Some(name), app.marks.count(), arrangement, order];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
 pub fn draw(app: &mut App, canvas: &mut Canvas) {
-    let (theme, has_focus) = (app.theme, app.focus == Pane::List);
-    let order = (app.list.sort != Sort::default()).then(|| format!("by {}", app.list.sort.name()));
-    let title: Vec<String> =
-        [Some("Sessions".to_owned()), app.marks.count(), order].into_iter().flatten().collect();
-    let title = title.join(" · ");
-    let note = header::out_of_view(app).filter(|_| app.areas.search.width < header::ROOMY);
-    let border = Border { title: &title, note: &note.unwrap_or_default(), has_focus };
-    let mut area = canvas.border(app.areas.list, border, &theme);
+    let (frame, title) = (app.areas.list, title(app));
+    let has_focus = app.focus == Pane::List && !app.is_searching();
+    let mut area = canvas.border(frame, Border { title: &title, note: "", has_focus }, &app.theme);
     if app.list.hits.is_empty() {
         return canvas.paragraph(&mut area, &why_empty(app), u16::MAX);
     }
+    let room = usize::from(frame.width).saturating_sub(TRIM);
+    if !app.areas.is_short {
+        canvas.label(
+            frame,
+            Corner::TopRight,
+            &views(app, room.saturating_sub(text::width(&title))),
+        );
+    }
+    let states = draw_rows(app, area, canvas);
+    let taken = if app.areas.is_short { empty_plan::words(app).width() } else { 0 };
+    canvas.label(frame, Corner::BottomRight, &legend(app, &states, room.saturating_sub(taken)));
+}
 
-    let (width, now) = (usize::from(area.width), app.jobs.library.now());
-    let columns = Column::fitting(app, width);
-    let title_width = title_width(&columns, width);
-    let mut headings = format!("{:GUTTER$}{}", "", text::cell("Title", title_width));
-    headings.extend(columns.iter().map(|column| column.cell(column.heading())));
-    canvas.line(take_top(&mut area, 1), &Rich::new(&headings, theme.dim));
-
+/// Gives the states whose signs were drawn.
+fn draw_rows(app: &mut App, mut area: Rect, canvas: &mut Canvas) -> BTreeSet<State> {
     let mut cursor = mem::take(&mut app.list.cursor);
+    let (theme, width, now) = (&app.theme, usize::from(area.width), app.jobs.library.now());
     let (hits, lines) = (&app.list.hits, &app.list.groups.lines);
-    let height_of = |at: usize| 1 + u16::from(app.has_snippet_row(&hits[lines[at].first()]));
+    let mut rows = Rows::new(app, width, now);
+
+    // A short window has no room for headings, unless they were asked for.
+    let is_asked = app.list.arrangement == Arrangement::Projects;
+    let has_headings = area.height > 2 && (is_asked || !app.areas.is_short);
+    let today = now.local().date_naive();
+    let opened = |line| has_headings.then(|| Section::opened_by(app, line, today)).flatten();
+    let heading = |section: Option<Section>, width: usize| {
+        let mut heading = Rich::new(&" ".repeat(HEADING_INDENT), theme.plain);
+        let room = width.saturating_sub(HEADING_INDENT);
+        section.inspect(|section| heading.append(&section.heading(app, today, room)));
+        heading
+    };
+    let top = take_top(&mut area, has_headings.into());
+    let height_of = |at: usize| {
+        1 + u16::from(opened(at).is_some())
+            + u16::from(app.has_snippet_row(&hits[lines[at].first()]))
+    };
     for (index, mut place) in cursor.arrange(area, lines.len(), height_of) {
-        let (line, is_current) = (&lines[index], index == cursor.index);
-        let hit = &hits[line.first()];
-        let mut row = gutter(app, line, is_current);
-        row.append(&match line {
-            Line::Single(_) => title_cell(app, hit, title_width, now),
-            Line::Member(_) => {
-                let mut cell = Rich::new("│ ", theme.dim);
-                cell.append(&title_cell(app, hit, title_width.saturating_sub(2), now));
-                cell
+        if let Some(section) = opened(index) {
+            // A heading with no room for a row below it is left out.
+            if place.height < 2 {
+                continue;
             }
-            Line::Group(group) => {
-                let heading = format!("{} {}", group.heading(), job_name(hit.session.label()));
-                Rich::new(&text::cell(&heading, title_width), theme.strong)
-            }
-        });
-        for &column in &columns {
-            let value = match (column, line.group()) {
-                (Column::Figure(figure), Some(_)) if figure.is_amount() => String::new(),
-                _ => column.value(&hit.session, now),
-            };
-            row.push(&column.cell(&value), theme.dim);
+            canvas.line(take_top(&mut place, 1), &heading(Some(section), width));
         }
         let first = take_top(&mut place, 1);
-        canvas.line(first, &highlighted(app, row, GUTTER..GUTTER + title_width));
-        if is_current {
-            canvas.style(first, cursor_style(has_focus, &theme));
+        canvas.line(first, &rows.row(&lines[index]));
+        if index == cursor.index && !first.is_empty() {
+            // The cursor stands in the border's padding.
+            let bar = Rect { x: first.x - 1, width: first.width + 2, ..first };
+            canvas.line(bar, &Rich::new("▸", theme.accent));
+            canvas.style(bar, cursor_style(app.focus == Pane::List, theme));
         }
-        draw_snippet(app, &hit.session, place, canvas);
+        canvas.line(place, &row::snippet(app, &hits[lines[index].first()].session, width));
     }
+
+    // The top line names the columns, and keeps the heading that has scrolled away.
+    let first = cursor.visible().start;
+    let above = Section::of(app, first - usize::from(opened(first).is_some()), today);
+    let mut names = match above {
+        None => Rich::new(&format!("{:GUTTER$}Title", ""), theme.dim),
+        above => heading(above, GUTTER + rows.label_width),
+    };
+    names.push(&" ".repeat((GUTTER + rows.label_width).saturating_sub(names.width())), theme.dim);
+    rows.columns.iter().for_each(|column| names.push(&column.heading(), theme.dim));
+    canvas.line(top, &names);
+    let states = rows.states;
     app.list.cursor = cursor;
+    states
 }
 
-/// Highlights the query's words within the given columns of a row.
-fn highlighted(app: &App, row: Rich, columns: std::ops::Range<usize>) -> Rich {
-    let find = |row: &str| {
-        let mut found = app.list.query.highlights(row);
-        found.retain(|range| columns.contains(&text::width(&row[..range.start])));
-        found
-    };
-    row.highlight(find, app.theme.matched)
+/// The keys that change how the sessions are listed, as many as fit.
+fn views(app: &App, room: usize) -> Rich {
+    let agents = app.agents.are_several().then_some((Command::NextAgent, "agent"));
+    let others =
+        [(Command::Sort, "sort"), (Command::ByProject, "projects"), (Command::Families, "forks")];
+    let hints = agents.into_iter().chain(others).filter_map(|(command, words)| {
+        let key = Some(app.working_key(command)).filter(|key| !key.is_empty())?;
+        Some(Rich::new(&key, app.theme.accent).and(&format!(" {words}"), app.theme.dim))
+    });
+    fitting(hints, room)
 }
 
-fn draw_snippet(app: &App, session: &Session, area: Rect, canvas: &mut Canvas) {
-    let (Some(snippet), width) = (app.list.snippet(session), usize::from(area.width)) else {
-        return;
+/// What the signs in view mean.
+fn legend(app: &App, states: &BTreeSet<State>, room: usize) -> Rich {
+    let entry = |state: &State| {
+        let sign = Rich::new(state.sign(), state.style(&app.theme));
+        sign.and(&format!(" {}", state.name()), app.theme.dim)
     };
-    let room = width.saturating_sub(GUTTER + 1);
-    // The match is brought into view, with a little of what leads up to it.
-    let found = app.list.query.highlights(snippet).first().cloned().unwrap_or_default();
-    let snippet = match text::width(&snippet[..found.end]) < room {
-        true => snippet.to_owned(),
-        false => format!(
-            "…{}",
-            &snippet[snippet.ceil_char_boundary(found.start.saturating_sub(room / 3))..]
-        ),
-    };
-    let row =
-        Rich::new(&format!("{:GUTTER$} {}", "", text::excerpt(&snippet, room)), app.theme.dim);
-    canvas.line(area, &highlighted(app, row, 0..width));
+    fitting(states.iter().map(entry), room)
 }
 
-/// A group shows a mark or a letter if all its runs have it, and a hollow mark or `~` if some do.
-fn gutter(app: &App, line: &Line, is_current: bool) -> Rich {
-    let theme = &app.theme;
-    let keys = || line.members().iter().map(|&at| &app.list.hits[at].session.key);
-    let mut gutter = Rich::new(if is_current { "▸" } else { " " }, theme.accent);
-    let mark = match keys().filter(|key| app.marks.contains(key)).count() {
-        0 => " ",
-        marked if marked == line.members().len() => "●",
-        _ => "○",
-    };
-    gutter.push(mark, theme.accent);
-    let staged = keys().find(|key| app.plan.actions_on(key).next().is_some());
-    let actions = || staged.into_iter().flat_map(|key| app.plan.actions_on(key));
-    for action in actions().take(2) {
-        gutter.push(letter(action), theme.action(action).patch(theme.strong));
-        if !keys().all(|key| app.plan.actions_on(key).eq(actions())) {
-            gutter.push("~", theme.action(action));
+fn fitting(parts: impl Iterator<Item = Rich>, room: usize) -> Rich {
+    let mut line = Rich::default();
+    for part in parts {
+        let gap = if line.width() > 0 { "  " } else { "" };
+        if line.width() + gap.len() + part.width() > room {
             break;
         }
+        line.push(gap, Style::new());
+        line.append(&part);
     }
-    let padding = " ".repeat(GUTTER - gutter.width());
-    gutter.and(&padding, theme.plain)
-}
-
-fn letter(action: &Action) -> &'static str {
-    match action {
-        Action::Rename { .. } => "R",
-        Action::Archive => "A",
-        Action::Unarchive => "a",
-        Action::Delete => "D",
-        Action::Restore { .. } => "d",
-        Action::Pin => "P",
-        Action::Unpin => "p",
-        Action::Tag { .. } => "T",
-        Action::Untag { .. } => "t",
-        Action::Park { .. } | Action::Fork { .. } => "+",
-        Action::Unknown { .. } => "?",
-    }
-}
-
-/// Exactly `width` wide: the title, then as many badges as half the room holds.
-fn title_cell(app: &App, Hit { session, matched, .. }: &Hit, width: usize, now: Time) -> Rich {
-    let theme = &app.theme;
-    let label = text::excerpt(session.label(), width);
-    let room = (width / 2).max(width.saturating_sub(text::width(&label)));
-    let fuzzy = matched.and_then(Match::how).map(|how| (format!("[{}]", how.badge()), theme.dim));
-    let mut shown = Rich::default();
-    for (badge, style) in fuzzy.into_iter().chain(badges(app, session, now)) {
-        let left = room.saturating_sub(shown.width() + 1);
-        if left > 0 {
-            shown.push(&format!(" {}", text::clip(&badge, left)), style);
-        }
-    }
-    let label = text::clip(&label, width.saturating_sub(shown.width()));
-    let mut cell = Rich::new(&label, if session.title.is_some() { theme.plain } else { theme.dim });
-    cell.append(&shown);
-    let padding = " ".repeat(width.saturating_sub(cell.width()));
-    cell.and(&padding, theme.plain)
-}
-
-/// The session's states and tags, in words.
-pub fn badges(app: &App, session: &Session, now: Time) -> Vec<(String, Style)> {
-    let theme = &app.theme;
-    let liveness = session.liveness(now);
-    let foreign = app.about.other_profile(&session.key);
-    let expires = format!("expires {}", format::age(now, session.expires_at.unwrap_or(now)));
-    let states = [
-        (app.about.own_session.as_ref() == Some(&session.key), "this pane", theme.accent),
-        (matches!(liveness, Liveness::Firm(_)), "live", theme.good),
-        (matches!(liveness, Liveness::Guess(_)), "live?", theme.good),
-        (session.is_expiring(now), expires.as_str(), theme.danger),
-        (session.pinned, "pinned", theme.accent),
-        (session.archived, "archived", theme.warning),
-        (session.hidden, "hidden", theme.dim),
-        (session.is_parked(), "parked", theme.dim),
-        (foreign.is_some(), foreign.unwrap_or_default(), theme.warning),
-    ];
-    let states = states.into_iter().filter(|(holds, ..)| *holds);
-    let states = states.map(|(_, name, style)| (format!("[{}]", text::excerpt(name, 20)), style));
-    let tags =
-        session.tags.iter().map(|tag| (format!("#{}", text::excerpt(tag, 30)), theme.accent));
-    states.chain(tags).collect()
+    line
 }
 
 fn why_empty(app: &App) -> Rich {
@@ -289,14 +178,15 @@ fn why_empty(app: &App) -> Rich {
     };
     let out = &totals.out_of_view;
     let [key, trash] = [Command::Clear, Command::Trash].map(|it| app.keymap.label(it));
+    let has_keys = app.picking.is_none();
     let advice = [
         (
             out.archived + out.hidden > 0,
             "Add is:any to see archived and hidden sessions.".to_owned(),
         ),
         (out.other_profiles > 0, "Add profile:* to see other profiles.".to_owned()),
-        (out.trash > 0, format!("Press {trash} to see the matches in the trash.")),
-        (!list.text.is_empty(), format!("Press {key} to clear the search.")),
+        (out.trash > 0 && has_keys, format!("Press {trash} to see the matches in the trash.")),
+        (!list.text.is_empty() && has_keys, format!("Press {key} to clear the search.")),
     ];
     let advice = advice.into_iter().filter(|(applies, _)| *applies).map(|(_, advice)| advice);
     for line in totals.notes.iter().cloned().chain(advice) {

@@ -1,4 +1,4 @@
-//! The palette, the log and the trash.
+//! The palette, the log, the trash and other menus.
 
 use std::mem;
 
@@ -16,10 +16,13 @@ pub fn draw(app: &mut App, area: Rect, canvas: &mut Canvas) {
     if let Some(Screen::Menu(menu)) = app.screens.last() {
         let area = frame(app, menu, area, canvas);
         let entries = menu.entries();
-        let lead = entries.iter().map(|entry| text::width(&entry.lead)).max().unwrap_or_default();
+        let widest =
+            |part: fn(&Entry) -> &str| entries.iter().map(|it| text::width(part(it))).max();
+        let texts = (menu.kind == Kind::Choices).then(|| widest(|it| &it.text)).flatten();
+        let widths = [widest(|it| &it.lead), texts].map(Option::unwrap_or_default);
         for (index, place) in cursor.arrange(area, entries.len(), |_| 1) {
             let is_current = index == cursor.index;
-            canvas.line(place, &row(app, &entries[index], is_current, lead, place.width.into()));
+            canvas.line(place, &row(app, &entries[index], is_current, widths, place.width.into()));
             if is_current {
                 canvas.style(place, app.theme.cursor);
             }
@@ -35,6 +38,7 @@ fn frame(app: &App, menu: &Menu, area: Rect, canvas: &mut Canvas) -> Rect {
     let (theme, count) = (&app.theme, menu.entries().len());
     let (title, note) = match menu.kind {
         Kind::Palette(_) => ("Actions".to_owned(), ""),
+        Kind::Choices => (menu.title.clone(), ""),
         Kind::Log => (format!("Log · {}", format::count(count, "commit")), ""),
         Kind::Trash => (
             format!("Trash · {}", format::count(count, "session")),
@@ -57,8 +61,13 @@ fn frame(app: &App, menu: &Menu, area: Rect, canvas: &mut Canvas) -> Rect {
             canvas.line(take_top(&mut area, 1), &line);
         }
     }
+    let most = if menu.kind == Kind::Choices { area.height.saturating_sub(2) } else { 3 };
+    for line in &menu.intro {
+        let most = area.height.saturating_sub(3);
+        canvas.paragraph(&mut area, &Rich::new(line, theme.plain), most);
+    }
     for warning in menu.warnings.iter().take(2) {
-        canvas.paragraph(&mut area, &Rich::new(warning, theme.warning), 3);
+        canvas.paragraph(&mut area, &Rich::new(warning, theme.warning), most);
     }
     if count == 0 {
         canvas.paragraph(&mut area, &why_empty(app, menu), u16::MAX);
@@ -73,6 +82,7 @@ fn why_empty(app: &App, menu: &Menu) -> Rich {
     let (what, advice) = match (&menu.entries, menu.kind) {
         (None, _) => return Rich::new("Reading…", theme.dim),
         (Some(Err(error)), _) => return Rich::new(&error.to_string(), theme.danger),
+        (_, Kind::Choices) => ("There is nothing to choose from.", String::new()),
         (_, Kind::Palette(_)) => {
             ("No action matches.", format!("Try another word, or press {back}."))
         }
@@ -92,7 +102,13 @@ fn why_empty(app: &App, menu: &Menu) -> Rich {
     Rich::new(what, theme.strong).and(&format!("\n{advice}"), theme.plain)
 }
 
-fn row(app: &App, entry: &Entry, is_current: bool, lead: usize, width: usize) -> Rich {
+fn row(
+    app: &App,
+    entry: &Entry,
+    is_current: bool,
+    [lead, widest]: [usize; 2],
+    width: usize,
+) -> Rich {
     let theme = &app.theme;
     let mut row = Rich::new(if is_current { "▸ " } else { "  " }, theme.accent);
     if lead > 0 {
@@ -104,6 +120,12 @@ fn row(app: &App, entry: &Entry, is_current: bool, lead: usize, width: usize) ->
     }
     let room = width.saturating_sub(row.width());
     // The text comes first in a narrow pane.
+    if matches!(entry.choice, Choice::Callback(_)) {
+        let left = if entry.aside.is_empty() { room } else { widest.min(room * 2 / 3) };
+        let aside = text::excerpt(&entry.aside, room.saturating_sub(left + 2));
+        let name = text::cell(&text::clip_path(&entry.text, left), left + 2);
+        return row.and(&name, theme.plain).and(&aside, theme.dim);
+    }
     let is_crowded = text::width(&entry.aside) * 3 > room
         || (matches!(entry.choice, Choice::Command(_)) && width < 80);
     let aside =

@@ -1,29 +1,43 @@
 //! Draws the state. The only thing written back is where things landed.
 
+mod columns;
+mod empty_plan;
 mod footer;
 mod header;
 mod list;
 mod menu;
+mod overview;
 mod painter;
 mod plan;
 mod preview;
+mod reader;
+mod review;
+mod row;
 mod screens;
+mod sections;
+mod table;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::style::Style;
-use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType, Padding, Widget};
+use ratatui::widgets::Widget;
 
 pub use self::painter::Painter;
+use self::painter::{Border, Corner, TRIM};
 use super::app::{App, Areas, Field, Pane, Screen};
 use super::layout::{Rich, TextRow};
 use super::theme::Theme;
-use crate::session::text;
 
 /// From this width the preview stands beside the list; else from this height, below it.
 const PREVIEW_BESIDE: u16 = 100;
-const PREVIEW_BELOW: u16 = 32;
+const PREVIEW_BELOW: u16 = 36;
+/// Beside the list it takes this share, and at least the width of a link with a UUID in it.
+const PREVIEW_PERCENT: u16 = 38;
+const PREVIEW_WIDTH: u16 = 47;
+/// Of the pane with the particulars of the chosen change.
+const CHANGE_HEIGHT: u16 = 7;
+/// Below this height the boxes share their borders, to leave the list its rows.
+const SHORT: u16 = 20;
 
 /// One frame.
 #[derive(PartialEq)]
@@ -41,21 +55,45 @@ fn draw(app: &mut App, canvas: &mut Canvas) {
         None => {}
     }
     app.areas = arrange(app, body, canvas.buffer.area.height);
-    header::draw(app, canvas);
+    header::frame(app, canvas);
     list::draw(app, canvas);
     preview::draw(app, canvas);
-    plan::draw(app, canvas);
+    if app.areas.is_short && app.areas.folded_list.is_empty() {
+        canvas.join_below(app.areas.search);
+    }
+    header::fill(app, canvas);
+    if empty_plan::is_shown(app) {
+        empty_plan::draw(app, take_bottom(&mut body, 1), canvas);
+    } else if app.picking.is_none() {
+        plan::draw(app, canvas);
+    }
 }
 
 fn arrange(app: &App, mut body: Rect, screen_height: u16) -> Areas {
-    let search = take_top(&mut body, 1);
+    let is_short = screen_height < SHORT;
+    let search = Rect { height: body.height.min(3), ..body };
+    take_top(&mut body, if is_short { 2 } else { 3 });
+    take_bottom(&mut body, (empty_plan::is_shown(app) && !is_short).into());
+    let wanted = plan::wanted_height(app);
+    let is_wide = body.width >= PREVIEW_BESIDE;
+    let share =
+        u16::try_from(u32::from(body.width) * u32::from(PREVIEW_PERCENT) / 100).unwrap_or_default();
+    // A long plan that has focus takes the list's place. A comparison needs some room too.
+    if app.focus == Pane::Plan && wanted > body.height / 2 && (is_wide || app.compared.is_none()) {
+        let folded_list = take_top(&mut body, (is_short || screen_height >= PREVIEW_BELOW).into());
+        let side = Constraint::Length(if is_wide { share } else { 0 });
+        let [plan, mut preview] = Layout::horizontal([Constraint::Fill(1), side]).areas(body);
+        let change = take_top(&mut preview, CHANGE_HEIGHT);
+        return Areas { search, folded_list, preview, plan, change, is_short, ..Areas::default() };
+    }
     let most = if app.focus == Pane::Plan { body.height / 2 } else { body.height / 4 + 1 };
-    let plan = match u16::try_from(app.plan.groups.lines.len()).unwrap_or(u16::MAX) {
-        0 => Rect::ZERO,
-        changes => take_bottom(&mut body, changes.saturating_add(2).min(most.max(3))),
+    let plan = match app.plan.rows.is_empty() || app.picking.is_some() {
+        true => Rect::ZERO,
+        false => take_bottom(&mut body, wanted.min(most.max(3))),
     };
-    let [list, preview] = if body.width >= PREVIEW_BESIDE {
-        Layout::horizontal([Constraint::Fill(11), Constraint::Fill(9)]).areas(body)
+    let [list, preview] = if is_wide {
+        let width = share.max(PREVIEW_WIDTH);
+        Layout::horizontal([Constraint::Fill(1), Constraint::Length(width)]).areas(body)
     } else if screen_height >= PREVIEW_BELOW {
         Layout::vertical([Constraint::Fill(1); 2]).areas(body)
     } else if app.focus == Pane::Preview || app.compared.is_some() {
@@ -63,7 +101,7 @@ fn arrange(app: &App, mut body: Rect, screen_height: u16) -> Areas {
     } else {
         [body, Rect::ZERO]
     };
-    Areas { search, list, preview, plan }
+    Areas { search, list, preview, plan, is_short, ..Areas::default() }
 }
 
 fn take_top(area: &mut Rect, rows: u16) -> Rect {
@@ -78,39 +116,7 @@ fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
     Rect { y: area.bottom(), height, ..*area }
 }
 
-/// A border with its labels. The one with focus is heavier as well as coloured.
-struct Border<'a> {
-    title: &'a str,
-    note: &'a str,
-    has_focus: bool,
-}
-
 impl Canvas {
-    /// Gives the room inside.
-    fn border(
-        &mut self,
-        area: Rect,
-        Border { title, note, has_focus }: Border,
-        theme: &Theme,
-    ) -> Rect {
-        let label = |label: &str, style| match text::excerpt(
-            label,
-            usize::from(area.width.saturating_sub(4)),
-        ) {
-            label if label.is_empty() => Line::default(),
-            label => Line::styled(format!(" {label} "), theme.plain.not_dim().patch(style)),
-        };
-        let block = Block::bordered()
-            .border_type(if has_focus { BorderType::Thick } else { BorderType::Plain })
-            .border_style(if has_focus { theme.accent } else { theme.dim })
-            .title_top(label(title, theme.strong))
-            .title_bottom(label(note, theme.plain).right_aligned())
-            .padding(Padding::horizontal(1));
-        let inner = block.inner(area);
-        block.render(area, &mut self.buffer);
-        inner
-    }
-
     /// Cut off at the area's edge.
     fn line(&mut self, area: Rect, text: &Rich) {
         text.line().render(area, &mut self.buffer);
@@ -146,7 +152,7 @@ fn height(rows: &[TextRow]) -> u16 {
     u16::try_from(rows.len()).unwrap_or(u16::MAX)
 }
 
-/// The cursor's row in a list: reversed in the pane that has focus, else bold.
+/// The cursor's row in a list: a bar in the pane that has focus, else bold.
 fn cursor_style(has_focus: bool, theme: &Theme) -> Style {
     if has_focus { theme.cursor } else { theme.strong }
 }

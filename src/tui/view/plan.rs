@@ -1,57 +1,99 @@
 //! The plan pane: the changes that wait to be committed.
 
-use super::{Border, Canvas, cursor_style};
-use crate::session::text;
-use crate::tui::app::{App, Line, Pane, job_name};
-use crate::tui::layout::Rich;
+use std::mem;
 
-/// The cursor and the longest verb.
-const LEAD: usize = 12;
+use super::table::{self, Lines};
+use super::{Border, Canvas, Corner, take_bottom};
+use crate::tui::app::{App, Line, Pane, Plan, job_name};
+use crate::tui::keys::Command;
+use crate::tui::layout::{ChangeLine, Rich, particulars};
+
+/// Rows for the particulars of the chosen change.
+const PARTICULARS: u16 = 2;
+
+struct Rows<'a>(&'a App);
+
+fn has_headings(plan: &Plan) -> bool {
+    table::has_headings(plan.rows.len(), plan.reasons.len())
+}
+
+/// To show all of it, with its border.
+pub fn wanted_height(app: &App) -> u16 {
+    let headings = if has_headings(&app.plan) { app.plan.reasons.len() } else { 0 };
+    let rows = u16::try_from(app.plan.groups.lines.len() + headings).unwrap_or(u16::MAX).max(1);
+    rows.saturating_add(if app.focus == Pane::Plan { 2 + PARTICULARS } else { 2 })
+}
+
+impl Lines for Rows<'_> {
+    fn len(&self) -> usize {
+        self.0.plan.groups.lines.len()
+    }
+
+    fn group(&self, line: usize) -> Option<usize> {
+        let plan = &self.0.plan;
+        plan.rows[plan.groups.lines[line].first()].reason.filter(|_| has_headings(plan))
+    }
+
+    fn heading(&self, group: usize) -> Rich {
+        Rich::new(&self.0.plan.reasons[group].heading(), self.0.theme.heading)
+    }
+
+    fn line(&self, at: usize) -> ChangeLine {
+        let (plan, line) = (&self.0.plan, &self.0.plan.groups.lines[at]);
+        let (row, change) = (&plan.rows[line.first()], &plan.rows[line.first()].change);
+        let reason = match self.group(at) {
+            _ if line.members().iter().any(|&at| plan.rows[at].change.reason != change.reason) => {
+                "each run has its own reason".into()
+            }
+            Some(group) => plan.reasons[group].cells(change).reason,
+            None => change.reason.clone().unwrap_or_default(),
+        };
+        let profile = self.0.about.other_profile(&change.key);
+        let profile = profile.map(|name| format!("[{name}] ")).unwrap_or_default();
+        let label = match line {
+            Line::Single(_) => format!("{profile}{}", row.label),
+            Line::Member(_) => format!("│ {profile}{}", row.label),
+            Line::Group(it) => format!("{} {profile}{}", it.heading(), job_name(&row.label)),
+        };
+        ChangeLine { label, ..ChangeLine::new(change, &reason, &self.0.theme) }
+    }
+
+    fn is_marked(&self, line: usize) -> bool {
+        let plan = &self.0.plan;
+        self.0.marks.contains(&plan.rows[plan.groups.lines[line].first()].change.key)
+    }
+}
 
 pub fn draw(app: &mut App, canvas: &mut Canvas) {
-    let (plan, theme, has_focus) = (&mut app.plan, &app.theme, app.focus == Pane::Plan);
-    let (title, lines) = (format!("Plan · {}", plan.tally), &plan.groups.lines);
-    let note = match lines.len().saturating_sub(app.areas.plan.height.saturating_sub(2).into()) {
-        0 => String::new(),
-        _ if has_focus => format!("{} of {}", plan.cursor.index + 1, lines.len()),
-        unseen => format!("{unseen} more"),
+    let (theme, has_focus) = (app.theme, app.focus == Pane::Plan);
+    let chosen = app.plan.current().filter(|_| has_focus && app.current_group().is_none());
+    let chosen = chosen.map(|row| particulars(&row.change, None, &theme));
+    let mut cursor = mem::take(&mut app.plan.cursor);
+    let (title, lines) = (format!("Plan · {}", app.plan.tally), Rows(app));
+    let note = match wanted_height(app).saturating_sub(app.areas.plan.height) {
+        _ if has_focus => table::note(&app.plan.filter, Some(&cursor), lines.len()),
+        0 => table::note(&app.plan.filter, None, lines.len()),
+        _ => format!("{} shows all", app.keymap.label(Command::PreviousPane)),
     };
-    let area =
-        canvas.border(app.areas.plan, Border { title: &title, note: &note, has_focus }, theme);
-
-    let shown = plan.cursor.arrange(area, lines.len(), |_| 1);
-    let room = usize::from(area.width).saturating_sub(LEAD);
-    let label = |line: &Line| {
-        let staged = &plan.rows[line.first()];
-        let profile = app.about.other_profile(&staged.change.key);
-        let profile = profile.map(|name| format!("[{name}] ")).unwrap_or_default();
-        match line {
-            Line::Single(_) => format!("{profile}{}", staged.label()),
-            Line::Member(_) => format!("│ {profile}{}", staged.label()),
-            Line::Group(it) => format!("{} {profile}{}", it.heading(), job_name(staged.label())),
-        }
-    };
-    let labels = shown.iter().map(|&(index, _)| text::excerpt(&label(&lines[index]), room / 2));
-    let label_width = labels.map(|label| text::width(&label)).max().unwrap_or_default();
-    for (index, place) in shown {
-        let (line, is_current) = (&lines[index], has_focus && index == plan.cursor.index);
-        let change = &plan.rows[line.first()].change;
-        let mut row = Rich::new(if is_current { "▸" } else { " " }, theme.accent);
-        row.push(if app.marks.contains(&change.key) { "●" } else { " " }, theme.accent);
-        row.push(&format!("{:10}", change.action.name()), theme.action(&change.action));
-        let notes = [(change.action.argument(), theme.strong), (plan.motive(line), theme.dim)];
-        let has_notes = notes.iter().any(|(note, _)| note.is_some());
-        row.push(
-            &text::cell(&label(line), if has_notes { label_width } else { room }),
-            if line.group().is_some() { theme.strong } else { theme.plain },
-        );
-        for (note, style) in notes {
-            let left = usize::from(area.width).saturating_sub(row.width() + 2);
-            note.inspect(|note| row.push(&format!("  {}", text::excerpt(note, left)), style));
-        }
-        canvas.line(place, &row);
-        if is_current {
-            canvas.style(place, cursor_style(has_focus, theme));
-        }
+    let border = Border { title: &title, note: &note, has_focus };
+    let mut area = canvas.border(app.areas.plan, border, &theme);
+    let chosen = chosen.unwrap_or_default();
+    if !app.areas.change.is_empty() {
+        let border = Border { title: "This change", note: "", has_focus: false };
+        let mut room = canvas.border(app.areas.change, border, &theme);
+        canvas.paragraph(&mut room, &chosen, u16::MAX);
+    } else if has_focus && area.height > PARTICULARS {
+        let lead = Rich::new(if chosen.text().is_empty() { "" } else { "↳ " }, theme.dim);
+        let rows = chosen.hang(&lead, area.width.into());
+        canvas.rows(take_bottom(&mut area, PARTICULARS), &rows);
+    }
+    table::draw(&lines, (&mut cursor, has_focus), area, &theme, canvas);
+    app.plan.cursor = cursor;
+    if !app.areas.is_short {
+        let back = app.keymap.label(Command::NextPane);
+        let words = Rich::new("Sessions", theme.plain).and(" · ", theme.dim);
+        let words = words.and(&back, theme.accent).and(" goes back to them", theme.dim);
+        canvas.rule(app.areas.folded_list, &theme);
+        canvas.label(app.areas.folded_list, Corner::TopLeft, &words);
     }
 }

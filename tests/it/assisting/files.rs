@@ -17,7 +17,7 @@ fn with_workspace() -> Home {
     home
 }
 
-fn router(decisions: &str) -> String {
+pub fn router(decisions: &str) -> String {
     let rest =
         "Rules,Checkpoints,Deliverables,Versions,Progress and next steps,Open issues,Lessons,Links";
     let rest: String =

@@ -1,6 +1,7 @@
-//! The MCP server, `connect` and `ask`.
+//! The MCP server, `connect`, `ask` and `--with`.
 
 mod connecting;
+mod delegating;
 mod files;
 mod protocol;
 mod real;

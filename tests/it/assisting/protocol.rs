@@ -36,7 +36,7 @@ fn no_tool_commits_and_a_bad_argument_is_named() {
     let (home, _hermes) = pricing();
     let mut client = Client::of(&home);
     let listed = client.request("tools/list", json!({}));
-    let names = "search read stage unstage tidy plan log rename park fork split export handoff";
+    let names = "search read secrets stage move unstage tidy plan log vault rename park fork split export handoff";
     assert_eq!(strings(&listed["result"]["tools"], "name").join(" "), names);
     let unknown = client.request("tools/call", json!({"name": "commit"}));
     assert!(unknown["error"]["message"].as_str().unwrap().contains("Only the user commits"));

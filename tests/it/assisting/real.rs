@@ -1,13 +1,14 @@
 //! The agents themselves connect, load the skill, search and stage. The replies are scripted.
 
+mod delegating;
+
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
 use super::pricing;
 use crate::opencode::real::Service;
+use crate::support::agents::{self, Mock};
 use crate::support::pty::Pty;
 use crate::support::{Hermes, Home, strings};
 
@@ -16,8 +17,7 @@ const REQUEST: &str = "put away the pricing copy";
 struct World {
     home: Home,
     hermes: Hermes,
-    mock: Child,
-    url: String,
+    mock: Mock,
 }
 
 impl World {
@@ -32,9 +32,9 @@ impl World {
 
     /// `call` gives the whole call that reaches one of our tools with these arguments.
     fn calling(call: impl Fn(&str, Value) -> Value) -> Self {
-        let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}"));
         let (mut home, hermes) = pricing();
-        home.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", variable("LIBRARIAN_AGENTS")));
+        // Else Hermes would ask about the hook.
+        home.set("HERMES_ACCEPT_HOOKS", "1");
         // The server finds the plan only if `connect` passes this on.
         home.set("XDG_DATA_HOME", home.join("data"));
         let step = |name, arguments| json!({"tool": call(name, arguments)});
@@ -45,17 +45,12 @@ impl World {
         ];
         fs::write(home.join("script"), json!([{"match": REQUEST, "steps": steps}]).to_string())
             .unwrap();
-        let mut mock = home.program(format!("{}/mock-providers", variable("LIBRARIAN_TOOLS")));
-        mock.args(["--port", "0", "--log", "log", "--script", "script"]);
-        let mut mock = mock.stdout(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(mock.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        let url = format!("http://127.0.0.1:{}", line.rsplit(' ').next().unwrap());
-        Self { home, hermes, mock, url }
+        let mock = Mock::start(&mut home, &["--log", "log", "--script", "script"]);
+        Self { home, hermes, mock }
     }
 
     fn write(&self, name: &str, content: impl ToString) {
-        fs::create_dir_all(self.home.join(name).parent().unwrap()).unwrap();
-        fs::write(self.home.join(name), content.to_string()).unwrap();
+        agents::write(&self.home, name, content);
     }
 
     /// Connects, asks, commits on the screen, and disconnects.
@@ -72,7 +67,7 @@ impl World {
         assert_eq!(strings(&home.json(&["plan"])["changes"], "author"), [agent]);
         let archived = || hermes.values::<String>("SELECT id FROM sessions WHERE archived");
         let mut screen = Pty::run(&home.command(&[]), 160, 40);
-        screen.wait_for(&format!("by {agent}: a copy")).send("c").wait_for("commit 1 ");
+        screen.wait_for(&format!("by {agent}  a copy")).send("c").wait_for("commit 1 ");
         assert!(archived().is_empty());
         screen.send("y").wait_for("pplied");
         assert_eq!(archived(), ["b"]);
@@ -80,13 +75,6 @@ impl World {
         home.ok(&["connect", agent, "--remove", "--yes"]);
         let rest = fs::read_to_string(home.join(file)).unwrap();
         assert!(rest.contains("made-up") && !rest.contains("--name="), "{rest}");
-    }
-}
-
-impl Drop for World {
-    fn drop(&mut self) {
-        let _ = self.mock.kill();
-        let _ = self.mock.wait();
     }
 }
 
@@ -103,14 +91,7 @@ fn ask(home: &Home) {
 #[ignore = "runs Hermes"]
 fn hermes() {
     let world = World::new(|name| json!({"name": format!("mcp__librarian__{name}")}));
-    let configuration = json!({
-        "model": {"default": "mock-1", "provider": "custom", "base_url": format!("{}/v1", world.url),
-            "api_key": "made-up", "context_length": 128_000},
-        "model_catalog": {"enabled": false},
-        "curator": {"enabled": false},
-        "security": {"tirith_enabled": false, "allow_lazy_installs": false},
-    });
-    let original = format!("# mine\n{configuration}");
+    let original = format!("# mine\n{}", world.mock.hermes_settings());
     world.write(".hermes/config.yaml", &original);
     world.check("hermes", ".hermes/config.yaml");
     let copy = world.home.join(".hermes/config.yaml.before-librarian");
@@ -121,14 +102,7 @@ fn hermes() {
 #[ignore = "runs Claude Code"]
 fn claude() {
     let mut world = World::new(|name| json!({"name": format!("mcp__librarian__{name}")}));
-    world.home.set("ANTHROPIC_BASE_URL", &world.url);
-    world.home.set("ANTHROPIC_API_KEY", "made-up-key");
-    world.home.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-    let settings = json!({"hasCompletedOnboarding": true, "theme": "dark",
-        "customApiKeyResponses": {"approved": ["made-up-key"], "rejected": []},
-        "projects": {world.home.path().to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
-    world.write(".claude.json", settings);
-    world.write(".claude/settings.json", json!({"permissions": {"allow": ["mcp__librarian"]}}));
+    world.mock.configure(&mut world.home, "claude");
     world.check("claude", ".claude.json");
 }
 
@@ -136,6 +110,11 @@ fn claude() {
 #[ignore = "runs Codex"]
 fn codex() {
     let mut world = World::new(|name| json!({"name": name, "namespace": "mcp__librarian"}));
+    configure_codex(&mut world);
+    world.check("codex", ".codex/config.toml");
+}
+
+fn configure_codex(world: &mut World) {
     world.home.set("MOCK_API_KEY", "made-up-key");
     let configuration = format!(
         "model = 'made-up'\nmodel_provider = 'mock'\ncheck_for_update_on_startup = false\n\
@@ -143,11 +122,10 @@ fn codex() {
          features = {{daemon_auto_start = false, daemon_updates = false, plugins = false, apps = false}}\n\
          [model_providers.mock]\nname = 'mock'\nbase_url = '{}/v1'\nenv_key = 'MOCK_API_KEY'\n\
          wire_api = 'responses'\n[projects.'{}']\ntrust_level = 'trusted'\n",
-        world.url,
+        world.mock.url,
         world.home.path().display()
     );
     world.write(".codex/config.toml", configuration);
-    world.check("codex", ".codex/config.toml");
 }
 
 #[test]
@@ -179,7 +157,7 @@ fn configure_opencode(world: &mut World) -> &'static str {
     let settings = json!({"share": "disabled", "model": "mock/m", "small_model": "mock/m",
         "enabled_providers": ["mock"],
         "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "models": {"m": {"name": "m"}},
-            "options": {"baseURL": format!("{}/v1", world.url), "apiKey": "made-up-key"}}}});
+            "options": {"baseURL": format!("{}/v1", world.mock.url), "apiKey": "made-up-key"}}}});
     let file = ".config/opencode/opencode.json";
     world.write(file, settings);
     file
@@ -189,13 +167,6 @@ fn configure_opencode(world: &mut World) -> &'static str {
 #[ignore = "runs Gemini CLI"]
 fn gemini() {
     let mut world = World::new(|name| json!({"name": format!("mcp_librarian_{name}")}));
-    world.home.set("GOOGLE_GEMINI_BASE_URL", &world.url);
-    world.home.set("GEMINI_API_KEY", "made-up-key");
-    world.home.set("GEMINI_MODEL", "gemini-2.5-flash");
-    let settings = json!({"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-        "privacy": {"usageStatisticsEnabled": false},
-        "tools": {"allowed": ["mcp_librarian_search", "mcp_librarian_stage"]},
-        "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}});
-    world.write(".gemini/settings.json", format!("// made-up\n{settings:#}"));
+    world.mock.configure(&mut world.home, "gemini");
     world.check("gemini", ".gemini/settings.json");
 }

@@ -61,7 +61,7 @@ fn what_is_staged_appears_on_the_screen_and_waits_for_y() {
     assert_eq!(strings(&staged["changes"], "id"), ["b"]);
     assert_eq!(strings(&staged["spared"], "detail"), ["it is the keeper"]);
     assert_eq!(client.call("plan", json!({}))["ready"], 1);
-    screen.wait_for("by tester: twice");
+    screen.wait_for("by tester  twice");
     hermes.assert_unchanged(&before);
     home.run(&["commit", "--yes"]).exits(1);
     screen.send("c").wait_for("commit 1 ").send("y").wait_for("pplied");

@@ -156,7 +156,7 @@ fn a_pinned_session_comes_back_after_a_sweep_and_is_not_swept_again() {
     assert_eq!(home.list("is:expiring"), [id(1)]);
 
     fs::remove_file(&chat.log.path).unwrap();
-    assert_eq!(home.list(""), NONE);
+    assert_eq!(home.list("is:vaulted"), [id(1)]);
     home.apply(&["trash", "restore", &chat.id, "--title", "Back"]);
     let after = home.json(&["show", "Back"]);
     assert_eq!(after["messages"], before["messages"]);

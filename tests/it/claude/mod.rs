@@ -21,7 +21,7 @@ pub struct Chat {
     pub id: String,
     pub log: Log,
     cwd: String,
-    time: String,
+    pub time: String,
     /// The parent of the next record.
     pub last: Value,
     count: usize,

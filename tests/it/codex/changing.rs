@@ -150,7 +150,7 @@ fn a_home_that_was_moved_is_resumed_once_a_link_leads_from_its_old_place() {
     drop(codex);
     fs::rename(&old, &new).unwrap();
     home.set("CODEX_HOME", &new);
-    let advice = format!("make {} a link to {}", old.display(), new.display());
+    let advice = format!("librarian move {} {}", old.display(), new.display());
     home.run(&["resume", A, "--print"]).exits(1).warns("was moved").warns(&advice);
     assert!(!home.run(&["doctor"]).exits(1).prints(&advice).stdout.contains("original"));
     std::os::unix::fs::symlink(&new, &old).unwrap();

@@ -4,7 +4,7 @@ mod changing;
 pub mod fixture;
 mod forks;
 mod reading;
-mod real;
+pub mod real;
 mod samples;
 mod typed;
 mod work;

@@ -22,7 +22,10 @@ fn each_message_is_shown_once_and_tools_are_kept_apart() {
                 "response_item",
                 json!({"type": "custom_tool_call_output", "call_id": "1", "output": "celadon"}),
             ),
-            line("compacted", json!({"message": "summary"})),
+            line(
+                "compacted",
+                json!({"message": "Another language model started to solve this.\nsummary"}),
+            ),
             line("hologram", json!(7)),
         ],
     );
@@ -32,6 +35,7 @@ fn each_message_is_shown_once_and_tools_are_kept_apart() {
     assert_eq!(home.find("file:src/glaze.rs"), [A]);
     assert_eq!(home.find("celadon OR harbour OR summary"), NONE);
     assert_eq!(home.find("in:all celadon harbour"), [A]);
+    assert!(crate::exporting::quotes_summary(&home, A, "summary"));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::opencode::real::Provider;
 use crate::support::{Home, NONE, Run, strings};
 
-fn with_codex() -> (Home, Provider) {
+pub fn with_codex() -> (Home, Provider) {
     let mut home = Home::new();
     let provider = Provider::start(&mut home);
     home.set("MOCK_API_KEY", "made-up-key");
@@ -31,12 +31,12 @@ fn with_codex() -> (Home, Provider) {
     (home, provider)
 }
 
-fn exec(home: &Home, arguments: &[&str]) {
+pub fn exec(home: &Home, arguments: &[&str]) {
     Run::of(home.program("codex").args(["exec", "--skip-git-repo-check"]).args(arguments)).exits(0);
 }
 
 /// Puts requests to the server that Codex's own picker uses, and returns the last result.
-fn ask(home: &Home, requests: &[(&str, Value)]) -> Value {
+pub fn ask(home: &Home, requests: &[(&str, Value)]) -> Value {
     let mut command = home.program("codex");
     command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut server = command.spawn().unwrap();
@@ -57,17 +57,17 @@ fn ask(home: &Home, requests: &[(&str, Value)]) -> Value {
     result
 }
 
-fn listed(home: &Home, mut filter: Value) -> Value {
+pub fn listed(home: &Home, mut filter: Value) -> Value {
     filter["sourceKinds"] = json!(["cli", "exec", "vscode"]);
     ask(home, &[("thread/list", filter)])["data"].take()
 }
 
-fn names(home: &Home, filter: Value) -> Vec<String> {
+pub fn names(home: &Home, filter: Value) -> Vec<String> {
     strings(&listed(home, filter), "name")
 }
 
 /// The messages that Codex would draw on its screen.
-fn on_screen(home: &Home, id: &str) -> Vec<String> {
+pub fn on_screen(home: &Home, id: &str) -> Vec<String> {
     let turns = json!({"threadId": id, "itemsView": "full", "sortDirection": "asc"});
     let turns =
         ask(home, &[("thread/resume", json!({"threadId": id})), ("thread/turns/list", turns)]);
@@ -101,7 +101,9 @@ fn codex_lists_and_resumes_what_we_changed() {
         [false, true].map(|archived| names(&home, json!({"archived": archived})).len()),
         [0, 0]
     );
+    home.ok(&["compact", "--yes"]);
     home.undo();
+    home.ok(&["compact", "--yes"]);
 
     assert_eq!(names(&home, json!({"sectionId": null})), ["Kiln 🔥"]);
     assert_eq!(used(), last_used);

@@ -253,6 +253,9 @@ pub fn check_each_release(store: &str, agent: &dyn Agent) {
         // The sweep comes before any run, so that the safety copy is the release's.
         let (home, pinned) = (Thawed::from(&archive, agent).home, agent.id(PINNED));
         if agent.sweep(&home, PINNED) {
+            home.die_at("safety-copy-moved", &["list"]);
+            assert_eq!(home.find("is:vaulted is:any"), [pinned.as_str()]);
+            assert_eq!(home.json(&["vault"])["on"], false);
             home.ok(&["trash", "restore", &pinned, "--now"]);
             assert_eq!(home.said(&pinned)[1], "Orchard: note 4.");
         }

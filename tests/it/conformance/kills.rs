@@ -28,7 +28,7 @@ fn kill_at(home: &Home, nth: usize, arguments: &[&str]) -> (Run, Vec<String>) {
 }
 
 /// Calls `check` after a kill at each point, always starting from the home as it is now.
-fn after_each_kill(scene: &Scene<'_>, arguments: &[&str], check: impl Fn()) {
+pub fn after_each_kill(scene: &Scene<'_>, arguments: &[&str], check: impl Fn()) {
     let start = scene.save();
     for nth in 1.. {
         let (run, points) = kill_at(&scene.home, nth, arguments);

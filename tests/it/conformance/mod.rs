@@ -2,13 +2,17 @@
 //! under `agents/`, and add a line at the end of this file.
 
 mod agents;
+mod compacting;
 mod formats;
 mod full_disk;
 mod kills;
 mod marks;
+mod moving;
+mod redacting;
 mod scene;
 mod sequences;
 mod snapshot;
+mod vault;
 mod writer;
 
 use std::path::Path;
@@ -42,6 +46,13 @@ trait Agent: Sync {
 
     /// Adds a prompt, unless the session is not there or the store is locked.
     fn say(&self, home: &Home, number: u32, text: &str) -> bool;
+
+    /// Puts a secret wherever the agent keeps its credentials.
+    fn sign_in(&self, home: &Home, secret: &str) {
+        for name in ["auth.json", ".env", ".credentials.json", "oauth_creds.json"] {
+            std::fs::write(home.join(self.folder()).join(name), secret).unwrap();
+        }
+    }
 
     /// Removes a session as the agent's sweep would. False if no sweep takes a pinned session.
     fn sweep(&self, _home: &Home, _number: u32) -> bool {
@@ -119,7 +130,27 @@ macro_rules! suite {
                 writer::a_busy_session_loses_no_message,
                 full_disk::a_full_disk_loses_nothing,
                 full_disk::an_undo_that_runs_out_of_room_halfway_says_so_and_is_finished_later,
+                compacting::compacting_leaves_no_deleted_text_and_the_delete_can_be_undone,
+                compacting::a_kill_at_each_point_of_compacting,
+                compacting::a_full_disk_while_compacting_loses_nothing,
+                moving::a_move_is_undone_and_redone_and_takes_back_what_came_since,
+                moving::a_move_is_committed_undone_and_redone_with_other_changes,
+                moving::a_kill_at_each_point_of_a_move_and_of_its_undo,
+                moving::a_full_disk_during_a_move_loses_nothing,
+                moving::the_vault_follows_a_move_and_restores_to_another_folder,
+                redacting::a_redaction_is_undone_or_else_erased,
+                redacting::a_kill_at_each_point_of_a_redaction_its_undo_and_its_erasure,
+                redacting::a_full_disk_leaves_a_redaction_whole_or_not_made,
                 marks::marks_go_through_the_trash_and_back,
+                vault::swept_sessions_are_listed_read_and_restored_exactly,
+                vault::a_store_is_made_on_a_machine_that_never_had_one,
+                vault::a_session_continued_elsewhere_comes_back_and_overwrites_nothing,
+                vault::an_offload_is_undone_exactly,
+                vault::it_has_no_credential,
+                vault::a_kill_at_each_point_of_a_sync,
+                vault::a_kill_at_each_point_of_an_offload_and_of_its_restore,
+                vault::a_kill_at_each_point_of_making_a_store,
+                vault::a_full_disk_loses_nothing_from_the_vault,
             }
         })*
     };

@@ -40,9 +40,14 @@ impl<'a> Scene<'a> {
 
     /// With that many more bytes in one of the first session's side files.
     pub fn with_bulk(agent: &'a dyn Agent, bytes: usize) -> Self {
+        Self::with(agent, "Kiln", "How hot?", &" ".repeat(bytes))
+    }
+
+    /// With the first session's title, its first prompt, and more for one of its side files.
+    pub fn with(agent: &'a dyn Agent, title: &str, prompt: &str, bulk: &str) -> Self {
         let home = agent.home();
-        agent.add(&home, 1, Some("Kiln"), &["How hot?", "1220 C.", "How long?", "Nine hours."]);
-        agent.furnish(&home, 1, &" ".repeat(bytes));
+        agent.add(&home, 1, Some(title), &[prompt, "1220 C.", "How long?", "Nine hours."]);
+        agent.furnish(&home, 1, bulk);
         agent.add(&home, 2, Some("Ferries"), &["Count the stops", "Seven."]);
         agent.add(&home, 3, Some("Glaze"), &["Which one?", "Celadon."]);
         agent.add(&home, 4, None, &["Why does it creak?", "The axle cools."]);

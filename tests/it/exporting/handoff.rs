@@ -14,23 +14,23 @@ const TALK: [&str; 4] = [
     "Set up a queue for the mailer.",
     "Which broker do you want?",
     "Let's use RabbitMQ for the queue, because we run it already. Never send real mail from staging.",
-    "It is wired up. The next step is to add retries.",
+    "It is wired up.\n\nNext steps:\n- Add retries.",
 ];
 
 /// A home with the empty session "a", whose workspace is `~/work`.
-fn begin() -> (Home, Hermes, Session) {
+pub fn begin() -> (Home, Hermes, Session) {
     let (home, hermes) = Home::with_hermes();
     fs::create_dir(home.join("work")).unwrap();
     let session = hermes.session("a").title("Mailer").cwd(home.join("work"));
     (home, hermes, session)
 }
 
-fn under(router: &str, heading: &str) -> Vec<String> {
+pub fn under(router: &str, heading: &str) -> Vec<String> {
     let within = entries(router).into_iter().filter(|(found, _)| found.starts_with(heading));
     within.map(|(_, entry)| entry.to_owned()).collect()
 }
 
-fn router(home: &Home) -> String {
+pub fn router(home: &Home) -> String {
     read(&home.json(&["handoff", "a"]), "router")
 }
 
@@ -53,16 +53,16 @@ fn a_running_session_gives_three_parts_in_its_workspace() {
     assert_eq!(read(&handoff, "transcript"), home.ok(&["export", "a"]));
 
     let router = read(&handoff, "router");
-    let decision = "Let's use RabbitMQ for the queue, because we run it already. [#3]";
-    assert_eq!(under(&router, "Decisions"), [decision]);
-    assert_eq!(under(&router, "Rules"), ["Never send real mail from staging. [#3]"]);
+    let decision = format!("Offer: “{}” [#2] Answer: “{}” [#3] Agent: “It is", TALK[1], TALK[2]);
+    assert!(under(&router, "Decisions")[0].starts_with(&decision), "{router}");
+    assert!(router.contains("## Rules\nNothing established. Read the user's words in [#1] [#3]."));
     assert!(router.contains("## Links\nNothing found.") && router.contains("Extracted by rule"));
     let [_, router, transcript] = expected.map(|path| path.display().to_string());
     let run = home.run(&["handoff", "a"]).exits(0).warns(&transcript).prints(&router);
     assert_eq!(run.stdout.trim_end(), handoff["prompt"]);
     run.prints("Task: Set up a queue for the mailer. [#1]")
-        .prints("Stopped at: It is wired up.")
-        .prints("Next:\n- The next step is to add retries. [#4]");
+        .prints("Stopped at: “It is wired up.")
+        .prints("Next:\n- The agent, under “Next steps”: “Add retries.” [#4]");
     assert_eq!(files_under(&home.join("work")).len(), 3);
     hermes.assert_unchanged(&before);
 }
@@ -93,8 +93,8 @@ fn only_the_prompt_writes_nothing_and_says_what_it_lacks() {
     session.user("Why is the build slow?");
     home.run(&["handoff", "a", "--only", "prompt"])
         .exits(0)
-        .prints("with no reply: Why is the build slow? [#1]")
-        .prints("Could not establish: the next step.")
+        .prints("with no reply: “Why is the build slow?” [#1]")
+        .prints("Next:\n- Reply to the user's last message")
         .prints("no up-to-date transcript is saved");
     assert!(!home.join("work/handoffs").exists());
     let handoff = home.json(&["handoff", "a", "--only", "transcript", "--out", "out"]);
@@ -103,7 +103,7 @@ fn only_the_prompt_writes_nothing_and_says_what_it_lacks() {
 }
 
 #[test]
-fn an_update_keeps_the_notes_and_shows_a_reversal() {
+fn an_update_keeps_the_notes_and_adds_what_was_said_since() {
     let (home, _, session) = begin();
     let session = session.chat(&TALK);
     let first = home.json(&["handoff", "a"]);
@@ -117,9 +117,7 @@ fn an_update_keeps_the_notes_and_shows_a_reversal() {
     assert_eq!((&second["router"], &second["transcript"]), (&first["router"], &Value::Null));
     let router = read(&second, "router");
     assert!(router.ends_with(notes), "{router}");
-    let decisions = under(&router, "Decisions");
-    assert!(decisions[0].starts_with("Superseded by [#5]: Let's use RabbitMQ"), "{router}");
-    assert_eq!(decisions[1], "Scrap RabbitMQ, we'll use SQS for the queue. [#5]");
+    assert!(router.contains("“Scrap RabbitMQ, we'll use SQS for the queue.” [#5]"), "{router}");
 }
 
 #[test]
@@ -138,17 +136,6 @@ fn nothing_of_the_users_is_replaced() {
     assert!(read(&second, "router").ends_with("My note\n"));
     assert!(
         ours.iter().zip(&edited).all(|(path, text)| fs::read_to_string(path).unwrap() == *text)
-    );
-}
-
-#[test]
-fn a_proposal_is_a_decision_only_if_it_is_taken_up() {
-    let (home, _, session) = begin();
-    let talk = ["Cache?", "I recommend Varnish.", "Hmm, no.", "I suggest a CDN in front.", "ok"];
-    session.chat(&talk).chat(&["Should we go with Redis?", "Which tier?", "1"]);
-    assert_eq!(
-        under(&router(&home), "Decisions"),
-        ["I suggest a CDN in front. [#4] (accepted [#5])"]
     );
 }
 
@@ -193,12 +180,12 @@ fn tool_calls_give_files_commits_tests_and_to_dos() {
         files[1..],
         [format!("`{}` (exists, 5 B) [#1]", home.join("work/kept.rs").display())]
     );
-    let passed = "`cargo test`: test result: ok. 7 passed; 0 failed [#3]";
+    let passed = "Tests: `cargo test`: test result: ok. 7 passed; 0 failed [#3]";
     assert_eq!(
         under(&router, "Checkpoints"),
         ["Commit 12ab34c: Fix [#3]", passed, "Done: Write it [#3]"]
     );
-    assert_eq!(under(&router, "Progress"), ["In progress: Tell support [#3]"]);
+    assert!(under(&router, "Progress").contains(&"In progress: Tell support [#3]".into()));
     assert_eq!(under(&router, "Open"), ["To do: Ship it [#3]"]);
 }
 
@@ -228,12 +215,13 @@ fn paths_are_absolute_and_credentials_stay_out() {
             !text.to_lowercase().contains("zq7x") && !text.contains("ghp_") && !text.contains('~'),
             "{text}"
         );
-        assert!(
-            text.contains(&format!("{base}/.ssh/config and/or {base}/work/app.toml.")),
-            "{text}"
-        );
         assert!(text.contains(&format!("{base}/笔记/a.md里")), "{text}");
     }
+    let router = read(&handoff, "router");
+    assert!(
+        router.contains(&format!("{base}/.ssh/config and/or {base}/work/app.toml.")),
+        "{router}"
+    );
 }
 
 #[test]
@@ -243,7 +231,9 @@ fn citations_match_the_transcript_whatever_is_left_out() {
     let talk = ["Always use tabs.", "Yes.", "Why?", long, "Why?", long, "Never force-push."];
     session.chat(&talk).compact(0, 5);
     let handoff = home.json(&["handoff", "a", "--active-only"]);
-    assert_eq!(under(&read(&handoff, "router"), "Rules"), ["Never force-push. [#7]"]);
+    let progress = under(&read(&handoff, "router"), "Progress").join("\n");
+    assert!(progress.contains("“Never force-push.” [#7]") && progress.contains("here.” [#4]"));
+    assert!(!progress.contains("tabs") && !progress.contains("[#6]"), "{progress}");
     let transcript = read(&handoff, "transcript");
     assert!(transcript.split("## User 7").nth(1).unwrap().contains("Never force-push."));
     assert!(!transcript.contains("## Assistant 6"));
@@ -308,14 +298,4 @@ fn a_successor_is_not_sent_to_a_missing_folder_or_a_parked_session_unawares() {
     home.run(&["handoff", "b"]).exits(1).warns("is parked");
     home.set("PATH", home.join("nothing"));
     home.run(&["handoff", "a", "--to", "hermes"]).exits(1).warns("leave out --to");
-}
-
-#[test]
-fn neither_a_quoted_error_nor_an_unmarked_question_is_a_rule() {
-    let (home, _hermes, session) = begin();
-    session
-        .chat(&[r#"Checkout fails with "command not allowed" from redis."#, "It is full."])
-        .chat(&["Which eviction policy must we use", "That depends.", "Never flush the carts."]);
-    let router = read(&home.json(&["handoff", "a"]), "router");
-    assert_eq!(under(&router, "Rules"), ["Never flush the carts. [#5]"]);
 }

@@ -2,12 +2,16 @@
 
 mod export;
 mod handoff;
-mod quality;
+mod router;
+mod selection;
+mod standing;
 mod work;
 
 use std::fs;
 
 use serde_json::Value;
+
+use crate::support::Home;
 
 /// The text of the file that a handoff's JSON names.
 #[track_caller]
@@ -22,4 +26,10 @@ fn entries(router: &str) -> Vec<(&str, &str)> {
         body.lines().filter_map(move |line| Some((heading, line.strip_prefix("- ")?)))
     });
     bullets.collect()
+}
+
+/// Whether the session's router quotes this as the whole of a compaction's summary.
+pub fn quotes_summary(home: &Home, session: &str, summary: &str) -> bool {
+    let router = read(&home.json(&["handoff", session, "--out", "handed-off"]), "router");
+    router.contains(&format!("The agent's compaction summary, as things then stood: “{summary}”"))
 }

@@ -39,7 +39,10 @@ fn calls_are_shown_in_their_place_and_only_on_request() {
     let chat = working(&home);
     chat.sub_agent("Look for other kilns");
     let plain = home.json(&["show", &chat.id]);
-    assert!(plain.get("tool_calls").is_none() && !home.ok(&["show", &chat.id]).contains("kiln"));
+    let shown = home.ok(&["show", &chat.id]);
+    assert!(
+        plain.get("tool_calls").is_none() && !shown.contains("1220") && !shown.contains("kilns")
+    );
     assert_eq!(plain["commits"], json!([{"hash": "4be91c2", "subject": "Cool"}]));
     assert_eq!(plain["files_changed"], json!(["/work/app/kiln.py"]));
 

@@ -78,6 +78,7 @@ fn the_log_is_replayed_with_compacted_turns_once_and_rewound_ones_left_out() {
     let said = [&BEGUN[..], &["1", "final", "1"]].concat();
     assert_eq!(home.said(&chat.id), said);
     assert_eq!(home.json(&["show", &chat.id])["dropped"]["unreadable"], 2);
+    assert!(crate::exporting::quotes_summary(&home, &chat.id, "condensed"));
     assert_eq!(home.said(&fork(&home, &chat.id, &[])), said);
 
     chat.log.add(&json!({"$rewindTo": "8"}));
@@ -112,6 +113,8 @@ fn a_rename_keeps_the_times_in_either_layout_and_can_be_undone() {
     let [new, mut old] = [1, 2].map(|number| Chat::begun(&home, number, 2));
     fs::remove_file(&old.log.path).unwrap();
     old.log = old.document(&home);
+    // Their labels are settled once both have been read.
+    home.ok(&["list", "kiln"]);
     for chat in [new, old] {
         chat.log.backdate(2);
         let (modified, before) = (chat.log.modified(), home.session(&chat.id));

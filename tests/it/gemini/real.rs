@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::claude::common::{Log, Provider, ago, fork, id, resumed, write};
-use crate::support::{Home, NONE, Run, files_under};
+use crate::support::{Home, Run, files_under};
 
 #[test]
 #[ignore = "needs LIBRARIAN_AGENTS and LIBRARIAN_TOOLS"]
@@ -34,7 +34,7 @@ fn it_resumes_a_session_that_was_renamed_swept_deleted_restored_and_forked() {
     log.add(&json!({"$set": {"lastUpdated": ago(40)}}));
     assert_eq!(home.list("is:expiring"), [id.as_str()]);
     gemini(&["-p", "sweep"]);
-    assert_eq!(home.list("apples"), NONE);
+    assert_eq!(home.list("apples is:vaulted"), [id.as_str()]);
     home.apply(&["trash", "restore", &id]);
     gemini(&["-p", "sweep again"]);
     Run::of(&mut resumed(&home, "Orchard", &["-p", "pears"])).exits(0);

@@ -26,6 +26,7 @@ fn only_what_was_said_is_shown() {
     assert_eq!(home.find("file:src/glaze.rs"), ["ses_a"]);
     assert_eq!(home.find("smash OR celadon OR summary"), NONE);
     assert_eq!(home.find("in:all celadon"), ["ses_a"]);
+    assert!(crate::exporting::quotes_summary(&home, "ses_a", "summary"));
 }
 
 #[test]

@@ -92,12 +92,12 @@ fn opencode(home: &Home, arguments: &[&str]) -> String {
     Run::of(home.program("opencode").args(arguments)).exits(0).stdout
 }
 
-fn titles(home: &Home) -> Vec<String> {
+pub fn titles(home: &Home) -> Vec<String> {
     let listed = opencode(home, &["session", "list", "--format", "json"]);
     strings(&serde_json::from_str(&listed).unwrap_or(json!([])), "title")
 }
 
-fn configure(home: &mut Home, provider: &Provider) {
+pub fn configure(home: &mut Home, provider: &Provider) {
     for switch in ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"] {
         home.set(&format!("OPENCODE_DISABLE_{switch}"), "1");
     }
@@ -123,8 +123,10 @@ fn opencode_lists_and_resumes_what_we_changed() {
     home.apply(&["archive", id]);
     home.apply(&["delete", "--force", id]);
     assert_eq!(titles(&home), NONE);
+    home.ok(&["compact", "--yes"]);
     home.undo();
     home.apply(&["unarchive", id]);
+    home.ok(&["compact", "--yes"]);
     opencode(&home, &["run", "--session", id, "two"]);
     assert_eq!(provider.history(), ["one", "Noted: one", "two"]);
 

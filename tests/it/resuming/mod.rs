@@ -2,6 +2,7 @@
 
 mod forking;
 mod hermes;
+mod labels;
 mod naming;
 mod parking;
 mod real;

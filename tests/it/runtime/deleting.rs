@@ -169,7 +169,7 @@ fn the_trash_keeps_its_label_and_knows_it_by_any_part() {
     let before = hermes.dump();
     for name in ["Weirs", "one"] {
         home.apply(&["delete", "three"]);
-        let listed = home.run(&["trash"]).prints("otter after");
+        let listed = home.run(&["trash"]).prints("Otter after");
         assert!(!listed.stdout.contains("otter before"));
         for query in ["weirs", "id:one"] {
             assert_eq!(strings(&home.json(&["trash", query])["sessions"], "id"), ["three"]);

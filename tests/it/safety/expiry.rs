@@ -81,6 +81,8 @@ fn a_pin_that_hermes_does_not_know_keeps_a_safety_copy() {
     let (home, hermes) = Home::with_hermes();
     add_ages(&hermes);
     hermes.file("config.yaml", "sessions: {auto_prune: true}");
+    let ended = hermes.now - 200.0 * 86_400.0;
+    hermes.edit("overdue").set("ended_at", ended);
     let before = hermes.dump();
     home.ok(&["pin", "overdue", "open"]);
     home.preview(COMMIT).prints("this pin will not stop that");
@@ -89,6 +91,11 @@ fn a_pin_that_hermes_does_not_know_keeps_a_safety_copy() {
         "DELETE FROM messages WHERE session_id LIKE 'o%'; DELETE FROM sessions WHERE id LIKE 'o%'",
     );
     home.ok(&["trash", "restore", "overdue", "open", "--now"]);
+    // It comes back as not ended, so that Hermes does not prune it again at once.
+    assert!(!home.find("is:expiring").contains(&"overdue".into()));
+    hermes.sql(&format!(
+        "UPDATE sessions SET end_reason = 'cli_close', ended_at = {ended} WHERE id = 'overdue'"
+    ));
     hermes.assert_unchanged(&before);
 }
 

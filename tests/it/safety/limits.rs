@@ -15,7 +15,7 @@ fn a_huge_message_is_marked_and_never_loaded() {
     hermes.session("a").chat(&["before", "huge", "after"]);
     hermes.sql("UPDATE messages SET content = zeroblob(120000000) WHERE content = 'huge'");
     capped(&home, &["show", "a"]).exits(0).prints("[120.0 MB left out").prints("after");
-    capped(&home, &["list", "after"]).exits(0).prints("before");
+    capped(&home, &["list", "after"]).exits(0).prints("Before");
     capped(&home, &["delete", "a"])
         .exits(0)
         .prints("over the 16.0 MB")

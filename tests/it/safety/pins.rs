@@ -153,7 +153,7 @@ fn growth_renames_rewinds_and_compactions_pile_up_no_copies() {
     assert_eq!(copies(&home), 1);
     chat.record(json!({"type": "system", "subtype": "compact_boundary"})).user("go on");
     assert_eq!(copies(&home), 1);
-    assert_eq!(fs::read_dir(home.data("trash")).unwrap().count(), 1);
+    assert_eq!(home.json(&["vault"])["sessions"], 1);
 
     let (home, hermes) = pinned_in_hermes();
     hermes.edit("a").user("five").tool("terminal", json!({"command": "pwd"}), "/work");
@@ -202,7 +202,9 @@ fn marks_follow_a_chain_whose_first_segments_are_swept() {
          DELETE FROM messages WHERE session_id != 'c'; DELETE FROM sessions WHERE id != 'c'",
     );
     assert_eq!(copies(&home), 2);
-    assert_eq!(home.find("is:pinned tag:keep"), ["c"]);
+    // The vault still has the chain as it was.
+    assert_eq!(home.find("is:pinned tag:keep"), ["a", "c"]);
+    assert_eq!((home.said("a").len(), home.said("c").len()), (6, 1));
     home.run(&["trash", "empty", "--yes"]).warns("only copy of a pinned session");
     home.ok(&["unpin", "c", "--now"]);
     home.ok(&["untag", "keep", "c", "--now"]);

@@ -118,10 +118,30 @@ fn hermes_agrees_after_each_change_and_its_undo() {
         home.undo();
         real.assert_agrees(id, true);
     }
+    let compacted = home.json(&["compact", "--yes"]);
+    assert_eq!(compacted["databases"][0]["status"], "applied");
+    real.assert_agrees(id, true);
     real.assert_resumes(id, id);
     // Hermes can remove from its indexes what we put back.
     real.hermes(&["sessions", "delete", id, "--yes"]).exits(0);
     real.assert_agrees(id, false);
+}
+
+#[test]
+#[ignore = "needs the real Hermes"]
+fn hermes_compacts_the_profile_that_we_name_and_prunes_nothing() {
+    let mut real = Real::start();
+    real.home.set("PATH", real.program.parent().unwrap());
+    real.python("pass");
+    let store = real.store();
+    store.session("old").user("about the walrus").ended("cli_close").days_old(400);
+    store.file("config.yaml", "sessions: {auto_prune: true, retention_days: 1}\n");
+    store.profile("work");
+    store.file("active_profile", "work");
+    let before = store.dump();
+    let compacted = real.home.json(&["-p", "default", "compact", "--yes"]);
+    assert_eq!(compacted["databases"][0]["command"], "hermes -p default sessions optimize");
+    store.assert_same_rows(&before);
 }
 
 #[test]
@@ -151,6 +171,8 @@ fn hermes_prunes_what_we_call_expiring_and_the_safety_copy_returns() {
 #[ignore = "needs the real Hermes"]
 fn a_session_in_an_idle_window_is_held_back_and_if_forced_comes_back_whole() {
     let mut real = Real::start();
+    // With two windows started at once, it cannot be told which has the session.
+    let _other = Pty::run(&real.home.program(&real.program), 120, 40);
     let mut window = Pty::run(&real.home.program(&real.program), 120, 40);
     window.wait_for("❯").send("about the walrus").wait_for("walrus").send("\r");
     window.wait_for("Mock reply to: about the walrus");

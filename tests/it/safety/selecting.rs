@@ -244,7 +244,7 @@ fn a_journal_that_cannot_be_reached_is_not_taken_for_none() {
     let data = home.data("journal.db").parent().unwrap().to_owned();
     fs::rename(&data, home.join("aside")).unwrap();
     std::os::unix::fs::symlink(&data, &data).unwrap();
-    home.run(&["list"]).exits(0).prints("one").warns("journal.db");
+    home.run(&["list"]).exits(0).prints("One").warns("journal.db");
     let staging = ["--plan", "own.json", "delete", "--where=-tag:keep"];
     home.run(&staging).exits(1).warns("are not known");
 }
@@ -255,7 +255,7 @@ fn marks_that_cannot_be_read_are_not_taken_for_none() {
     let journal = Connection::open(home.data("journal.db")).unwrap();
     let mut client = Client::of(&home);
     journal.execute_batch("ALTER TABLE marks RENAME TO aside").unwrap();
-    home.run(&["list"]).exits(0).prints("one").warns("journal.db");
+    home.run(&["list"]).exits(0).prints("One").warns("journal.db");
     assert_refused_everywhere(&home, "is:any", 1, "are not known");
     for reading in [&["list"][..], &["trash"], &["export", "--where"]] {
         home.run(&[reading, &["is:any -tag:keep"]].concat()).exits(1).warns("are not known");

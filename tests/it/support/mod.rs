@@ -1,9 +1,11 @@
 //! A scratch home, and the real binary run inside it.
 #![allow(dead_code)]
 
+pub mod agents;
 pub mod faults;
 pub mod hermes;
 pub mod pty;
+pub mod tmux;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};

@@ -93,3 +93,26 @@ fn the_list_gives_a_job_one_row_but_counts_every_run() {
     home.run(&["list", "--all"]).prints("disk 4");
     assert_eq!(strings(&home.json(&["list"])["sessions"], "id").len(), 6);
 }
+
+#[test]
+fn a_stale_session_that_may_be_wanted_again_is_spared_unless_stale_is_named() {
+    let (home, hermes) = Home::with_hermes();
+    hermes.sql("ALTER TABLE sessions ADD COLUMN title_source TEXT");
+    let old = |id: &str, chat: [&str; 2]| hermes.session(id).chat(&chat).active_at(1_000_000_000.0);
+    old("decided", ["Gas or wood for the kiln?", "Decision: gas."]);
+    old("named", ["Price the mugs", "Twelve each."])
+        .title("Mugs")
+        .set("title_source", Some("user"));
+    old("guessed", ["Clean the wheel", "Use a sponge."])
+        .title("Wheel")
+        .set("title_source", Some("llm"));
+    old("untitled", ["Dry the greenware slowly", "Cover it."]);
+    home.apply(&["tidy", "greenware", "--only", "titles"]);
+
+    let tidied = home.json(&["tidy"]);
+    assert_eq!(super::rows(&tidied), ["archive guessed", "archive untitled", "rename decided"]);
+    let mut why = strings(&tidied["spared"], "detail");
+    why.sort();
+    assert_eq!(why, ["stale, but it reached a decision", "stale, but you named it"]);
+    assert!(tidy(&home, &["--only", "stale"]).contains(&"archive named".into()));
+}

@@ -58,8 +58,7 @@ fn near_and_contained_sessions_are_archived_for_the_fullest() {
     hermes.session("start").chat(&EMAIL);
     hermes.session("near").chat(&[EMAIL[0], &EMAIL[1].replace("switch", "move")]);
     let run = home.run(&["tidy", "--only", "duplicates"]).exits(0);
-    run.prints("contained in \"Final\" (100% alike")
-        .prints("nearly the same as \"Final\" (97% alike");
+    run.prints("in \"Final\" (100% alike").prints("as \"Final\" (97% alike");
     assert_eq!(home.plan(), ["archive near", "archive start"]);
 }
 

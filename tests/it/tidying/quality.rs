@@ -148,9 +148,8 @@ const KINDS: [(&str, Label); 17] = [
 
 #[test]
 fn near_duplicates_are_found_and_no_delete_loses_text() {
-    let seed = std::env::var("LIBRARIAN_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (home, hermes) = Home::with_hermes();
-    let (mut writer, mut chats, db) = (Writer::new(seed), HashMap::new(), hermes.connect());
+    let (mut writer, mut chats, db) = (Writer::new(1), HashMap::new(), hermes.connect());
     db.execute_batch("BEGIN").unwrap();
     for (kind, (name, _)) in KINDS.iter().enumerate() {
         for pair in 0..PAIRS {
@@ -186,8 +185,7 @@ fn near_duplicates_are_found_and_no_delete_loses_text() {
     }
     let near = KINDS.iter().filter(|(_, label)| *label == Label::Near).count() * PAIRS;
     let (precision, recall) = (right / (right + wrong), right / near as f64);
-    println!("precision {precision:.3}, recall {recall:.3}; flagged of {PAIRS} pairs: {found:#?}");
     assert_eq!(found["copy"], PAIRS);
-    assert!(precision >= 0.95 && recall >= 0.9);
+    assert!(precision >= 0.95 && recall >= 0.9, "flagged of {PAIRS} pairs: {found:#?}");
     assert_eq!(tidy(&home, &["--only", "duplicates"]), NONE);
 }

@@ -3,7 +3,7 @@
 use serde_json::value::RawValue;
 
 use super::{Node, NodeKind, OTHER_ORIGINS, Tree, Turn, joined, prompt};
-use crate::session::{Dropped, Message, Role, Time};
+use crate::session::{Depth, Dropped, Message, Role, Time};
 use crate::store::attachments;
 use crate::store::claude::record::{Blocks, SYNTHETIC};
 use crate::store::claude::typed::{self, Origin};
@@ -30,6 +30,8 @@ impl Tree {
         let time = record.time();
         let model = record.message.as_ref().and_then(|said| said.model.as_deref());
         if record.is_compact_summary == Some(true) {
+            let content = record.message.and_then(|said| said.content);
+            node.summary = content.filter(|_| self.depth == Depth::Everything).map(summary_in);
             return Err(Some(Dropped::Summary));
         } else if record.is_api_error_message == Some(true)
             || model == Some(SYNTHETIC)
@@ -142,4 +144,25 @@ impl Tree {
         parts.texts.retain(|text| !text.trim().is_empty());
         parts
     }
+}
+
+/// The summary, less the model's notes before it and the instructions after it.
+fn summary_in(content: Blocks<'_>) -> Box<str> {
+    let text = match content {
+        Content::Plain(text) => text,
+        Content::Parts(blocks) => {
+            joined(blocks.into_iter().filter_map(|block| block.text)).unwrap_or_default()
+        }
+    };
+    let start = text.split_once("\nSummary:\n").or_else(|| {
+        text.split_once('\n').filter(|_| text.starts_with("This session is being continued"))
+    });
+    let summary = start.map_or(&*text, |(_, rest)| rest);
+    let closings = [
+        "\nIf you need specific details from before compaction",
+        "\nPlease continue the conversation from where",
+        "\nContinue the conversation from where",
+    ];
+    let end = closings.iter().filter_map(|closing| summary.rfind(closing)).min();
+    summary[..end.unwrap_or(summary.len())].into()
 }

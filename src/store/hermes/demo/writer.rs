@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use rusqlite::{Connection, params};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::library::{Conversation, Step};
+use crate::session::text::strings_in;
 use crate::session::{Result, Time};
+use crate::store::demo::script::{self, Call, Step};
+use crate::store::demo::text::{self, Conversation};
 
 const SUMMARY: &str = "[CONTEXT COMPACTION — REFERENCE ONLY] A summary of the earlier turns.";
 /// How many messages a compaction keeps at each end.
@@ -33,14 +35,9 @@ struct Message {
     answers: Option<(String, &'static str)>,
 }
 
-pub fn write(db: &Connection, conversations: &[Conversation], now: Time) -> Result<()> {
-    let mut copies: Vec<_> = conversations
-        .iter()
-        .flat_map(|c| c.ago.iter().map(move |ago| (now.minus(ago.0), c)))
-        .collect();
-    copies.sort_by_key(|(start, _)| *start);
-    let mut random = fastrand::Rng::with_seed(1);
-    for (start, conversation) in copies {
+pub fn write(db: &Connection, conversations: &[Conversation], now: Time, seed: u64) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    for (start, conversation) in text::starts(conversations, now) {
         let steps = conversation.steps()?;
         let model = match steps.len() {
             _ if conversation.job.is_some() => &SMALL,
@@ -62,6 +59,11 @@ pub fn write(db: &Connection, conversations: &[Conversation], now: Time) -> Resu
         };
         player.play(&steps)?;
     }
+    Ok(())
+}
+
+/// Fills in the totals, once all rows are written.
+pub fn count(db: &Connection) -> Result<()> {
     Ok(db.execute_batch(
         "UPDATE sessions SET
            message_count = (SELECT count(*) FROM messages WHERE session_id = sessions.id AND active),
@@ -103,8 +105,9 @@ impl Player<'_> {
         match *step {
             Step::User(text) => self.say("user", text),
             Step::Assistant(text) => self.say("assistant", text),
-            Step::Tool { name, parameter, argument, output } => {
-                self.call(name, parameter, argument, output)
+            Step::Call(ref call) => {
+                let (name, arguments, result) = tool(call)?;
+                self.call(name, &arguments, &result)
             }
             Step::Wait(span) => {
                 self.clock = self.clock.plus(span.0);
@@ -132,23 +135,24 @@ impl Player<'_> {
                 self.open(Some(title), Some("_branched_from"))?;
                 std::mem::take(&mut self.context).into_iter().try_for_each(|copy| self.add(copy))
             }
-            Step::Delegate { goal, answer } => {
+            Step::Delegate { goal, ref work } => {
                 let (parent, context) = (self.id.clone(), std::mem::take(&mut self.context));
                 self.open(None, Some("_delegate_from"))?;
                 self.db
                     .execute("UPDATE sessions SET source = 'subagent' WHERE id = ?1", [&self.id])?;
                 self.say("user", goal)?;
-                self.say("assistant", answer)?;
+                work.iter().try_for_each(|step| self.step(step))?;
                 self.end("agent_close")?;
                 (self.id, self.context) = (parent, context);
-                self.call("delegate_task", "goal", goal, answer)
+                let result = json!({"output": script::answer(work)?});
+                self.call("delegate_task", &json!({"goal": goal}), &result)
             }
         }
     }
 
     /// Starts a row, as a child of the present one if there is one.
     fn open(&mut self, title: Option<&str>, marker: Option<&str>) -> Result<()> {
-        let Conversation { source, dir, archived, job, .. } = self.conversation;
+        let Conversation { source, archived, job, .. } = self.conversation;
         let stamp = self.clock.utc().format("%Y%m%d_%H%M%S");
         let id = match job {
             Some(job) => format!("cron_{job}_{stamp}"),
@@ -166,7 +170,7 @@ impl Player<'_> {
             marker.map(|marker| json!({ marker: parent }).to_string()),
             title,
             source.as_deref().unwrap_or("cli"),
-            dir.as_ref().map(|dir| format!("/home/demo/{dir}")),
+            self.conversation.cwd(),
             archived,
             self.model.name,
             self.clock.seconds(),
@@ -189,20 +193,13 @@ impl Player<'_> {
         self.add(Message { role, content: text.into(), ..Message::default() })
     }
 
-    fn call(
-        &mut self,
-        name: &'static str,
-        parameter: &str,
-        argument: &str,
-        output: &str,
-    ) -> Result<()> {
+    fn call(&mut self, name: &'static str, arguments: &Value, result: &Value) -> Result<()> {
         let id = format!("call_{:012x}", self.random.u64(..1 << 48));
-        let function =
-            json!({"name": name, "arguments": json!({ parameter: argument }).to_string()});
+        let function = json!({"name": name, "arguments": arguments.to_string()});
         let calls = json!([{"id": id, "type": "function", "function": function}]).to_string();
-        self.bill(argument)?;
+        self.bill(&strings_in(arguments).concat())?;
         self.add(Message { role: "assistant", calls: Some(calls), ..Message::default() })?;
-        let content = json!({ "output": output }).to_string();
+        let content = result.to_string();
         self.add(Message { role: "tool", content, calls: None, answers: Some((id, name)) })
     }
 
@@ -257,4 +254,42 @@ impl Player<'_> {
         self.context.push(message);
         Ok(())
     }
+}
+
+/// The tool's name, its arguments and its result.
+fn tool(call: &Call<'_>) -> Result<(&'static str, Value, Value)> {
+    let printed = |output: &str| json!({"output": output});
+    Ok(match call {
+        Call::Run { command, output, has_failed: false } => {
+            ("terminal", json!({"command": command}), printed(output))
+        }
+        Call::Run { command, output, has_failed: true } => {
+            ("terminal", json!({"command": command}), json!({"output": output, "exit_code": 1}))
+        }
+        Call::Read { path, text } => ("read_file", json!({"path": path}), printed(text)),
+        Call::Grep { pattern, matches } => {
+            ("search_files", json!({"pattern": pattern}), printed(matches))
+        }
+        Call::WebSearch { query, results } => {
+            ("web_search", json!({"query": query}), printed(results))
+        }
+        Call::Edit(hunk) => {
+            let [old, new] = hunk.sides().map(|side| side.join("\n"));
+            let arguments = json!({"path": hunk.path, "old_string": old, "new_string": new});
+            ("patch", arguments, json!({"success": true, "diff": hunk.unified()}))
+        }
+        Call::Patch { path, output } => ("patch", json!({"path": path}), printed(output)),
+        Call::Write { path, text } => {
+            let result = json!({"bytes_written": text.len()});
+            ("write_file", json!({"path": path, "content": text}), result)
+        }
+        Call::Todos(items) => {
+            let item = |(id, (text, status)): (u8, &(&str, &str))| json!({"id": id, "content": text, "status": status});
+            let todos = json!({"todos": Vec::from_iter((1..).zip(items).map(item))});
+            ("todo", todos.clone(), todos)
+        }
+        Call::Refused { .. } | Call::Plan(_) | Call::Ask { .. } => {
+            return Err(script::unsupported("Hermes"));
+        }
+    })
 }

@@ -39,6 +39,7 @@ impl HermesWriter<'_> {
         let ids = [family.ids, others].concat();
         guards::require_movable(&self.database, &ids)?;
         let mut contents = Contents::read(&self.database, self.references(), &ids)?;
+        contents.require_no_media()?;
         if obstacle.is_none() {
             contents.ledger = Ledger::read(&self.database, self.references(), &ids)?;
         }

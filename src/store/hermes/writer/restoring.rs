@@ -21,8 +21,12 @@ impl HermesWriter<'_> {
         titles: &mut Titles<'_>,
         returning: &[SessionId],
     ) -> Verdict {
-        let (manifest, parts) = deleted(task)?;
+        let (manifest, mut parts) = deleted(task)?;
         let (mut manifest, has_ledger) = (manifest.clone(), task.trashed()?.head.has_ledger());
+        let is_anothers = |id: &SessionId| returning.iter().filter(|it| *it == id).count() > 1;
+        let apart = earlier_rows(&manifest, parts, is_anothers);
+        manifest.rows.retain(|row| !apart.contains(&row.id));
+        parts.rows -= apart.len();
         guards::require_indexes(
             &self.database,
             "run Hermes once without its CJK library, and try again",
@@ -33,7 +37,7 @@ impl HermesWriter<'_> {
                 let message = format!(
                     "the store no longer has the column {table}.{lost}, which this session needs"
                 );
-                return Err(Error::refused(message).hint("its copy stays in the trash"));
+                return Err(Error::refused(message).hint("its copy is kept"));
             }
         }
         if joining::is_needed(&self.database, &manifest)? {
@@ -46,8 +50,9 @@ impl HermesWriter<'_> {
         let titled =
             || manifest.rows.iter().filter_map(|row| row.title.as_deref().zip(Some(&row.id)));
         for (title, _) in titled() {
+            let command = if task.change.vault.is_some() { "restore" } else { "trash restore" };
             let hint = format!(
-                "rename that one, or use `librarian trash restore {} --title NEW`",
+                "rename that one, or use `librarian {command} {} --title NEW`",
                 task.change.id
             );
             titles.require_free(title).map_err(|error| error.hint(hint))?;
@@ -103,8 +108,13 @@ impl HermesWriter<'_> {
         task: &Task<'_, Head>,
         title: Option<&str>,
     ) -> Result<(Head, Vec<u8>)> {
-        let mut manifest = deleted(task)?.0.clone();
+        let (mut manifest, parts) = deleted(task).map(|(it, parts)| (it.clone(), parts))?;
         let mut contents = Contents::unpack(task.trashed()?)?;
+        let apart = earlier_rows(&manifest, parts, |id| self.restored.contains(id));
+        if !apart.is_empty() {
+            contents.leave_out(&apart);
+            manifest = contents.manifest(manifest.segments, manifest.files);
+        }
         self.load_references(true)?;
         let references = self.references.as_deref().unwrap_or_default();
         if joining::is_needed(&self.database, &manifest)? {
@@ -137,6 +147,7 @@ impl HermesWriter<'_> {
                 }
             }
         }
+        self.restored.extend(manifest.ids());
         let head = match &mut contents.ledger {
             Some(ledger) => ledger.fit(&self.database).map(|()| Head::Reinstate(manifest))?,
             None => Head::Insert(manifest),
@@ -153,6 +164,17 @@ pub(super) fn deleted<'t>(task: &'t Task<'_, Head>) -> Result<(&'t Manifest, Par
         Head::Insert(_) | Head::Reinstate(_) | Head::Join(..) | Head::Cells(_) => None,
     };
     Ok(removed.filter(|(manifest, _)| !manifest.rows.is_empty()).ok_or(Refusal::NotInTrash)?)
+}
+
+/// Those rows of a conversation's earlier parts that pass the test. The vault has a copy of each
+/// part by itself too, and one commit may restore both.
+fn earlier_rows(
+    manifest: &Manifest,
+    parts: Parts,
+    test: impl Fn(&SessionId) -> bool,
+) -> Vec<SessionId> {
+    let earlier = manifest.rows.iter().rev().take(parts.rows);
+    earlier.map(|row| row.id.clone()).filter(test).collect()
 }
 
 /// A restore under another title gives that to the tip, and other rows give up theirs if taken.

@@ -147,7 +147,10 @@ impl Reading {
     }
 
     /// A summary has taken the place of what came before `tail_start`.
-    fn compact(&mut self, tail_start: Option<&str>) {
+    fn compact(&mut self, tail_start: Option<&str>, summary: &str, depth: Depth) {
+        if depth == Depth::Everything {
+            self.transcript.add_compaction(summary);
+        }
         self.transcript.count_dropped(Dropped::Summary);
         let kept = tail_start.and_then(|start| self.standing.iter().position(|id| id == start));
         for (message, &end) in self.transcript.messages.iter_mut().zip(&self.ends) {

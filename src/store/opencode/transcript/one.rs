@@ -95,7 +95,7 @@ impl Reading {
         match serde_json::from_str::<Info<'_>>(stored.data) {
             Ok(info) if info.summary.is_some_and(|summary| summary.get() == "true") => {
                 let tail_start = self.tail_start.take();
-                self.compact(tail_start.as_deref());
+                self.compact(tail_start.as_deref(), &parts.texts.join("\n\n"), depth);
             }
             Ok(Info { role: "user", .. }) => self.add(Role::User, stored.time, parts),
             Ok(Info { role: "assistant", .. }) => self.add(Role::Assistant, stored.time, parts),

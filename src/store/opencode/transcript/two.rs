@@ -47,8 +47,10 @@ struct Content<'a> {
 }
 
 #[derive(Deserialize)]
-struct Compaction {
+struct Compaction<'a> {
     status: String,
+    #[serde(borrow)]
+    summary: Option<&'a RawValue>,
     #[serde(default)]
     metadata: Value,
 }
@@ -160,9 +162,11 @@ impl Reading {
                 self.add(Role::Assistant, stored.time, parts);
             }
             "compaction" => {
-                let Compaction { status, metadata } = serde_json::from_str(stored.data).ok()?;
+                let Compaction { status, summary, metadata } =
+                    serde_json::from_str(stored.data).ok()?;
                 if status == "completed" {
-                    self.compact(metadata["keepID"].as_str());
+                    let summary = summary.and_then(string).unwrap_or_default();
+                    self.compact(metadata["keepID"].as_str(), &summary, depth);
                 }
             }
             "shell" => {

@@ -20,7 +20,7 @@ fn file(home: &Home, number: u32) -> PathBuf {
 }
 
 fn message(kind: &str, text: &str) -> Value {
-    json!({"id": format!("{kind} {text}"), "timestamp": ago(2), "type": kind, "content": [{"text": text}]})
+    json!({"id": format!("{kind} {}", &blake3::hash(text.as_bytes()).to_hex()[..8]), "timestamp": ago(2), "type": kind, "content": [{"text": text}]})
 }
 
 impl Agent for Gemini {

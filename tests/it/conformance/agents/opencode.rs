@@ -108,6 +108,19 @@ impl Agent for OpenCode {
         true
     }
 
+    /// The first session is shared too, which gives it a secret of its own.
+    fn sign_in(&self, home: &Home, secret: &str) {
+        let (store, id) = (open(home, self.sessions()), self.id(1));
+        write(&store.folder.join("auth.json"), secret);
+        store.sql(&format!(
+            "CREATE TABLE IF NOT EXISTS credential (value text);
+             INSERT INTO credential (value) VALUES ('{secret}')"
+        ));
+        if *self != Self::Fresh {
+            store.sql(&format!("INSERT INTO session_share VALUES ('{id}', '{secret}')"));
+        }
+    }
+
     fn can_park(&self) -> bool {
         false
     }

@@ -1,0 +1,108 @@
+//! An agent's process, and whether a terminal is its own.
+
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
+
+use crate::disk;
+use crate::session::{Environment, Time};
+use crate::sightings::{ProcessId, Running, Sighting, Sightings, Source, TmuxPane};
+use crate::store::{Occupant, ProcessTable, Start, Store};
+
+const LAUNCHING: Duration = Duration::from_secs(3);
+
+pub struct Tenant {
+    pub occupant: Occupant,
+    pub running: Running,
+    pub started: Time,
+    /// The last, if it is of this store.
+    pub sighting: Option<Sighting>,
+    /// It is what the user sees on its terminal: neither headless nor run by another agent.
+    pub is_seated: bool,
+    /// Its server, if it is seated in one. The pane's id is only what it was told.
+    pub tmux: Option<TmuxPane>,
+}
+
+pub fn of_store(store: &dyn Store, table: &ProcessTable, ours: &Environment) -> Vec<Tenant> {
+    let tenant = |occupant: Occupant| {
+        let running = Running::of(occupant.process.pid)?;
+        let is_seated = !occupant.is_headless && uses_its_terminal(&running);
+        // If it has no `TMUX`, it may still be in our server.
+        let tmux = (occupant.process.environment.iter().chain([ours]))
+            .filter(|_| is_seated)
+            .find_map(|it| {
+                TmuxPane::of(&running, it.var("TMUX")?, it.var("TMUX_PANE").unwrap_or_default())
+            });
+        let sighting = Sightings::new(ours).of(&running.id).filter(|it| is_of(it, store));
+        let started = start_of(&running.id)?;
+        Some(Tenant { occupant, running, started, sighting, is_seated, tmux })
+    };
+    let mut tenants: Vec<_> = store.occupants(table).into_iter().filter_map(tenant).collect();
+    // A launcher has the agent's name too, and hands its terminal to the agent itself.
+    let seated = tenants.iter().filter(|tenant| tenant.is_seated);
+    let parents: HashSet<_> = seated.filter_map(|tenant| tenant.running.parent).collect();
+    tenants.retain(|tenant| tenant.has_spoken() || !parents.contains(&tenant.running.id.pid));
+    tenants
+}
+
+/// Takes the terminal from each that another agent on that terminal has started.
+pub fn unseat_nested(tenants: Vec<&mut Tenant>) {
+    let agents: HashSet<_> = tenants.iter().map(|tenant| tenant.running.id.pid).collect();
+    for tenant in tenants.into_iter().filter(|tenant| tenant.is_seated) {
+        let ancestors = tenant.running.ancestors();
+        let mut beside = ancestors.take_while(|it| it.leader == tenant.running.leader);
+        if beside.any(|ancestor| agents.contains(&ancestor.id.pid)) {
+            (tenant.is_seated, tenant.tmux) = (false, None);
+        }
+    }
+}
+
+/// Whether the sighting may be of a session in this store.
+pub fn is_of(sighting: &Sighting, store: &dyn Store) -> bool {
+    let path = store.path();
+    sighting.is_in(store.id(), if path.is_file() { disk::folder_of(path) } else { path })
+}
+
+impl Tenant {
+    pub fn is_hooked(&self) -> bool {
+        self.sighting.as_ref().is_some_and(|sighting| sighting.source == Source::Hook)
+    }
+
+    /// A launcher cannot be told from its agent until it has started that.
+    pub fn may_be_launcher(&self) -> bool {
+        !self.has_spoken()
+            && matches!(self.occupant.start, Start::Resume(_))
+            && Time::from(SystemTime::now()).since(self.started) < LAUNCHING
+    }
+
+    /// Whether the agent itself has said that this process has a session.
+    pub fn has_spoken(&self) -> bool {
+        !self.occupant.holds.is_empty() || self.occupant.recorded.is_some() || self.is_hooked()
+    }
+}
+
+/// The files are compared, since a terminal in a container can have the name of one of ours.
+fn uses_its_terminal(process: &Running) -> bool {
+    if !cfg!(target_os = "linux") {
+        return true;
+    }
+    let identity = |path: &str| std::fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+    process.terminal.as_deref().and_then(identity).is_some_and(|terminal| {
+        [0, 1]
+            .iter()
+            .any(|fd| identity(&format!("/proc/{}/fd/{fd}", process.id.pid)) == Some(terminal))
+    })
+}
+
+/// When a process of this boot started, by the system's clock.
+pub fn start_of(process: &ProcessId) -> Option<Time> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    if !cfg!(target_os = "linux") {
+        return Time::from_seconds(process.started as f64);
+    }
+    // The boot time that Linux tells is in whole seconds.
+    let uptime = std::fs::read_to_string("/proc/uptime").ok()?;
+    let uptime: f64 = uptime.split(' ').next()?.parse().ok()?;
+    let boot = Time::from(SystemTime::now()).seconds() - uptime;
+    Time::from_seconds(boot + process.started as f64 / TICKS_A_SECOND)
+}

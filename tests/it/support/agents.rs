@@ -1,0 +1,101 @@
+//! Sets up the real agents in a scratch home, to talk to a mock provider.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use super::Home;
+use super::tmux::Tmux;
+
+/// Unless a script says otherwise, it answers "Noted: " and what it was told.
+pub struct Mock {
+    process: Child,
+    pub url: String,
+}
+
+impl Mock {
+    /// Also puts the real agents on the home's `PATH`.
+    pub fn start(home: &mut Home, arguments: &[&str]) -> Self {
+        let variable = |name| std::env::var(name).unwrap_or_else(|_| panic!("set {name}"));
+        home.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", variable("LIBRARIAN_AGENTS")));
+        let mut mock = home.program(format!("{}/mock-providers", variable("LIBRARIAN_TOOLS")));
+        mock.args(["--port", "0"]).args(arguments);
+        let mut process = mock.stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { process, url: format!("http://127.0.0.1:{}", line.rsplit(' ').next().unwrap()) }
+    }
+
+    /// For `claude`, `gemini` or `hermes`.
+    pub fn configure(&self, home: &mut Home, agent: &str) {
+        match agent {
+            "claude" => self.configure_claude(home),
+            "gemini" => self.configure_gemini(home),
+            "hermes" => write(home, ".hermes/config.yaml", self.hermes_settings()),
+            _ => panic!("no settings for {agent}"),
+        }
+    }
+
+    pub fn hermes_settings(&self) -> Value {
+        json!({
+            "model": {"default": "mock-1", "provider": "custom", "base_url": format!("{}/v1", self.url),
+                "api_key": "made-up", "context_length": 128_000},
+            "model_catalog": {"enabled": false},
+            "curator": {"enabled": false},
+            "security": {"tirith_enabled": false, "allow_lazy_installs": false},
+        })
+    }
+
+    fn configure_claude(&self, home: &mut Home) {
+        home.set("ANTHROPIC_BASE_URL", &self.url);
+        home.set("ANTHROPIC_API_KEY", "made-up-key");
+        home.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        let settings = json!({"hasCompletedOnboarding": true, "theme": "dark",
+            "customApiKeyResponses": {"approved": ["made-up-key"], "rejected": []},
+            "projects": {home.path().to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
+        write(home, ".claude.json", settings);
+        write(home, ".claude/settings.json", json!({"permissions": {"allow": ["mcp__librarian"]}}));
+    }
+
+    fn configure_gemini(&self, home: &mut Home) {
+        home.set("GOOGLE_GEMINI_BASE_URL", &self.url);
+        home.set("GEMINI_API_KEY", "made-up-key");
+        home.set("GEMINI_MODEL", "gemini-2.5-flash");
+        let settings = json!({"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+            "privacy": {"usageStatisticsEnabled": false},
+            "tools": {"allowed": ["mcp_librarian_search", "mcp_librarian_stage"]},
+            "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}});
+        write(home, ".gemini/settings.json", format!("// made-up\n{settings:#}"));
+    }
+}
+
+impl Drop for Mock {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+pub fn write(home: &Home, name: &str, content: impl ToString) {
+    std::fs::create_dir_all(home.join(name).parent().unwrap()).unwrap();
+    std::fs::write(home.join(name), content.to_string()).unwrap();
+}
+
+impl Tmux<'_> {
+    /// Starts an agent as a user would, by typing its name in a new window. Returns the pane.
+    pub fn start_agent(&self, agent: &str) -> String {
+        let pane = self.window(agent);
+        self.wait_for_prompt(&pane, agent);
+        pane
+    }
+
+    pub fn wait_for_prompt(&self, pane: &str, agent: &str) {
+        self.wait_for(pane, if agent == "gemini" { "Type your message" } else { "❯" });
+    }
+
+    /// One turn with a real agent.
+    pub fn converse(&self, pane: &str, line: &str) {
+        self.say(pane, line);
+        self.wait_for(pane, &format!("Noted: {line}"));
+    }
+}
