@@ -58,6 +58,15 @@ class Session:
             result = {"type": "function_call_output", "call_id": own}
             self.codex("response_item", {**result, "output": output})
 
+    def edit(self, path: str) -> None:
+        """Of Claude Code alone."""
+        own, code = f"c{self.records}", f"def step():\n    return {self.records}\n"
+        arguments = {"file_path": path, "old_string": "", "new_string": code}
+        self.claude(
+            "assistant", {"type": "tool_use", "id": own, "name": "Edit", "input": arguments}
+        )
+        self.claude("user", {"type": "tool_result", "tool_use_id": own, "content": "Updated."})
+
     def prose(self, size: int) -> str:
         line = " ".join(self.random.choices(self.words, k=min(size // 7, 10_000))) + "\n"
         return line * max(1, size // len(line))

@@ -17,7 +17,9 @@ from typing import Self
 import libraries
 import long_sessions
 import opencode_stores
+import scanning
 import vectors
+from agents import Agents
 from libraries import BULK_SOURCE, COMMON, LONG_TITLE, MIDDLING_TITLE, NEWEST_TITLE, RARE
 from programs import Run, Server, Terminal, high_water_mark, medians, peak_mebibytes, require, run
 
@@ -93,7 +95,7 @@ def keys_while(terminal: Terminal, busy: str) -> float:
     while busy not in terminal.text() and time.perf_counter() < deadline:
         terminal.watch(0.1)
     while busy in terminal.text():
-        for shows in ["┏ Help", "? help"]:
+        for shows in ["╭ Help", "? help"]:
             terminal.send("?")
             times.append(terminal.until(shows, 0.25))
     require(len(times) > 3, f"the screen was not {busy} for long enough:\n{terminal.text()}")
@@ -409,8 +411,8 @@ def scale() -> None:
         report(f"{many}: keystroke to result, median", keys, "ms", floor=echo_floor(home))
 
 
-def ratio(what: str, large: float, small: float, than: str, goal: int) -> None:
-    times = f"{large / small:.1f} times the {small:,.1f} ms of {than}; the goal is {goal}"
+def ratio(what: str, large: float, small: float, than: str, goal: float) -> None:
+    times = f"{large / small:.2f} times the {small:,.1f} ms of {than}; the goal is {goal}"
     report(f"{what} ({times})", large, "ms")
 
 
@@ -615,8 +617,178 @@ def long() -> None:
         huge(agent)
 
 
+def reader(turns: int = 10_000) -> None:
+    session = long_session("claude", 0)
+    for turn in range(turns):
+        session.say("user", session.prose(200))
+        session.call(session.prose(2000))
+        session.edit(f"/app/part{turn % 50}.py")
+        session.say("assistant", f"{session.prose(600)}\n```python\nprint({turn})\n```")
+    run(session.home, OURS, "list", "lighthouse")
+    with Terminal(session.home, OURS) as terminal:
+        terminal.until("Goal", 5)
+        listed = high_water_mark(terminal.child.pid)
+        terminal.send("v")
+        report("20,000 messages and calls: opening", terminal.until("▸ run", 2), "ms")
+        terminal.send("}\r")
+        report("Reading the tools' output, once", terminal.until("+    return", 15), "ms")
+        keys = [*"]\r]\rJJKjk}\r{G", "\x1b[5~", *"[\rtttgF", "\x1b", *"\tm"]
+        # To the first change: syntax colours come behind it.
+        times = [terminal.answer(key) for key in keys]
+        report("A key: median", statistics.median(times), "ms", floor=echo_floor(session.home))
+        report(f"A key: worst, {keys[times.index(max(times))]!r}", max(times), "ms")
+        report("Peak memory before the reader", listed, "MiB")
+        report("Peak memory with all the output", high_water_mark(terminal.child.pid), "MiB")
+    shutil.rmtree(session.home)
+
+
+def panes(count: int = 10_000) -> None:
+    home = library("hermes", libraries.build_hermes, count)
+    timed(home, OURS, "list", RARE)()
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": long_sessions.ID})
+    (home / "event.json").write_text(event)
+    # The hook looks for its agent among its ancestors.
+    (home / "claude").unlink(missing_ok=True)
+    (home / "claude").symlink_to("/bin/sh")
+
+    def hundred(command: str) -> Callable[[], float]:
+        loop = f"for _ in $(seq 100); do {OURS} {command} <event.json; done"
+        return lambda: timed(home, str(home / "claude"), "-c", loop)() / 100
+
+    hook, start = medians(9, hundred("hook claude"), hundred("--version"))
+    require(any((home / ".local/share/librarian/sightings").iterdir()), "the hook noted nothing")
+    ratio("The hook", hook, start, "starting the program", 2)
+
+    alone = medians(11, first_screen(home, OURS, seconds=0.4), timed(home, OURS, "list"))
+    with Agents(home, 8):
+        listed = json.loads(run(home, OURS, "list", "is:live", "--json").output)["sessions"]
+        require(sum(bool(it["pane"]) for it in listed) == 8, "the agents' panes were not found")
+        beside = medians(11, first_screen(home, OURS, seconds=0.4), timed(home, OURS, "list"))
+        ratio("First screen, with 8 agents in tmux", beside[0], alone[0], "with none", 1)
+        report(f"`list` with them ({alone[1]:.1f} ms with none)", beside[1], "ms")
+        with Terminal(home, OURS) as terminal:
+            terminal.watch(5)
+            before = terminal.cpu_seconds()
+            terminal.watch(30)
+            report("The screen left idle beside them", (terminal.cpu_seconds() - before) / 0.3, "%")
+
+
+def earlier() -> None:
+    """Beside the build that $LIBRARIAN_EARLIER names, which has a cache of its own."""
+    if "LIBRARIAN_EARLIER" not in os.environ:
+        return
+    home = library("claude", libraries.build_claude, 10_000)
+    ours = ("env", f"XDG_CACHE_HOME={home}/.cache/ours", OURS)
+    other = ("env", f"XDG_CACHE_HOME={home}/.cache/other", os.environ["LIBRARIAN_EARLIER"])
+
+    def index(*command: str) -> float:
+        shutil.rmtree(command[1].partition("=")[2], ignore_errors=True)
+        return timed(home, *command, "list", RARE)()
+
+    def keystroke(*command: str) -> float:
+        return statistics.median(keystrokes(home, *command, opening="/"))
+
+    trials: list[tuple[str, int, Callable[..., float]]] = [
+        ("first index", 5, index),
+        ("`list`", 41, lambda *command: timed(home, *command, "list")()),
+        ("first screen", 21, lambda *command: first_screen(home, *command, seconds=0.4)()),
+        ("keystroke to result", 1, keystroke),
+    ]
+    for what, rounds, trial in trials:
+        now, before = medians(rounds, partial(trial, *ours), partial(trial, *other))
+        report(f"Beside the earlier build: {what} ({now / before:.2f} times)", now, "ms", before)
+
+
+def first_sync(home: Path, store: str, what: str) -> None:
+    """The sessions have been listed, as they have when a user is asked to turn the vault on."""
+    vault, packed = home / ".local/share/librarian/vault", FOLDER / "packed.tar.zst"
+    peaks = []
+
+    def ours() -> float:
+        shutil.rmtree(home / ".local", ignore_errors=True)
+        (home / ".cache/librarian/vault.db").unlink(missing_ok=True)
+        run(home, OURS, "list")
+        elapsed, peak = peak_mebibytes(home, OURS, "vault", "on")
+        peaks.append(peak)
+        return elapsed
+
+    mine, tar = medians(3, ours, timed(home, "sh", "-c", f"tar cf - {store} | zstd -3 >{packed}"))
+    ratio(f"{what}: first sync", mine, tar, "`tar` piped to `zstd -3`", 2)
+    report(f"{what}: its peak memory", max(peaks), "MiB")
+    floor = f"{packed.stat().st_size / 1e6:,.1f} MB by tar and zstd"
+    size = f"{megabytes(home / store):,.1f} MB"
+    report(f"{what}: the vault of {size}", megabytes(vault), "MB", floor=floor)
+    run(home, OURS, "vault", "verify")
+    packed.unlink()
+
+
+def vault() -> None:
+    """`REAL_HOME` may name a home with real sessions, which is copied first."""
+    if real := os.environ.get("REAL_HOME"):
+        shutil.rmtree(FOLDER / "real", ignore_errors=True)
+        first_sync(shutil.copytree(real, FOLDER / "real"), ".claude", "Real sessions")
+    for agent, title, build in [
+        ("claude", "Claude Code", libraries.build_claude),
+        ("hermes", "Hermes", libraries.build_hermes),
+    ]:
+        home = library(agent, build, 10_000)
+        first_sync(home, f".{agent}", title)
+        run(home, OURS, "list", RARE)
+        # The same store, with data and a cache that have never had a vault.
+        off = ("env", f"XDG_DATA_HOME={home}/.local/off", f"XDG_CACHE_HOME={home}/.cache/off", OURS)
+        on = ("env", OURS)
+        run(home, *off, "list", RARE)
+        commands = [(*on, "vault", "sync"), (*on, "list"), (*off, "list")]
+        sync, listed, plain = medians(41, *(timed(home, *command) for command in commands))
+        ratio(f"{title}: a sync with nothing new", sync, listed, "`list`", 2)
+        ratio(f"{title}: `list`", listed, plain, "the same with no vault", 1.1)
+        screens = medians(15, first_screen(home, *on), first_screen(home, *off))
+        ratio(f"{title}: first screen", screens[0], screens[1], "the same with no vault", 1.1)
+    session = long_session("claude", 100)
+    folder, added = session.home / ".local/share/librarian/vault", []
+    run(session.home, OURS, "list")
+    run(session.home, OURS, "vault", "on")
+
+    def after_one(*command: str) -> float:
+        session.say("user", session.prose(300))
+        before, elapsed = megabytes(folder), timed(session.home, OURS, *command)()
+        added.append((megabytes(folder) - before) * 1000)
+        return elapsed
+
+    sync, listed = medians(15, partial(after_one, "vault", "sync"), partial(after_one, "list"))
+    ratio("A sync after one message in 100 MB", sync, listed, "`list` after one", 2)
+    report("The most that such a sync added", max(added), "kB")
+
+
+def secrets() -> None:
+    for agent, title, build in [
+        ("claude", "Claude Code", libraries.build_claude),
+        ("hermes", "Hermes", libraries.build_hermes),
+    ]:
+        for row in scanning.scan(library(agent, build, 10_000), OURS, title, RARE):
+            report(*row)
+    for agent, title in [("claude", "Claude Code"), ("codex", "Codex")]:
+        for row in scanning.redact(long_session(agent, 1000), OURS, f"1 GB of {title}"):
+            report(*row)
+
+
 PARTS: dict[str, Callable[[], None]] = {
-    part.__name__: part for part in (hermes, changes, claude, meaning, opencode, plan, long, scale)
+    part.__name__: part
+    for part in (
+        hermes,
+        changes,
+        claude,
+        earlier,
+        meaning,
+        opencode,
+        panes,
+        plan,
+        long,
+        reader,
+        scale,
+        secrets,
+        vault,
+    )
 }
 
 if __name__ == "__main__":

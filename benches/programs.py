@@ -173,6 +173,14 @@ class Terminal:
         self.send(keys)
         return max((moment for moment, _ in self.watch(seconds)), default=0.0)
 
+    def answer(self, keys: str) -> float:
+        """How long after the keys the screen first changed."""
+        self.send(keys)
+        moments = [moment for moment, _ in self.watch(0.6)]
+        require(bool(moments), f"{keys!r} changed nothing:\n{self.text()}")
+        return moments[0]
+
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        # With the programs that it has run, such as tmux.
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
