@@ -158,6 +158,7 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> Result<()> {
         | Action::Restore { .. }
         | Action::Park { .. }
         | Action::Fork { .. }
+        | Action::Carry { .. }
         | Action::Unknown { .. } => return Ok(()),
     };
     let sql = match set {

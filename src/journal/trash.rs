@@ -181,7 +181,7 @@ fn forget_words(change: &mut Change) {
     match &mut change.action {
         Action::Rename { new_title } | Action::Restore { new_title } => *new_title = None,
         Action::Tag { name } | Action::Untag { name } => name.clear(),
-        Action::Fork { focus, .. } => *focus = None,
+        Action::Fork { focus, .. } | Action::Carry { focus, .. } => *focus = None,
         Action::Archive
         | Action::Unarchive
         | Action::Delete

@@ -299,8 +299,7 @@ impl Library {
     pub(super) fn make(&self, change: Change) -> Result<Made> {
         let (key, verb) = (change.key.clone(), change.action.name().to_owned());
         // A fork's own label is that of a session which may never be made.
-        let original =
-            if let Action::Fork { from, .. } = &change.action { self.session(from)? } else { None };
+        let original = change.action.original().map_or(Ok(None), |from| self.session(from))?;
         let dry_run = self.dry_run_of(change)?;
         let report = self.commit(&dry_run, None, &Progress::default())?;
         if let Some(row) = report.rows.iter().find(|row| row.status != Status::Applied) {

@@ -262,6 +262,7 @@ impl Planner<'_> {
             | Action::Untag { .. }
             | Action::Park { .. }
             | Action::Fork { .. }
+            | Action::Carry { .. }
             | Action::Unknown { .. } => (None, None),
         });
         let has_changed = item.state.replace(state).is_some_and(|shown| shown != state);

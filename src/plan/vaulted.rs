@@ -88,6 +88,7 @@ pub(super) fn means_for_vaulted(
         | Action::Restore { .. }
         | Action::Park { .. }
         | Action::Fork { .. }
+        | Action::Carry { .. }
         | Action::Unknown { .. } => true,
     };
     if needs_store {

@@ -58,7 +58,7 @@ fn clean(store: &dyn Store, change: &Change) -> Result<Change> {
             *new_title = new_title.as_deref().map(|title| store.clean_title(title)).transpose()?;
         }
         Action::Tag { name } | Action::Untag { name } => *name = clean_tag(name)?,
-        Action::Park { .. } | Action::Fork { .. } => {
+        Action::Park { .. } | Action::Fork { .. } | Action::Carry { .. } => {
             let id = &change.key.id;
             if !id.is_file_safe() || id.as_str().starts_with('-') {
                 let id = text::quoted(id.as_str());

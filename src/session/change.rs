@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::secrets::{Handle, Redactor, hidden};
 use super::{
-    CopyId, Error, FromVault, Key, Kind, Relocation, Result, Session, SessionId, StoreId,
+    CopyId, Error, FromVault, History, Key, Kind, Relocation, Result, Session, SessionId, StoreId,
     Withdrawn, text,
 };
 
@@ -105,6 +106,15 @@ pub enum Action {
     Unredact {
         secrets: Vec<Handle>,
     },
+    /// A fork into another agent. The change's key is the new session's.
+    Carry {
+        from: Key,
+        at: Option<usize>,
+        focus: Option<String>,
+        /// It is never saved with the change, which therefore cannot be staged.
+        #[serde(skip)]
+        history: Option<Arc<History>>,
+    },
     /// One that a later release wrote. It is shown by name, and never carried out or undone.
     #[serde(untagged)]
     Unknown {
@@ -151,7 +161,11 @@ impl Change {
     /// Has it name `new` wherever it names `old`.
     pub fn refile(&mut self, old: &StoreId, new: &StoreId) {
         let original =
-            if let Action::Fork { from, .. } = &mut self.action { Some(from) } else { None };
+            if let Action::Fork { from, .. } | Action::Carry { from, .. } = &mut self.action {
+                Some(from)
+            } else {
+                None
+            };
         for key in [Some(&mut self.key), self.keeper.as_mut(), original].into_iter().flatten() {
             if key.store == *old {
                 key.store = new.clone();
@@ -163,7 +177,7 @@ impl Change {
     pub fn hide(&mut self, secrets: &Redactor) {
         let argument = match &mut self.action {
             Action::Rename { new_title } | Action::Restore { new_title } => new_title.as_mut(),
-            Action::Fork { focus, .. } => focus.as_mut(),
+            Action::Fork { focus, .. } | Action::Carry { focus, .. } => focus.as_mut(),
             Action::Tag { name } | Action::Untag { name } => Some(name),
             Action::Archive
             | Action::Unarchive
@@ -204,7 +218,10 @@ impl Change {
                 Action::Restore { new_title: None }
             }
             Action::Restore { .. } if self.vault.is_some() => Action::Offload,
-            Action::Restore { .. } | Action::Park { .. } | Action::Fork { .. } => Action::Delete,
+            Action::Restore { .. }
+            | Action::Park { .. }
+            | Action::Fork { .. }
+            | Action::Carry { .. } => Action::Delete,
             Action::Move { from, to } => Action::Move { from: to.clone(), to: from.clone() },
             Action::Redact { secrets } => Action::Unredact { secrets: secrets.clone() },
             Action::Unredact { secrets } => Action::Redact { secrets: secrets.clone() },
@@ -250,7 +267,7 @@ impl Action {
             Self::Tag { .. } => ("tag", "tagged"),
             Self::Untag { .. } => ("untag", "untagged"),
             Self::Park { .. } => ("park", "parked"),
-            Self::Fork { .. } => ("fork", "forked"),
+            Self::Fork { .. } | Self::Carry { .. } => ("fork", "forked"),
             Self::Unknown { action } => (action, action),
         }
     }
@@ -273,6 +290,7 @@ impl Action {
             | Self::Pin
             | Self::Park { .. }
             | Self::Fork { .. }
+            | Self::Carry { .. }
             | Self::Unknown { .. } => format!("it is already {}", self.past()),
         }
     }
@@ -330,7 +348,13 @@ impl Action {
 
     /// Whether it makes a new session.
     pub fn creates(&self) -> bool {
-        matches!(self, Self::Park { .. } | Self::Fork { .. })
+        matches!(self, Self::Park { .. } | Self::Fork { .. } | Self::Carry { .. })
+    }
+
+    /// The session that it forks.
+    pub fn original(&self) -> Option<&Key> {
+        let (Self::Fork { from, .. } | Self::Carry { from, .. }) = self else { return None };
+        Some(from)
     }
 
     /// Whether it takes a session out of its store.
@@ -381,6 +405,7 @@ impl Action {
             | Self::Untag { .. }
             | Self::Park { .. }
             | Self::Fork { .. }
+            | Self::Carry { .. }
             | Self::Unknown { .. } => 6,
             Self::Offload => 7,
         }
@@ -406,6 +431,7 @@ impl Action {
             | Self::Restore { .. }
             | Self::Park { .. }
             | Self::Fork { .. }
+            | Self::Carry { .. }
             | Self::Unknown { .. } => is_delete || self.name() == staged.name(),
         }
     }

@@ -271,6 +271,7 @@ impl Session {
             | Action::Restore { .. }
             | Action::Park { .. }
             | Action::Fork { .. }
+            | Action::Carry { .. }
             | Action::Unknown { .. } => false,
         }
     }

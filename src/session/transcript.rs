@@ -34,7 +34,7 @@ pub struct Transcript {
     pub tool_warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Message {
     pub role: Role,
     pub text: String,

@@ -146,7 +146,8 @@ impl<W: StoreWriter> Writer for Driver<'_, W> {
             | Action::Unredact { .. }
             | Action::Restore { .. }
             | Action::Park { .. }
-            | Action::Fork { .. } => Ok(true),
+            | Action::Fork { .. }
+            | Action::Carry { .. } => Ok(true),
         }
     }
 

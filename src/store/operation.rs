@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::Refusal;
-use crate::session::{Action, Change, Error, Result, Session, SessionId};
+use crate::session::{Action, Change, Error, History, Result, Session, SessionId};
 
 #[derive(Clone, Copy)]
 pub enum Operation<'a> {
@@ -52,6 +52,8 @@ pub enum Creation<'a> {
         at: Option<usize>,
         focus: Option<&'a str>,
     },
+    /// A fork of another agent's session.
+    Carry(&'a History),
 }
 
 impl<'a> Operation<'a> {
@@ -82,6 +84,11 @@ impl<'a> Operation<'a> {
             }
             Action::Fork { from, at, focus } => {
                 create(Creation::Fork { from: &from.id, at: *at, focus: focus.as_deref() })
+            }
+            Action::Carry { history: Some(history), .. } => create(Creation::Carry(history)),
+            Action::Carry { history: None, .. } => {
+                Err(Error::refused("a fork into another agent cannot be staged")
+                    .hint("drop this row, and run `librarian fork REF --to AGENT`"))
             }
             Action::Tag { .. }
             | Action::Untag { .. }

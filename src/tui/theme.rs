@@ -163,6 +163,7 @@ impl Theme {
             | Action::Untag { .. }
             | Action::Park { .. }
             | Action::Fork { .. }
+            | Action::Carry { .. }
             | Action::Unknown { .. } => self.good,
         }
     }

@@ -57,6 +57,7 @@ pub fn draft(
             ending.turns.extend(focus.map(brief));
             fork(root, source, at, ending)
         }
+        Creation::Carry(_) => Err(Error::refused("this agent cannot take over another's session")),
         Creation::Park { .. } => {
             Err(Error::refused("Claude Code keeps no model or provider for an empty session")
                 .hint("park it without, and resume it with `-- --model NAME`"))

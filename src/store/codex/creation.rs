@@ -68,6 +68,9 @@ impl Draft {
                 draft.provider = provider.map_or(draft.provider, Into::into);
                 draft.cwd = cwd.map_or(draft.cwd, Into::into);
             }
+            Creation::Carry(_) => {
+                return Err(Error::refused("this agent cannot take over another's session"));
+            }
             Creation::Fork { from, at, focus } => {
                 draft.focus = focus.map(Into::into);
                 draft.branch(survey, from, at)?;

@@ -124,6 +124,9 @@ impl Layout for Files<'_> {
             Creation::Fork { from, at, focus } => {
                 fork::draft(self.0, change, &original(from)?, at, focus)
             }
+            Creation::Carry(_) => {
+                Err(Error::refused("this agent cannot take over another's session"))
+            }
             Creation::Park { .. } => Err(no_parking()),
         }
     }

@@ -38,6 +38,9 @@ pub fn rows(
             ];
             (cells, History::empty(database, &change.key.id, now)?)
         }
+        Creation::Carry(_) => {
+            return Err(Error::refused("this agent cannot take over another's session"));
+        }
         Creation::Fork { from, at, focus } => {
             let original = original(database, from, change.title.as_deref())?;
             let mut history = History::empty(database, &change.key.id, now)?;

@@ -182,6 +182,9 @@ impl<'a> OpenCodeWriter<'a> {
             Operation::Delete { session } => self.delete(session, earlier),
             Operation::Restore { .. } => Ok((self.restore(&task.trashed()?.head)?, None)),
             Operation::Create { creation: Creation::Park { .. }, .. } => Err(fork::no_parking()),
+            Operation::Create { creation: Creation::Carry(_), .. } => {
+                Err(Error::refused("this agent cannot take over another's session"))
+            }
             Operation::Create { creation: Creation::Fork { from, at, focus }, .. } => {
                 let contents = fork::rows(database, task.change, from, at, focus)?;
                 let manifest = Manifest::of(&task.change.key.id, &[], &contents, database.layout);

@@ -163,7 +163,7 @@ fn letter(action: &Action) -> &'static str {
         Action::Unpin => "p",
         Action::Tag { .. } => "T",
         Action::Untag { .. } => "t",
-        Action::Park { .. } | Action::Fork { .. } => "+",
+        Action::Park { .. } | Action::Fork { .. } | Action::Carry { .. } => "+",
         Action::Unknown { .. } => "?",
     }
 }
