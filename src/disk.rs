@@ -115,6 +115,20 @@ fn place_copy(from: &Path, to: &Path, overwrite: bool, mode: u32) -> Result<()> 
     })
 }
 
+/// Moves a file or a folder within its file system, durably, and never over another.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    make_folder(folder_of(to))?;
+    let rename = || {
+        let mut from = tempfile::TempPath::try_from_path(from)?;
+        from.disable_cleanup(true);
+        from.persist_noclobber(to).map_err(|failure| failure.error)?;
+        File::open(folder_of(to))?.sync_all()
+    };
+    rename().map_err(|cause| Error::file("move", from, &cause))?;
+    fail_point("file-moved");
+    Ok(())
+}
+
 /// Removes a file or a folder. One that is not there is no error.
 pub fn remove(path: &Path) -> Result<()> {
     let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());

@@ -14,13 +14,16 @@ mod gemini;
 mod hermes;
 pub mod hook;
 mod identity;
+mod logs;
 mod newer;
 pub mod one_shot;
 mod opencode;
 mod operation;
 mod parts;
+mod pi;
 mod process;
 mod reach;
+mod read_only;
 mod refusal;
 pub mod releases;
 mod renaming;
@@ -56,13 +59,15 @@ use crate::session::{
 
 /// Every agent, in the order in which they are preferred.
 pub const AGENTS: &[Agent] =
-    &[hermes::AGENT, claude::AGENT, codex::AGENT, opencode::AGENT, gemini::AGENT];
+    &[hermes::AGENT, claude::AGENT, codex::AGENT, opencode::AGENT, gemini::AGENT, pi::AGENT];
 
 pub struct Agent {
     /// As in `agent:hermes`.
     pub name: &'static str,
     /// As its makers write it.
     pub title: &'static str,
+    /// The releases that the tests run, as `.ci/agents` pins them, oldest first.
+    tested: &'static [&'static str],
     /// Where its store would be, for saying that it is not there.
     pub usual_place: fn(&Environment) -> PathBuf,
     /// Its stores on this machine, given the profile that the user asked for.
@@ -179,7 +184,10 @@ pub trait Store: Resuming + Tracking + Send + Sync {
     /// Where it keeps the text of sessions outside their captures, such as a history of prompts.
     fn traces(&self) -> secrets::Traces;
 
-    fn writer(&self) -> Result<Box<dyn Writer + '_>>;
+    /// Without one, its sessions can be read and marked, and not changed.
+    fn writer(&self) -> Result<Box<dyn Writer + '_>> {
+        Ok(read_only::writer(self.id()))
+    }
 }
 
 /// A short stay in a store, to read some sessions as they are now.

@@ -13,22 +13,12 @@ use super::{Agent, Finding, hermes};
 use crate::disk;
 use crate::session::Environment;
 
-/// The releases that the tests run, as `.ci/agents` pins them. An agent's oldest line comes first.
-const RUN: [(&str, &str); 6] = [
-    ("hermes", "0.19.0"),
-    ("claude", "2.1.358"),
-    ("codex", "0.177.3"),
-    ("opencode", "1.19.5"),
-    ("opencode", "2.2.5"),
-    ("gemini", "0.72.0"),
-];
-
 const PATIENCE: Duration = Duration::from_secs(8);
 const POLL: Duration = Duration::from_millis(10);
 
 /// A newer release is no problem in itself, so this has no advice.
 pub fn examine(agent: &Agent, environment: &Environment) -> Finding {
-    let run = || RUN.iter().filter(|(name, _)| *name == agent.name).map(|&(_, release)| release);
+    let run = || agent.tested.iter().copied();
     let all = run().collect::<Vec<_>>().join(" and ");
     let text = match installed(agent, environment) {
         Ok(installed) => {
@@ -115,11 +105,13 @@ mod tests {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(".ci/agents");
         let pins = ["requirements.txt", "packages.txt"].map(|name| folder.join(name));
         let pins = pins.map(|file| std::fs::read_to_string(file).unwrap()).concat();
-        for (agent, release) in RUN {
+        let agents = crate::store::AGENTS.iter();
+        let run = Vec::from_iter(agents.flat_map(|it| it.tested.iter().map(|run| (it.name, *run))));
+        for &(agent, release) in &run {
             let is_its =
                 |pin: &str| pin.contains(agent) && pin.rsplit(['@', '=']).next() == Some(release);
             assert!(pins.lines().any(is_its), "{agent} {release} is not pinned");
         }
-        assert_eq!(pins.lines().count(), RUN.len());
+        assert_eq!(pins.lines().count(), run.len());
     }
 }

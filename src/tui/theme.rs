@@ -51,17 +51,20 @@ const EITHER: Colours = indexed([32, 29, 166, 167, 133]);
 const EITHER_16: Colours = [Color::Cyan, Color::Green, Color::Magenta, Color::Red, Color::Magenta];
 
 /// In the order of `Library::agents`. Any further agents take them again.
-type AgentColours = [Option<Color>; 5];
+type AgentColours = [Option<Color>; 8];
 
-const DARK_AGENTS: AgentColours = agent_colours([220, 209, 78, 141, 75]);
-const LIGHT_AGENTS: AgentColours = agent_colours([94, 166, 29, 91, 26]);
-const EITHER_AGENTS: AgentColours = agent_colours([136, 173, 35, 134, 33]);
+const DARK_AGENTS: AgentColours = agent_colours([220, 209, 78, 141, 75, 211, 80, 149]);
+const LIGHT_AGENTS: AgentColours = agent_colours([94, 166, 29, 91, 26, 162, 31, 64]);
+const EITHER_AGENTS: AgentColours = agent_colours([136, 173, 35, 134, 33, 168, 37, 70]);
 const AGENTS_16: AgentColours = [
     Some(Color::Cyan),
     Some(Color::Red),
     Some(Color::Green),
     Some(Color::Magenta),
     Some(Color::Blue),
+    Some(Color::LightMagenta),
+    Some(Color::LightBlue),
+    Some(Color::LightRed),
 ];
 
 /// The cursor's bar, with 256 colours. Where the background is unknown, it sets the text's colour too.
@@ -69,9 +72,13 @@ const DARK_BAR: Style = Style::new().bg(Color::Indexed(238));
 const LIGHT_BAR: Style = Style::new().bg(Color::Indexed(253));
 const EITHER_BAR: Style = Style::new().bg(Color::Indexed(24)).fg(Color::Indexed(231));
 
-const fn agent_colours(numbers: [u8; 5]) -> AgentColours {
-    let [a, b, c, d, e] = indexed(numbers);
-    [Some(a), Some(b), Some(c), Some(d), Some(e)]
+const fn agent_colours(numbers: [u8; 8]) -> AgentColours {
+    let (mut colours, mut at) = ([None; 8], 0);
+    while at < numbers.len() {
+        colours[at] = Some(Color::Indexed(numbers[at]));
+        at += 1;
+    }
+    colours
 }
 
 const fn indexed([a, b, c, d, e]: [u8; 5]) -> Colours {
@@ -125,7 +132,7 @@ impl Theme {
             focus: accent.bold(),
             section: accent.bold(),
             chosen: plain.bold().reversed(),
-            agents: [None; 5],
+            agents: [None; 8],
             good,
             warning,
             danger,

@@ -39,6 +39,7 @@ mod gemini;
 mod moving;
 mod opencode;
 mod panes;
+mod pi;
 mod reopening;
 mod resuming;
 mod runtime;

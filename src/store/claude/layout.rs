@@ -102,8 +102,8 @@ impl Layout for Files<'_> {
             || (!is_kept && side_file.extension().is_none_or(|it| it != "jsonl"))
     }
 
-    fn prompt_history(&self, _session: &Session) -> PathBuf {
-        HISTORY.into()
+    fn prompt_history(&self, _session: &Session) -> Option<PathBuf> {
+        Some(HISTORY.into())
     }
 
     fn state(&self, file: &Path) -> Result<State> {
@@ -138,7 +138,7 @@ impl Layout for Files<'_> {
         disk::replace(&file.with_extension("").join(ARCHIVE_FILE), mark.to_string().as_bytes())
     }
 
-    fn discard_drafts(&self, file: &Path) -> Result<()> {
+    fn finish_setting(&self, file: &Path) -> Result<()> {
         disk::discard_draft(&file.with_extension("").join(ARCHIVE_FILE))
     }
 

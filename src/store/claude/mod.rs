@@ -38,6 +38,7 @@ use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId, Wi
 pub const AGENT: Agent = Agent {
     name: "claude",
     title: "Claude Code",
+    tested: &["2.1.358"],
     usual_place: root,
     find: |environment, _| {
         let root = Root::new(environment, AGENT.name, root(environment), None);

@@ -138,9 +138,7 @@ pub fn assemble(tree: &mut Tree, reading: &Reading, depth: Depth) -> (Transcript
     let (path, has_gap) = path_of(tree);
     let mut whole = Transcript { bytes: reading.consumed, ..std::mem::take(&mut tree.transcript) };
     if has_gap {
-        whole
-            .warnings
-            .push("a record is missing, so the file's order was followed past the gap".into());
+        whole.warnings.push(files::GAP.into());
     }
     let odd = tree.nodes.iter_mut().filter(|node| node.said == Err(Some(Dropped::Unreadable)));
     let odd = odd.map(|node| node.said = Err(None)).count();

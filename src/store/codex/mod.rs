@@ -57,6 +57,7 @@ use crate::session::{
 pub const AGENT: Agent = Agent {
     name: "codex",
     title: "Codex",
+    tested: &["0.177.3"],
     usual_place: root,
     find,
     at: |environment, home| Ok(Arc::new(Codex::new(environment, home.path.clone(), Some(home)))),

@@ -197,11 +197,7 @@ impl Bundle {
         let (path, aside) = (root.join(self.main()), self.aside(root));
         if !self.receipt(trash).exists() {
             if aside.exists() && !path.exists() {
-                let moved = tempfile::TempPath::try_from_path(&aside).and_then(|mut aside| {
-                    aside.disable_cleanup(true);
-                    aside.persist_noclobber(&path).map_err(|failure| failure.error)
-                });
-                moved.map_err(|cause| Error::file("put back", &path, &cause))?;
+                disk::rename(&aside, &path)?;
             }
             if !aside.exists() && path.exists() {
                 return Ok(Settled::NotApplied);

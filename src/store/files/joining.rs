@@ -179,7 +179,8 @@ impl Joiner<'_> {
             bundle.amend(&path, self.trash, |copy| {
                 let mut bytes = read(copy)?;
                 for gap in ["", " "] {
-                    let [old, new] = [old, new].map(|id| format!(r#""sessionId":{gap}"{id}""#));
+                    let member = self.layout.session_member();
+                    let [old, new] = [old, new].map(|id| format!(r#""{member}":{gap}"{id}""#));
                     bytes = replaced(&bytes, old.as_bytes(), new.as_bytes());
                 }
                 disk::replace(copy, &bytes)

@@ -47,6 +47,8 @@ use super::reach::{self, is_absent};
 use crate::disk;
 use crate::session::{Dropped, Error, Message, Result, Time, Transcript, format, text};
 
+pub const GAP: &str = "a record is missing, so the file's order was followed past the gap";
+
 /// As much of a file's metadata as tells that it has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileState {

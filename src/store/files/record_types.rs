@@ -25,6 +25,15 @@ pub struct RecordTypes {
 }
 
 impl RecordTypes {
+    /// For records that have their type in the member `type`.
+    pub fn member_type(line: &str) -> Option<String> {
+        #[derive(serde::Deserialize)]
+        struct Typed {
+            r#type: String,
+        }
+        serde_json::from_str::<Typed>(line).ok().map(|record| record.r#type)
+    }
+
     pub fn is_said(&self, kind: &str) -> bool {
         is_among(kind, self.said)
     }
@@ -36,10 +45,14 @@ impl RecordTypes {
     /// For `doctor`: the unknown types in the newest files below `folder` that `is_session` takes.
     pub fn examine(&self, folder: &Path, is_session: fn(&str) -> bool) -> Option<Finding> {
         let found = walkdir::WalkDir::new(folder).follow_links(true).into_iter().flatten();
-        let mut files: Vec<_> = found
-            .filter(|entry| entry.file_name().to_str().is_some_and(is_session))
-            .filter_map(|entry| Some((FileState::at(entry.path()).ok()??, entry.into_path())))
-            .collect();
+        let sessions = found.filter(|entry| entry.file_name().to_str().is_some_and(is_session));
+        self.examine_files(sessions.map(walkdir::DirEntry::into_path))
+    }
+
+    /// The same for the newest of these.
+    pub fn examine_files(&self, files: impl Iterator<Item = PathBuf>) -> Option<Finding> {
+        let mut files: Vec<_> =
+            files.filter_map(|file| Some((FileState::at(&file).ok()??, file))).collect();
         files.sort_by_key(|(state, _)| Reverse(state.modified));
         let is_sample = files.len() > EXAMINED_FILES;
         files.truncate(EXAMINED_FILES);

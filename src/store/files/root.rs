@@ -8,6 +8,7 @@ use crate::disk;
 use crate::session::{Environment, Error, Home, Result, Session, StoreId, Time};
 use crate::store::{Finding, Launch, Standing, Unpacked, Watched, identify, reach};
 
+#[derive(Clone)]
 pub struct Root {
     pub id: StoreId,
     pub path: PathBuf,

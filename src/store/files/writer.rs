@@ -39,7 +39,12 @@ pub trait Layout {
     fn is_rewritten(&self, side_file: &Path) -> bool;
 
     /// The file in which the agent keeps typed prompts after a delete.
-    fn prompt_history(&self, session: &Session) -> PathBuf;
+    fn prompt_history(&self, session: &Session) -> Option<PathBuf>;
+
+    /// The member in which records name their session.
+    fn session_member(&self) -> &'static str {
+        "sessionId"
+    }
 
     fn state(&self, file: &Path) -> Result<State>;
 
@@ -57,14 +62,23 @@ pub trait Layout {
 
     fn set_archived(&self, file: &Path, archived: bool) -> Result<()>;
 
-    /// Removes what a crash left while a title or a flag was being set.
-    fn discard_drafts(&self, file: &Path) -> Result<()>;
+    /// Where the file is afterwards, for an agent whose archive is a folder.
+    fn place_when(&self, file: &Path, _archived: bool) -> PathBuf {
+        file.into()
+    }
+
+    /// Follows the setting of a title or a flag, and any crash during it, so it must be safe to repeat.
+    fn finish_setting(&self, file: &Path) -> Result<()>;
 
     /// Whether the agent's sweep would soon take the saved session if it came back as it was.
-    fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool>;
+    fn would_expire(&self, _bundle: &Bundle, _trash: &Path) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Restarts the clock by which the agent's sweep goes.
-    fn renew(&self, bundle: &mut Bundle, trash: &Path) -> Result<()>;
+    fn renew(&self, _bundle: &mut Bundle, _trash: &Path) -> Result<()> {
+        Ok(())
+    }
 
     /// As [`StoreWriter::relocation`].
     fn relocation(
@@ -180,9 +194,21 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         let path = self.root.join(&file);
         disk::require_writable(disk::folder_of(&path))?;
         match flag {
-            Flag::Archived => Ok(Head::Archive { file, archived: on }),
-            Flag::Pinned => Err(flag.not_held()),
+            Flag::Archived => {}
+            Flag::Pinned => return Err(flag.not_held()),
         }
+        let place = self.layout.place_when(&path, on);
+        if place != path {
+            // An open window would begin the file anew in its old place.
+            if let Some(sign) = self.store.live_signs()?.get(&session.id) {
+                return Err(Refusal::Live(sign).into());
+            }
+            if place.symlink_metadata().is_ok() {
+                return Err(Error::refused(format!("{} is in the way", place.display()))
+                    .hint("move that file elsewhere"));
+            }
+        }
+        Ok(Head::Archive { file, archived: on })
     }
 
     /// What deleting the session removes, or why it may not be deleted.
@@ -314,13 +340,14 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                 if let Some(Head::Join(_)) = task.earlier() {
                     return Ok(vec![notes::SPLITS.into()]);
                 }
-                let history = self.root.join(self.layout.prompt_history(session));
-                let stays = format!("prompts that were typed stay in {}", history.display());
+                let history = self.layout.prompt_history(session).map(|it| self.root.join(it));
+                let stays =
+                    |it: PathBuf| format!("prompts that were typed stay in {}", it.display());
                 let (earlier, rest): (Vec<_>, Vec<_>) =
                     bundle.files().partition(|file| self.layout.is_earlier_transcript(file));
                 let mut notes = extent(rest.len(), session.sub_agents.len());
                 notes.extend(self.describe_earlier(&earlier)?);
-                notes.extend(history.exists().then_some(stays));
+                notes.extend(history.filter(|it| it.exists()).map(stays));
                 Ok(notes)
             }
             Operation::Restore { present, .. } => {
@@ -382,7 +409,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     fn shows(&self, file: &Path, is_as_set: impl Fn(State) -> bool) -> Result<Settled> {
         reach::require_files(self.root, [file])?;
         let file = self.root.join(file);
-        self.layout.discard_drafts(&file)?;
+        self.layout.finish_setting(&file)?;
         let shows = reach::may_exist(&file) && is_as_set(self.layout.state(&file)?);
         Ok(if shows { Settled::Applied } else { Settled::NotApplied })
     }
@@ -448,7 +475,10 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
     fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         match &record.head {
             Head::Title { file, after, .. } => self.shows(file, |now| now.title == *after),
-            Head::Archive { file, archived } => self.shows(file, |now| now.archived == *archived),
+            Head::Archive { file, archived } => {
+                let place = self.layout.place_when(&self.root.join(file), *archived);
+                self.shows(&place, |now| now.archived == *archived)
+            }
             Head::Remove { bundle, .. } => bundle.settle_removal(self.root, record.folder),
             Head::Put(bundle) | Head::PutBeside(_, bundle) => {
                 bundle.settle_return(self.root, record.folder)

@@ -52,9 +52,9 @@ impl Layout for Files<'_> {
             && side_file.extension().is_none_or(|it| it != "jsonl")
     }
 
-    fn prompt_history(&self, session: &Session) -> PathBuf {
+    fn prompt_history(&self, session: &Session) -> Option<PathBuf> {
         let chat = listing::chats_of(session).into_iter().next().unwrap_or_default();
-        [PROJECTS, &chat.project, "logs.json"].iter().collect()
+        Some([PROJECTS, &chat.project, "logs.json"].iter().collect())
     }
 
     fn state(&self, file: &Path) -> Result<State> {
@@ -79,7 +79,7 @@ impl Layout for Files<'_> {
         Err(Flag::Archived.not_held())
     }
 
-    fn discard_drafts(&self, file: &Path) -> Result<()> {
+    fn finish_setting(&self, file: &Path) -> Result<()> {
         files::discard_rewrite(file)
     }
 

@@ -29,6 +29,7 @@ use crate::session::{Environment, Home, Result, Session, SessionId, Stamp, Store
 pub const AGENT: Agent = Agent {
     name: "gemini",
     title: "Gemini CLI",
+    tested: &["0.72.0"],
     usual_place: root,
     find,
     at: |environment, home| {

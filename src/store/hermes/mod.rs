@@ -64,6 +64,7 @@ use crate::session::{
 pub const AGENT: Agent = Agent {
     name: "hermes",
     title: "Hermes",
+    tested: &["0.19.0"],
     usual_place: |environment| home::root(environment).join(DATABASE),
     find: home::find,
     at: home::added,

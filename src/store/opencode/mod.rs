@@ -41,6 +41,7 @@ use crate::session::{
 pub const AGENT: Agent = Agent {
     name: "opencode",
     title: "OpenCode",
+    tested: &["1.19.5", "2.2.5"],
     usual_place: |environment| data_folder(environment).join(DATABASE),
     find,
     at: |environment, home| {

@@ -33,6 +33,9 @@ pub fn a_full_disk_loses_nothing(agent: &dyn Agent) {
 }
 
 pub fn an_undo_that_runs_out_of_room_halfway_says_so_and_is_finished_later(agent: &dyn Agent) {
+    if !agent.has_side_files() {
+        return;
+    }
     let scene = Scene::with_bulk(agent, 2_200_000);
     let (home, whole) = (&scene.home, scene.snapshot().count(OWNED));
     home.apply(&["delete", &scene.ids[0]]);

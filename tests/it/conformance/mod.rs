@@ -64,6 +64,11 @@ trait Agent: Sync {
         None
     }
 
+    /// Whether a session can be more than one file or row, and so be partly restored.
+    fn has_side_files(&self) -> bool {
+        true
+    }
+
     fn can_park(&self) -> bool {
         true
     }
@@ -168,4 +173,6 @@ suite! {
     #[ignore = "no release has written to it yet"]
     opencode_upgraded: agents::OpenCode::Upgraded,
     gemini: agents::Gemini,
+    #[ignore = "no release has written to it yet"]
+    pi: agents::Pi,
 }

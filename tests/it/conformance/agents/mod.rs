@@ -5,6 +5,7 @@ mod codex;
 mod gemini;
 mod hermes;
 mod opencode;
+mod pi;
 
 use std::fs::File;
 use std::io::Write;
@@ -17,6 +18,7 @@ pub(super) use self::codex::Codex;
 pub(super) use self::gemini::Gemini;
 pub(super) use self::hermes::Hermes;
 pub(super) use self::opencode::OpenCode;
+pub(super) use self::pi::Pi;
 
 /// Adds records in one write, if the file is there.
 fn append(file: &Path, records: &[Value]) -> bool {

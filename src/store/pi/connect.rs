@@ -1,0 +1,60 @@
+//! Connecting Pi, and asking it one question.
+
+use super::{HOME_VARIABLE, SESSIONS_VARIABLE, SHAPE, root};
+use crate::session::{Environment, Result};
+use crate::store::connecting::{Connector, Setup, Syntax, words};
+use crate::store::hook::{Dialect, Event};
+use crate::store::one_shot::{Context, OneShot, SYSTEM_PROMPT};
+
+pub const CONNECTOR: Connector = Connector {
+    variables: &[HOME_VARIABLE, SESSIONS_VARIABLE],
+    setup,
+    one_shot,
+    hook: Some(&HOOK),
+};
+
+const HOOK: Dialect = Dialect {
+    opening: &["session_start"],
+    closing: "session_shutdown",
+    reasons: &[
+        ("quit", Event::Exiting),
+        ("new", Event::Switching),
+        ("resume", Event::Switching),
+        ("fork", Event::Switching),
+    ],
+    one_shot_flags: &[],
+    home_variable: None,
+};
+
+fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
+    let root = root(environment);
+    Ok(Setup {
+        program: environment.command(SHAPE.name),
+        profile: None,
+        files: vec![root.join("mcp.json")],
+        syntax: Syntax::LooseJson,
+        tables: &["mcpServers"],
+        skills: root.join("skills"),
+        add: |_, server| server.added_with(&[]),
+        remove: Some(&["mcp", "remove"]),
+        open: |_, prompt| words(&["--", prompt]),
+        drops_comments: false,
+        hooks: None,
+    })
+}
+
+/// Extensions stay on, as one may supply the model.
+fn one_shot(context: &Context<'_>) -> Result<OneShot> {
+    let arguments = words(&[
+        "--print",
+        "--no-session",
+        "--no-tools",
+        "--no-mcp",
+        "--no-skills",
+        "--no-prompt-templates",
+        "--no-context-files",
+        "--system-prompt",
+        SYSTEM_PROMPT,
+    ]);
+    Ok(context.one_shot(arguments, &[]))
+}
