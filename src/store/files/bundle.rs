@@ -97,6 +97,11 @@ impl Bundle {
         Ok(Self { main, rest: Vec::new() })
     }
 
+    /// Has the files of `other` come with this one's.
+    pub fn add(&mut self, other: Self) {
+        self.rest.extend([other.main].into_iter().chain(other.rest));
+    }
+
     /// From the store's root.
     pub fn main(&self) -> &Path {
         self.main.path.as_ref()

@@ -57,6 +57,11 @@ pub trait Layout {
 
     fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()>;
 
+    /// Refuses if a new title would now disturb the agent.
+    fn require_renamable(&self, _id: &SessionId) -> Result<()> {
+        Ok(())
+    }
+
     /// What to say of the flag when it is set, or `None` if the agent has no such flag.
     fn flag_note(&self, flag: Flag) -> Option<&'static str>;
 
@@ -95,6 +100,12 @@ pub trait Layout {
         creation: Creation<'_>,
         original: &mut FindOriginal<'_>,
     ) -> Result<Draft>;
+
+    /// Other files that the agent needs to find a new session at `path`: each one's path from the
+    /// store's folder, and its bytes. One that is there already is left as it is.
+    fn beside_draft(&self, _creation: Creation<'_>, _path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+        Vec::new()
+    }
 }
 
 pub type FindOriginal<'a> = dyn FnMut(&SessionId) -> Result<Session> + 'a;
@@ -178,6 +189,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         let file = self.layout.main_file(session);
         let path = self.root.join(&file);
         disk::require_writable(&path)?;
+        self.layout.require_renamable(&session.id)?;
         let now = self.layout.state(&path)?.title;
         let after = match task.earlier() {
             Some(Head::Title { before, after, .. }) if rows::may_set(&now, after, before) => {
@@ -381,6 +393,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     ) -> Result<()> {
         match &record.head {
             Head::Title { id, file, before, after } => {
+                self.layout.require_renamable(id)?;
                 let file = self.root.join(file);
                 match self.layout.state(&file)?.title {
                     now if now == *after => Ok(()),
@@ -455,7 +468,11 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
             Operation::Restore { title, present } => self.restore(task, title, present)?,
             Operation::Create { creation, present } => {
                 let draft = self.draft(task.change, creation, present)?;
-                Head::Put(Bundle::draft(&draft.path, folder, self.now, draft.fill)?)
+                let mut bundle = Bundle::draft(&draft.path, folder, self.now, draft.fill)?;
+                for (path, bytes) in self.layout.beside_draft(creation, &draft.path) {
+                    bundle.add(Bundle::draft(&path, folder, self.now, |it| it.write_all(&bytes))?);
+                }
+                Head::Put(bundle)
             }
         };
         Ok((head, Vec::new()))

@@ -62,8 +62,9 @@ impl<'a> Chain<'a> {
     fn read_on(&self, file: &Path, from: Progress<[Value; 2]>) -> Result<Progress<[Value; 2]>> {
         from.read_on(file, |ends, line| {
             let Some(mut record) = parse(line) else { return false };
-            if self.format.is_linked(&record) {
-                *ends = [ends[1].take(), record[self.format.shape().links[0]].take()];
+            let own = self.format.shape().links[0];
+            if self.format.is_linked(&record) && record[own].is_string() {
+                *ends = [ends[1].take(), record[own].take()];
             }
             true
         })

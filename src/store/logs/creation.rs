@@ -1,5 +1,6 @@
 //! The log of a new session: a parked one, a fork, or a history from another agent.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
@@ -40,6 +41,11 @@ pub fn draft(
             let brief = |text| Message { role: Role::User, text, time: None, active: true };
             messages = Vec::from_iter(focus.map(Action::brief).map(brief));
             source.cwd.clone()
+        }
+        Creation::Carry(history) => {
+            let carried = history.messages_for(|message| writing.mistakes(message));
+            messages = Vec::from_iter(carried.map(Cow::into_owned));
+            history.cwd.clone()
         }
     };
     let (cwd, now) = (cwd.unwrap_or_else(|| root.environment.cwd.clone()), root.environment.now());

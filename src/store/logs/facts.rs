@@ -65,7 +65,6 @@ impl Facts {
         let bytes =
             format.shape().companion.and_then(|it| disk::read(&file.with_file_name(it)).ok());
         for item in bytes.iter().flat_map(|bytes| format.read_companion(&files::mend(bytes))) {
-            self.cwd.take_if(|_| matches!(item, Item::Folder(_)));
             self.note(item, None);
         }
         self
@@ -77,6 +76,7 @@ impl Facts {
             Item::Folder(cwd) => {
                 self.cwd = self.cwd.take().or((!cwd.as_os_str().is_empty()).then_some(cwd));
             }
+            Item::Moved(cwd) => self.cwd = Some(cwd),
             Item::Parent(id) => self.parent = Some(id),
             Item::Title(title, origin) => {
                 self.title = Some(title.trim().to_owned()).filter(|title| !title.is_empty());

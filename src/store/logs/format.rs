@@ -48,6 +48,8 @@ pub enum Item {
     Id(SessionId),
     /// The first one counts.
     Folder(PathBuf),
+    /// A folder that takes the place of the earlier one.
+    Moved(PathBuf),
     /// The session that this one was forked from.
     Parent(SessionId),
     /// A blank one leaves the session untitled.
@@ -130,6 +132,7 @@ pub trait Format: Send + Sync {
         true
     }
 
+    /// Its items come after the log's, so its folder is an [`Item::Moved`].
     fn read_companion(&self, _text: &str) -> Vec<Item> {
         Vec::new()
     }
@@ -233,6 +236,16 @@ pub trait Writing {
     /// Refuses a park or a fork that the agent would not keep.
     fn require_possible(&self, _action: &Action) -> Result<()> {
         Ok(())
+    }
+
+    /// Refuses a rename if a record of ours would now disturb the agent.
+    fn require_appendable(&self, _root: &Root, _id: &SessionId) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the agent, or [`Format::read`], would take this carried message for markup.
+    fn mistakes(&self, _message: &Message) -> bool {
+        false
     }
 
     /// What the dry run says of archiving. Without it, the agent has no archive.

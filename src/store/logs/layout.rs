@@ -73,6 +73,10 @@ impl Layout for Files<'_> {
         record.map_or(Ok(()), |record| Chain::new(&**format, writing).append(file, &record))
     }
 
+    fn require_renamable(&self, id: &SessionId) -> Result<()> {
+        self.0.writing()?.require_appendable(&self.0.root, id)
+    }
+
     fn flag_note(&self, flag: Flag) -> Option<&'static str> {
         match flag {
             Flag::Archived => self.0.format.writing()?.archive_note(),

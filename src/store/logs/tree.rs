@@ -240,6 +240,7 @@ impl<'a> Tree<'a> {
             Item::Dropped(kind) => self.counts.count_dropped(kind),
             Item::Id(_)
             | Item::Folder(_)
+            | Item::Moved(_)
             | Item::Parent(_)
             | Item::Title(..)
             | Item::Model(_)

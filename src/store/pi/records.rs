@@ -18,6 +18,9 @@ pub const TYPES: RecordTypes = RecordTypes {
 /// Named as the provider of replies that were carried over from another agent.
 pub const CARRIER: &str = "librarian";
 
+/// How a prompt starts that holds the text of a skill.
+pub const SKILL: &str = "<skill name=\"";
+
 pub fn read(mut record: Value) -> Vec<Item> {
     let mut items = Vec::from_iter(usage(&record["usage"]));
     match &*string(&mut record["type"]) {
@@ -127,7 +130,7 @@ fn call(mut block: Value) -> Item {
 /// `/skill:NAME WORDS` is stored with the skill's whole text in place of the command.
 fn as_typed(text: String) -> String {
     let typed = || {
-        let (name, rest) = text.strip_prefix("<skill name=\"")?.split_once("\" location=\"")?;
+        let (name, rest) = text.strip_prefix(SKILL)?.split_once("\" location=\"")?;
         let (_, words) = rest.split_once("\n</skill>")?;
         Some(format!("/skill:{name} {}", words.trim()).trim_end().to_owned())
     };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::records::CARRIER;
+use super::records::{CARRIER, SKILL};
 use super::{Pi, SESSIONS, is_flat, settings};
 use crate::session::{Message, Relocation, Result, Role, Session};
 use crate::store::files::{Moving, Root};
@@ -85,6 +85,10 @@ impl Writing for Pi {
 
     fn titled(&self, title: &str, about: &About<'_>) -> Option<Value> {
         Some(record("session_info", &about.now.rfc3339(), json!({"name": title})))
+    }
+
+    fn mistakes(&self, message: &Message) -> bool {
+        message.role == Role::User && message.text.starts_with(SKILL)
     }
 
     fn new_link(&self) -> String {
