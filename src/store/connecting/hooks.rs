@@ -23,12 +23,15 @@ pub struct Hooks {
     pub obstacle: fn(&Hooks, &Value, &str) -> Option<&'static str>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Layout {
     /// JSON. Each event lists groups of commands, which a shell runs.
     Groups,
     /// YAML. Each event lists commands, which run with no shell.
     Commands,
+    /// The whole file is ours, and this makes its text from a command that a shell runs. The text
+    /// must hold the command as one JSON string, by which it is found again.
+    OwnFile(fn(&str) -> String),
 }
 
 /// One of our entries in the settings.
@@ -42,18 +45,27 @@ struct Entry {
 impl Hooks {
     pub fn command(&self, program: &str) -> String {
         let program = shlex::try_quote(program).unwrap_or_default();
-        let silencer = if self.layout == Layout::Groups { SILENCER } else { "" };
+        let silencer = if matches!(self.layout, Layout::Commands) { "" } else { SILENCER };
         format!("{program} hook {}{silencer}", self.agent)
     }
 
     /// Each event that runs a librarian's hook, with the command.
     pub fn installed(&self) -> Result<Vec<(String, String)>> {
+        if let Layout::OwnFile(_) = self.layout {
+            let command = self.command_in(&syntax::source(&self.file)?);
+            let events = self.dialect.events();
+            return Ok(events.filter_map(|it| Some((it.into(), command.clone()?))).collect());
+        }
         let entries = self.entries(&self.syntax.read(&self.file)?);
         Ok(entries.into_iter().map(|entry| (entry.event, entry.command)).collect())
     }
 
     pub fn obstacle(&self, command: &str) -> Option<&'static str> {
-        (self.obstacle)(self, &self.syntax.read(&self.file).ok()?, command)
+        let settings = match self.layout {
+            Layout::Groups | Layout::Commands => self.syntax.read(&self.file).ok()?,
+            Layout::OwnFile(_) => Value::Null,
+        };
+        (self.obstacle)(self, &settings, command)
     }
 
     /// It fails if the change could not be made.
@@ -65,11 +77,22 @@ impl Hooks {
 
     /// Makes every event run `wanted`, or nothing of ours.
     pub fn install(&self, wanted: Option<&str>) -> Result<()> {
-        self.edited(wanted)?.map_or(Ok(()), |edited| syntax::save(&self.file, &edited))
+        match (self.edited(wanted)?, self.layout) {
+            (None, _) => Ok(()),
+            (Some(_), Layout::OwnFile(_)) if wanted.is_none() => disk::remove(&self.file),
+            (Some(edited), _) => syntax::save(&self.file, &edited),
+        }
     }
 
     fn edited(&self, wanted: Option<&str>) -> Result<Option<String>> {
         let original = syntax::source(&self.file)?;
+        if let Layout::OwnFile(text_for) = self.layout {
+            if !original.trim().is_empty() && self.command_in(&original).is_none() {
+                let message = format!("{} was not written by {NAME}", self.file.display());
+                return Err(Error::refused(message).hint("rename or remove it"));
+            }
+            return Ok(Some(wanted.map(text_for).unwrap_or_default()).filter(|it| *it != original));
+        }
         let (mark, body) = original.split_at(if original.starts_with('\u{feff}') { 3 } else { 0 });
         let mut source = body.to_owned();
         let is_stale = |entry: &Entry| Some(entry.command.as_str()) != wanted;
@@ -94,6 +117,7 @@ impl Hooks {
         let item = match self.layout {
             Layout::Groups => json!({ TABLE: [{ "type": "command", "command": command }] }),
             Layout::Commands => json!({ "command": command }),
+            Layout::OwnFile(_) => return None,
         };
         let mut expected = before.clone();
         let mut place = &mut expected;
@@ -110,6 +134,7 @@ impl Hooks {
                 let edits = yaml_edit::additions(source, &before, [TABLE, event], command);
                 ([vec![item], others], edits)
             }
+            Layout::OwnFile(_) => return None,
         };
         *place = items.concat().into();
         self.first_that_means(edits, &expected)
@@ -122,6 +147,7 @@ impl Hooks {
         let edits = match self.layout {
             Layout::Groups => json_edit::removals(source, &entry.path),
             Layout::Commands => yaml_edit::removals(source, [TABLE, &entry.event]),
+            Layout::OwnFile(_) => return None,
         };
         self.first_that_means(edits, &expected)
     }
@@ -147,7 +173,7 @@ impl Hooks {
         let mut entries = Vec::new();
         for event in self.dialect.events() {
             let mut found = items(&settings[TABLE][event], &[TABLE.into(), event.into()]);
-            if self.layout == Layout::Groups {
+            if let Layout::Groups = self.layout {
                 let inner = |(group, path): (_, Vec<String>)| {
                     items(
                         Value::get(group, TABLE).unwrap_or(&Value::Null),
@@ -162,6 +188,14 @@ impl Hooks {
             }));
         }
         entries
+    }
+
+    /// The first JSON string in this text that is a command of ours.
+    fn command_in(&self, text: &str) -> Option<String> {
+        let string = |(at, _)| {
+            serde_json::Deserializer::from_str(&text[at..]).into_iter::<String>().next()?.ok()
+        };
+        text.match_indices('"').filter_map(string).find(|command| self.is_ours(command))
     }
 
     /// A command that does more than run us is the user's own.
@@ -271,6 +305,29 @@ mod tests {
         let shared = r#"{"hooks":{"SessionEnd":[{"hooks":[{"command":"librarian hook claude"},{"command":"mine"}]}]}}"#;
         let mine = r#"{"hooks":{"SessionEnd":[{"hooks":[{"command":"mine"}]}]}}"#;
         assert_eq!(round_trip("claude", shared).unwrap(), mine);
+    }
+
+    #[test]
+    fn a_file_of_our_own_is_written_and_removed_and_another_is_left_alone() {
+        let home = tempfile::tempdir().unwrap();
+        let environment = Environment::scratch(home.path(), Time(0));
+        let agent = AGENTS.iter().find(|known| known.name == "claude").unwrap();
+        let hooks = Hooks {
+            file: home.path().join("extensions/librarian.js"),
+            layout: Layout::OwnFile(|command| format!("// \"\nrun({});\n", json!(command))),
+            ..(agent.connector.setup)(&environment, None).unwrap().hooks.unwrap()
+        };
+        for program in ["/bin/librarian", "/it's \"new\"/librarian"] {
+            let command = hooks.command(program);
+            hooks.install(Some(&command)).unwrap();
+            assert_eq!(hooks.installed().unwrap()[1], ("SessionEnd".into(), command.clone()));
+            assert!(!hooks.would_change(Some(&command)).unwrap());
+        }
+        hooks.install(None).unwrap();
+        assert!(!hooks.file.exists() && !hooks.would_change(None).unwrap());
+        disk::replace(&hooks.file, b"run(\"mine\");").unwrap();
+        assert!(hooks.install(Some(&hooks.command("librarian"))).is_err());
+        assert!(hooks.install(None).is_err() && hooks.installed().unwrap().is_empty());
     }
 
     #[test]
