@@ -8,6 +8,8 @@ mod format;
 mod layout;
 mod listing;
 mod moving;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod visit;
 

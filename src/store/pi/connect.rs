@@ -1,8 +1,10 @@
 //! Connecting Pi, and asking it one question.
 
+use serde_json::Value;
+
 use super::{HOME_VARIABLE, SESSIONS_VARIABLE, SHAPE, root};
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Setup, Syntax, words};
+use crate::store::connecting::{Connector, Hooks, Layout, Setup, Syntax, words};
 use crate::store::hook::{Dialect, Event};
 use crate::store::one_shot::{Context, OneShot, SYSTEM_PROMPT};
 
@@ -35,26 +37,37 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         syntax: Syntax::LooseJson,
         tables: &["mcpServers"],
         skills: root.join("skills"),
-        add: |_, server| server.added_with(&[]),
+        add: |_, server| server.added_with(&["--exposure", "direct"]),
         remove: Some(&["mcp", "remove"]),
         open: |_, prompt| words(&["--", prompt]),
         drops_comments: false,
-        hooks: None,
+        hooks: Some(Hooks {
+            agent: SHAPE.name,
+            file: root.join("extensions/librarian.js"),
+            syntax: Syntax::LooseJson,
+            layout: Layout::OwnFile(|command| {
+                include_str!("extension.js").replace("COMMAND", &Value::from(command).to_string())
+            }),
+            dialect: &HOOK,
+            obstacle: |_, _, _| None,
+        }),
     })
 }
 
-/// Extensions stay on, as one may supply the model.
 fn one_shot(context: &Context<'_>) -> Result<OneShot> {
     let arguments = words(&[
         "--print",
         "--no-session",
         "--no-tools",
-        "--no-mcp",
+        "--no-extensions",
         "--no-skills",
         "--no-prompt-templates",
         "--no-context-files",
         "--system-prompt",
         SYSTEM_PROMPT,
+        // In place of the user's own addition.
+        "--append-system-prompt",
+        "Answer now.",
     ]);
     Ok(context.one_shot(arguments, &[]))
 }

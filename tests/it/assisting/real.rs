@@ -170,3 +170,13 @@ fn gemini() {
     world.mock.configure(&mut world.home, "gemini");
     world.check("gemini", ".gemini/settings.json");
 }
+
+#[test]
+#[ignore = "runs Pi"]
+fn pi() {
+    let mut world = World::new(|name| json!({"name": format!("mcp__librarian__{name}")}));
+    world.mock.configure(&mut world.home, "pi");
+    let file = ".pi/agent/mcp.json";
+    world.write(file, json!({"mcpServers": {"made-up": {"command": "true", "enabled": false}}}));
+    world.check("pi", file);
+}

@@ -109,3 +109,9 @@ fn hermes_with_no_hook() {
 fn hermes_with_the_hook() {
     two_panes(&HERMES, Hook::Connected);
 }
+
+#[test]
+#[ignore = "needs LIBRARIAN_AGENTS, LIBRARIAN_TOOLS and tmux"]
+fn pi_with_the_hook() {
+    two_panes(&Agent { name: "pi", clear: "/new", quit: "/quit" }, Hook::Connected);
+}

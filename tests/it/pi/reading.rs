@@ -72,9 +72,9 @@ fn compacted_messages_stay_and_are_marked() {
     let kept = log.add(message("user", "three"));
     log.add(json!({"type": "compaction", "summary": "Counted", "firstKeptEntryId": kept}));
     log.add(message("assistant", "four"));
-    let shown = home.json(&["show", &id]);
-    let active = shown["messages"].as_array().unwrap().iter().map(|it| &it["active"]);
-    assert_eq!(json!(Vec::from_iter(active)), json!([false, false, true, true]));
+    assert_eq!(home.said(&id), ["one", "two", "three", "four"]);
+    let active = home.ok(&["export", &id, "--active-only"]);
+    assert_eq!(["two", "three", "four"].map(|it| active.contains(it)), [false, true, true]);
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn a_log_that_the_user_named_goes_by_its_header_and_one_with_none_is_reported() 
     let home = Home::new();
     begin_at(file(&home, 1).with_file_name("mine.jsonl"), "my-id").exchange("named", "Yes.");
     Log::new(file(&home, 1).with_file_name("bare.jsonl")).add(&message("user", "bare"));
-    home.run(&["list"]).exits(0).prints("named").warns("bare.jsonl is not listed");
+    home.run(&["list"]).exits(0).prints("Named").warns("bare.jsonl is not listed");
     home.apply(&["delete", "--force", "my-id"]);
     home.undo();
     assert_eq!(home.said("my-id"), ["named", "Yes."]);
@@ -169,5 +169,5 @@ fn a_folder_out_of_reach_keeps_its_sessions_listed() {
     assert_eq!(home.find("agent:pi"), [id(1)]);
     fs::rename(&project, home.join("disk")).unwrap();
     std::os::unix::fs::symlink(home.join("unplugged"), &project).unwrap();
-    home.run(&["list"]).prints("away").warns("--work-app--");
+    home.run(&["list"]).prints("Away").warns("--work-app--");
 }

@@ -26,11 +26,11 @@ impl Mock {
         Self { process, url: format!("http://127.0.0.1:{}", line.rsplit(' ').next().unwrap()) }
     }
 
-    /// For `claude`, `gemini` or `hermes`.
     pub fn configure(&self, home: &mut Home, agent: &str) {
         match agent {
             "claude" => self.configure_claude(home),
             "gemini" => self.configure_gemini(home),
+            "pi" => configure_pi(home, &self.url),
             "hermes" => write(home, ".hermes/config.yaml", self.hermes_settings()),
             _ => panic!("no settings for {agent}"),
         }
@@ -76,6 +76,19 @@ impl Drop for Mock {
     }
 }
 
+pub fn configure_pi(home: &mut Home, url: &str) {
+    home.set("PI_OFFLINE", "1");
+    home.set("PI_TELEMETRY", "0");
+    write(
+        home,
+        ".pi/agent/settings.json",
+        json!({"defaultProvider": "mock", "defaultModel": "mock-pi"}),
+    );
+    let mock = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions",
+        "apiKey": "made-up-key", "models": [{"id": "mock-pi"}]});
+    write(home, ".pi/agent/models.json", json!({"providers": {"mock": mock}}));
+}
+
 pub fn write(home: &Home, name: &str, content: impl ToString) {
     std::fs::create_dir_all(home.join(name).parent().unwrap()).unwrap();
     std::fs::write(home.join(name), content.to_string()).unwrap();
@@ -90,7 +103,12 @@ impl Tmux<'_> {
     }
 
     pub fn wait_for_prompt(&self, pane: &str, agent: &str) {
-        self.wait_for(pane, if agent == "gemini" { "Type your message" } else { "❯" });
+        let sign = match agent {
+            "gemini" => "Type your message",
+            "pi" => "mock-pi",
+            _ => "❯",
+        };
+        self.wait_for(pane, sign);
     }
 
     /// One turn with a real agent.

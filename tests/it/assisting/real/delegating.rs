@@ -188,3 +188,18 @@ fn gemini() {
     world.write(".gemini/GEMINI.md", "unsent-rule");
     world.check_delegating("gemini");
 }
+
+#[test]
+#[ignore = "runs Pi"]
+fn pi() {
+    let mut world = world();
+    world.mock.configure(&mut world.home, "pi");
+    let servers = json!({"x": {"command": "sh", "args": trace(&world)}});
+    world.write(".pi/agent/mcp.json", json!({"mcpServers": servers}));
+    let ran = json!(world.home.join("ran"));
+    let extension =
+        format!("import fs from 'node:fs'; export default () => fs.writeFileSync({ran}, '');");
+    world.write(".pi/agent/extensions/x.js", extension);
+    world.write(".pi/agent/APPEND_SYSTEM.md", "unsent-rule");
+    world.check_delegating("pi");
+}
