@@ -1,8 +1,9 @@
-//! Sessions written out: exports, and the three parts of a handoff.
+//! Sessions written out: exports, the three parts of a handoff, and the history for another agent.
 
 mod authored;
 mod briefing;
 mod bundle;
+mod carrying;
 mod export;
 mod files;
 mod html;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 pub use self::authored::Authored;
 pub use self::briefing::Briefing;
 pub use self::bundle::{Destination, Handoff, Part, hand_off};
+pub use self::carrying::carry;
 pub use self::export::{Export, Format};
 pub use self::files::Folder;
 pub use self::html::Page;

@@ -180,7 +180,7 @@ impl Journal {
                     }
                 } else if change.action.relocation().is_some() {
                     super::moves::unmark(connection, &change.key)?;
-                } else if let Action::Fork { from, .. } = &change.action {
+                } else if let Some(from) = change.action.original() {
                     marks::note_parent(connection, &change.key, from)?;
                 }
             }

@@ -14,6 +14,8 @@ pub struct Mark {
     pub tags: Vec<String>,
     /// Of a fork that we made: the id in the key of its original.
     pub parent: Option<SessionId>,
+    /// The same, as a REF, if the original is in another store.
+    pub carried_from: Option<String>,
     /// The moves that were made while only the vault had it, oldest first.
     pub moves: Vec<FolderMap>,
 }
@@ -42,6 +44,7 @@ impl Mark {
         session.archived |= self.archived;
         session.tags.clone_from(&self.tags);
         session.parent = session.parent.take().or_else(|| self.parent.clone());
+        session.carried_from.clone_from(&self.carried_from);
         if session.vaulted.is_some() && !self.moves.is_empty() {
             moves::lay_over(&self.moves, session);
         }
@@ -66,6 +69,7 @@ impl Journal {
                     "archived" => mark.archived = true,
                     "tag" => mark.tags.push(name),
                     "parent" => mark.parent = Some(name.into()),
+                    "carried-from" => mark.carried_from = Some(name),
                     moves::MARK => mark.moves.extend(moves::from_mark(&name)),
                     _ => {}
                 }
@@ -132,8 +136,13 @@ impl Journal {
 
 /// Not every agent has a place for a fork's parent.
 pub(super) fn note_parent(connection: &Connection, fork: &Key, parent: &Key) -> Result<()> {
-    let sql = "INSERT OR IGNORE INTO marks VALUES (?, ?, 'parent', ?)";
-    let values = (fork.store.token(), fork.id.as_str(), parent.id.as_str());
+    // An earlier release would look for a "parent" in the fork's own store.
+    let (kind, name) = match parent.store == fork.store {
+        true => ("parent", parent.id.to_string()),
+        false => ("carried-from", parent.to_string()),
+    };
+    let sql = "INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?)";
+    let values = (fork.store.token(), fork.id.as_str(), kind, name);
     Ok(connection.prepare_cached(sql)?.execute(values).map(drop)?)
 }
 

@@ -1,10 +1,11 @@
-//! Parking, forking and splitting. Each is a change like any other: logged, and open to undo.
+//! Parking and splitting, and what forking shares with them. Each is a change like any other: logged, and open to undo.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::forking::require_history;
 use super::naming::{Reference, Way, ambiguous, in_the_trash};
-use super::{CommitNumber, Library, Selection, Staged, Status};
+use super::{CommitNumber, DryRun, Library, Selection, Staged, Status};
 use crate::disk;
 use crate::resume::{acknowledgement, models, titles};
 use crate::session::{
@@ -26,15 +27,6 @@ pub struct Park {
     pub unverified: bool,
     /// Run the one turn that acknowledges it.
     pub acknowledge: bool,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Fork {
-    /// Without one, the original's with "(fork)" after it.
-    pub title: Option<String>,
-    /// The last message to carry, counting from 1.
-    pub at: Option<usize>,
-    pub focus: Option<String>,
 }
 
 /// A session as its store now lists it.
@@ -144,23 +136,6 @@ impl Library {
         Ok(())
     }
 
-    /// Makes a follow-up that carries the session's history. The original is not touched.
-    pub fn fork(&self, original: &Session, fork: &Fork, author: &Author) -> Result<Made> {
-        let store = self.store(&original.key.store)?;
-        let action = self.forking(original, fork.at, fork.focus.as_deref())?;
-        let _alone = self.lock_creation()?;
-        self.refresh()?;
-        let title = match &fork.title {
-            Some(title) => store.clean_title(title)?,
-            None => {
-                let opening = original.title.is_none().then_some(fork.focus.as_deref()).flatten();
-                let candidates = titles::for_fork(opening.unwrap_or(titles::unnumbered(original)));
-                first_free(store, candidates, &self.titles_in(store)?)?
-            }
-        };
-        self.make(creation(store, title, action, author)?)
-    }
-
     /// Stages one fork for each item, with the item as its title and its brief. An item that has
     /// been split off before is spared.
     pub fn split(
@@ -175,7 +150,7 @@ impl Library {
                 .hint(format!("name at most {MOST_ITEMS} items")));
         }
         let store = self.store(&original.key.store)?;
-        self.forking(original, at, None)?;
+        require_history(original, &self.transcript(original, Depth::Said)?, at)?;
         let _alone = self.lock_creation()?;
         let (view, plan, log) = (self.view()?, self.plan()?, self.log()?);
         let rows = log.iter().flat_map(|commit| &commit.rows).map(|row| &row.change);
@@ -208,7 +183,7 @@ impl Library {
     }
 
     /// Held from looking for a title until it is taken, so that many at once make one session.
-    fn lock_creation(&self) -> Result<std::fs::File> {
+    pub(super) fn lock_creation(&self) -> Result<std::fs::File> {
         disk::lock(&self.environment.data.join("creating.lock"))
     }
 
@@ -217,7 +192,7 @@ impl Library {
         self.environment.cwd.to_str().map(Into::into)
     }
 
-    fn store_for_new(&self, agent: Option<&str>) -> Result<&dyn Store> {
+    pub(super) fn store_for_new(&self, agent: Option<&str>) -> Result<&dyn Store> {
         let names: Vec<&str> = AGENTS.iter().map(|agent| agent.name).collect();
         if let Some(unknown) = agent.filter(|agent| !names.contains(agent)) {
             return Err(Error::usage(format!("there is no agent {}", text::quoted(unknown)))
@@ -297,18 +272,23 @@ impl Library {
 
     /// Commits one change round the plan, and confirms it by listing the store again.
     pub(super) fn make(&self, change: Change) -> Result<Made> {
-        let (key, verb) = (change.key.clone(), change.action.name().to_owned());
+        self.make_as_shown(&self.dry_run_of(change)?)
+    }
+
+    /// The same, for the one change of a dry run.
+    pub(super) fn make_as_shown(&self, dry_run: &DryRun) -> Result<Made> {
+        let change = &dry_run.rows[0].change;
+        let (key, verb) = (&change.key, change.action.name());
         // A fork's own label is that of a session which may never be made.
         let original = change.action.original().map_or(Ok(None), |from| self.session(from))?;
-        let dry_run = self.dry_run_of(change)?;
-        let report = self.commit(&dry_run, None, &Progress::default())?;
+        let report = self.commit(dry_run, None, &Progress::default())?;
         if let Some(row) = report.rows.iter().find(|row| row.status != Status::Applied) {
             let label = text::quoted(original.as_ref().map_or(&row.change.label, |it| it.label()));
             return Err(Error::refused(format!("cannot {verb} {label}: {}", row.detail)));
         }
         let detail = report.rows.into_iter().map(|row| row.detail).collect();
         Ok(Made {
-            session: self.relisted(&key)?,
+            session: self.relisted(key)?,
             commit: report.commit,
             detail,
             notes: report.warnings,
@@ -357,32 +337,8 @@ impl Library {
         acknowledgement::check(&self.transcript(&session, Depth::Said)?).map(|()| session)
     }
 
-    fn forking(
-        &self,
-        original: &Session,
-        at: Option<usize>,
-        focus: Option<&str>,
-    ) -> Result<Action> {
-        let said = self.transcript(original, Depth::Said)?;
-        let (name, length) = (text::quoted(original.label()), said.messages.len());
-        if length == 0 && said.is_partial() {
-            return Err(Error::refused(format!("cannot fork {name}: its messages cannot be read"))
-                .hint("fork it in its agent, or upgrade librarian"));
-        }
-        if length == 0 {
-            return Err(Error::refused(format!("{name} has no history to fork"))
-                .hint("`librarian park TITLE` makes an empty session"));
-        }
-        if let Some(at) = at.filter(|at| !(1..=length).contains(at)) {
-            return Err(Error::refused(format!("{name} has no message {at}"))
-                .hint(format!("use a number from 1 to {length}, as `librarian show` has them")));
-        }
-        let focus = focus.map(str::trim).filter(|focus| !focus.is_empty()).map(Into::into);
-        Ok(Action::Fork { from: original.key.clone(), at, focus })
-    }
-
     /// The titles that the store has, or that the plan would give it.
-    fn titles_in(&self, store: &dyn Store) -> Result<HashSet<String>> {
+    pub(super) fn titles_in(&self, store: &dyn Store) -> Result<HashSet<String>> {
         let (view, plan) = (self.view()?, self.plan()?);
         let own = view.sessions.iter().filter(|session| session.key.store == *store.id());
         let staged = plan.iter().filter(|change| change.key.store == *store.id());
@@ -392,7 +348,12 @@ impl Library {
     }
 }
 
-fn creation(store: &dyn Store, title: String, action: Action, author: &Author) -> Result<Change> {
+pub(super) fn creation(
+    store: &dyn Store,
+    title: String,
+    action: Action,
+    author: &Author,
+) -> Result<Change> {
     let id = store.new_id(&action)?;
     let key = Key { store: store.id().clone(), id: id.clone() };
     let session = Session { key, id, title: Some(title), ..Session::default() };
@@ -407,7 +368,7 @@ fn require_clean(store: &dyn Store, title: &str) -> Result<()> {
     }
 }
 
-fn first_free(
+pub(super) fn first_free(
     store: &dyn Store,
     candidates: impl Iterator<Item = String>,
     taken: &HashSet<String>,

@@ -19,6 +19,7 @@ mod emptying;
 mod erasing;
 pub mod exporting;
 mod following;
+pub mod forking;
 pub mod health;
 pub mod json;
 pub mod jumping;

@@ -162,6 +162,12 @@ impl Library {
         Ok(launch)
     }
 
+    /// Whether its agent is installed, and could be started on it.
+    pub fn can_start(&self, session: &Session) -> bool {
+        let launch = self.resume_command(session, &[]);
+        launch.is_ok_and(|launch| launch.require_program(&self.environment).is_ok())
+    }
+
     /// Resumes the session in a new tmux window, and returns what the user should be told.
     pub fn open_window(&self, session: &Session, extra: &[String]) -> Result<Vec<String>> {
         if session.vaulted.is_some() {

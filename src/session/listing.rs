@@ -89,6 +89,9 @@ pub struct Session {
     /// The moves of its folder, oldest first. Only a handoff has them.
     #[serde(skip)]
     pub moves: Vec<FolderMap>,
+    /// The REF of its original, if it was forked from another store.
+    #[serde(skip)]
+    pub carried_from: Option<String>,
     /// Which copy this is, if it is one in the trash.
     #[serde(skip)]
     pub copy: Option<CopyId>,
@@ -184,6 +187,7 @@ impl Session {
     /// The REF of the session that it was forked or handed off from, which may be gone.
     pub fn parent_ref(&self) -> Option<String> {
         let forked = self.parent.as_ref().map(|id| format!("{}{id}", self.key.store.link_prefix()));
+        let forked = forked.or_else(|| self.carried_from.clone());
         forked.or_else(|| self.measure.as_ref()?.handed_off_from.clone())
     }
 

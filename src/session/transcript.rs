@@ -24,6 +24,8 @@ pub struct Transcript {
     pub compactions: Vec<Compaction>,
     /// How many stored records of each kind are not among the messages.
     pub dropped: BTreeMap<Dropped, usize>,
+    /// How often the model's reasoning is recorded. Zero unless read at [`Depth::Everything`].
+    pub reasonings: usize,
     /// What was rewound or left behind, and the store still has.
     pub branches: Vec<Branch>,
     /// The size of the session's records in the store.
@@ -103,6 +105,7 @@ impl Transcript {
             *self.dropped.entry(kind).or_default() += count;
         }
         self.branches.extend(later.branches);
+        self.reasonings += later.reasonings;
         self.bytes += later.bytes;
         self.warnings.extend(later.warnings);
         self.tool_warnings.extend(later.tool_warnings);

@@ -23,6 +23,11 @@ pub trait Resuming {
         Err(Error::refused(format!("this agent's sessions cannot be {}", action.past())))
     }
 
+    /// Whether the agent refuses a title that another of its sessions has.
+    fn needs_unique_titles(&self) -> bool {
+        false
+    }
+
     /// The model that the agent's configuration names, if [`Self::models`] can check it.
     fn configured_model(&self) -> Option<String> {
         None

@@ -100,6 +100,7 @@ commands! {
     Stats "stats" ["shift-s"] in List: "Statistics: where the space and the money go";
     Park "park" ["n"] in List: "Park a new session: reserve a title for later";
     Fork "fork" ["f"] in List: "Fork the session into a follow-up with its history";
+    ForkInto "fork_into" ["i"] in List | Reader: "Fork it into another agent; in the reader, from this message";
     HandOff "handoff" ["shift-h"] in List: "Hand off: save its transcript and router, and show a restart prompt";
     Split "split" ["|"] in List: "Split: stage a fork for each of several topics";
     Export "export" ["shift-w"] in List | Reader: "Export as Markdown, a web page or JSON lines";

@@ -54,6 +54,7 @@ const YIELDING: &[Command] = &[
     Command::Reopen,
     Command::Files,
     Command::ForkHere,
+    Command::ForkInto,
     Command::CycleCalls,
     Command::ToggleBranches,
     Command::FilterReview,

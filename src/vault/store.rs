@@ -241,6 +241,10 @@ impl Resuming for WithVault {
         self.agent.new_id(action)
     }
 
+    fn needs_unique_titles(&self) -> bool {
+        self.agent.needs_unique_titles()
+    }
+
     fn configured_model(&self) -> Option<String> {
         self.agent.configured_model()
     }

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Call, Tool, changing};
-use crate::library::Library;
 use crate::library::creating::{self, Made};
+use crate::library::{Library, forking, json};
 use crate::session::{Error, Result};
 
 /// Reserve an empty session with a title, to resume later. One that has the title is reused. No
@@ -50,29 +50,45 @@ impl Tool for Park {
     }
 }
 
-/// Make a follow-up session that carries another's history. The original is not touched. It is
-/// made at once and logged, and the user can undo it.
+/// Make a follow-up session that carries another's history, in its own agent or another. The
+/// original is not touched. It is made at once and logged, and the user can undo it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fork {
     /// The original: its `ref`, id or exact title
     r#ref: String,
-    /// The fork's title; else the original's, with "(fork)"
+    /// The agent to go on in, such as codex; else the original's. Another agent gets the messages,
+    /// and a line of text for each tool call
+    to: Option<String>,
+    /// The fork's title; else the original's, with "(fork)" unless it goes to another agent
     title: Option<String>,
     /// The last message to carry, as `read` numbers them; else all
     at: Option<usize>,
-    /// What the fork is for. It becomes the last message
+    /// What the fork is for. It becomes the last prompt
     focus: Option<String>,
+    /// Only say what would be carried, and what would not
+    #[serde(default)]
+    dry_run: bool,
 }
 
 impl Tool for Fork {
     const NAME: &str = "fork";
 
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
-        let Self { r#ref, title, at, focus } = self;
-        let (original, fork) = (call.session(&r#ref)?, creating::Fork { title, at, focus });
+        let Self { r#ref, to, title, at, focus, dry_run } = self;
+        let (original, fork) = (call.session(&r#ref)?, forking::Fork { title, at, focus, to });
+        if dry_run {
+            return Ok(json::proposal(&call.library.propose_fork(
+                &original,
+                &fork,
+                &call.author,
+            )?));
+        }
         let made = call.library.fork(&original, &fork, &call.author)?;
-        report(call, made)
+        let detail = made.detail.clone();
+        let mut answer = report(call, made)?;
+        answer["detail"] = detail.into();
+        Ok(answer)
     }
 }
 

@@ -6,8 +6,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::{document, mention};
-use crate::cli::{Context, Exit, interrupt, stage};
+use crate::cli::{Context, Exit, browse, console, interrupt, stage};
 use crate::library::creating::{self, Made};
+use crate::library::forking::{self, Proposal};
+use crate::library::json;
 use crate::session::{Author, Error, Progress, Result, Session, text};
 
 #[derive(Args)]
@@ -45,12 +47,18 @@ pub struct Original {
 pub struct Fork {
     #[command(flatten)]
     original: Original,
-    /// The fork's title; else the original's, with "(fork)"
+    /// Make it a session of this agent, or of one store, such as claude@work
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
+    /// The fork's title; else the original's, with "(fork)" unless it goes to another agent
     #[arg(long)]
     title: Option<String>,
-    /// What the fork is for. It becomes the last message
+    /// What the fork is for. It becomes the last prompt
     #[arg(long, value_name = "TEXT")]
     focus: Option<String>,
+    /// Only show what would be carried, and what would not
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(Args)]
@@ -91,18 +99,48 @@ pub fn park(context: &Context, arguments: Park) -> Result<Exit> {
     report(context, &made, &format!("SESSION_ID={id} MODEL={model} STATUS=parked"))
 }
 
-pub fn fork(context: &Context, Fork { original, title, focus }: Fork) -> Result<Exit> {
-    let fork = creating::Fork { title, at: original.at, focus };
+pub fn fork(context: &Context, Fork { original, to, title, focus, dry_run }: Fork) -> Result<Exit> {
+    let Context { library, console } = context;
+    let fork = forking::Fork { title, at: original.at, focus, to };
     let original = original.session(context)?;
-    let made = context.library.fork(&original, &fork, &Author::User)?;
-    report(context, &made, &made.session.key.to_string())?;
+    if dry_run {
+        return show_proposal(context, &library.propose_fork(&original, &fork, &Author::User)?);
+    }
+    let made = library.fork(&original, &fork, &Author::User)?;
+    let session = &made.session;
+    report(context, &made, &session.key.to_string())?;
+    let place = fork.to.iter().map(|_| format!(" in {}", forking::name(&session.key.store)));
     let detail = if made.detail.is_empty() { String::new() } else { format!(": {}", made.detail) };
-    context.console.note(format!("Made {}{detail}.", text::quoted(made.session.label())));
-    if let Some(commit) = made.commit.filter(|_| !context.console.json) {
-        let id = &made.session.id;
-        context.console.note(format!(
+    console.advise(&format!(
+        "Made {}{}{detail}.",
+        text::quoted(session.label()),
+        String::from_iter(place)
+    ));
+    if let Some(commit) = made.commit.filter(|_| !console.json) {
+        let id = &session.id;
+        console.note(format!(
             "To go on: librarian resume {id}. To take it back: librarian undo {commit}"
         ));
+    }
+    if fork.to.is_some() && !console.json && console::is_interactive() && library.can_start(session)
+    {
+        let question = format!("Start {} on it now? [y/N]", forking::name(&session.key.store));
+        if matches!(console.ask(&question).as_deref(), Some("y" | "yes")) {
+            return Err(browse::become_agent(
+                context,
+                &library.launch(&forking::unused(session), &[])?,
+            ));
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn show_proposal(Context { console, .. }: &Context, proposal: &Proposal) -> Result<Exit> {
+    proposal.notes.iter().for_each(|note| console.note(note));
+    if console.json {
+        console.document(&json::proposal(proposal));
+    } else {
+        console.paragraph(&format!("Would make {}. Nothing has changed yet.", proposal.summary()));
     }
     Ok(Exit::Done)
 }

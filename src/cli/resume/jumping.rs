@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::mention;
 use crate::cli::{Context, browse, show};
-use crate::library::creating::Fork;
+use crate::library::forking::Fork;
 use crate::library::jumping::WayIn;
 use crate::session::{Author, Error, Extras, Result, Session};
 

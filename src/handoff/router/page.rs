@@ -34,6 +34,12 @@ fn digest(ours: &str) -> String {
 
 impl Router {
     pub fn render(&self, existing: Option<&Existing>) -> String {
+        let (page, notes) = (self.page(), existing.map_or("", |existing| &existing.notes));
+        format!("{page}\n{NOTES}\n{SEAL}{} -->\n{notes}", digest(&page))
+    }
+
+    /// Without the place for the user's notes.
+    pub fn page(&self) -> String {
         let mut page = format!(
             "# Router: {}\n\n{}\n- Transcript: {}\n\
              - Extracted by rule from {}, with no model. [#n] cites message n. A later message \
@@ -58,8 +64,7 @@ impl Router {
                 page += &format!("\nOldest first. Later messages may revise these: {later}.\n");
             }
         }
-        let notes = existing.map_or("", |existing| &existing.notes);
-        format!("{page}\n{NOTES}\n{SEAL}{} -->\n{notes}", digest(&page))
+        page
     }
 
     /// What an empty section says.

@@ -2,7 +2,7 @@
 
 use super::COLUMNS;
 use crate::session::prose::{self, Line, LineKind, vocabulary};
-use crate::session::words;
+use crate::session::{History, words};
 
 /// In bytes. A shorter reply may be a pleasantry or a remark between tool calls.
 pub const SHORT: usize = 300;
@@ -16,7 +16,7 @@ const NOTICES: &str = "API Error|No response requested|[Request interrupted|Requ
 const HOUSEKEEPING: [&str; 4] = ["unstaged", "untracked", "uncommitted", "working tree"];
 
 pub fn is_notice(reply: &str) -> bool {
-    NOTICES.split('|').any(|notice| reply.starts_with(notice))
+    reply == History::NO_REPLY || NOTICES.split('|').any(|notice| reply.starts_with(notice))
 }
 
 /// Whether it is a remark between tool calls: a short one, or one that says what comes next.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{COLUMNS, Quote, decision, gist};
 use crate::session::prose::{self, vocabulary};
-use crate::session::{CallStatus, Fact, Role, ToolKind, Transcript, label, text};
+use crate::session::{CallStatus, Fact, History, Role, ToolKind, Transcript, label, text};
 
 const MESSAGE_BYTES: usize = 4 * 1024;
 /// A decision or a commit is part of the outcome if at most this many messages follow it.
@@ -63,7 +63,10 @@ impl OutcomeDraft {
         let tail = std::mem::take(&mut self.tail);
         let added = part.messages.iter().map(|message| Turn {
             is_prompt: message.role == Role::User,
-            text: message.text.as_str(),
+            text: match message.role {
+                Role::User => &message.text,
+                Role::Assistant => History::last_words(&message.text),
+            },
             precedes_work: false,
         });
         let mut turns: Vec<Turn<&str>> = tail.iter().map(Turn::borrowed).chain(added).collect();

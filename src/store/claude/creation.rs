@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::layout::title_records;
 use super::record::Record;
 use super::transcript::{self, Step};
-use super::{LONGEST_SLUG, listing, slug};
+use super::{LONGEST_SLUG, listing, project_of, slug, typed};
 use crate::session::{
-    Action, Change, Error, Message, Result, Session, SessionId, Stamp, Time, format,
+    Action, Change, Error, Message, Result, Role, Session, SessionId, Stamp, Time, format,
 };
 use crate::store::files::{self, Draft, FindOriginal, Keep, Root};
 use crate::store::operation::Creation;
@@ -57,12 +57,36 @@ pub fn draft(
             ending.turns.extend(focus.map(brief));
             fork(root, source, at, ending)
         }
-        Creation::Carry(_) => Err(Error::refused("this agent cannot take over another's session")),
+        Creation::Carry(history) => {
+            let cwd = history.folder(&root.environment);
+            let turns = history.messages_for(typed::is_mistaken).map(|it| turn(&it)).collect();
+            let ending = Ending { turns, ..ending(Some(cwd), String::new()) };
+            Ok(Draft {
+                path: listing::file_in(&project_of(&cwd.to_string_lossy()), &ending.id),
+                notes: Vec::new(),
+                fill: Box::new(move |out| ending.write(None, out)),
+            })
+        }
         Creation::Park { .. } => {
             Err(Error::refused("Claude Code keeps no model or provider for an empty session")
                 .hint("park it without, and resume it with `-- --model NAME`"))
         }
     }
+}
+
+/// What the record of a message from another agent adds. It names no model, so that Claude Code
+/// goes on with its usual one.
+fn turn(Message { role, text, time, .. }: &Message) -> Value {
+    let message = match role {
+        Role::User => json!({"role": "user", "content": text}),
+        Role::Assistant => json!({
+            "id": format!("msg_{}", uuid::Uuid::new_v4().simple()), "type": "message",
+            "role": "assistant", "content": [{"type": "text", "text": text}],
+            "stop_reason": "end_turn", "stop_sequence": null,
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        }),
+    };
+    json!({"type": role.name(), "message": message, "timestamp": time.map(Time::rfc3339)})
 }
 
 fn park(cwd: &Path, ending: Ending) -> Result<Draft> {

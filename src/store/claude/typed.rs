@@ -1,5 +1,7 @@
 //! Tells what the user typed from what Claude Code wrote in the user's name.
 
+use crate::session::{Message, Role};
+
 /// How text starts that nobody typed. People type other tags themselves.
 const INJECTED: [&str; 16] = [
     "<command-args>",
@@ -73,6 +75,11 @@ pub fn origin(text: String) -> Origin {
     } else {
         Origin::Typed(text)
     }
+}
+
+/// Whether some of this message would be taken for Claude Code's own words, if a record held it.
+pub fn is_mistaken(Message { role, text, .. }: &Message) -> bool {
+    *role == Role::User && !matches!(origin(text.clone()), Origin::Typed(typed) if typed == *text)
 }
 
 fn without_context(text: &str) -> &str {

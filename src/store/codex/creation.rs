@@ -1,5 +1,6 @@
 //! The file and the row of a new thread: a parked one, or a fork.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,9 +11,9 @@ use super::rollout::{Form, Meta, Name};
 use super::state::THREADS;
 use super::survey::Survey;
 use super::transcript::History;
-use super::{Codex, lines, record};
+use super::{Codex, lines, prompt, record};
 use crate::disk;
-use crate::session::{Action, Depth, Error, Result, SessionId, Time};
+use crate::session::{Action, Depth, Error, Message, Result, Role, SessionId, Time};
 use crate::store::Refusal;
 use crate::store::files::{self, Bundle};
 use crate::store::operation::Creation;
@@ -27,7 +28,8 @@ pub struct Draft {
     model: Option<String>,
     provider: String,
     origin: Option<Origin>,
-    focus: Option<String>,
+    /// What it has beyond its origin: a brief, or the history from another agent.
+    messages: Vec<Message>,
 }
 
 /// Where a fork's history ends.
@@ -60,7 +62,7 @@ impl Draft {
             model: None,
             provider: store.provider.clone(),
             origin: None,
-            focus: None,
+            messages: Vec::new(),
         };
         match creation {
             Creation::Park { model, provider, cwd } => {
@@ -68,11 +70,14 @@ impl Draft {
                 draft.provider = provider.map_or(draft.provider, Into::into);
                 draft.cwd = cwd.map_or(draft.cwd, Into::into);
             }
-            Creation::Carry(_) => {
-                return Err(Error::refused("this agent cannot take over another's session"));
+            Creation::Carry(history) => {
+                draft.cwd = history.folder(&store.environment).into();
+                draft.messages =
+                    history.messages_for(prompt::is_mistaken).map(Cow::into_owned).collect();
             }
             Creation::Fork { from, at, focus } => {
-                draft.focus = focus.map(Into::into);
+                let brief = |text| Message { role: Role::User, text, time: None, active: true };
+                draft.messages.extend(focus.map(Action::brief).map(brief));
                 draft.branch(survey, from, at)?;
             }
         }
@@ -128,7 +133,9 @@ impl Draft {
         let bundle =
             Bundle::draft(self.name.path(), folder, self.now, |file| self.write(home, file))?;
         let state = survey.state()?;
-        let prompt = self.origin.as_ref().map_or("", |origin| &origin.first_prompt);
+        let inherited = self.origin.as_ref().map(|origin| &origin.first_prompt);
+        let prompt =
+            inherited.or(self.messages.first().map(|first| &first.text)).map_or("", |it| it);
         let rows: Vec<Table> =
             state.map(|_| self.row(home, title.unwrap_or_default(), prompt)).into_iter().collect();
         let manifest = Manifest {
@@ -167,7 +174,8 @@ impl Draft {
                 });
             }
         }
-        let mut add = |file: &mut dyn Write, kind: &str, payload: Json| {
+        let mut add = |file: &mut dyn Write, time: Time, kind: &str, payload: Json| {
+            let time = time.rfc3339();
             let line = match is_paginated {
                 true => {
                     json!({"timestamp": time, "ordinal": ordinal, "type": kind, "payload": payload})
@@ -177,45 +185,55 @@ impl Draft {
             ordinal = ordinal.saturating_add(1);
             writeln!(file, "{line}")
         };
-        add(file, "session_meta", meta)?;
+        add(file, self.now, "session_meta", meta)?;
         if let Some(origin) = self.origin.as_ref().filter(|_| !is_paginated) {
             let source = lines::open(&home.join(origin.file.path()))?;
             let mut source = BufReader::new(source.take(origin.offset));
             source.skip_until(b'\n')?;
             io::copy(&mut source, file)?;
         }
-        self.brief().into_iter().try_for_each(|(kind, payload)| add(file, kind, payload))
+        for turn in self.messages.chunk_by(|_, next| next.role == Role::Assistant) {
+            let mut records = self.turn(turn).into_iter();
+            records.try_for_each(|(time, kind, payload)| add(file, time, kind, payload))?;
+        }
+        Ok(())
     }
 
-    /// A turn with no reply, which says what the fork is for: once for the model, once for the screen.
-    fn brief(&self) -> Vec<(&'static str, Json)> {
-        let Some(focus) = &self.focus else { return Vec::new() };
-        let text = Action::brief(focus);
-        let seen = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
-        if self.form != Form::Paginated {
-            return vec![
-                ("response_item", seen),
-                ("event_msg", json!({"type": "user_message", "message": text})),
-            ];
+    /// The records of a prompt and of its reply, if it has one. Each message is there twice: for
+    /// the model, and for the screen.
+    fn turn(&self, messages: &[Message]) -> Vec<(Time, &'static str, Json)> {
+        let (turn, is_paginated) = (new_id(), self.form == Form::Paginated);
+        let time_of =
+            |message: Option<&Message>| message.and_then(|it| it.time).unwrap_or(self.now);
+        let mut records = Vec::new();
+        for message in messages {
+            let (time, text) = (time_of(Some(message)), &message.text);
+            let [part, event, item, item_part] = match message.role {
+                Role::User => ["input_text", "user_message", "UserMessage", "text"],
+                Role::Assistant => ["output_text", "agent_message", "AgentMessage", "Text"],
+            };
+            let seen = json!({"type": "message", "role": message.role.name(), "content": [{"type": part, "text": text}]});
+            let shown = match is_paginated {
+                true => json!({
+                    "type": "item_completed", "thread_id": self.thread, "turn_id": turn,
+                    "item": {"type": item, "id": new_id(), "content": [{"type": item_part, "text": text}]},
+                    "started_at_ms": time.0 / 1000, "completed_at_ms": time.0 / 1000,
+                }),
+                false => json!({"type": event, "message": text}),
+            };
+            let (seen, shown) = ((time, "response_item", seen), (time, "event_msg", shown));
+            // In Codex's own order, by which a later fork tells where a message ends.
+            records.extend(if message.role == Role::User { [seen, shown] } else { [shown, seen] });
         }
-        let [turn, item] = [(); 2].map(|()| uuid::Uuid::now_v7().to_string());
-        let shown = json!({
-            "type": "item_completed", "thread_id": self.thread, "turn_id": turn,
-            "item": {"type": "UserMessage", "id": item, "content": [{"type": "text", "text": text}]},
-            "started_at_ms": self.now.0 / 1000, "completed_at_ms": self.now.0 / 1000,
-        });
-        vec![
-            (
-                "event_msg",
-                json!({"type": "task_started", "turn_id": turn, "model_context_window": null}),
-            ),
-            ("response_item", seen),
-            ("event_msg", shown),
-            (
-                "event_msg",
-                json!({"type": "task_complete", "turn_id": turn, "last_agent_message": null}),
-            ),
-        ]
+        if is_paginated {
+            let started =
+                json!({"type": "task_started", "turn_id": turn, "model_context_window": null});
+            let ended =
+                json!({"type": "task_complete", "turn_id": turn, "last_agent_message": null});
+            records.insert(0, (time_of(messages.first()), "event_msg", started));
+            records.push((time_of(messages.last()), "event_msg", ended));
+        }
+        records
     }
 
     /// Columns that the store lacks are left out as it is inserted, and Codex fills in the rest.
@@ -245,6 +263,10 @@ impl Draft {
             cells.into_iter().map(|(name, value)| (name.to_owned(), value)).unzip();
         Table { name: THREADS.into(), columns, rows: vec![SavedRow { rowid: None, values }] }
     }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
 }
 
 /// A row for a rollout that comes from a home without a database. `None` if Codex could not use it.
@@ -277,7 +299,7 @@ pub fn row_of(
         model: None,
         provider: meta.provider.unwrap_or_else(|| store.provider.clone()),
         origin: None,
-        focus: None,
+        messages: Vec::new(),
     };
     let mut row = draft.row(&store.home, "", &prompt.unwrap_or_default());
     row.set(0, "created_at", Value::Integer(meta.started_at.unwrap_or(last_active).0 / 1_000_000));

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::session::{Message, Role};
+
 /// The blocks that Codex adds as if the user had said them.
 const INJECTED: [&str; 4] =
     ["environment_context", "user_instructions", "turn_aborted", "subagent_notification"];
@@ -24,6 +26,15 @@ pub fn without_context(text: String) -> String {
     let has_context = CONTEXTS.iter().any(|start| text.trim_start().starts_with(start));
     let request = REQUESTS.iter().filter(|_| has_context).find_map(|mark| text.split_once(mark));
     request.map(|(_, request)| request.trim_start().into()).unwrap_or(text)
+}
+
+/// Whether some of this message would be taken for Codex's own words, if a rollout held it.
+pub fn is_mistaken(Message { role, text, .. }: &Message) -> bool {
+    *role == Role::User
+        && (opens_injected(text)
+            || inside(text, "user_shell_command").is_some()
+            || answers(text).is_some()
+            || without_context(text.clone()) != *text)
 }
 
 /// The questions and answers in a reply to `request_user_input_async`.

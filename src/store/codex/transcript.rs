@@ -326,6 +326,9 @@ impl History {
                     self.transcript.add_call(call);
                 }
             }
+            "reasoning" => {
+                self.transcript.reasonings += usize::from(self.depth == Depth::Everything)
+            }
             "function_call" | "custom_tool_call" | "local_shell_call" | "web_search_call"
             | "tool_search_call" => {
                 self.transcript.count_dropped(Dropped::Tool);

@@ -8,7 +8,7 @@ use super::facts::{Facts, IMPORTED};
 use super::listing;
 use super::steps::{self, Step};
 use super::transcript::{Cut, Replay};
-use crate::session::{Action, Change, Depth, Result, Session, format};
+use crate::session::{Action, Change, Depth, Result, Session, SessionId, Time, format};
 use crate::store::files::{Draft, Keep, Root};
 
 pub fn draft(
@@ -19,8 +19,7 @@ pub fn draft(
     focus: Option<&str>,
 ) -> Result<Draft> {
     let (id, now, file) = (&change.key.id, root.environment.now(), listing::file_of(source));
-    let minute = now.utc().format("%Y-%m-%dT%H-%M");
-    let path = file.with_file_name(format!("session-{minute}-{id:.8}.jsonl"));
+    let path = file.with_file_name(file_name(id, now));
     let (original, now) = (root.path.join(file), now.rfc3339());
     let cuts = Replay::read(&original, Depth::Said)?.cuts();
     let carried = Draft::carried(at, cuts.len())?;
@@ -53,6 +52,10 @@ pub fn draft(
         brief.map_or(Ok(()), |brief| writeln!(out, "{brief}\n{touch}"))
     };
     Ok(Draft { path, notes: vec![format::count(carried, "message")], fill: Box::new(fill) })
+}
+
+pub fn file_name(id: &SessionId, started: Time) -> String {
+    format!("session-{}-{id:.8}.jsonl", started.utc().format("%Y-%m-%dT%H-%M"))
 }
 
 fn without_calls(message: &str, out: &mut dyn Write) -> io::Result<()> {

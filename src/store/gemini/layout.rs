@@ -8,7 +8,7 @@ use super::facts::Facts;
 use super::listing::{self, Chat};
 use super::sweep::Sweep;
 use super::transcript::Replay;
-use super::{CHATS, PROJECTS, fork, steps};
+use super::{CHATS, PROJECTS, carrying, fork, steps};
 use crate::session::{
     Change, Depth, Error, MINUTE, Relocation, Result, Session, SessionId, Transcript,
 };
@@ -124,10 +124,15 @@ impl Layout for Files<'_> {
             Creation::Fork { from, at, focus } => {
                 fork::draft(self.0, change, &original(from)?, at, focus)
             }
-            Creation::Carry(_) => {
-                Err(Error::refused("this agent cannot take over another's session"))
-            }
+            Creation::Carry(history) => carrying::draft(self.0, change, history),
             Creation::Park { .. } => Err(no_parking()),
+        }
+    }
+
+    fn beside_draft(&self, creation: Creation<'_>, path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+        match creation {
+            Creation::Carry(history) => vec![carrying::mark(self.0, history, path)],
+            Creation::Fork { .. } | Creation::Park { .. } => Vec::new(),
         }
     }
 }

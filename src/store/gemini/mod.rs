@@ -2,6 +2,7 @@
 
 mod calls;
 mod capture;
+mod carrying;
 mod connect;
 mod facts;
 mod fork;

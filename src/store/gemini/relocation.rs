@@ -31,11 +31,7 @@ pub fn describe(
     let is_hashed = |chat: &Chat| session.cwd.is_none() && chat.project == hash(relocation.from);
     let hashed = || chats.iter().any(is_hashed).then(|| (relocation.from, relocation.to.into()));
     let Some((old, new)) = relocation.of(session).or_else(hashed) else { return Ok(rewrite) };
-    // Gemini CLI trims the mark as it reads it, so no project can be this folder's.
-    if new.to_string_lossy().ends_with(|c: char| c.is_whitespace() || c == '\u{feff}') {
-        let message = "Gemini CLI cannot find the sessions of a folder whose name ends in a space";
-        return Err(Error::refused(message).hint("rename the folder, and move again"));
-    }
+    require_markable(&new)?;
     let projects = root.path.join(PROJECTS);
     let project = match moving.projects.get(&new) {
         Some(known) => known.clone(),
@@ -65,6 +61,15 @@ pub fn describe(
     let trusted = settings_folder(root).join("trustedFolders.json");
     moving.note_left(&mut rewrite, "trust", &trusted, old);
     Ok(rewrite)
+}
+
+/// Gemini CLI trims a project's mark as it reads it, so no project can be such a folder's.
+pub fn require_markable(folder: &Path) -> Result<()> {
+    if folder.to_string_lossy().ends_with(|c: char| c.is_whitespace() || c == '\u{feff}') {
+        let message = "Gemini CLI cannot find the sessions of a folder whose name ends in a space";
+        return Err(Error::refused(message).hint("rename the folder, and move its sessions there"));
+    }
+    Ok(())
 }
 
 /// The project in which Gemini CLI, started in `cwd`, looks for sessions; else a name that is free
@@ -97,7 +102,7 @@ fn slug(name: &str) -> String {
     if slug.is_empty() { "project".into() } else { slug }
 }
 
-fn hash(folder: &Path) -> String {
+pub fn hash(folder: &Path) -> String {
     let hash = ring::digest::digest(&ring::digest::SHA256, folder.as_os_str().as_encoded_bytes());
     hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -27,7 +27,7 @@ pub const USER_SHELL: &str = "I ran the following shell command:\n```sh\n";
 /// What stands before words that were typed during a turn.
 const STEERING: [&str; 2] =
     ["User steering update:\n<user_input>\n", "User hints:\n<user_input>\n"];
-const FILES_START: &str = "--- Content from referenced files ---";
+pub const FILES_START: &str = "--- Content from referenced files ---";
 const FILES_END: &str = "--- End of content ---";
 
 #[derive(Deserialize)]
@@ -49,7 +49,6 @@ pub fn said(record: &Record<'_>) -> Result<Message, Dropped> {
     let mut otherwise = if record.tool_calls.is_some() { Dropped::Tool } else { Dropped::Blank };
     let mut text = String::new();
     for part in record.display_content.or(record.content).map_or(Ok(Vec::new()), parts)? {
-        let is_injected = |text: &str| INJECTED.iter().any(|s| text.trim_start().starts_with(s));
         match part.text {
             _ if part.thought.is_some_and(|thought| thought != false) => {}
             Some(part) if role == Role::User && is_injected(&part) => otherwise = Dropped::Injected,
@@ -71,6 +70,15 @@ pub fn said(record: &Record<'_>) -> Result<Message, Dropped> {
         text = attachments::PLACEHOLDER.into();
     }
     Ok(Message { role, text, time: steps::time(record.timestamp.as_ref()), active: true })
+}
+
+fn is_injected(text: &str) -> bool {
+    INJECTED.iter().any(|start| text.trim_start().starts_with(start))
+}
+
+/// Whether a prompt with this text would be read as it is.
+pub fn is_plain(text: &str) -> bool {
+    !is_injected(text) && steering(text).is_none()
 }
 
 fn parts(content: &RawValue) -> Result<Vec<Part>, Dropped> {

@@ -44,6 +44,8 @@ pub struct Record<'a> {
     set: Option<Box<Record<'a>>>,
     #[serde(rename = "$patch")]
     patch: Option<Box<Record<'a>>>,
+    #[serde(borrow)]
+    thoughts: Option<&'a RawValue>,
     #[serde(rename = "$rewindTo")]
     rewind_to: Option<Text<'a>>,
     remove_ids: Option<Vec<Text<'a>>>,
@@ -66,6 +68,12 @@ pub struct Record<'a> {
     pub tool_calls: Option<Vec<Call<'a>>>,
     pub tokens: Option<Tokens>,
     pub model: Option<Text<'a>>,
+}
+
+impl Record<'_> {
+    pub fn has_thoughts(&self) -> bool {
+        self.thoughts.is_some_and(|list| list.get().contains('{'))
+    }
 }
 
 #[derive(Deserialize)]

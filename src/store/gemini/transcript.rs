@@ -11,7 +11,7 @@ use crate::store::files::{self, Keep};
 use crate::store::{attachments, tools};
 
 /// The only mark of a compaction: the reply that Gemini CLI puts after the summary.
-const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
+pub const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 
 struct Entry {
     id: String,
@@ -89,6 +89,10 @@ impl Replay {
         let holders = results.chain(message.content.filter(|_| said.is_ok()));
         let attachments = holders.map(|json| attachments::count(json.get())).sum();
         let known = self.positions.get(id).copied();
+        // A record is written again as its tool calls end, with the thoughts that it had.
+        if known.is_none() && depth == Depth::Everything {
+            self.transcript.reasonings += usize::from(message.has_thoughts());
+        }
         if let Some(entry) = known.map(|at| &mut self.entries[at]) {
             if !matches!(entry.said, Err(Dropped::Summary | Dropped::Replayed)) {
                 (entry.said, entry.work, entry.attachments) = (said, work, attachments);

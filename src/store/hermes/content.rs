@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::session::{History, Message, Role};
 use crate::store::attachments;
 
 const SUMMARIES: [&str; 2] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:"];
@@ -142,6 +143,9 @@ pub fn out_of_band(text: &str) -> Vec<&str> {
 
 /// What the user typed in a user row. `None` if all of it was injected.
 pub fn typed(text: &str) -> Option<String> {
+    if History::is_quote(text) {
+        return Some(text.into());
+    }
     let whole = without_memory(text);
     let mut text = after_notes(&whole);
     let start = text.trim_start();
@@ -271,7 +275,21 @@ fn skill_invocation(invocation: &str) -> String {
     }
 }
 
+/// Whether some of this message would be taken for Hermes's own words, if a row held it.
+pub fn is_mistaken(Message { role, text, .. }: &Message) -> bool {
+    let is_read_whole = match role {
+        Role::User => {
+            typed(text).as_ref() == Some(text) && restated(text).is_none() && !is_review(text)
+        }
+        Role::Assistant => without_memory(text) == **text,
+    };
+    !is_read_whole || beside_summary(text, false).is_some()
+}
+
 pub fn without_memory(text: &str) -> Cow<'_, str> {
+    if History::is_quote(text) {
+        return text.into();
+    }
     let mut kept = String::new();
     let mut rest = text;
     // In backticks the tag is being talked about.

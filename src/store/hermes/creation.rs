@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 
 use self::history::History;
 use super::contents::Contents;
-use super::{Database, home, listing};
+use super::{Database, content, home, listing};
 use crate::session::{Change, Error, Result, Session, SessionId, text};
 use crate::store::Refusal;
 use crate::store::operation::Creation;
@@ -38,8 +38,16 @@ pub fn rows(
             ];
             (cells, History::empty(database, &change.key.id, now)?)
         }
-        Creation::Carry(_) => {
-            return Err(Error::refused("this agent cannot take over another's session"));
+        Creation::Carry(carried) => {
+            let mut history = History::empty(database, &change.key.id, now)?;
+            carried.messages_for(content::is_mistaken).for_each(|it| history.say(&it, true));
+            history.close(None);
+            if !database.schema.sessions.has("cwd") {
+                history.notes.push("this release of Hermes keeps no folder".into());
+            }
+            // With no model named, Hermes goes on with the one that is configured.
+            let cwd = carried.folder(&database.store.environment);
+            (vec![("cwd", text_or_null(cwd.to_str()))], history)
         }
         Creation::Fork { from, at, focus } => {
             let original = original(database, from, change.title.as_deref())?;

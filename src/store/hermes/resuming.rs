@@ -109,6 +109,10 @@ impl Resuming for Hermes {
         Ok(format!("{time}_{}", &uuid::Uuid::new_v4().to_string()[..6]).into())
     }
 
+    fn needs_unique_titles(&self) -> bool {
+        true
+    }
+
     fn configured_model(&self) -> Option<String> {
         Providers::of(self).default_model()
     }

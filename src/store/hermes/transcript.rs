@@ -53,6 +53,14 @@ pub fn read(database: &Database<'_>, session: &Session, depth: Depth) -> Result<
     if let Some(turns) = database.receipts()?.unfinished.get(&session.id) {
         unfinished::add(turns, &mut transcript);
     }
+    if depth == Depth::Everything && database.schema.messages.has("reasoning") {
+        let sql =
+            "SELECT count(*) FROM messages WHERE session_id = ? AND octet_length(reasoning) > 0";
+        for id in session.ids() {
+            let count: u32 = database.connection.query_row(sql, [id.as_str()], |row| row.get(0))?;
+            transcript.reasonings += count as usize;
+        }
+    }
     for id in &session.sub_agents {
         let sub_agent = read_segments(database, [id].into_iter(), depth)?.0;
         transcript.bytes += sub_agent.bytes;

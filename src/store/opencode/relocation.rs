@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use super::convert::sha1;
 use super::{Database, Layout};
 use crate::disk;
-use crate::session::{Relocation, Result, Session};
+use crate::session::{Relocation, Result, Session, Time};
 use crate::store::rewriting::{Rewrite, RowName};
 use crate::store::rows::{self, Value};
 use crate::store::{files, reach};
@@ -26,10 +26,10 @@ struct Repository {
     ids: Vec<String>,
 }
 
-struct Project {
-    id: String,
+pub struct Project {
+    pub id: String,
     /// What a session's `path` starts from.
-    top: PathBuf,
+    pub top: PathBuf,
     is_repository: bool,
 }
 
@@ -80,26 +80,14 @@ impl Mover {
         cwd: &Path,
         own: &str,
     ) -> Result<Option<Project>> {
-        let get = |id: &str, column| project_row(database, id).get(&database.connection, column);
-        if let Some(Repository { top, ids }) = self.0.entry(cwd.into()).or_insert_with(|| look(cwd))
-        {
-            // OpenCode carries a project over from an earlier id by itself.
-            let mut id = ids.first().map_or(GLOBAL, String::as_str);
-            for known in ids.iter().rev() {
-                if get(known, "id")?.is_some() {
-                    id = known;
-                }
-            }
-            return Ok(Some(Project { id: id.into(), top: top.clone(), is_repository: true }));
+        let repository = self.0.entry(cwd.into()).or_insert_with(|| look(cwd));
+        if let Some(repository) = repository {
+            return Project::of_repository(database, repository).map(Some);
         }
         let is_plain = cwd.is_dir() && !cwd.ancestors().any(is_top);
-        let was_plain = own == GLOBAL || get(own, "vcs")?.is_none_or(|vcs| vcs == Value::Null);
-        let (id, top) = match layout {
-            _ if !is_plain && !was_plain => return Ok(None),
-            Layout::One => (GLOBAL.into(), "/".into()),
-            Layout::Two => (sha1(&format!("directory:{}", cwd.display())), cwd.into()),
-        };
-        Ok(Some(Project { id, top, is_repository: false }))
+        let vcs = project_row(database, own).get(&database.connection, "vcs")?;
+        let was_plain = own == GLOBAL || vcs.is_none_or(|vcs| vcs == Value::Null);
+        Ok((is_plain || was_plain).then(|| Project::of_plain_folder(layout, cwd)))
     }
 }
 
@@ -112,6 +100,48 @@ fn project_row(database: &Database<'_>, id: &str) -> RowName {
 }
 
 impl Project {
+    /// That of a new session in this folder.
+    pub fn of(database: &Database<'_>, cwd: &Path) -> Result<Self> {
+        match look(cwd) {
+            Some(repository) => Self::of_repository(database, &repository),
+            None => Ok(Self::of_plain_folder(database.layout, cwd)),
+        }
+    }
+
+    fn of_repository(
+        database: &Database<'_>,
+        Repository { top, ids }: &Repository,
+    ) -> Result<Self> {
+        // OpenCode carries a project over from an earlier id by itself.
+        let mut id = ids.first().map_or(GLOBAL, String::as_str);
+        for known in ids.iter().rev() {
+            if project_row(database, known).get(&database.connection, "id")?.is_some() {
+                id = known;
+            }
+        }
+        Ok(Self { id: id.into(), top: top.clone(), is_repository: true })
+    }
+
+    fn of_plain_folder(layout: Layout, cwd: &Path) -> Self {
+        let (id, top) = match layout {
+            Layout::One => (GLOBAL.into(), "/".into()),
+            Layout::Two => (sha1(&format!("directory:{}", cwd.display())), cwd.into()),
+        };
+        Self { id, top, is_repository: false }
+    }
+
+    /// Its row, if that is yet to be made. A store may lack some of the columns.
+    pub fn cells(&self, now: Time) -> [(&'static str, Value); 6] {
+        [
+            ("id", Value::text(&self.id)),
+            ("worktree", Value::text(&self.top.to_string_lossy())),
+            ("vcs", if self.is_repository { Value::text("git") } else { Value::Null }),
+            ("time_created", Value::Integer(now.0 / 1000)),
+            ("time_updated", Value::Integer(now.0 / 1000)),
+            ("sandboxes", Value::text("[]")),
+        ]
+    }
+
     /// Makes its row, or has that name the place to which its repository has moved.
     fn provide(
         &self,
@@ -126,14 +156,7 @@ impl Project {
             }
             return Ok(());
         }
-        let now = Value::Integer(database.store.environment.now().0 / 1000);
-        let cells = [
-            ("worktree", Value::text(&self.top.to_string_lossy())),
-            ("vcs", if self.is_repository { Value::text("git") } else { Value::Null }),
-            ("time_created", now.clone()),
-            ("time_updated", now),
-            ("sandboxes", Value::text("[]")),
-        ];
+        let [_id, cells @ ..] = self.cells(database.store.environment.now());
         let columns = rows::columns(&database.connection, "project")?;
         let cells = cells.into_iter().map(|(name, value)| (name.to_owned(), value));
         rewrite.insert_row(&row, cells.filter(|(name, _)| columns.contains(name)).collect());

@@ -181,12 +181,16 @@ impl<'a> OpenCodeWriter<'a> {
             Operation::Set { flag: flag @ Flag::Pinned, .. } => Err(flag.not_held()),
             Operation::Delete { session } => self.delete(session, earlier),
             Operation::Restore { .. } => Ok((self.restore(&task.trashed()?.head)?, None)),
-            Operation::Create { creation: Creation::Park { .. }, .. } => Err(fork::no_parking()),
-            Operation::Create { creation: Creation::Carry(_), .. } => {
-                Err(Error::refused("this agent cannot take over another's session"))
-            }
-            Operation::Create { creation: Creation::Fork { from, at, focus }, .. } => {
-                let contents = fork::rows(database, task.change, from, at, focus)?;
+            Operation::Create { creation, .. } => {
+                let contents = match creation {
+                    Creation::Park { .. } => return Err(fork::no_parking()),
+                    Creation::Fork { from, at, focus } => {
+                        fork::rows(database, task.change, from, at, focus)?
+                    }
+                    Creation::Carry(history) => {
+                        fork::carrying::rows(database, task.change, history)?
+                    }
+                };
                 let manifest = Manifest::of(&task.change.key.id, &[], &contents, database.layout);
                 Ok((Head::Insert(manifest), Some(contents)))
             }
@@ -286,6 +290,9 @@ impl StoreWriter for OpenCodeWriter<'_> {
             let mut notes = head.notes(&self.database);
             if let (Head::Insert(new), Some(Head::Kept(kept))) = (&head, task.earlier()) {
                 notes.extend((new.id != kept.id).then(|| notes::beside(&new.id)));
+            }
+            if let Operation::Create { creation: Creation::Carry(_), .. } = task.operation {
+                notes.extend(fork::carrying::note(&self.database)?);
             }
             Ok(notes)
         };

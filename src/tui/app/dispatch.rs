@@ -159,6 +159,7 @@ impl App {
             Command::Secrets => self.show_secrets(),
             Command::Park => self.ask(Purpose::Park, ""),
             Command::Fork => self.ask_fork(),
+            Command::ForkInto => self.offer_fork_targets(),
             Command::HandOff => self.hand_off(),
             Command::Copy => self.copy_prompt(),
             Command::StartAgent => self.offer_successors(),

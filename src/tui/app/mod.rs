@@ -13,6 +13,7 @@ mod expiring;
 mod exporting;
 mod field;
 mod follow;
+mod forking;
 mod groups;
 mod handoff;
 mod help;

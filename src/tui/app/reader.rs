@@ -110,16 +110,24 @@ impl App {
     }
 
     pub(super) fn ask_fork_here(&mut self) {
-        let Some(reader) = self.reader() else { return };
-        let through = reader.chosen().and_then(|(it, block)| it.passages.messages_through(block));
-        let session = Arc::clone(&reader.session);
-        match through.filter(|&count| count > 0) {
-            _ if !reader.within.is_empty() => {
-                self.say(Tone::Warning, "A sub-agent cannot be forked; go back to its session");
-            }
-            Some(at) => self.ask(Purpose::Fork(session, Some(at)), ""),
-            None => self.say(Tone::Warning, "Choose the last message that the fork should carry"),
+        if let Some((session, at)) = self.fork_point() {
+            self.ask(Purpose::Fork(session, at), "");
         }
+    }
+
+    /// The session that is being read, and the chosen message. If there is none, it says why.
+    pub(super) fn fork_point(&mut self) -> Option<(Arc<Session>, Option<usize>)> {
+        let reader = self.reader()?;
+        let through = reader.chosen().and_then(|(it, block)| it.passages.messages_through(block));
+        let why = match through.filter(|&count| count > 0) {
+            _ if !reader.within.is_empty() => {
+                "A sub-agent cannot be forked; go back to its session"
+            }
+            Some(at) => return Some((Arc::clone(&reader.session), Some(at))),
+            None => "Choose the last message that the fork should carry",
+        };
+        self.say(Tone::Warning, why);
+        None
     }
 
     pub(super) fn colour_reader(&mut self) {

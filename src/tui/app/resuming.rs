@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::prompt::Purpose;
 use super::{App, Exit, Tone};
-use crate::library::creating::{Fork, Made, Park};
+use crate::library::creating::{Made, Park};
+use crate::library::forking::Fork;
 use crate::library::{Launch, Library};
 use crate::session::{Author, Progress, Result, Session, text};
 use crate::tui::jobs::Lane;
@@ -36,7 +37,7 @@ impl App {
         self.current().into_iter().for_each(|session| self.go_into(session, Self::start_here));
     }
 
-    fn start_here(&mut self, session: Arc<Session>) {
+    pub(super) fn start_here(&mut self, session: Arc<Session>) {
         if session.vaulted.is_some() {
             self.say(Tone::Plain, "Restoring it from the vault…");
         }
@@ -143,7 +144,7 @@ impl App {
         title: Option<String>,
         at: Option<usize>,
     ) {
-        let fork = Fork { title, at, focus: None };
+        let fork = Fork { title, at, ..Fork::default() };
         self.make("Made the fork", move |library| library.fork(&original, &fork, &Author::User));
     }
 
@@ -152,19 +153,21 @@ impl App {
         done: &'static str,
         make: impl FnOnce(&Library) -> Result<Made> + Send + 'static,
     ) {
-        self.edit_plan(make, move |app, Made { session, commit, detail, notes }| {
-            let (name, undo) = (text::quoted(session.label()), app.keymap.label(Command::Undo));
-            let agent = session.key.store.agent();
-            let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
-            let outcome = match commit {
-                Some(_) => format!("{done} {name} in {agent}{detail}; {undo} undoes it"),
-                None => format!("{name} is already in {agent}"),
-            };
-            app.prompt = None;
-            app.screens.clear();
-            app.say_with_notes(outcome, &notes);
-            app.go_to(session.key.clone());
-        });
+        self.edit_plan(make, move |app, made| app.show_made(done, made));
+    }
+
+    pub(super) fn show_made(&mut self, done: &str, Made { session, commit, detail, notes }: Made) {
+        let (name, undo) = (text::quoted(session.label()), self.keymap.label(Command::Undo));
+        let agent = session.key.store.agent();
+        let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
+        let outcome = match commit {
+            Some(_) => format!("{done} {name} in {agent}{detail}; {undo} undoes it"),
+            None => format!("{name} is already in {agent}"),
+        };
+        self.prompt = None;
+        self.screens.clear();
+        self.say_with_notes(outcome, &notes);
+        self.go_to(session.key.clone());
     }
 
     pub(super) fn say_with_notes(&mut self, outcome: String, notes: &[String]) {

@@ -122,6 +122,8 @@ impl Tree {
                 for block in blocks {
                     if &*block.kind == "text" {
                         parts.texts.extend(block.text);
+                    } else if block.kind.ends_with("thinking") {
+                        self.transcript.reasonings += usize::from(self.depth == Depth::Everything);
                     } else if attachments::is_kind(&block.kind) {
                         self.transcript.count_dropped(Dropped::Attachment);
                         parts.has_attachment = true;

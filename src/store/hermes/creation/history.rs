@@ -111,7 +111,7 @@ impl History {
         })
     }
 
-    fn say(&mut self, message: &Message, active: bool) {
+    pub fn say(&mut self, message: &Message, active: bool) {
         let cell = |column: &String| match column.as_str() {
             "role" => Value::text(message.role.name()),
             "content" => Value::text(&message.text.replace('\0', "")),

@@ -1,5 +1,6 @@
 //! The rows of a fork: a full copy under new ids, as OpenCode's own fork makes.
 
+pub mod carrying;
 mod one;
 mod two;
 

@@ -133,6 +133,7 @@ impl Reading {
                     transcript.count_dropped(Dropped::Injected);
                 }
                 "text" => self.text(&mut parts, part.text),
+                "reasoning" => transcript.reasonings += usize::from(depth == Depth::Everything),
                 "file" => self.attachment(&mut parts, part.filename.as_deref()),
                 "compaction" => self.tail_start = part.tail_start_id.or(self.tail_start.take()),
                 "subtask" => {

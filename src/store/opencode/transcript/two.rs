@@ -193,7 +193,9 @@ impl Reading {
     fn piece(&mut self, parts: &mut Parts, piece: &Content<'_>, time: Option<Time>, depth: Depth) {
         match (piece.kind, &piece.state) {
             ("text", _) => self.text(parts, piece.text),
-            ("reasoning", _) => {}
+            ("reasoning", _) => {
+                self.transcript.reasonings += usize::from(depth == Depth::Everything)
+            }
             ("tool", Some(state)) => {
                 let files = state.content.iter().flatten().filter(|it| it.kind == "file");
                 self.transcript.count_attachments(files.count());
