@@ -35,6 +35,7 @@ mod codex;
 mod compacting;
 mod conformance;
 mod exporting;
+mod forking;
 mod gemini;
 mod moving;
 mod opencode;

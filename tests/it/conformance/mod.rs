@@ -2,6 +2,7 @@
 //! under `agents/`, and add a line at the end of this file.
 
 mod agents;
+mod carrying;
 mod compacting;
 mod formats;
 mod full_disk;
@@ -146,6 +147,7 @@ macro_rules! suite {
                 redacting::a_redaction_is_undone_or_else_erased,
                 redacting::a_kill_at_each_point_of_a_redaction_its_undo_and_its_erasure,
                 redacting::a_full_disk_leaves_a_redaction_whole_or_not_made,
+                carrying::a_fork_from_another_agent_is_read_back_and_undone_and_survives_a_kill,
                 marks::marks_go_through_the_trash_and_back,
                 vault::swept_sessions_are_listed_read_and_restored_exactly,
                 vault::a_store_is_made_on_a_machine_that_never_had_one,

@@ -57,6 +57,10 @@ impl Agent for OpenCode {
         if *self == Self::Upgraded {
             store.upgrade();
         }
+        if *self != Self::One {
+            // OpenCode 2 has a project for each folder that it was started in.
+            store.sql("INSERT INTO project VALUES ('a7b142aad7c0f2d2bb7eceb22d91b8e95299505c', '/work/app')");
+        }
         home
     }
 
