@@ -129,12 +129,11 @@ fn opencode_goes_on(is_two: bool) {
     assert!(opencode::titles(&home).is_empty());
     let carried = carry_into(&home, "opencode");
     assert_eq!(opencode::titles(&home), [TITLE]);
-    // Its screen shows nothing of a session unless each message has every field that it needs.
-    let mut window = Pty::run(home.program("opencode").args(["--session", &carried.id]), 120, 40);
-    window.wait_for(PLAIN[1]).wait_for("focus on this: neaps");
-    drop(window);
     Run::of(home.program("opencode").args(["run", "--session", &carried.id, "onward"])).exits(0);
     carried.assert_resumed(&home);
+    // Its screen shows nothing of a session unless each message has every field that it needs.
+    let mut window = Pty::run(home.program("opencode").args(["--session", &carried.id]), 120, 60);
+    window.wait_for("called Bash: ls").wait_for("focus on this: neaps");
 }
 
 #[test]
