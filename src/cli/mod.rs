@@ -10,6 +10,7 @@ mod compact;
 mod console;
 mod doctor;
 mod handoff;
+mod help;
 mod hook;
 mod interrupt;
 mod list;
@@ -30,8 +31,6 @@ mod trash;
 mod vault;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 use self::args::{Arguments, Command};
 use self::console::Console;
@@ -61,7 +60,7 @@ pub fn run() -> ExitCode {
         hook::run(&words.next().unwrap_or_default());
         return ExitCode::SUCCESS;
     }
-    let arguments = Arguments::parse_from(args::guard_negations(std::env::args_os()));
+    let arguments = help::parse(args::guard_negations(std::env::args_os()));
     let exit = Environment::of_process().and_then(|environment| start(arguments, environment));
     ExitCode::from(exit.unwrap_or_else(|error| {
         console::complain(&error);
