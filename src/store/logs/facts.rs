@@ -97,6 +97,7 @@ impl Facts {
             Item::Compaction { .. }
             | Item::Delegated { .. }
             | Item::Within(_)
+            | Item::Reasoning
             | Item::Dropped(_) => {}
         }
     }

@@ -71,6 +71,8 @@ pub enum Item {
         arguments: Value,
     },
     Outcome(Outcome),
+    /// It is only counted.
+    Reasoning,
     /// `first_kept` is the first earlier record that the model still sees.
     Compaction {
         summary: String,

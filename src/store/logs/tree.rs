@@ -237,6 +237,9 @@ impl<'a> Tree<'a> {
                 )];
             }
             Item::Delegated { call, agent } => _ = self.starters.insert(agent, call),
+            Item::Reasoning => {
+                self.counts.reasonings += usize::from(self.depth == Depth::Everything)
+            }
             Item::Dropped(kind) => self.counts.count_dropped(kind),
             Item::Id(_)
             | Item::Folder(_)

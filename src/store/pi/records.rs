@@ -71,6 +71,7 @@ fn message(mut message: Value, items: &mut Vec<Item>) {
         match block["type"].as_str().unwrap_or_default() {
             "text" => texts.push(string(&mut block["text"])),
             "toolCall" => calls.push(call(block)),
+            "thinking" => items.push(Item::Reasoning),
             "image" => images += 1,
             _ => {}
         }

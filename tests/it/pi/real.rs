@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::claude::common::{Provider, fork, id, resumed, write};
+use crate::forking::real::carry_into;
 use crate::secrets::{MARKER, assert_nowhere, erase, key};
 use crate::support::agents::configure_pi;
 use crate::support::tmux::Tmux;
@@ -54,9 +55,16 @@ fn it_lists_and_resumes_a_session_after_every_kind_of_change() {
     Run::of(&mut resumed(&home, "Later", &["-p", "quinces"])).exits(0);
     assert_eq!(home.said("Later"), ["quinces", "Noted: quinces"]);
 
+    let carried = carry_into(&home, "pi");
+    let run = Run::of(&mut resumed(&home, &carried.id, &["-p", "onward"])).exits(0);
+    assert_eq!(run.stderr, "");
+    carried.assert_resumed(&home);
+
     let server = Tmux::start(&home);
     let pane = server.window("cd api && pi --resume");
     ["Orchard", "Press", "Later"].iter().for_each(|title| server.wait_for(&pane, title));
+    server.run(&["send-keys", "-t", &pane, "Tab"]);
+    server.wait_for(&pane, "Tide tables");
     home.ok(&["delete", "Later"]);
     home.try_commit().exits(1).mentions("perhaps");
 }
