@@ -24,7 +24,8 @@ pub fn count(json: &str) -> usize {
     serde_json::from_str(json).map_or(0, |value| within(&value))
 }
 
-fn within(value: &Value) -> usize {
+/// The same, of JSON that has been parsed.
+pub fn within(value: &Value) -> usize {
     match value {
         Value::Array(parts) => parts.iter().map(within).sum(),
         _ if value["type"].as_str().is_some_and(is_kind) => 1,

@@ -81,6 +81,14 @@ impl Server {
         [start, self.variables(Some("--env")), words(&["--"]), self.argv.clone()].concat()
     }
 
+    /// Those of the other: `mcp add --scope user -e A=b NAME PROGRAM -- ARGUMENTS`.
+    pub fn added_with_options_first(&self) -> Vec<String> {
+        let (program, arguments) = self.argv.split_at(1);
+        let start =
+            [words(&["mcp", "add", "--scope", "user"]), self.variables(Some("-e"))].concat();
+        [&start, &words(&[NAME]), program, &words(&["--"]), arguments].concat()
+    }
+
     fn read(entry: &Value) -> Self {
         let words = [&entry["command"], &entry["args"]].into_iter().flat_map(text::strings_in);
         let env = entry["env"].as_object().or(entry["environment"].as_object());

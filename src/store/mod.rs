@@ -10,6 +10,7 @@ mod demo;
 mod drift;
 mod driver;
 mod files;
+mod folder_names;
 mod gemini;
 mod hermes;
 pub mod hook;
@@ -22,9 +23,11 @@ mod operation;
 mod parts;
 mod pi;
 mod process;
+mod qwen;
 mod reach;
 mod read_only;
 mod refusal;
+mod registry;
 pub mod releases;
 mod renaming;
 pub mod resuming;
@@ -58,8 +61,15 @@ use crate::session::{
 };
 
 /// Every agent, in the order in which they are preferred.
-pub const AGENTS: &[Agent] =
-    &[hermes::AGENT, claude::AGENT, codex::AGENT, opencode::AGENT, gemini::AGENT, pi::AGENT];
+pub const AGENTS: &[Agent] = &[
+    hermes::AGENT,
+    claude::AGENT,
+    codex::AGENT,
+    opencode::AGENT,
+    gemini::AGENT,
+    pi::AGENT,
+    qwen::AGENT,
+];
 
 pub struct Agent {
     /// As in `agent:hermes`.

@@ -29,6 +29,7 @@ pub struct Program {
 
 pub struct Process {
     pub pid: u32,
+    pub parent: Option<u32>,
     /// No later than its true start.
     pub started: Time,
     /// Those after the program.
@@ -116,6 +117,7 @@ pub(super) fn describe(
         let started = Time::from_seconds(found.start_time() as f64 - START_SLACK_SECONDS);
         Some(Process {
             pid: pid.as_u32(),
+            parent: found.parent().map(|parent| parent.as_u32()),
             started: started.unwrap_or_default(),
             arguments: arguments(found)?,
             folder: found.cwd().map(Into::into),
@@ -235,8 +237,8 @@ mod tests {
         let ours = Environment::scratch(folder.path(), Time::default());
         let uses = |variables: &[OsString]| {
             let environment = environment_of(variables, None, &ours);
-            let (started, arguments) = Default::default();
-            let process = Process { pid: 0, started, arguments, folder: None, environment };
+            let (pid, parent, started, arguments) = Default::default();
+            let process = Process { pid, parent, started, arguments, folder: None, environment };
             process.uses(folder.path(), |theirs| Some(theirs.home.clone()))
         };
         assert!(uses(&[]));

@@ -41,6 +41,7 @@ mod moving;
 mod opencode;
 mod panes;
 mod pi;
+mod qwen;
 mod reopening;
 mod resuming;
 mod runtime;

@@ -4,12 +4,14 @@
 pub mod diff;
 mod git;
 mod plans;
+mod reports;
 mod shell;
 mod test_runs;
 mod todos;
 
 use serde_json::Value;
 
+pub use self::reports::command_result;
 use crate::session::text::strings_in;
 use crate::session::{CallStatus, Depth, Fact, Time, ToolCall, ToolKind, Transcript};
 

@@ -12,7 +12,8 @@ pub fn heading_alone(arguments: &Value) -> Option<Fact> {
     Some(Fact::Plan { text: format!("# {heading}"), is_approved: false })
 }
 
-/// Gives each request for approval that lacks its plan the text of the plan's file at that time.
+/// Gives each request for approval that lacks its plan the text that it was called with, or else
+/// that of the plan's file at that time.
 pub fn follow(calls: &mut [ToolCall]) {
     for at in 0..calls.len() {
         let (before, rest) = calls.split_at_mut(at);
@@ -21,7 +22,9 @@ pub fn follow(calls: &mut [ToolCall]) {
         if call.kind == ToolKind::Plan && !has_plan {
             let file = FILES.iter().find_map(|name| call.arguments[name].as_str());
             let is_approved = call.status == CallStatus::Succeeded;
-            call.facts.extend(written(before, file).map(|text| Fact::Plan { text, is_approved }));
+            let given = call.arguments["plan"].as_str().map(String::from);
+            let text = given.or_else(|| written(before, file));
+            call.facts.extend(text.map(|text| Fact::Plan { text, is_approved }));
         }
     }
 }

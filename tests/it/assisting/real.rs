@@ -180,3 +180,14 @@ fn pi() {
     world.write(file, json!({"mcpServers": {"made-up": {"command": "true", "enabled": false}}}));
     world.check("pi", file);
 }
+
+#[test]
+#[ignore = "runs Qwen Code"]
+fn qwen() {
+    let mut world = World::calling(|name, arguments| {
+        let name = format!("mcp__librarian__{name}");
+        json!({"name": "tool_call", "args": {"name": name, "arguments": arguments}})
+    });
+    world.mock.configure(&mut world.home, "qwen");
+    world.check("qwen", ".qwen/settings.json");
+}

@@ -177,4 +177,6 @@ suite! {
     gemini: agents::Gemini,
     #[ignore = "no release has written to it yet"]
     pi: agents::Pi,
+    #[ignore = "no release has written to it yet"]
+    qwen: agents::Qwen,
 }

@@ -49,7 +49,7 @@ impl Tmux<'_> {
 
     /// The same, unless it is a guess.
     #[track_caller]
-    pub(super) fn remembered(&self, pane: &str) -> Option<String> {
+    pub fn remembered(&self, pane: &str) -> Option<String> {
         let (id, notes) = self.resumed(pane);
         (!notes.contains("this terminal")).then_some(id)
     }

@@ -32,6 +32,7 @@ impl Mock {
             "gemini" => self.configure_gemini(home),
             "pi" => configure_pi(home, &self.url),
             "hermes" => write(home, ".hermes/config.yaml", self.hermes_settings()),
+            "qwen" => self.configure_qwen(home),
             _ => panic!("no settings for {agent}"),
         }
     }
@@ -55,6 +56,19 @@ impl Mock {
             "projects": {home.path().to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
         write(home, ".claude.json", settings);
         write(home, ".claude/settings.json", json!({"permissions": {"allow": ["mcp__librarian"]}}));
+    }
+
+    fn configure_qwen(&self, home: &mut Home) {
+        home.set("OPENAI_BASE_URL", format!("{}/v1", self.url));
+        home.set("OPENAI_API_KEY", "made-up-key");
+        home.set("OPENAI_MODEL", "mock-model");
+        let settings = json!({"general": {"enableAutoUpdate": false},
+            "privacy": {"usageStatisticsEnabled": false},
+            // Else it follows a turn with requests of its own.
+            "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
+            "permissions": {"allow": ["mcp__librarian"]},
+            "security": {"auth": {"selectedType": "openai"}}});
+        write(home, ".qwen/settings.json", format!("// made-up\n{settings:#}"));
     }
 
     fn configure_gemini(&self, home: &mut Home) {
@@ -104,7 +118,7 @@ impl Tmux<'_> {
 
     pub fn wait_for_prompt(&self, pane: &str, agent: &str) {
         let sign = match agent {
-            "gemini" => "Type your message",
+            "gemini" | "qwen" => "Type your message",
             "pi" => "mock-pi",
             _ => "❯",
         };

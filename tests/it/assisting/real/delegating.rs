@@ -203,3 +203,15 @@ fn pi() {
     world.write(".pi/agent/APPEND_SYSTEM.md", "unsent-rule");
     world.check_delegating("pi");
 }
+
+#[test]
+#[ignore = "runs Qwen Code"]
+fn qwen() {
+    let mut world = world();
+    world.mock.configure(&mut world.home, "qwen");
+    let file = ".qwen/settings.json";
+    world.amend(file, "mcpServers", json!({"x": {"command": "sh", "args": trace(&world)}}));
+    world.amend(file, "hooks", hooks(&world));
+    world.write(".qwen/QWEN.md", "unsent-rule");
+    world.check_delegating("qwen");
+}

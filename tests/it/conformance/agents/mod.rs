@@ -6,6 +6,7 @@ mod gemini;
 mod hermes;
 mod opencode;
 mod pi;
+mod qwen;
 
 use std::fs::File;
 use std::io::Write;
@@ -19,6 +20,7 @@ pub(super) use self::gemini::Gemini;
 pub(super) use self::hermes::Hermes;
 pub(super) use self::opencode::OpenCode;
 pub(super) use self::pi::Pi;
+pub(super) use self::qwen::Qwen;
 
 /// Adds records in one write, if the file is there.
 fn append(file: &Path, records: &[Value]) -> bool {
