@@ -192,6 +192,8 @@ impl<'a> Rewriter<'a> {
         let earlier = earlier.transpose()?.map(|(head, steps)| (head, steps.reversed()));
         match (request.change.action.relocation(), earlier) {
             (Some(relocation), Some((head, back))) => {
+                // The undo of a redaction may follow, and need the same lines. A fault shows below.
+                let _ = back.count_changed(&mut self.coming);
                 move_back(writer.relocation(session, relocation), session, &head, back)
             }
             (Some(relocation), None) => {
@@ -228,7 +230,7 @@ impl<'a> Rewriter<'a> {
         let (all, changed) = back.count_changed(&mut self.coming)?;
         if changed == all && all > 0 {
             return Err(Error::refused("all that it replaced has changed since")
-                .hint("undo any later redaction of it first"));
+                .hint("undo any later redaction or move of it first"));
         }
         let mut rewrite = Rewrite { steps: back, ..Rewrite::default() };
         if changed > 0 {
