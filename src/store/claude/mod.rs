@@ -32,6 +32,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
+use super::folder_names::slug;
 use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, reach};
 use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId, Window};
 
@@ -62,12 +63,6 @@ struct Claude(Root);
 
 fn root(environment: &Environment) -> PathBuf {
     environment.expand(environment.var(ROOT_VARIABLE).unwrap_or("~/.claude"))
-}
-
-/// The name of the project folder for sessions that start in `cwd`. Two can share one.
-fn slug(cwd: &str) -> String {
-    let plain = |unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric);
-    cwd.encode_utf16().map(|unit| plain(unit).map_or('-', char::from)).collect()
 }
 
 /// Past this length Claude Code cuts a slug and adds a hash.
@@ -141,11 +136,11 @@ impl Store for Claude {
     }
 
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {
-        Ok(live::signs(&self.0.path))
+        Ok(live::REGISTRY.signs(&self.0))
     }
 
     fn windows(&self) -> Result<Vec<Window>> {
-        live::windows(&self.0)
+        live::REGISTRY.windows(&self.0)
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {

@@ -9,9 +9,6 @@ use crate::session::text::strings_in;
 use crate::session::{CallStatus, Depth, Time, ToolCall, ToolKind};
 use crate::store::tools::{self, diff};
 
-/// How the lines begin that follow a command's output, in their order.
-const TRAILER: [&str; 5] =
-    ["Error: ", "Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: "];
 const REFUSALS: [&str; 3] = ["User denied", "User cancelled operation", "User did not allow"];
 
 fn kind(name: &str) -> ToolKind {
@@ -61,7 +58,7 @@ pub fn read(stored: &Call<'_>, time: Option<Time>, depth: Depth) -> (ToolCall, O
             status = CallStatus::Refused;
         }
         _ if status == CallStatus::Failed => {}
-        ToolKind::Shell => (status, printed) = command_result(printed),
+        ToolKind::Shell => (status, printed) = tools::command_result(printed),
         ToolKind::Plan
             if first.starts_with("Plan rejected") || first.starts_with("User cancel") =>
         {
@@ -111,34 +108,6 @@ fn output(result: Option<&RawValue>) -> String {
 fn without_warning(output: &str) -> &str {
     let opened = output.strip_prefix("<untrusted_context").and_then(|rest| rest.split_once(">\n"));
     opened.and_then(|(_, rest)| rest.strip_suffix("\n</untrusted_context>")).unwrap_or(output)
-}
-
-/// A command that fails is still a call that succeeded, to Gemini CLI.
-fn command_result(result: &str) -> (CallStatus, &str) {
-    let older = result.starts_with("Command: ").then(|| result.split_once("\nOutput: ")).flatten();
-    let Some(mut printed) = older.map(|(_, rest)| rest).or(result.strip_prefix("Output: ")) else {
-        let status = match result {
-            _ if result.starts_with("Command was ") => CallStatus::Failed,
-            _ if result.starts_with("Command ") && result.contains("background") => {
-                CallStatus::NoResult
-            }
-            _ => CallStatus::Succeeded,
-        };
-        return (status, result);
-    };
-    let mut has_failed = false;
-    for field in TRAILER.into_iter().rev() {
-        let Some((before, last)) = printed.rsplit_once('\n') else { break };
-        let Some(value) = last.strip_prefix(field) else { continue };
-        let is_empty = ["0", "(none)"].contains(&value);
-        // The command may have printed this line itself.
-        if field == "Error: " && !is_empty {
-            break;
-        }
-        has_failed |= !is_empty && ["Exit Code: ", "Signal: "].contains(&field);
-        printed = before;
-    }
-    (CallStatus::of(!has_failed), if printed == "(empty)" { "" } else { printed })
 }
 
 /// The answers are keyed by their question's position.

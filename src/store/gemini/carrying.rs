@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::listing::ROOT_MARK;
-use super::relocation::{hash, project_for, require_markable};
+use super::relocation::{project_for, require_markable};
 use super::transcript::ACKNOWLEDGEMENT;
 use super::{CHATS, PROJECTS, fork, said};
 use crate::session::{Change, History, Message, Result, Role, Time};
 use crate::store::files::{Draft, Root};
+use crate::store::folder_names::hash;
 
 pub fn draft(root: &Root, change: &Change, history: &History) -> Result<Draft> {
     let (id, now, cwd) =

@@ -2,7 +2,7 @@
 
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Hooks, Layout, NAME, Server, Setup, Syntax, words};
+use crate::store::connecting::{Connector, Hooks, Layout, Setup, Syntax};
 use crate::store::hook::{Dialect, Event};
 
 pub const CONNECTOR: Connector = Connector {
@@ -29,7 +29,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         syntax: Syntax::LooseJson,
         tables: &["mcpServers"],
         skills: root.join("skills"),
-        add,
+        add: |_, server| server.added_with_options_first(),
         remove: Some(&["mcp", "remove", "--scope", "user"]),
         open: |_, prompt| vec![format!("--prompt-interactive={prompt}")],
         drops_comments: false,
@@ -45,10 +45,4 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
             },
         }),
     })
-}
-
-fn add(_: &Setup, server: &Server) -> Vec<String> {
-    let (program, arguments) = server.argv.split_at(1);
-    let start = [words(&["mcp", "add", "--scope", "user"]), server.variables(Some("-e"))].concat();
-    [&start, &words(&[NAME]), program, &words(&["--"]), arguments].concat()
 }

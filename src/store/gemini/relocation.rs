@@ -12,6 +12,7 @@ use super::listing::{self, Chat, ROOT_MARK};
 use super::{PROJECTS, settings_folder};
 use crate::session::{Error, Relocation, Result, Session};
 use crate::store::files::{self, Moving, Root};
+use crate::store::folder_names::hash;
 use crate::store::rewriting::Rewrite;
 
 const MEMORY: &str = "memory";
@@ -100,9 +101,4 @@ fn slug(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let slug = words.collect::<Vec<_>>().join("-");
     if slug.is_empty() { "project".into() } else { slug }
-}
-
-pub fn hash(folder: &Path) -> String {
-    let hash = ring::digest::digest(&ring::digest::SHA256, folder.as_os_str().as_encoded_bytes());
-    hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
