@@ -20,6 +20,7 @@ mod search;
 mod session;
 mod sightings;
 mod store;
+mod system;
 mod threads;
 mod tidy;
 mod tmux;

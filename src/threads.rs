@@ -21,16 +21,6 @@ pub fn up_to<T: Send>(wanted: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
     })
 }
 
-/// Lets this thread run only when little else wants to. It cannot be taken back.
-pub fn lower_priority() {
-    // On Linux, each thread has a niceness of its own.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::setpriority_process(None, 19);
-    #[cfg(target_os = "macos")]
-    #[expect(unsafe_code, reason = "it takes no pointer, and rustix has no form of it")]
-    let _ = unsafe { libc::setpriority(libc::PRIO_DARWIN_THREAD, 0, libc::PRIO_DARWIN_BG) };
-}
-
 fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -66,7 +66,7 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Ask(arguments) => ask(context, &arguments),
         Command::Connect(arguments) => connect(context, &arguments),
         Command::Mcp { name } => {
-            super::memory::give_back_large_blocks();
+            crate::system::give_back_large_blocks();
             assist::serve(context.library.reopened()?, name)
         }
     }

@@ -12,7 +12,7 @@ pub fn run(context: &Context, query: &[String], is_typing: bool) -> Result<Exit>
         return Err(Error::refused("the screen needs a terminal")
             .hint("in a script or a pipe, use `librarian list`"));
     }
-    super::memory::give_back_large_blocks();
+    crate::system::give_back_large_blocks();
     match tui::browse(context.library.or_demo()?, query.join(" ").trim(), is_typing)? {
         Some(launch) => Err(become_agent(context, &launch)),
         None => Ok(Exit::Done),

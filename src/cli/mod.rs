@@ -16,7 +16,6 @@ mod interrupt;
 mod list;
 mod log;
 mod meaning;
-mod memory;
 mod moving;
 mod plan;
 mod reopen;

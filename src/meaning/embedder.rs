@@ -10,7 +10,7 @@ use super::model::Model;
 use super::passages::{Fingerprint, Passage};
 use super::vector::Vector;
 use crate::session::{Progress, Result, Session};
-use crate::threads;
+use crate::system;
 
 /// How many passages are saved at once, and so the most that a kill can lose.
 const BATCH: usize = 64;
@@ -29,8 +29,8 @@ impl<'a> Embedder<'a> {
 
     /// Gives this thread, and the model's, the lowest priority for good.
     pub fn lower_priority(&self) {
-        threads::lower_priority();
-        self.pool.run(threads::lower_priority);
+        system::lower_priority();
+        self.pool.run(system::lower_priority);
     }
 
     pub fn embed(&self, text: &str) -> Result<Vector> {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::tenant::Tenant;
-pub use self::tenant::{is_of, start_of};
+pub use self::tenant::is_of;
 use crate::catalog::Catalog;
 use crate::session::{Environment, OpenIn, Pane, Session, SessionId, StoreId};
 use crate::sightings::{Sighting, Sightings, StoreClue};

@@ -1,13 +1,13 @@
 //! An agent's process, and whether a terminal is its own.
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 use crate::disk;
 use crate::session::{Environment, Time};
-use crate::sightings::{ProcessId, Running, Sighting, Sightings, Source, TmuxPane};
+use crate::sightings::{Sighting, Sightings, Source, TmuxPane};
 use crate::store::{Occupant, ProcessTable, Start, Store};
+use crate::system::Running;
 
 const LAUNCHING: Duration = Duration::from_secs(3);
 
@@ -26,7 +26,7 @@ pub struct Tenant {
 pub fn of_store(store: &dyn Store, table: &ProcessTable, ours: &Environment) -> Vec<Tenant> {
     let tenant = |occupant: Occupant| {
         let running = Running::of(occupant.process.pid)?;
-        let is_seated = !occupant.is_headless && uses_its_terminal(&running);
+        let is_seated = !occupant.is_headless && running.uses_its_terminal();
         // If it has no `TMUX`, it may still be in our server.
         let tmux = (occupant.process.environment.iter().chain([ours]))
             .filter(|_| is_seated)
@@ -34,7 +34,7 @@ pub fn of_store(store: &dyn Store, table: &ProcessTable, ours: &Environment) -> 
                 TmuxPane::of(&running, it.var("TMUX")?, it.var("TMUX_PANE").unwrap_or_default())
             });
         let sighting = Sightings::new(ours).of(&running.id).filter(|it| is_of(it, store));
-        let started = start_of(&running.id)?;
+        let started = running.id.start_time()?;
         Some(Tenant { occupant, running, started, sighting, is_seated, tmux })
     };
     let mut tenants: Vec<_> = store.occupants(table).into_iter().filter_map(tenant).collect();
@@ -79,30 +79,4 @@ impl Tenant {
     pub fn has_spoken(&self) -> bool {
         !self.occupant.holds.is_empty() || self.occupant.recorded.is_some() || self.is_hooked()
     }
-}
-
-/// The files are compared, since a terminal in a container can have the name of one of ours.
-fn uses_its_terminal(process: &Running) -> bool {
-    if !cfg!(target_os = "linux") {
-        return true;
-    }
-    let identity = |path: &str| std::fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
-    process.terminal.as_deref().and_then(identity).is_some_and(|terminal| {
-        [0, 1]
-            .iter()
-            .any(|fd| identity(&format!("/proc/{}/fd/{fd}", process.id.pid)) == Some(terminal))
-    })
-}
-
-/// When a process of this boot started, by the system's clock.
-pub fn start_of(process: &ProcessId) -> Option<Time> {
-    const TICKS_A_SECOND: f64 = 100.0;
-    if !cfg!(target_os = "linux") {
-        return Time::from_seconds(process.started as f64);
-    }
-    // The boot time that Linux tells is in whole seconds.
-    let uptime = std::fs::read_to_string("/proc/uptime").ok()?;
-    let uptime: f64 = uptime.split(' ').next()?.parse().ok()?;
-    let boot = Time::from(SystemTime::now()).seconds() - uptime;
-    Time::from_seconds(boot + process.started as f64 / TICKS_A_SECOND)
 }

@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use super::Planner;
 use crate::panes::{self, Open};
 use crate::session::{Liveness, Result, Session, StoreId, Window};
-use crate::sightings::{ProcessId, Sightings, Source};
+use crate::sightings::{Sightings, Source};
 use crate::store::{self, Store};
+use crate::system::ProcessId;
 
 type OpenByStore = HashMap<StoreId, Arc<Open>>;
 

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::session::{Environment, SessionId, Time};
-use crate::sightings::{End, EndCause, Running, Sighting, Sightings, Source, StoreClue, TmuxPane};
+use crate::sightings::{End, EndCause, Sighting, Sightings, Source, StoreClue, TmuxPane};
 use crate::store::hook::{Dialect, Event, Message};
 use crate::store::{AGENTS, Agent};
+use crate::system::Running;
 
 const SHELLS: [&str; 8] = ["sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "busybox"];
 /// An event that comes this soon after its session's end was sent before it.

@@ -3,9 +3,9 @@
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use crate::panes;
 use crate::session::{Environment, Time};
-use crate::sightings::{ProcessId, Running, Sighting, TmuxPane};
+use crate::sightings::{Sighting, TmuxPane};
+use crate::system::{ProcessId, Running};
 
 /// The variables that name a pane, in the order in which Hermes tries them.
 const PANES: [&str; 6] = [
@@ -51,7 +51,8 @@ impl Terminal {
             let variables = environment.var("TMUX").zip(environment.var("TMUX_PANE"));
             terminal.tmux = variables.and_then(|(tmux, pane)| TmuxPane::of(&us, tmux, pane));
             let leader = terminal.leader.as_ref().filter(|_| environment.frozen.is_none());
-            terminal.opened = leader.and_then(panes::start_of).map(|it| it.minus(CLOCK_SLACK));
+            terminal.opened =
+                leader.and_then(ProcessId::start_time).map(|it| it.minus(CLOCK_SLACK));
         }
         Some(terminal)
     }

@@ -2,7 +2,6 @@
 //!
 //! Hooks write these while their agent waits, so nothing here takes a lock or syncs.
 
-mod process;
 mod sighting;
 mod stops;
 
@@ -14,11 +13,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::process::{ProcessId, Running};
 pub use self::sighting::{End, EndCause, Sighting, Source, StoreClue, TmuxPane};
 pub use self::stops::last_stop;
 use crate::disk::{self, Draft};
 use crate::session::{DAY, Environment, Error, HOUR, MINUTE, Result, Time};
+use crate::system::ProcessId;
 
 const VERSION: u32 = 1;
 const MOST_EARLIER: usize = 8;
@@ -151,6 +150,7 @@ fn is_newer(path: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::system::Running;
 
     fn ours(session: &str, time: Time) -> Sighting {
         Sighting::new(&Running::of(std::process::id()).unwrap(), "kite", session.into(), time)

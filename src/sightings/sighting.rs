@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProcessId, Running};
 use crate::session::{SessionId, StoreId, Time};
+use crate::system::{ProcessId, Running};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {

@@ -1,7 +1,8 @@
 //! Which sessions were open when a tmux server, or the machine, last stopped.
 
-use super::{EndCause, ProcessId, Sighting};
+use super::{EndCause, Sighting};
 use crate::session::MINUTE;
+use crate::system::ProcessId;
 
 #[derive(PartialEq)]
 enum Stop<'a> {
@@ -71,7 +72,8 @@ fn shows_an_earlier_end(other: &Sighting, sighting: &Sighting) -> bool {
 mod tests {
     use super::*;
     use crate::session::Time;
-    use crate::sightings::{End, Running, TmuxPane};
+    use crate::sightings::{End, TmuxPane};
+    use crate::system::Running;
 
     /// Of a process that has stopped, started and seen at this minute, in a server that has too.
     fn seen(session: &str, minute: u32, server: u64, pane: &str) -> Sighting {

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::DirEntry;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::process::{Pid, getuid, test_kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use crate::session::{Environment, Error, Picker, Result, Time, Window};
+use crate::system;
 
 /// Start times are derived from the boot time, which drifts.
 const START_SLACK_SECONDS: f64 = 3.0;
@@ -108,7 +107,7 @@ pub(super) fn describe(
     let process = |&pid: &sysinfo::Pid| {
         let found = system.process(pid)?;
         let has_ended = found.status() == ProcessStatus::Zombie
-            || (cfg!(target_os = "linux") && found.cmd().is_empty());
+            || (!system::HIDES_COMMAND_LINES && found.cmd().is_empty());
         let environment = environment_of(found.environ(), found.cwd(), ours);
         let is_anothers = found.user_id().is_some_and(|user| **user != getuid().as_raw());
         if has_ended || (environment.is_none() && is_anothers) {
@@ -147,25 +146,15 @@ impl Process {
     /// Whether it may be using the store at `path`. `place` says where an agent with a given
     /// environment has its store.
     pub fn uses(&self, path: &Path, place: impl FnOnce(&Environment) -> Option<PathBuf>) -> bool {
-        let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+        let identity = |path: &Path| system::identity(path).ok();
         let (Some(environment), Some(store)) = (&self.environment, identity(path)) else {
             return true;
         };
-        // Linux shows a process's own view of the files, which differs from ours in a container.
-        let own = PathBuf::from(format!("/proc/{}", self.pid));
-        let root = Some(own.join("root")).filter(|root| root.is_dir()).unwrap_or("/".into());
+        let root = system::root_of(self.pid);
         let as_it_sees = |place: PathBuf| root.join(place.strip_prefix("/").unwrap_or(&place));
         // What it has open settles it where a setting has changed since it started.
-        let mut open = own.join("fd").read_dir().into_iter().flatten().flatten();
         place(environment).is_some_and(|place| identity(&as_it_sees(place)) == Some(store))
-            || (path.is_file() && open.any(|file| identity(&file.path()) == Some(store)))
-    }
-
-    /// The files that it has open for writing. Only Linux tells.
-    pub fn written_files(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        let open = std::fs::read_dir(format!("/proc/{}/fd", self.pid)).into_iter().flatten();
-        let is_written = |link: &DirEntry| link.metadata().is_ok_and(|it| it.mode() & 0o200 != 0);
-        open.flatten().filter(is_written).filter_map(|link| link.path().read_link().ok())
+            || (path.is_file() && system::has_open(self.pid, store))
     }
 
     /// A window that holds only what its arguments name.

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::files::{self, Root};
+use super::files::{self, FileState, Root};
 use super::process::{self, Process, Program};
 use super::tracking::{Flags, Occupant, ProcessTable};
-use crate::disk;
-use crate::session::{Activity, Error, Result, SessionId, Window};
+use crate::session::{Activity, Error, Result, SessionId, Time, Window};
+use crate::system;
 
 pub struct Registry {
     /// The agent's name, as its makers write it.
@@ -103,8 +103,9 @@ fn read(folder: &Path) -> Result<Vec<Result<Registered>>> {
     let read = |(name, entry): &(String, std::fs::DirEntry)| {
         // A process with several sessions has a file `PID-SLOT.json` for each.
         let named = name.strip_suffix(".json")?.split('-').next()?.parse().ok();
+        let written = FileState::of_entry(entry).ok().flatten().map(|state| state.modified);
         Some(match files::read_sign(&entry.path()) {
-            Ok(entry) => Ok(registered(&entry)),
+            Ok(entry) => Ok(registered(&entry, written)),
             Err(error) if named.is_some_and(process::exists) => Err(error),
             Err(_) => Ok(Registered::Ended),
         })
@@ -112,10 +113,10 @@ fn read(folder: &Path) -> Result<Vec<Result<Registered>>> {
     Ok(entries.iter().filter_map(read).collect())
 }
 
-fn registered(entry: &Value) -> Registered {
+fn registered(entry: &Value, written: Option<Time>) -> Registered {
     let pid = entry["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok());
     match pid.zip(entry["sessionId"].as_str()) {
-        Some((pid, id)) if is_running(pid, &entry["procStart"]) => {
+        Some((pid, id)) if is_running(pid, &entry["procStart"], written) => {
             let activity = match entry["status"].as_str() {
                 Some("busy") => Some(Activity::Working),
                 Some("idle" | "waiting") => Some(Activity::Waiting),
@@ -132,22 +133,16 @@ fn registered(entry: &Value) -> Registered {
 fn is_elsewhere(entry: &Value) -> bool {
     let numbered = entry["pidNs"].as_u64().map(|number| format!("pid:[{number}]"));
     let named = entry["pidDomain"].as_str().filter(|domain| domain.contains("pid:["));
-    named.or(numbered.as_deref()).is_some_and(|theirs| {
-        let ours = std::fs::read_link("/proc/self/ns/pid");
-        !ours.is_ok_and(|ours| theirs.ends_with(&*ours.to_string_lossy()))
-    })
+    named
+        .or(numbered.as_deref())
+        .is_some_and(|theirs| !system::pid_namespace().is_some_and(|ours| theirs.ends_with(&ours)))
 }
 
-/// Whether the process exists, and is no later one that took its number. Only Linux tells that.
+/// Whether the process exists, and is no later one that took its number.
 /// `start` is in ticks since the boot, and may come after the boot's id and a colon.
-fn is_running(pid: u32, start: &Value) -> bool {
-    let started = || {
-        let status = disk::read_text(format!("/proc/{pid}/stat").as_ref())?;
-        // Field 22, counted from after the name, which can hold spaces.
-        status.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse::<u64>().ok()
-    };
+fn is_running(pid: u32, start: &Value, written: Option<Time>) -> bool {
     // A date, as macOS gives, has spaces.
     let ticks = start.as_str().filter(|it| !it.contains(' ')).and_then(|it| it.rsplit(':').next());
     let told = start.as_u64().or_else(|| ticks?.parse().ok());
-    process::exists(pid.into()) && told.zip(started()).is_none_or(|(told, found)| told == found)
+    process::exists(pid.into()) && !system::is_later_process(pid, told, written)
 }

@@ -79,7 +79,7 @@ pub fn open_for_writer(path: &Path) -> Result<Connection> {
         open_to_write(path)?.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
         open_to_read(path)
     })?;
-    if is_remote(path) && has_write_ahead_log(&connection)? {
+    if crate::system::is_remote(path) && has_write_ahead_log(&connection)? {
         let message = "it is on a network mount, where writing through its log could corrupt it";
         return Err(Error::refused(message).hint("run librarian on the machine that holds it"));
     }
@@ -89,14 +89,6 @@ pub fn open_for_writer(path: &Path) -> Result<Connection> {
 /// Without one, the agent cannot commit for as long as we read.
 pub fn has_write_ahead_log(connection: &Connection) -> Result<bool> {
     Ok(connection.query_row("PRAGMA journal_mode", [], |row| row.get::<_, String>(0))? == "wal")
-}
-
-/// Linux's numbers for NFS, SMB, CIFS, SMB2 and 9P.
-pub fn is_remote(path: &Path) -> bool {
-    const REMOTE: [u32; 5] = [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997];
-    cfg!(target_os = "linux")
-        && rustix::fs::statfs(path)
-            .is_ok_and(|found| REMOTE.contains(&(i128::from(found.f_type) as u32)))
 }
 
 pub fn open_to_write(path: &Path) -> Result<Connection> {

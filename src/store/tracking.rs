@@ -99,35 +99,8 @@ fn position(flags: &str, arguments: &[String]) -> Option<usize> {
 pub struct ProcessTable(Vec<(u32, Vec<String>)>);
 
 impl ProcessTable {
-    /// Every listing pays for this, so it reads one file for each process, where sysinfo reads four.
-    #[cfg(target_os = "linux")]
     pub fn read() -> Self {
-        use std::io::Read;
-        use std::os::unix::fs::MetadataExt;
-
-        let user = rustix::process::getuid().as_raw();
-        // Enough for the program, its script and its subcommand.
-        let mut buffer = [0; 2048];
-        let row = |entry: std::fs::DirEntry| {
-            let pid = entry.file_name().to_str()?.parse().ok()?;
-            entry.metadata().ok().filter(|folder| folder.uid() == user)?;
-            let mut file = std::fs::File::open(entry.path().join("cmdline")).ok()?;
-            let length = file.read(&mut buffer).ok().filter(|&length| length > 0)?;
-            let words = buffer[..length].split(|&byte| byte == 0);
-            Some((pid, words.map(|word| String::from_utf8_lossy(word).into()).collect()))
-        };
-        Self(std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(row).collect())
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn read() -> Self {
-        use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
-
-        let Ok(mut system) = System::new() else { return Self(Vec::new()) };
-        let brief = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, brief);
-        let all = system.processes().iter();
-        Self(all.map(|(pid, found)| (pid.as_u32(), process::command_line(found))).collect())
+        Self(crate::system::command_lines())
     }
 
     /// The program's processes, and the `registered` ones whatever they are called.

@@ -13,7 +13,7 @@ const DEFAULT_DAYS: u32 = 30;
 const PERIOD: &str = "cleanupPeriodDays";
 const DESKTOP_PERIOD: &str = "desktopSessionCleanupPeriodDays";
 pub const MANAGED_VARIABLE: &str = "CLAUDE_CODE_MANAGED_SETTINGS_PATH";
-const MANAGED_FOLDER: &str = match cfg!(target_os = "macos") {
+const MANAGED_FOLDER: &str = match crate::system::IS_MACOS {
     true => "/Library/Application Support/ClaudeCode",
     false => "/etc/claude-code",
 };

@@ -108,7 +108,10 @@ impl Tracking for Codex {
         // The daemon holds the threads of all windows, and for a while after they close.
         let is_daemon = |process: &Process| process.arguments.iter().any(|it| it == "app-server");
         let occupant = |process: Process| Occupant {
-            holds: process.written_files().filter_map(thread_of).collect(),
+            holds: crate::system::written_files(process.pid)
+                .into_iter()
+                .filter_map(thread_of)
+                .collect(),
             ..FLAGS.occupant(process)
         };
         let processes = table.find(&PROGRAM, &[], &self.environment).into_iter();

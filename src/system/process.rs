@@ -1,6 +1,11 @@
 //! Names a process so that no later one can pass for it, and looks at one without a scan.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
+
+use super::native;
+use crate::session::Time;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessId {
@@ -44,6 +49,15 @@ impl ProcessId {
         Running::of(pid).map(|process| process.id)
     }
 
+    pub(super) fn new(pid: u32, started: u64) -> Self {
+        Self { pid, started, scope: Scope::ours().clone() }
+    }
+
+    /// When a process of this boot started, by the system's clock.
+    pub fn start_time(&self) -> Option<Time> {
+        native::start_time(self.started)
+    }
+
     fn state(&self) -> ProcessState {
         let ours = Scope::ours();
         if self.scope.boot != ours.boot && self.scope.machine == ours.machine {
@@ -72,88 +86,25 @@ impl ProcessId {
 
 impl Scope {
     fn ours() -> &'static Self {
-        static OURS: std::sync::OnceLock<Scope> = std::sync::OnceLock::new();
-        let line = |path| std::fs::read_to_string(path).unwrap_or_default().trim().to_owned();
-        OURS.get_or_init(|| Self {
-            // The id itself is meant to be kept private.
-            machine: blake3::hash(line("/etc/machine-id").as_bytes()).to_hex()[..16].into(),
-            boot: line("/proc/sys/kernel/random/boot_id"),
-            namespace: std::fs::read_link("/proc/self/ns/pid")
-                .map(|link| link.to_string_lossy().into())
-                .unwrap_or_default(),
-        })
+        static OURS: OnceLock<Scope> = OnceLock::new();
+        OURS.get_or_init(native::scope)
     }
 }
 
-#[cfg(target_os = "linux")]
 impl Running {
     pub fn of(pid: u32) -> Option<Self> {
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // The name can hold spaces and brackets. proc(5) lists the fields after it.
-        let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
-        let fields: Vec<&str> = rest.split(' ').collect();
-        let number = |at: usize| fields.get(at)?.parse::<u32>().ok().filter(|&number| number > 0);
-        if ["Z", "X"].contains(fields.first()?) {
-            return None;
-        }
-        let started = fields.get(19)?.parse().ok()?;
-        Some(Self {
-            id: ProcessId { pid, started, scope: Scope::ours().clone() },
-            parent: number(1),
-            leader: number(3),
-            terminal: number(4).and_then(|device| terminal_named(device.into())),
-            name: name.into(),
-        })
+        native::running(pid)
     }
 
     pub fn command_line(&self) -> Vec<String> {
-        let line = std::fs::read(format!("/proc/{}/cmdline", self.id.pid)).unwrap_or_default();
-        let words = line.split(|&byte| byte == 0).filter(|word| !word.is_empty());
-        words.map(|word| String::from_utf8_lossy(word).into()).collect()
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn terminal_named(device: u64) -> Option<String> {
-    match (rustix::fs::major(device), rustix::fs::minor(device)) {
-        (major @ 136..=143, minor) => Some(format!("/dev/pts/{}", (major - 136) * 256 + minor)),
-        (4, minor @ ..64) => Some(format!("/dev/tty{minor}")),
-        (4, minor) => Some(format!("/dev/ttyS{}", minor - 64)),
-        _ => None,
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-impl Running {
-    pub fn of(pid: u32) -> Option<Self> {
-        look_at(pid, |found| Self {
-            id: ProcessId { pid, started: found.start_time(), scope: Scope::ours().clone() },
-            parent: found.parent().map(|parent| parent.as_u32()),
-            leader: found.session_id().map(|leader| leader.as_u32()),
-            terminal: None,
-            name: found.name().to_string_lossy().into(),
-        })
+        native::command_line(self.id.pid)
     }
 
-    pub fn command_line(&self) -> Vec<String> {
-        let words = |found: &sysinfo::Process| {
-            found.cmd().iter().map(|word| word.to_string_lossy().into()).collect()
-        };
-        look_at(self.id.pid, words).unwrap_or_default()
+    /// Whether it reads from its terminal or writes to it, as far as the system tells.
+    pub fn uses_its_terminal(&self) -> bool {
+        native::uses_its_terminal(self)
     }
-}
 
-#[cfg(not(target_os = "linux"))]
-fn look_at<T>(pid: u32, read: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
-    use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
-    let (pid, mut system) = (Pid::from_u32(pid), System::new().ok()?);
-    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
-    system.process(pid).filter(|found| found.status() != ProcessStatus::Zombie).map(read)
-}
-
-impl Running {
     /// Its parent, that one's parent, and so on.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
         // A pid that is reused during the walk could make a circle.
