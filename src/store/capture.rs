@@ -15,7 +15,7 @@ pub use super::rows::{SavedRow, Table, Value};
 
 #[derive(Default)]
 pub struct Capture {
-    /// Each folder comes before what it holds.
+    /// The session's own file comes first. Otherwise each folder comes before what it holds.
     pub files: Vec<CapturedFile>,
     pub databases: Vec<CapturedDatabase>,
 }

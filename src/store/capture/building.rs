@@ -63,6 +63,15 @@ fn indexed_table(sql: &str) -> Option<&str> {
     sql.split_once('(')?.0.split_whitespace().next_back().map(unquoted)
 }
 
+fn full_text_name(sql: &str) -> Option<&str> {
+    sql.split_whitespace().nth(3).map(unquoted)
+}
+
+fn plain_table(table: &Table) -> String {
+    let columns: Vec<_> = table.columns.iter().map(|name| sqlite::quote(name)).collect();
+    format!("CREATE TABLE {} ({})", sqlite::quote(&table.name), columns.join(", "))
+}
+
 fn unsafe_statement(sql: &str) -> Error {
     let sql = text::quoted(&text::excerpt(sql, 60));
     Error::failed(format!("its copy's schema has a statement that is not safe to run: {sql}"))
@@ -93,11 +102,7 @@ fn fill(path: &Path, pragmas: &str, work: impl FnOnce(&Connection) -> Result<()>
 impl CapturedDatabase {
     /// For rows whose schema is not known. Its columns have names and nothing else.
     pub(in crate::store) fn bare(path: &str, tables: Vec<Table>) -> Self {
-        let statement = |table: &Table| {
-            let columns: Vec<_> = table.columns.iter().map(|name| sqlite::quote(name)).collect();
-            format!("CREATE TABLE {} ({})", sqlite::quote(&table.name), columns.join(", "))
-        };
-        let schema = std::collections::BTreeSet::from_iter(tables.iter().map(statement));
+        let schema = std::collections::BTreeSet::from_iter(tables.iter().map(plain_table));
         let tables = tables.into_iter().map(|table| (Role::Conversation, table)).collect();
         Self { path: path.into(), schema: schema.into_iter().collect(), tables }
     }
@@ -116,7 +121,13 @@ impl CapturedDatabase {
                 match Kind::of(sql).ok_or_else(|| unsafe_statement(sql))? {
                     Kind::Table => create(connection, sql)?,
                     Kind::Index => indexes.push(sql),
-                    Kind::View | Kind::FullText | Kind::Trigger => {}
+                    // Its rows are only read, so a plain table will do.
+                    Kind::FullText => {
+                        let mut tables = self.tables.iter().map(|(_, table)| table);
+                        let own = tables.find(|table| full_text_name(sql) == Some(&table.name));
+                        own.map(|table| create(connection, &plain_table(table))).transpose()?;
+                    }
+                    Kind::View | Kind::Trigger => {}
                 }
                 keep.execute([sql])?;
             }

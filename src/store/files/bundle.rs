@@ -55,7 +55,7 @@ impl Bundle {
         for top in others.iter().map(|path| root.join(path)).filter(|path| !is_absent(path)) {
             for found in walkdir::WalkDir::new(&top).follow_root_links(false).sort_by_file_name() {
                 let found = found.map_err(|cause| unreadable(&top, &cause.into()))?;
-                rest.extend(Entry::at(root, found.path())?);
+                rest.extend(Entry::at(root, found.path())?.filter(|it| it.path != main.path));
             }
         }
         Ok(Self { main, rest })
@@ -240,8 +240,10 @@ impl Bundle {
         let is_free = |entry: &&Entry| root.join(&entry.path).symlink_metadata().is_err();
         let missing: Vec<&Entry> = self.rest.iter().filter(is_free).collect();
         missing.iter().try_for_each(|entry| entry.put(&root.join(&entry.path), trash))?;
+        // The session's own folder was made for the first file.
+        let own = self.rest.iter().find(|it| Some(it.path.as_ref()) == self.main().parent());
         // Last, since filling a folder sets its time.
-        for entry in missing.iter().rev().filter(|entry| entry.kind == Kind::Folder) {
+        for entry in missing.into_iter().rev().chain(own).filter(|it| it.kind == Kind::Folder) {
             let path = root.join(&entry.path);
             let restored = File::open(&path).and_then(|folder| entry.set_time_and_mode(&folder));
             restored.map_err(|cause| Error::file("restore", &path, &cause))?;

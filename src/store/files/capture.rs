@@ -1,8 +1,9 @@
-//! Captures a session that is files and nothing else, and makes a delete's record of its copy.
+//! Captures a session's files and any rows, and makes a delete's record of its copy.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::shared_database::SessionRows;
 use super::writer::{Head, VERSION};
 use super::{Bundle, Layout, unreadable};
 use crate::session::{Error, Result, Session};
@@ -14,16 +15,18 @@ pub struct Capturer<'a, L> {
     layout: L,
     /// Whether each folder that may hold side files is there. Most are not.
     folders: HashMap<PathBuf, bool>,
+    /// Opened at the first capture.
+    rows: Option<SessionRows>,
 }
 
 impl<'a, L: Layout> Capturer<'a, L> {
     pub fn new(root: &'a Path, layout: L) -> Self {
-        Self { root, layout, folders: HashMap::new() }
+        Self { root, layout, folders: HashMap::new(), rows: None }
     }
 
     pub fn capture(&mut self, session: &Session) -> Result<Capture> {
         let main = self.layout.main_file(session);
-        let mut files = vec![CapturedFile::at(self.root, main, Role::Conversation)];
+        let mut files = vec![CapturedFile::at(self.root, main.clone(), Role::Conversation)];
         for side in self.layout.side_files(session) {
             if !self.may_exist(&side) {
                 continue;
@@ -31,13 +34,17 @@ impl<'a, L: Layout> Capturer<'a, L> {
             let top = self.root.join(side);
             for found in walkdir::WalkDir::new(&top).follow_root_links(false).sort_by_file_name() {
                 match found.map_err(Into::into).and_then(|found| self.file(found)) {
-                    Ok(file) => files.extend(file),
+                    Ok(file) => files.extend(file.filter(|it| it.path != main)),
                     Err(cause) if reach::is_absent(&cause) => {}
                     Err(cause) => return Err(unreadable(&top, &cause)),
                 }
             }
         }
-        Ok(Capture { files, databases: Vec::new() })
+        if let Some(database) = self.layout.shared_database().filter(|_| self.rows.is_none()) {
+            self.rows = database.open_to_read(self.root)?;
+        }
+        let rows = self.rows.as_ref().map(|rows| rows.capture(&session.id)).transpose()?;
+        Ok(Capture { files, databases: Vec::from_iter(rows.flatten()) })
     }
 
     fn may_exist(&mut self, side_file: &Path) -> bool {

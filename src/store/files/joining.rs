@@ -186,6 +186,12 @@ impl Joiner<'_> {
                 disk::replace(copy, &bytes)
             })?;
         }
+        if let Some(path) = self.layout.companion().map(|it| it.beside(bundle.main())) {
+            let [old, new] = [old, new].map(|id| id.as_str().as_bytes());
+            bundle.amend(&path, self.trash, |it| {
+                disk::replace(it, &replaced(&read(it)?, old, new))
+            })?;
+        }
         let place = |path: &Path| {
             let path = path.to_string_lossy().replace(old.as_str(), new.as_str());
             PathBuf::from(path.replace(&format!("-{old:.8}."), &format!("-{new:.8}.")))

@@ -3,6 +3,7 @@
 mod append;
 mod bundle;
 mod capture;
+mod companion;
 mod joining;
 mod json;
 mod lines;
@@ -13,6 +14,8 @@ mod progress;
 mod record_types;
 mod rewrite;
 mod root;
+mod row_changes;
+mod shared_database;
 mod shared_ids;
 mod splice;
 mod sub_agents;
@@ -29,6 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use self::append::{append, append_lines};
 pub use self::bundle::Bundle;
 pub use self::capture::{Capturer, as_deleted, kept_bundle, lay_out_deleted};
+pub use self::companion::Companion;
 pub use self::json::{Content, Count, Text, read_json};
 pub use self::lines::{Keep, Next, Reading, mend, read_lines, read_records};
 pub use self::moving::{Moving, copy_memory, left_behind};
@@ -37,6 +41,7 @@ pub use self::progress::{Progress, Tally};
 pub use self::record_types::RecordTypes;
 pub use self::rewrite::{discard_rewrite, rewrite};
 pub use self::root::{Root, examine_access, is_json};
+pub use self::shared_database::SharedDatabase;
 pub use self::shared_ids::{
     Part, Purpose, SharedIds, accept_guesses, guessed_ids, refile_shared_ids,
 };

@@ -1,13 +1,15 @@
-//! The road that every change takes, for an agent whose sessions are files and nothing else.
+//! The road that every change takes, for an agent whose sessions are files.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::joining::{self, Join, Joiner, Joining};
-use super::{Bundle, Moving, is_uuid};
+use super::row_changes::RowChanges;
+use super::{Bundle, Companion, Moving, SharedDatabase, discard_rewrite, is_uuid};
 use crate::disk;
 use crate::session::{
     Change, Error, Relocation, Result, Session, SessionId, Time, Transcript, format,
@@ -22,7 +24,8 @@ pub trait Layout {
     /// The file that holds the session, from the store's folder.
     fn main_file(&self, session: &Session) -> PathBuf;
 
-    /// Every other file and folder that the session may own, from the store's folder.
+    /// Every other file and folder that the session may own, from the store's folder. One may
+    /// be the folder that holds its own file.
     fn side_files(&self, session: &Session) -> Vec<PathBuf>;
 
     /// Whether this side file is the agent's working state, which it prunes as it goes.
@@ -44,6 +47,26 @@ pub trait Layout {
     /// The member in which records name their session.
     fn session_member(&self) -> &'static str {
         "sessionId"
+    }
+
+    /// The database in which the session also has rows.
+    fn shared_database(&self) -> Option<&'static SharedDatabase> {
+        None
+    }
+
+    /// The side file that holds the title. [`Self::set_title`] is then never called.
+    fn companion(&self) -> Option<&'static Companion> {
+        None
+    }
+
+    /// Its text, without a title, for the new session in `file`.
+    fn new_companion(&self, _file: &Path, _id: &SessionId) -> Result<String> {
+        Ok(String::new())
+    }
+
+    /// A lock that keeps the agent from opening the session, or why it cannot be had.
+    fn hold(&self, _id: &SessionId) -> Result<Option<File>> {
+        Ok(None)
     }
 
     fn state(&self, file: &Path) -> Result<State>;
@@ -170,6 +193,7 @@ pub struct FileWriter<'a, L> {
     root: &'a Path,
     reader: Box<dyn Reader + 'a>,
     layout: L,
+    rows: RowChanges<'a>,
     moving: Moving,
     now: Time,
 }
@@ -177,7 +201,8 @@ pub struct FileWriter<'a, L> {
 impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     pub fn open(store: &'a dyn Store, layout: L, now: Time) -> Result<Box<dyn Writer + 'a>> {
         let (root, reader, moving) = (store.path(), store.reader()?, Moving::default());
-        Ok(drive(store, Self { store, root, reader, layout, moving, now }))
+        let rows = RowChanges::new(layout.shared_database(), root);
+        Ok(drive(store, Self { store, root, reader, layout, rows, moving, now }))
     }
 
     fn rename(
@@ -190,6 +215,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         let path = self.root.join(&file);
         disk::require_writable(&path)?;
         self.layout.require_renamable(&session.id)?;
+        self.layout.companion().map(|it| it.lines_in(&it.beside(&path))).transpose()?;
         let now = self.layout.state(&path)?.title;
         let after = match task.earlier() {
             Some(Head::Title { before, after, .. }) if rows::may_set(&now, after, before) => {
@@ -199,6 +225,16 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
             None => title.map(Into::into),
         };
         Ok(Head::Title { id: session.id.clone(), file, before: now, after })
+    }
+
+    /// The body of a rename's record, if the title is in a companion: its lines before and after.
+    fn title_lines(&self, file: &Path, title: Option<&str>, earlier: &[u8]) -> Result<Vec<u8>> {
+        let Some(companion) = self.layout.companion() else { return Ok(Vec::new()) };
+        let after = match earlier {
+            [] => (companion.title_lines)(title),
+            _ => rows::unpack::<(String, String)>(earlier)?.0,
+        };
+        rows::pack(&(companion.lines_in(&companion.beside(&self.root.join(file)))?, after))
     }
 
     fn set(&self, session: &Session, flag: Flag, on: bool) -> Result<Head> {
@@ -287,7 +323,12 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         let finish = |bundle: &mut Bundle, id: &SessionId| {
             if title.is_some() {
                 let main = bundle.main().to_owned();
-                bundle.amend(&main, trash, |file| self.layout.set_title(file, id, title))?;
+                match self.layout.companion() {
+                    Some(it) => bundle.amend(&it.beside(&main), trash, |file| {
+                        it.set_lines(file, &(it.title_lines)(title))
+                    }),
+                    None => bundle.amend(&main, trash, |it| self.layout.set_title(it, id, title)),
+                }?;
             }
             if self.layout.would_expire(bundle, trash)? {
                 self.layout.renew(bundle, trash)?;
@@ -359,6 +400,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                     bundle.files().partition(|file| self.layout.is_earlier_transcript(file));
                 let mut notes = extent(rest.len(), session.sub_agents.len());
                 notes.extend(self.describe_earlier(&earlier)?);
+                notes.extend(self.rows.check(&session.id)?);
                 notes.extend(history.filter(|it| it.exists()).map(stays));
                 Ok(notes)
             }
@@ -391,14 +433,22 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         record: &Decoded<'_, Head>,
         signs: &HashMap<SessionId, String>,
     ) -> Result<()> {
+        self.rows.rehearse(record)?;
         match &record.head {
             Head::Title { id, file, before, after } => {
                 self.layout.require_renamable(id)?;
                 let file = self.root.join(file);
-                match self.layout.state(&file)?.title {
-                    now if now == *after => Ok(()),
-                    now if now == *before => self.layout.set_title(&file, id, after.as_deref()),
-                    now => Err(Refusal::RenamedSince(now.as_deref()).into()),
+                let now = self.layout.state(&file)?.title;
+                match self.layout.companion() {
+                    _ if !rows::may_set(&now, before, after) => {
+                        Err(Refusal::RenamedSince(now.as_deref()).into())
+                    }
+                    Some(companion) => {
+                        let (_, lines): (String, String) = rows::unpack(record.body)?;
+                        companion.set_lines(&companion.beside(&file), &lines)
+                    }
+                    None if now == *after => Ok(()),
+                    None => self.layout.set_title(&file, id, after.as_deref()),
                 }
             }
             Head::Archive { file, archived } => {
@@ -407,7 +457,10 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
             Head::Remove { is_outdated: true, .. } => Err(Refusal::Changed.into()),
             Head::Remove { id, bundle, .. } => match signs.get(id) {
                 Some(sign) => Err(Refusal::Live(sign).into()),
-                None => bundle.remove(self.root, record.folder),
+                None => {
+                    let _held = self.layout.hold(id)?;
+                    bundle.remove(self.root, record.folder)
+                }
             },
             Head::Put(bundle) | Head::PutBeside(_, bundle) => bundle.put(self.root, record.folder),
             Head::Join(join) => join.apply(self.root, record.folder),
@@ -423,6 +476,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         reach::require_files(self.root, [file])?;
         let file = self.root.join(file);
         self.layout.finish_setting(&file)?;
+        self.layout.companion().map_or(Ok(()), |it| discard_rewrite(&it.beside(&file)))?;
         let shows = reach::may_exist(&file) && is_as_set(self.layout.state(&file)?);
         Ok(if shows { Settled::Applied } else { Settled::NotApplied })
     }
@@ -456,26 +510,37 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
                 let bundle = self.doomed(task, session)?;
                 bundle.save(self.root, folder)?;
                 if let Some(Head::Join(join)) = task.earlier() {
-                    return Ok((
-                        Head::Split(session.id.clone(), join.reversed(bundle, folder)?),
-                        vec![],
-                    ));
+                    Head::Split(session.id.clone(), join.reversed(bundle, folder)?)
+                } else {
+                    let now = self.reader.session(&session.key.id, Some(session))?;
+                    let is_outdated = now.is_none_or(|now| now.stamp != session.stamp);
+                    Head::Remove { id: session.id.clone(), bundle, is_outdated }
                 }
-                let now = self.reader.session(&session.key.id, Some(session))?;
-                let is_outdated = now.is_none_or(|now| now.stamp != session.stamp);
-                Head::Remove { id: session.id.clone(), bundle, is_outdated }
             }
             Operation::Restore { title, present } => self.restore(task, title, present)?,
             Operation::Create { creation, present } => {
                 let draft = self.draft(task.change, creation, present)?;
                 let mut bundle = Bundle::draft(&draft.path, folder, self.now, draft.fill)?;
-                for (path, bytes) in self.layout.beside_draft(creation, &draft.path) {
+                let mut beside = self.layout.beside_draft(creation, &draft.path);
+                if let Some(companion) = self.layout.companion() {
+                    let Change { key, title, .. } = task.change;
+                    let text = self.layout.new_companion(&bundle.main_copy(folder), &key.id)?;
+                    let lines = (companion.title_lines)(title.as_deref());
+                    let (text, _) = (companion.replace_title)(&text, &lines);
+                    beside.push((companion.beside(&draft.path), text.into()));
+                }
+                for (path, bytes) in beside {
                     bundle.add(Bundle::draft(&path, folder, self.now, |it| it.write_all(&bytes))?);
                 }
                 Head::Put(bundle)
             }
         };
-        Ok((head, Vec::new()))
+        let earlier = task.reverts.as_ref().map_or(&[][..], |record| record.body);
+        let body = match &head {
+            Head::Title { file, after, .. } => self.title_lines(file, after.as_deref(), earlier)?,
+            _ => self.rows.body(&head, earlier)?,
+        };
+        Ok((head, body))
     }
 
     fn apply(
@@ -490,7 +555,7 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
     }
 
     fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
-        match &record.head {
+        let settled = match &record.head {
             Head::Title { file, after, .. } => self.shows(file, |now| now.title == *after),
             Head::Archive { file, archived } => {
                 let place = self.layout.place_when(&self.root.join(file), *archived);
@@ -503,7 +568,15 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
             Head::Join(join) => join.settle_join(self.root, record.folder),
             Head::Split(_, split) => split.settle_split(self.root, record.folder),
             Head::Kept(_) => Ok(Settled::NotApplied),
+        }?;
+        if settled == Settled::Applied {
+            self.rows.follow(record)?;
         }
+        Ok(settled)
+    }
+
+    fn hold(&self, ids: &[SessionId]) -> Result<Vec<Option<File>>> {
+        ids.iter().map(|id| self.layout.hold(id)).collect()
     }
 
     fn relocation(&mut self, session: &Session, relocation: Relocation<'_>) -> Result<Rewrite> {

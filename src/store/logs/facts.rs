@@ -62,8 +62,7 @@ impl Facts {
     }
 
     pub fn with_companion(mut self, format: &dyn Format, file: &Path) -> Self {
-        let bytes =
-            format.shape().companion.and_then(|it| disk::read(&file.with_file_name(it)).ok());
+        let bytes = format.shape().companion.and_then(|it| disk::read(&it.beside(file)).ok());
         for item in bytes.iter().flat_map(|bytes| format.read_companion(&files::mend(bytes))) {
             self.note(item, None);
         }

@@ -2,6 +2,7 @@
 //! called a `file`.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -10,8 +11,7 @@ use crate::session::{
     Action, CallStatus, Dropped, Environment, Home, Message, Relocation, Result, Role, Session,
     SessionId, Time, TitleOrigin, ToolKind, Window,
 };
-use crate::store::compacting::Database;
-use crate::store::files::{Moving, RecordTypes, Root, SubAgentFile};
+use crate::store::files::{Companion, Moving, RecordTypes, Root, SharedDatabase, SubAgentFile};
 use crate::store::rewriting::Rewrite;
 use crate::store::secrets::Traces;
 use crate::store::{Finding, Launch, Occupant, ProcessTable, Watched};
@@ -30,8 +30,8 @@ pub struct Shape {
     pub logs: &'static [&'static str],
     /// The same as a test of a path from `folder`, for `stats`.
     pub is_log: fn(&Path) -> bool,
-    /// The name of a small file beside each log that has the last word on the listing.
-    pub companion: Option<&'static str>,
+    /// A small file beside each log that holds the title, and has the last word on the listing.
+    pub companion: Option<&'static Companion>,
     pub types: RecordTypes,
     /// The member with a record's own id, and the one with the id of the record that it follows.
     pub links: [&'static str; 2],
@@ -96,7 +96,8 @@ pub struct Outcome {
     pub output: String,
     /// The hunks of an edit, if the agent recorded them.
     pub hunks: Option<String>,
-    /// Questions that the user answered. They become a message of the user's.
+    /// Questions that the user answered. They become a message of the user's. An empty question
+    /// stands for the one in the call's arguments, and is dropped if the call asked none.
     pub answers: Vec<(String, String)>,
 }
 
@@ -148,8 +149,8 @@ pub trait Format: Send + Sync {
         Vec::new()
     }
 
-    /// Every other file and folder that the session may own. The log is not among them, nor is a
-    /// folder that holds it. `session.shares_id` says that what is named by the id alone must stay.
+    /// Every other file and folder that the session may own. One may be a folder that holds
+    /// the log. `session.shares_id` says that what is named by the id alone must stay.
     fn side_files(&self, _root: &Root, _log: &Path, _session: &Session) -> Vec<PathBuf> {
         Vec::new()
     }
@@ -162,6 +163,11 @@ pub trait Format: Send + Sync {
     /// The file in which the agent keeps typed prompts after a delete.
     fn prompt_history(&self, _root: &Root, _session: &Session) -> Option<PathBuf> {
         None
+    }
+
+    /// The title, less what the agent does not take in one.
+    fn fit_title(&self, title: String) -> String {
+        title
     }
 
     /// As `Store::live_signs`.
@@ -178,8 +184,9 @@ pub trait Format: Send + Sync {
         Vec::new()
     }
 
-    fn databases(&self, _root: &Root) -> Vec<Database> {
-        Vec::new()
+    /// A database in which each session also has rows. They go wherever its files go.
+    fn shared_database(&self) -> Option<&'static SharedDatabase> {
+        None
     }
 
     /// As `Store::traces`.
@@ -228,6 +235,16 @@ pub trait Writing {
     /// The records that follow a new log's messages.
     fn closing(&self, _about: &About<'_>) -> Vec<Value> {
         Vec::new()
+    }
+
+    /// The text of a new session's companion, without a title.
+    fn new_companion(&self, _about: &About<'_>) -> String {
+        String::new()
+    }
+
+    /// A lock that keeps the agent from opening the session while it is deleted or rewritten.
+    fn hold(&self, _root: &Root, _id: &SessionId) -> Result<Option<File>> {
+        Ok(None)
     }
 
     /// An id for a new record.

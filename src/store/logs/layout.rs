@@ -1,5 +1,6 @@
 //! A log and its side files, as the writer for files wants them.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::chain::Chain;
@@ -7,7 +8,7 @@ use super::facts::Facts;
 use super::{About, Logs, creation, file_of, listing, tree};
 use crate::disk;
 use crate::session::{Change, Depth, Relocation, Result, Session, SessionId, Transcript};
-use crate::store::files::{Draft, FindOriginal, Layout, Moving, State};
+use crate::store::files::{Companion, Draft, FindOriginal, Layout, Moving, SharedDatabase, State};
 use crate::store::operation::{Creation, Flag};
 use crate::store::rewriting::Rewrite;
 
@@ -53,6 +54,26 @@ impl Layout for Files<'_> {
 
     fn session_member(&self) -> &'static str {
         self.0.shape().session_member
+    }
+
+    fn shared_database(&self) -> Option<&'static SharedDatabase> {
+        self.0.format.shared_database()
+    }
+
+    fn companion(&self) -> Option<&'static Companion> {
+        self.0.shape().companion
+    }
+
+    fn new_companion(&self, file: &Path, id: &SessionId) -> Result<String> {
+        let Logs { root, format } = self.0;
+        let (cwd, now) =
+            (Facts::of(&**format, file)?.cwd.unwrap_or_default(), root.environment.now());
+        let about = About { root, id, cwd: &cwd, now, original: None, model: [None; 2] };
+        Ok(self.0.writing()?.new_companion(&about))
+    }
+
+    fn hold(&self, id: &SessionId) -> Result<Option<File>> {
+        self.0.writing()?.hold(&self.0.root, id)
     }
 
     fn state(&self, file: &Path) -> Result<State> {

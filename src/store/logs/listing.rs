@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::facts::Facts;
 use super::{Item, Logs, tree};
 use crate::session::{Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp};
-use crate::store::files::{self, FileState, Part, Progress, Purpose, SharedIds};
+use crate::store::files::{self, Companion, FileState, Part, Progress, Purpose, SharedIds};
 use crate::store::{Known, Scan, drift};
 
 /// One log as it was last read. A session's locator is a list of these: the one to read, and then
@@ -214,7 +214,7 @@ fn stray(store: &Logs, log: &Log) -> Option<String> {
 /// A stamp of all that the sessions with this id are listed from.
 fn sources(store: &Logs, shared: &SharedIds<'_>, id: &SessionId, logs: &[Log]) -> Stamp {
     let one = |log: &Log| {
-        let beside = |name| touched(&store.root.path.join(&log.path).with_file_name(name));
+        let beside = |it: &Companion| touched(&it.beside(&store.root.path.join(&log.path)));
         let companion = store.shape().companion.map(beside);
         let subs = store.format.sub_agents(&store.root, &log.path, id);
         let subs = Vec::from_iter(subs.into_iter().map(|sub| (sub.id, sub.state)));

@@ -27,8 +27,8 @@ use super::files::{self, FileWriter, Root};
 use super::secrets::Traces;
 use super::unpacked::Unpacking;
 use super::{
-    Agent, Finding, Known, Launch, Occupant, ProcessTable, Reader, Resuming, Scan, SessionFolder,
-    Standing, Store, Stores, Tracking, Watched, Writer, reach, read_only,
+    Agent, Finding, Known, Launch, Occupant, ProcessTable, Reader, Record, Resuming, Scan,
+    SessionFolder, Standing, Store, Stores, Tracking, Watched, Writer, reach, read_only,
 };
 use crate::disk;
 use crate::session::{
@@ -53,10 +53,14 @@ pub const fn agent<F: Format + Default + 'static>(shape: &Shape, connector: Conn
                 let store = Logs { root: Root::of_copy(copy), format: Arc::new(F::default()) };
                 let (root, layout) = (&store.root.path, Files(&store));
                 let bundle = files::kept_bundle(root, &layout, &copy.session, vec![], folder)?;
-                files::as_deleted(copy, bundle)
+                let rows = store.format.shared_database();
+                let body = rows.map(|it| it.body_of(root, &copy.session.id)).transpose()?;
+                Ok(Record { body: body.unwrap_or_default(), ..files::as_deleted(copy, bundle)? })
             },
-            establish: |_, target| {
-                disk::make_folder(&target.path().join(F::default().shape().folder))
+            establish: |copy, target| {
+                let (format, root) = (F::default(), target.path());
+                disk::make_folder(&root.join(format.shape().folder))?;
+                format.shared_database().map_or(Ok(()), |it| it.establish(copy.store.path(), root))
             },
             lay_out_deleted: None,
         },
@@ -147,7 +151,7 @@ impl Store for Logs {
     }
 
     fn clean_title(&self, title: &str) -> Result<String> {
-        files::clean_title(title)
+        files::clean_title(title).map(|title| self.format.fit_title(title))
     }
 
     fn examine(&self) -> Vec<Finding> {
@@ -156,6 +160,7 @@ impl Store for Logs {
         let logs = listing::survey(self).map(|survey| survey.paths).unwrap_or_default();
         findings.extend(shape.types.examine_files(logs.iter().map(|it| self.root.path.join(it))));
         findings.extend(files::examine_long_lines(&folder));
+        findings.extend(self.format.shared_database().and_then(|it| it.examine(&self.root.path)));
         findings.extend(self.format.examine(&self.root));
         findings
     }
@@ -166,7 +171,8 @@ impl Store for Logs {
     }
 
     fn databases(&self) -> Vec<Database> {
-        self.format.databases(&self.root)
+        let path = self.format.shared_database().and_then(|it| it.path_in(&self.root.path));
+        Vec::from_iter(path.map(Database::at))
     }
 
     fn traces(&self) -> Traces {

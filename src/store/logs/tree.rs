@@ -11,7 +11,7 @@ use super::{Format, Item, Logs, Outcome};
 use crate::disk;
 use crate::session::{
     Branch, Depth, Dropped, Message, Result, Role, SessionId, Stamp, SubAgent, Time, ToolCall,
-    Transcript,
+    ToolKind, Transcript,
 };
 use crate::store::files::{self, Keep, Next, PartOfFile, Reading};
 use crate::store::tools::{self, diff};
@@ -47,6 +47,8 @@ pub struct Tree<'a> {
     last_id: Option<Stamp>,
     calls: Vec<ToolCall>,
     call_ids: HashMap<String, usize>,
+    /// What each call that asks the user one question has asked.
+    questions: HashMap<usize, String>,
     /// The calls since the user last spoke that have no result yet.
     waiting: HashSet<usize>,
     /// The id of the call that started each sub-agent.
@@ -111,6 +113,7 @@ impl<'a> Tree<'a> {
             last_id: None,
             calls: Vec::new(),
             call_ids: HashMap::new(),
+            questions: HashMap::new(),
             waiting: HashSet::new(),
             starters: HashMap::new(),
             inner: Vec::new(),
@@ -203,6 +206,9 @@ impl<'a> Tree<'a> {
             }
             Item::Call { id, name, kind, arguments } => {
                 let at = self.calls.len();
+                let question = arguments["question"].as_str().or(arguments["message"].as_str());
+                let question = question.filter(|_| kind == ToolKind::Question);
+                self.questions.extend(question.map(|question| (at, question.into())));
                 self.calls.push(tools::start(&name, kind, arguments, time, self.depth));
                 self.call_ids.insert(id, at);
                 self.waiting.insert(at);
@@ -221,6 +227,11 @@ impl<'a> Tree<'a> {
                 if let Some((hunks, path)) = recorded.zip(call.paths.first()) {
                     call.diff = Some(diff::of_hunks(path, path, &hunks));
                 }
+                let in_full = |(question, answer): (String, String)| match &*question {
+                    "" => Some((self.questions.get(&at)?.clone(), answer)),
+                    _ => Some((question, answer)),
+                };
+                let answers = answers.into_iter().filter_map(in_full).collect();
                 let reply = tools::answered(call, answers).map(|text| message(Role::User, text));
                 tools::finish(call, status, self.depth, || output);
                 return [Step::Outcome(at)].into_iter().chain(reply).collect();

@@ -165,6 +165,12 @@ impl Editor {
         Ok(edits)
     }
 
+    /// The same for bytes that are not text, none of which may move.
+    pub fn edits_in_place(&mut self, hits: &[Range<usize>]) -> Vec<Edit> {
+        self.replaced += hits.len();
+        hits.iter().map(|hit| (hit.clone(), marker_as_long_as(hit).into())).collect()
+    }
+
     fn edit(
         &mut self,
         bytes: &[u8],
@@ -238,11 +244,7 @@ impl Editor {
 
     fn marker(&mut self, hit: &Range<usize>) -> Edit {
         self.replaced += 1;
-        let marker = match self.keeps_offsets {
-            false => MASK.into(),
-            true if hit.len() < MASK.len() => "*".repeat(hit.len()),
-            true => MASK.to_owned() + &"*".repeat(hit.len() - MASK.len()),
-        };
+        let marker = if self.keeps_offsets { marker_as_long_as(hit) } else { MASK.into() };
         (hit.clone(), marker.into())
     }
 
@@ -250,6 +252,11 @@ impl Editor {
         let spaces = if self.keeps_offsets { range.len() - new.len() } else { 0 };
         (range, (new.to_owned() + &" ".repeat(spaces)).into())
     }
+}
+
+fn marker_as_long_as(hit: &Range<usize>) -> String {
+    let start = if hit.len() < MASK.len() { "" } else { MASK };
+    format!("{start:*<0$}", hit.len())
 }
 
 fn require_json(bytes: &[u8], record: Range<usize>, edits: &[Edit]) -> Result<()> {

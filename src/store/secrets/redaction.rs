@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use super::json::{self, Editor};
+use super::json::{self, Edit, Editor};
 use super::texts::{Source, Texts, ids_of};
 use super::{FileKind, windows};
 use crate::session::secrets::{self, Handle, Redactor};
@@ -134,7 +134,7 @@ impl Redaction<'_> {
         match source {
             Source::Inherited { .. } => self.is_inherited = true,
             Source::File { path, offset } => {
-                for (range, new) in self.editor.edits(bytes, hits).map_err(placed)? {
+                for (range, new) in self.edits_of_file(path, bytes, hits).map_err(placed)? {
                     self.rewrite.patch(path, offset + range.start as u64, &bytes[range], &new);
                 }
             }
@@ -152,6 +152,41 @@ impl Redaction<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The edits that leave a file of its kind sound.
+    fn edits_of_file(
+        &mut self,
+        path: &Path,
+        bytes: &[u8],
+        hits: &[Range<usize>],
+    ) -> Result<Vec<Edit>> {
+        let name = path.to_string_lossy();
+        if [".db-wal", ".db-journal"].iter().any(|ending| name.ends_with(ending)) {
+            return Err(Error::refused("a write to a database has not been finished")
+                .hint("resume the session and close it, and try again"));
+        }
+        // A small database that is the session's own. Patching its bytes reaches its free pages too.
+        if name.ends_with(".db") {
+            return Ok(self.editor.edits_in_place(hits));
+        }
+        let mut edits = self.editor.edits(bytes, hits)?;
+        if name.ends_with(".yaml") || name.ends_with(".yml") {
+            // A value that starts with a bracket would be read as a list.
+            let starts_value = |(range, _): &&mut Edit| {
+                let before = &bytes[..range.start];
+                let word = before.trim_ascii_end();
+                word.len() < before.len() && matches!(word.last(), Some(b':' | b'-'))
+            };
+            for byte in edits.iter_mut().filter(starts_value).flat_map(|(_, marker)| marker) {
+                match byte {
+                    b'[' => *byte = b'(',
+                    b']' => *byte = b')',
+                    _ => {}
+                }
+            }
+        }
+        Ok(edits)
     }
 
     /// By its primary key, as compacting may give it another `rowid` before an undo.
