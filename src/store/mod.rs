@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 pub mod compacting;
 pub mod connecting;
+mod copilot;
 mod demo;
 mod drift;
 mod driver;
@@ -68,6 +69,7 @@ pub const AGENTS: &[Agent] = &[
     opencode::AGENT,
     gemini::AGENT,
     pi::AGENT,
+    copilot::AGENT,
     qwen::AGENT,
 ];
 

@@ -34,6 +34,7 @@ mod claude;
 mod codex;
 mod compacting;
 mod conformance;
+mod copilot;
 mod exporting;
 mod forking;
 mod gemini;

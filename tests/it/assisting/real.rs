@@ -172,6 +172,17 @@ fn gemini() {
 }
 
 #[test]
+#[ignore = "runs Copilot CLI"]
+fn copilot() {
+    let mut world = World::new(|name| json!({"name": format!("librarian-{name}")}));
+    world.mock.configure(&mut world.home, "copilot");
+    world.home.set("COPILOT_ALLOW_ALL", "true");
+    let file = ".copilot/mcp-config.json";
+    world.write(file, json!({"mcpServers": {"made-up": {"command": "true", "args": []}}}));
+    world.check("copilot", file);
+}
+
+#[test]
 #[ignore = "runs Pi"]
 fn pi() {
     let mut world = World::new(|name| json!({"name": format!("mcp__librarian__{name}")}));

@@ -178,5 +178,7 @@ suite! {
     #[ignore = "no release has written to it yet"]
     pi: agents::Pi,
     #[ignore = "no release has written to it yet"]
+    copilot: agents::Copilot,
+    #[ignore = "no release has written to it yet"]
     qwen: agents::Qwen,
 }

@@ -112,6 +112,12 @@ fn hermes_with_the_hook() {
 
 #[test]
 #[ignore = "needs LIBRARIAN_AGENTS, LIBRARIAN_TOOLS and tmux"]
+fn copilot_cli_with_the_hook() {
+    two_panes(&Agent { name: "copilot", clear: "/clear", quit: "/exit" }, Hook::Connected);
+}
+
+#[test]
+#[ignore = "needs LIBRARIAN_AGENTS, LIBRARIAN_TOOLS and tmux"]
 fn pi_with_the_hook() {
     two_panes(&Agent { name: "pi", clear: "/new", quit: "/quit" }, Hook::Connected);
 }

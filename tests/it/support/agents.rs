@@ -31,6 +31,7 @@ impl Mock {
             "claude" => self.configure_claude(home),
             "gemini" => self.configure_gemini(home),
             "pi" => configure_pi(home, &self.url),
+            "copilot" => configure_copilot(home, &self.url),
             "hermes" => write(home, ".hermes/config.yaml", self.hermes_settings()),
             "qwen" => self.configure_qwen(home),
             _ => panic!("no settings for {agent}"),
@@ -90,6 +91,15 @@ impl Drop for Mock {
     }
 }
 
+pub fn configure_copilot(home: &mut Home, url: &str) {
+    home.set("COPILOT_OFFLINE", "true");
+    home.set("COPILOT_AUTO_UPDATE", "false");
+    home.set("COPILOT_PROVIDER_BASE_URL", format!("{url}/v1"));
+    home.set("COPILOT_PROVIDER_API_KEY", "made-up-key");
+    home.set("COPILOT_MODEL", "mock-model");
+    write(home, ".copilot/config.json", json!({"trustedFolders": [home.path()]}));
+}
+
 pub fn configure_pi(home: &mut Home, url: &str) {
     home.set("PI_OFFLINE", "1");
     home.set("PI_TELEMETRY", "0");
@@ -120,6 +130,7 @@ impl Tmux<'_> {
         let sign = match agent {
             "gemini" | "qwen" => "Type your message",
             "pi" => "mock-pi",
+            "copilot" => "/ commands",
             _ => "❯",
         };
         self.wait_for(pane, sign);

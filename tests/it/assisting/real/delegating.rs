@@ -190,6 +190,18 @@ fn gemini() {
 }
 
 #[test]
+#[ignore = "runs Copilot CLI"]
+fn copilot() {
+    let mut world = world();
+    world.mock.configure(&mut world.home, "copilot");
+    let servers = json!({"x": {"command": "sh", "args": trace(&world)}});
+    world.write(".copilot/mcp-config.json", json!({"mcpServers": servers}));
+    world.write(".copilot/settings.json", json!({"hooks": hooks(&world)}));
+    world.write(".copilot/copilot-instructions.md", "unsent-rule");
+    world.check_delegating("copilot");
+}
+
+#[test]
 #[ignore = "runs Pi"]
 fn pi() {
     let mut world = world();

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod hermes;
 mod opencode;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub(super) use self::claude::Claude;
 pub(super) use self::codex::Codex;
+pub(super) use self::copilot::Copilot;
 pub(super) use self::gemini::Gemini;
 pub(super) use self::hermes::Hermes;
 pub(super) use self::opencode::OpenCode;

@@ -1,0 +1,6 @@
+//! GitHub Copilot CLI.
+
+mod changing;
+pub mod fixture;
+mod reading;
+mod real;
