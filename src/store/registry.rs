@@ -39,7 +39,7 @@ impl Registry {
 
     /// The processes that have no entry, and those that are out of sight.
     pub fn windows(&self, store: &Root) -> Result<Vec<Window>> {
-        let mut processes = without_launchers(self.program.running(&store.environment)?);
+        let mut processes = without_launchers(self.program.running(&store.environment)?, &[]);
         let mut windows = Vec::new();
         for registered in read(&(self.folder)(store))? {
             match registered? {
@@ -71,8 +71,8 @@ impl Registry {
                 ..self.flags.occupant(process)
             })
         };
-        let processes = without_launchers(table.find(&self.program, &pids, &store.environment));
-        processes.into_iter().filter_map(occupant).collect()
+        let processes = table.find(&self.program, &pids, &store.environment);
+        without_launchers(processes, &pids).into_iter().filter_map(occupant).collect()
     }
 
     /// What cannot be read is no firm sign. [`Self::windows`] reports it.
@@ -87,13 +87,14 @@ impl Registry {
 }
 
 /// An agent may start itself again with other options for its interpreter, and then only wait.
-fn without_launchers(mut processes: Vec<Process>) -> Vec<Process> {
+/// A process that has registered has a session of its own, whatever it has started.
+fn without_launchers(mut processes: Vec<Process>, registered: &[u32]) -> Vec<Process> {
     let is_launcher = |it: &&Process| {
         let is_started = |child: &Process| child.parent == Some(it.pid);
         processes.iter().any(|child| is_started(child) && child.arguments == it.arguments)
     };
     let launchers: HashSet<u32> = processes.iter().filter(is_launcher).map(|it| it.pid).collect();
-    processes.retain(|it| !launchers.contains(&it.pid));
+    processes.retain(|it| registered.contains(&it.pid) || !launchers.contains(&it.pid));
     processes
 }
 
