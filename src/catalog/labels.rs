@@ -3,7 +3,7 @@
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
-use super::{Number, shelf};
+use super::row::{COLUMNS, Number, decode};
 use crate::session::label::Label;
 use crate::session::label::twins::{self, Twin};
 use crate::session::{Result, Stamp, StoreId};
@@ -71,14 +71,12 @@ pub(super) fn settle(connection: &Connection) -> Result<()> {
 }
 
 fn tell_apart(connection: &Connection, hash: i64) -> Result<()> {
-    let sql = format!(
-        "SELECT {}, clues FROM labels JOIN sessions USING (number) WHERE hash = ?",
-        shelf::COLUMNS
-    );
+    let sql =
+        format!("SELECT {COLUMNS}, clues FROM labels JOIN sessions USING (number) WHERE hash = ?");
     let mut select = connection.prepare_cached(&sql)?;
     let (mut rows, mut found) = (select.query([hash])?, Vec::new());
     while let Some(row) = rows.next()? {
-        let session = shelf::decode(row, &StoreId::default())?;
+        let session = decode(row, &StoreId::default())?;
         found.push((Number(row.get(0)?), session, row.get::<_, String>("clues")?));
     }
     let twins: Vec<Twin<'_>> = (found.iter())

@@ -8,6 +8,7 @@ mod index;
 mod labels;
 mod parts;
 mod refresh;
+mod row;
 mod secrets;
 mod shelf;
 mod sketch;
@@ -24,8 +25,9 @@ pub use folders::Folder;
 pub use index::Pace;
 pub use parts::PartPlace;
 pub use refresh::Extent;
+pub use row::Number;
 pub use secrets::Scanned;
-pub use shelf::{Number, Shelf, Version};
+pub use shelf::{Shelf, Version};
 pub use sketch::{Feature, Sample, Sketch};
 pub use text::{Field, Phrase, Postings, Term};
 

@@ -3,14 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::files::{self, Folder};
+use super::files::{self, Folder, ROUTER, TRANSCRIPT};
 use super::router::{Existing, Router};
 use super::{Export, Format, prompt};
 use crate::disk;
 use crate::session::{Environment, Result, format, secrets, text};
 
-pub const TRANSCRIPT: &str = "transcript.md";
-const ROUTER: &str = "router.md";
 /// Only our own files, in case the folder holds others.
 const IGNORED: &str = "/.gitignore\n*.transcript.md\n*.router.md\n";
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use super::outline;
 use super::shaping::{Shaper, Shaping};
-use super::{html, jsonl, markdown, outline};
 use crate::session::{
     Branch, Dropped, Event, Extras, Measure, Message, Role, Session, SubAgent, Summary, Time,
     ToolCall, Transcript, format, prose, secrets, text,
@@ -13,13 +13,6 @@ use crate::store;
 
 /// A reply of this many characters does not recur by chance.
 const LONG_REPLY: usize = 80;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Markdown,
-    Jsonl,
-    Html,
-}
 
 pub struct Export<'a> {
     pub session: &'a Session,
@@ -53,25 +46,6 @@ pub struct Numbered<'a> {
     pub is_cut: bool,
     /// It is a sub-agent's, whose prompts come from its owner and not from the user.
     is_delegated: bool,
-}
-
-impl Format {
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Markdown => "md",
-            Self::Jsonl => "jsonl",
-            Self::Html => "html",
-        }
-    }
-
-    /// No message's own text can make such a line.
-    pub fn starts_message(self, line: &str) -> bool {
-        match self {
-            Self::Markdown => markdown::is_message_heading(line),
-            Self::Jsonl => line.starts_with(jsonl::MESSAGE_START),
-            Self::Html => line.starts_with(html::MESSAGE_START),
-        }
-    }
 }
 
 impl<'a> Export<'a> {
@@ -140,14 +114,6 @@ impl<'a> Export<'a> {
     pub fn keeps_what_follows(&self, position: usize) -> bool {
         let before = self.transcript.messages.get(position.saturating_sub(1));
         !self.shaping.active_only || before.is_none_or(|message| message.active)
-    }
-
-    pub fn render(&self, format: Format) -> String {
-        match format {
-            Format::Markdown => markdown::render(self),
-            Format::Jsonl => jsonl::render(self),
-            Format::Html => html::render(self),
-        }
     }
 
     /// Why some of what was asked for is missing, if it is.

@@ -4,10 +4,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use super::export::{Export, Format};
+use super::export::Export;
+use super::formats::Format;
 use crate::disk;
 use crate::session::{Error, Result, Session, secrets};
 
+/// How the names of a handoff's files end.
+pub const TRANSCRIPT: &str = "transcript.md";
+pub const ROUTER: &str = "router.md";
 const LONGEST_NAME_PART: usize = 60;
 
 pub struct Folder {

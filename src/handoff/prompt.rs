@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::files::TRANSCRIPT;
 use super::router::{Entry, Router, Section};
 use crate::session::{restart, text};
 
@@ -72,8 +73,7 @@ pub fn render(router: &Router, workspace: Option<&Path>, reading: &[(&Path, &str
     let files =
         router.section(Section::Deliverables).filter(|file| file.text.contains("` (exists"));
     prompt.extend(files.rev().take(MOST).map(|file| format!("- {}\n", file.text)));
-    if !reading.iter().any(|(path, _)| path.to_string_lossy().ends_with(super::bundle::TRANSCRIPT))
-    {
+    if !reading.iter().any(|(path, _)| path.to_string_lossy().ends_with(TRANSCRIPT)) {
         prompt += &format!("- {} (no up-to-date transcript is saved)\n", show(&router.reference));
     }
     if !unknown.is_empty() {

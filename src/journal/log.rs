@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::{Journal, Remains, damaged, marks, stores, to_json};
-use crate::session::{Action, Change, Error, Key, Result, Session, Time};
+use crate::session::{Action, Change, Error, FolderMap, Key, Result, Session, Time};
 use crate::store::{Record, Saved};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -231,6 +231,24 @@ impl Journal {
                 .optional()?)
         })?;
         Ok(record.map(|record| Saved { record, folder: self.folder(&step.folder) }))
+    }
+
+    /// The moves of one session, or of all, oldest first. An undo counts as a move back.
+    pub fn moves(&self, of: Option<&Key>) -> Result<Vec<FolderMap>> {
+        let filter = "status = 'applied' AND (?1 IS NULL OR (store = ?1 AND session = ?2))
+                      AND change ->> 'action' IN ('move', 'restore')";
+        let values = (of.map(|key| key.store.token()), of.map(|key| key.id.as_str()));
+        let steps = self.read(|connection| steps(connection, filter, values))?;
+        let mut moves = Vec::new();
+        for change in steps.into_iter().map(|step| step.change) {
+            moves.extend(change.vault.into_iter().flat_map(|restored| restored.map));
+            if let Action::Move { from, to } = change.action {
+                moves.push(FolderMap { from, to });
+            }
+        }
+        moves.retain(|it| it.from != it.to);
+        moves.dedup();
+        Ok(moves)
     }
 }
 

@@ -1,12 +1,11 @@
-//! The folders that sessions have been moved from and to. The log has them all. A session
-//! that only the vault has cannot be rewritten, so its moves are marks too.
+//! Moves that are kept as marks, because a session that only the vault has cannot be rewritten.
 
 use std::sync::Arc;
 
 use rusqlite::Connection;
 
-use super::{Journal, log, to_json};
-use crate::session::{Action, FolderMap, Key, Project, Result, Session, after_moves};
+use super::to_json;
+use crate::session::{FolderMap, Key, Project, Result, Session, after_moves};
 
 /// The kind of such a mark. Its name is its number, a space, and the move as JSON.
 pub(super) const MARK: &str = "moved";
@@ -41,24 +40,4 @@ pub(super) fn lay_over(moves: &[FolderMap], session: &mut Session) {
         }
     }
     session.cwd = Some(cwd);
-}
-
-impl Journal {
-    /// Those of one session, or of all, oldest first. An undo counts as a move back.
-    pub fn moves(&self, of: Option<&Key>) -> Result<Vec<FolderMap>> {
-        let filter = "status = 'applied' AND (?1 IS NULL OR (store = ?1 AND session = ?2))
-                      AND change ->> 'action' IN ('move', 'restore')";
-        let values = (of.map(|key| key.store.token()), of.map(|key| key.id.as_str()));
-        let steps = self.read(|connection| log::steps(connection, filter, values))?;
-        let mut moves = Vec::new();
-        for change in steps.into_iter().map(|step| step.change) {
-            moves.extend(change.vault.into_iter().flat_map(|restored| restored.map));
-            if let Action::Move { from, to } = change.action {
-                moves.push(FolderMap { from, to });
-            }
-        }
-        moves.retain(|it| it.from != it.to);
-        moves.dedup();
-        Ok(moves)
-    }
 }

@@ -1,11 +1,12 @@
-//! Parking and splitting, and what forking shares with them. Each is a change like any other: logged, and open to undo.
+//! Parking and splitting. Each is a change like any other: logged, and open to undo.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::forking::require_history;
 use super::naming::{Reference, Way, ambiguous, in_the_trash};
-use super::{CommitNumber, DryRun, Library, Selection, Staged, Status};
+use super::new_session::{Made, creation, first_free};
+use super::{DryRun, Library, Selection, Staged, Status};
 use crate::disk;
 use crate::resume::{acknowledgement, models, titles};
 use crate::session::{
@@ -27,17 +28,6 @@ pub struct Park {
     pub unverified: bool,
     /// Run the one turn that acknowledges it.
     pub acknowledge: bool,
-}
-
-/// A session as its store now lists it.
-pub struct Made {
-    pub session: Arc<Session>,
-    /// Absent if it was there already.
-    pub commit: Option<CommitNumber>,
-    /// What the dry run said of it, such as how much a fork carries.
-    pub detail: String,
-    /// What did not go quite as asked.
-    pub notes: Vec<String>,
 }
 
 impl Made {
@@ -348,34 +338,12 @@ impl Library {
     }
 }
 
-pub(super) fn creation(
-    store: &dyn Store,
-    title: String,
-    action: Action,
-    author: &Author,
-) -> Result<Change> {
-    let id = store.new_id(&action)?;
-    let key = Key { store: store.id().clone(), id: id.clone() };
-    let session = Session { key, id, title: Some(title), ..Session::default() };
-    Ok(Change { author: author.clone(), ..Change::new(&session, action) })
-}
-
 fn require_clean(store: &dyn Store, title: &str) -> Result<()> {
     match store.clean_title(title)? {
         clean if clean == title => Ok(()),
         clean => Err(Error::refused(format!("the agent would change that title to \"{clean}\""))
             .hint("park it in that form")),
     }
-}
-
-pub(super) fn first_free(
-    store: &dyn Store,
-    candidates: impl Iterator<Item = String>,
-    taken: &HashSet<String>,
-) -> Result<String> {
-    let mut cleaned = candidates.map(|title| store.clean_title(&title));
-    let free = cleaned.find(|title| !title.as_ref().is_ok_and(|title| taken.contains(title)));
-    free.unwrap_or_else(|| Err(Error::refused("no title is free")))
 }
 
 /// The model to park on: the one asked for or configured, or the nearest that is on offer.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::creating::{Made, creation, first_free};
+use super::new_session::{Made, creation, first_free};
 use super::{DryRun, Library, Status};
 use crate::handoff;
 use crate::resume::titles;

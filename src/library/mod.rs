@@ -27,6 +27,7 @@ mod last;
 mod matches;
 pub mod moving;
 mod naming;
+pub mod new_session;
 mod projects;
 mod reading;
 mod redacting;

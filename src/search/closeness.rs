@@ -1,29 +1,16 @@
-//! Adds to each session's score by words how close its best passage is in meaning.
+//! How close a passage is in meaning to a query.
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
-use super::find::{How, Match, Results, Search};
 use super::passage::Spot;
 use super::query::Query;
-use super::relevance::{Admission, Candidate};
 use crate::meaning::passages::{self, Fingerprint};
 use crate::session::{Result, Transcript};
 
-/// What a cosine of 1 adds to a score by words, which is at most 1.
-const WEIGHT: f32 = 3.0;
-/// For `like:`, which compares the mean of a session's vectors.
-const WEIGHT_OF_A_MEAN: f32 = 2.0;
 /// The standard error of a cosine that is estimated from signs.
 const ERROR: f32 = 0.04;
-/// From this cosine on, a session is found by its meaning alone.
-const CLOSE: f32 = 0.35;
 /// From this one on, it may well be the session that was meant.
 const VERY_CLOSE: f32 = 0.5;
-/// So many of the best by words are embedded before they are compared. Otherwise they would lose
-/// to any session that happens to be embedded already.
-const LEADERS: usize = 10;
 
 /// A session's passage that is closest to a query.
 #[derive(Clone, Copy)]
@@ -43,13 +30,10 @@ pub struct Comparison {
     pub note: Option<String>,
 }
 
-/// The passages that earned hits their rank by meaning, with their cosines.
-pub(super) type ClosePassages = HashMap<Fingerprint, f32>;
-
 impl Closeness {
     /// The cosine, less what the best of so many gains by error alone. Otherwise a long session
     /// would be close to everything.
-    fn merit(self) -> f32 {
+    pub(super) fn merit(self) -> f32 {
         (self.cosine - ERROR * (2.0 * (self.among as f32).ln()).sqrt()).max(0.0)
     }
 
@@ -58,54 +42,9 @@ impl Closeness {
     }
 }
 
-impl Search<'_> {
-    /// If the comparison fails, the candidates stay as they are, and a note says why.
-    pub(super) fn add_meaning(
-        &self,
-        candidates: &mut Vec<Candidate>,
-        admissions: &[Admission],
-        results: &mut Results,
-    ) {
-        let query = &results.query;
-        let Some(compare) = self.compare.filter(|_| query.suits_the_model()) else { return };
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
-        let listed = candidates.iter().filter(|own| admissions[own.at] == Admission::Listed);
-        let leaders: Vec<usize> = listed.map(|own| own.at).take(LEADERS).collect();
-        let Comparison { mut closeness, note } = match compare(query, &leaders) {
-            Ok(comparison) => comparison,
-            Err(error) => {
-                return results.notes.push(format!("searched by words alone, as {error}"));
-            }
-        };
-        // A session with no vectors is not known to be far off, so it counts as the farthest leader.
-        let of_leaders = leaders.iter().filter_map(|&at| Some(closeness[at]?.merit()));
-        let unknown = of_leaders.reduce(f32::min).unwrap_or_default();
-        let (how, weight) = match query.like() {
-            Some(_) => (How::Similar, WEIGHT_OF_A_MEAN),
-            None => (How::Meaning, WEIGHT),
-        };
-        for own in candidates.iter_mut() {
-            let found = closeness[own.at].take();
-            own.score += weight * found.map_or(unknown, Closeness::merit);
-            if matches!(own.matched, Match::Fuzzy(_)) && found.is_some_and(|it| it.cosine >= CLOSE)
-            {
-                (own.matched, own.closeness) = (Match::Fuzzy(how), found);
-            }
-        }
-        let others = closeness.into_iter().zip(admissions).enumerate();
-        candidates.extend(others.filter_map(|(at, (closeness, &admission))| {
-            let found =
-                closeness.filter(|it| it.cosine >= CLOSE && admission != Admission::Refused);
-            let (matched, score) = (Match::Fuzzy(how), weight * found?.merit());
-            Some(Candidate { at, matched, score, coverage: 0.0, chunk: None, closeness })
-        }));
-        results.notes.extend(note);
-    }
-}
-
 impl Query {
     /// The model knows English. To it, all text in another script is much alike.
-    fn suits_the_model(&self) -> bool {
+    pub(super) fn suits_the_model(&self) -> bool {
         let words = self.words();
         let letters = || words.chars().filter(|c| c.is_alphabetic());
         self.like().is_some() || 2 * letters().filter(char::is_ascii).count() > letters().count()

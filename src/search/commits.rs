@@ -2,42 +2,14 @@
 
 use std::borrow::Cow;
 
+use super::context::Search;
 use super::filter::Filter;
-use super::find::Search;
 use super::query::{Query, Term};
-use crate::session::{Depth, Error, Key, Progress, Result, Session};
+use super::values::Commit;
+use crate::session::{Depth, Key, Progress};
 
-/// Git takes no shorter hash.
-const SHORTEST: usize = 4;
 /// Git's usual short hash. Sub-agents are not read for less, as for each key that is typed.
 const USUAL: usize = 7;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Commit {
-    pub hash: String,
-    /// The sessions with a sub-agent that made it, once those have been read.
-    delegated_by: Vec<Key>,
-}
-
-impl Commit {
-    pub fn parse(hash: &str) -> Result<Self> {
-        if hash.len() < SHORTEST || !hash.chars().all(|c| c.is_ascii_hexdigit()) {
-            return Err(Error::usage("that is not a commit's hash")
-                .hint("give at least its first four digits, as `git log` shows them"));
-        }
-        Ok(Self { hash: hash.into(), delegated_by: Vec::new() })
-    }
-
-    pub fn was_made_by(&self, session: &Session) -> bool {
-        session.measure.iter().flat_map(|it| &it.commits).any(|hash| self.is(hash))
-            || self.delegated_by.contains(&session.key)
-    }
-
-    /// Either hash may be the shorter.
-    fn is(&self, hash: &str) -> bool {
-        hash.len() >= SHORTEST && (hash.starts_with(&self.hash) || self.hash.starts_with(hash))
-    }
-}
 
 impl Search<'_> {
     /// The query, knowing whose sub-agents made each commit that no session made itself.

@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::commits::Commit;
-use super::values::{self, Comparison};
+use super::values::{self, Commit, Comparison};
 use crate::project::{self, Absences};
 use crate::session::{Environment, Error, Key, Result, Session, Time};
 use crate::store::AGENTS;

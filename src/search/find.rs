@@ -2,218 +2,22 @@
 
 use std::sync::Arc;
 
-use super::closeness::Compare;
-use super::filter::{Filter, State};
+use super::candidate::Admission;
+use super::context::Search;
+use super::filter::Filter;
 use super::fuzzy::Fuzzy;
 use super::occurrences::Occurrences;
-use super::query::{Clause, Place, Query, Quoting, Term};
+use super::query::{Clause, Query, Term};
+use super::query_text::{Place, Quoting};
 use super::rank::{Ranker, Sort};
-use super::relevance::Admission;
+use super::results::{Hit, How, Match, OutOfView, Results};
+use super::scope::Scope;
 use super::topic::Topic;
 use super::view::{Brief, View};
-use crate::catalog::Catalog;
-use crate::journal::Journal;
-use crate::session::{Environment, Error, Progress, Result, Session, Time, text};
-use crate::store::Store;
+use crate::session::{Error, Progress, Result, Session, Time, text};
 use crate::threads;
 
-#[derive(Clone, Debug, Default)]
-pub struct Results {
-    pub hits: Vec<Hit>,
-    /// How many sessions an empty query would list, or the hits if those are more.
-    pub in_scope: usize,
-    pub out_of_view: OutOfView,
-    /// Sessions whose text is not yet in the index, so that matches may be missing.
-    pub unindexed: usize,
-    /// Whether they match depends on a text that cannot be read. A strict query leaves them out.
-    pub undecided: Vec<Arc<Session>>,
-    pub notes: Vec<String>,
-    /// The query as it was answered, which is the one to highlight and take snippets with.
-    pub query: Query,
-    /// The near spelling that was searched for, in place of what was typed.
-    pub corrected: Option<String>,
-    /// The keywords found nothing, and these hits are the next best.
-    pub is_fallback: bool,
-}
-
-/// Matches that the query did not ask to see.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct OutOfView {
-    pub archived: usize,
-    pub hidden: usize,
-    pub other_profiles: usize,
-    pub trash: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Hit {
-    pub session: Arc<Session>,
-    /// Absent when the query has no words.
-    pub matched: Option<Match>,
-    /// The chunk of its text with the passage that earned its rank, if a passage did.
-    pub chunk: Option<usize>,
-    /// It has most of what was asked for, and no other hit is far better.
-    pub is_likely: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Match {
-    Title,
-    Content,
-    /// It lacks a word of the query.
-    Fuzzy(How),
-}
-
-/// Why a session that lacks a word was found all the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum How {
-    /// Its title has the letters, close together.
-    Letters,
-    Spelling,
-    /// It has some of the words, or other forms of them.
-    Partial,
-    /// It shares telling words with the session that `like:` names.
-    Similar,
-    /// One of its passages is close in meaning.
-    Meaning,
-}
-
-impl Match {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Title => "title",
-            Self::Content => "content",
-            Self::Fuzzy(_) => "fuzzy",
-        }
-    }
-
-    pub fn how(self) -> Option<How> {
-        match self {
-            Self::Title | Self::Content => None,
-            Self::Fuzzy(how) => Some(how),
-        }
-    }
-
-    /// Whether the reason for it is to be seen in the transcript, and not in the title.
-    pub fn needs_snippet(self) -> bool {
-        !matches!(self, Self::Title | Self::Fuzzy(How::Letters))
-    }
-}
-
-impl How {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Letters => "letters",
-            Self::Spelling => "spelling",
-            Self::Partial => "partial",
-            Self::Similar => "similar",
-            Self::Meaning => "meaning",
-        }
-    }
-
-    /// What marks its row.
-    pub fn badge(self) -> &'static str {
-        match self {
-            Self::Letters | Self::Spelling => "fuzzy",
-            Self::Partial | Self::Similar | Self::Meaning => self.name(),
-        }
-    }
-}
-
-pub struct Search<'a> {
-    pub view: &'a View,
-    pub catalog: &'a Catalog,
-    pub journal: &'a Journal,
-    pub stores: &'a [Arc<dyn Store>],
-    pub environment: &'a Environment,
-    /// Present if ranking goes by meaning too.
-    pub compare: Option<&'a Compare<'a>>,
-}
-
-/// Which sessions a query lets into view.
-pub(super) struct Scope {
-    archived: bool,
-    hidden: bool,
-    by_source: bool,
-    /// What is known to be open, even if it is archived or hidden.
-    open: bool,
-    other_profiles: bool,
-}
-
-impl Scope {
-    /// Whatever was deleted is in the trash, so nothing there is out of view.
-    const ALL: Self =
-        Self { archived: true, hidden: true, by_source: true, open: true, other_profiles: true };
-
-    fn of(query: &Query) -> Self {
-        let any = query.asks_for(State::Any);
-        Self {
-            // An agent's sweep takes archived sessions too.
-            archived: any
-                || query.with_archived
-                || query.asks_for(State::Archived)
-                || query.asks_for(State::Expiring),
-            hidden: any || query.asks_for(State::Hidden),
-            by_source: query
-                .filters()
-                .any(|(negated, filter)| !negated && matches!(filter, Filter::Source(_))),
-            open: query.asks_for(State::Live),
-            other_profiles: query.names_a_profile(),
-        }
-    }
-
-    /// The count that the session belongs to, if it is out of view.
-    pub fn excludes<'c>(
-        &self,
-        session: &Brief,
-        counts: &'c mut OutOfView,
-    ) -> Option<&'c mut usize> {
-        if !self.other_profiles && session.is_of_other_profile {
-            Some(&mut counts.other_profiles)
-        } else if session.is_open && self.open {
-            None
-        } else if session.archived && !self.archived {
-            Some(&mut counts.archived)
-        } else if session.hidden && !self.hidden && !(self.by_source && session.hidden_by_source) {
-            Some(&mut counts.hidden)
-        } else {
-            None
-        }
-    }
-}
-
 impl Query {
-    pub(super) fn scope(&self) -> Scope {
-        Scope::of(self)
-    }
-
-    /// Whether the session satisfies the query, given whether it has the text at each position
-    /// among the query's texts.
-    pub(super) fn holds(
-        &self,
-        session: &Session,
-        now: Time,
-        mut has: impl FnMut(usize, &Clause) -> bool,
-    ) -> bool {
-        let mut texts = 0;
-        self.groups.iter().all(|group| {
-            group.iter().fold(false, |satisfied, clause| {
-                let holds = match &clause.term {
-                    // One that could not be scanned is not known to have a secret, or to have none.
-                    Term::Filter(Filter::HasSecret(known)) if !known.contains_key(&session.key) => {
-                        clause.negated
-                    }
-                    Term::Filter(filter) => filter.holds(session, now),
-                    Term::Text(_) => {
-                        texts += 1;
-                        has(texts - 1, clause)
-                    }
-                };
-                satisfied || holds != clause.negated
-            })
-        })
-    }
-
     /// A warning for each exclusion by name that excludes nothing, as a misspelt one would.
     pub fn idle_exclusions(&self, views: &[&View], now: Time) -> Vec<String> {
         let idle = |filter: &Filter| {
@@ -297,7 +101,7 @@ impl Search<'_> {
 
     /// The trash has no index to rank by, and stop words alone are searched as they were typed.
     fn can_rank(&self, query: &Query) -> bool {
-        !query.strict && self.view.trash.is_none() && !Topic::of(query).terms.is_empty()
+        !query.strict && self.view.trash.is_none() && !Topic::of(query.wanted()).terms.is_empty()
     }
 
     fn answer(
@@ -414,7 +218,7 @@ impl Search<'_> {
         found: &[Occurrences],
         notes: &mut Vec<String>,
     ) -> Vec<Admission> {
-        let (scope, now) = (query.scope(), self.environment.now());
+        let (scope, now) = (Scope::of(query), self.environment.now());
         let source = query.topic.as_ref().and_then(|topic| topic.source.as_ref());
         let admit = |keeps_quotes: bool| -> Vec<_> {
             let is_optional = |clause: &Clause| {
@@ -457,7 +261,9 @@ impl Search<'_> {
     pub fn retry(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Option<Results>> {
         let Some(respelt) = self.respelt(query)? else { return Ok(None) };
         // Ranking knows every ending of a word, and among several words it chooses better.
-        if query.wanted().count() > 2 && Topic::of(&respelt).terms == Topic::of(query).terms {
+        if query.wanted().count() > 2
+            && Topic::of(respelt.wanted()).terms == Topic::of(query.wanted()).terms
+        {
             return Ok(None);
         }
         let mut results = self.run(&respelt, sort, progress)?;

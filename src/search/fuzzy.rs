@@ -6,7 +6,8 @@ use std::sync::Arc;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
-use super::query::{Place, Query, Quoting};
+use super::query::Query;
+use super::query_text::{Place, Quoting};
 use super::view::View;
 use crate::session::{Session, words};
 

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 
 use super::passage::Spot;
-use super::query::{Place, Query, Text};
+use super::query::Query;
+use super::query_text::{Place, Text};
 use crate::session::{Transcript, text, words};
 
 const SNIPPET_LEAD_BYTES: usize = 40;

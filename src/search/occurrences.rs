@@ -1,8 +1,9 @@
 //! Looks up which sessions have each word or phrase of a query, in their titles and their text.
 
-use super::find::Search;
-use super::query::{Place, Query, Text};
-use super::view::Found;
+use super::context::Search;
+use super::found::Found;
+use super::query::Query;
+use super::query_text::{Place, Text};
 use crate::catalog::Field;
 use crate::session::{Result, words};
 

@@ -3,18 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::closeness::ClosePassages;
 use super::english;
 use super::filter::{Filter, State};
+use super::query_text::{Place, Quoting, Text};
 use super::topic::Topic;
 use crate::catalog::Phrase;
-use crate::session::{Environment, Error, Key, Result, Session, Transcript, text, words};
+use crate::meaning::passages::Fingerprint;
+use crate::session::{Environment, Error, Key, Result, Session, Time, Transcript, text};
 use crate::store::AGENTS;
 
 const LONGEST: usize = 4096;
 const MOST_TERMS: usize = 100;
-/// A shorter prefix matches too much of a transcript to mean anything.
-const SHORTEST_PREFIX: usize = 3;
 /// More words than this are a sentence, whatever they are.
 const MOST_KEYWORDS: usize = 4;
 
@@ -34,8 +33,8 @@ pub struct Query {
     like: Option<String>,
     /// What the results are ranked by, if it is by relevance. A search fills it in.
     pub(super) topic: Option<Arc<Topic>>,
-    /// Where its hits are close in meaning. A search fills these in too.
-    pub(super) close_passages: Arc<ClosePassages>,
+    /// The passages that ranked its hits by meaning, with their cosines. A search fills these in too.
+    pub(super) close_passages: Arc<foldhash::HashMap<Fingerprint, f32>>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,31 +47,6 @@ pub(super) struct Clause {
 pub(super) enum Term {
     Text(Text),
     Filter(Filter),
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Text {
-    pub typed: String,
-    /// Folded. Empty if it was all punctuation.
-    pub words: String,
-    pub place: Place,
-    pub quoting: Quoting,
-    /// The last word may go on.
-    pub open: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
-    Anywhere,
-    Title,
-    Files,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Quoting {
-    Bare,
-    Unclosed,
-    Closed,
 }
 
 struct Token<'a> {
@@ -345,30 +319,32 @@ impl Query {
     pub(super) fn wanted(&self) -> impl Iterator<Item = &Text> {
         self.texts().filter(|(negated, _)| !negated).map(|(_, text)| text)
     }
-}
 
-impl Text {
-    fn new(typed: &str, place: Place, quoting: Quoting) -> Self {
-        Self { typed: typed.into(), words: words::fold(typed), place, quoting, open: false }
-    }
-
-    pub fn is_stop_word(&self) -> bool {
-        self.quoting == Quoting::Bare
-            && self.place == Place::Anywhere
-            && !self.words.is_empty()
-            && self.words.split(' ').all(english::is_stop_word)
-    }
-
-    /// What to look for in a transcript.
-    pub fn phrase(&self) -> Phrase {
-        let long_enough =
-            self.typed.chars().count() >= SHORTEST_PREFIX || self.quoting == Quoting::Unclosed;
-        Phrase { words: self.words.clone(), prefix: self.open && long_enough }
-    }
-
-    /// What to look for in folded text that has a space on both sides of every word.
-    pub fn needle(&self, prefix: bool) -> String {
-        format!(" {}{}", self.words, if prefix { "" } else { " " })
+    /// Whether the session satisfies the query, given whether it has the text at each position
+    /// among the query's texts.
+    pub(super) fn holds(
+        &self,
+        session: &Session,
+        now: Time,
+        mut has: impl FnMut(usize, &Clause) -> bool,
+    ) -> bool {
+        let mut texts = 0;
+        self.groups.iter().all(|group| {
+            group.iter().fold(false, |satisfied, clause| {
+                let holds = match &clause.term {
+                    // One that could not be scanned is not known to have a secret, or to have none.
+                    Term::Filter(Filter::HasSecret(known)) if !known.contains_key(&session.key) => {
+                        clause.negated
+                    }
+                    Term::Filter(filter) => filter.holds(session, now),
+                    Term::Text(_) => {
+                        texts += 1;
+                        has(texts - 1, clause)
+                    }
+                };
+                satisfied || holds != clause.negated
+            })
+        })
     }
 }
 

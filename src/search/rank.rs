@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::find::{Hit, Match, Search};
-use super::query::{Place, Query, Text};
-use super::view::Flags;
+use super::context::Search;
+use super::found::Flags;
+use super::query::Query;
+use super::query_text::{Place, Text};
+use super::results::{Hit, Match};
 use crate::catalog::{Field, Phrase};
 use crate::session::{Result, Stamp};
 

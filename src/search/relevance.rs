@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::bm25::{self, Passages};
+use super::candidate::{Admission, Candidate};
 use super::closeness::Closeness;
-use super::find::{Hit, How, Match, Results, Search};
+use super::context::Search;
 use super::query::Query;
+use super::results::{Hit, How, Match, Results};
+use super::scope::Scope;
 use super::topic::{self, Topic};
 use super::weighing::Located;
 use crate::catalog::Term;
@@ -26,28 +29,6 @@ const FLOOR: f32 = 0.35;
 const MOST_GUESSES: usize = 100;
 /// Hits with this share of the best score are its rivals.
 const RIVAL: f32 = 0.75;
-
-/// What the filters, exclusions and scope of a query make of a session.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Admission {
-    Refused,
-    OutOfView,
-    Listed,
-}
-
-pub(super) struct Candidate {
-    /// Its position in the view.
-    pub at: usize,
-    pub matched: Match,
-    /// From 0 to 1, which is that of the best that is listed. Meaning is added to that.
-    pub score: f32,
-    /// The share of the terms' weight that it has anywhere.
-    pub coverage: f32,
-    /// The chunk with its best passage.
-    pub chunk: Option<usize>,
-    /// Present if it was found by meaning.
-    pub closeness: Option<Closeness>,
-}
 
 /// What one session has of a topic.
 #[derive(Clone, Copy, Default)]
@@ -195,7 +176,7 @@ impl Search<'_> {
     ) {
         candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
         let (top, mut guesses) = (best_listed(&candidates, admissions), 0);
-        let scope = results.query.scope();
+        let scope = Scope::of(&results.query);
         for Candidate { at, matched, score, coverage, chunk, closeness } in candidates {
             let (session, is_guess) = (&self.view.sessions[at], matches!(matched, Match::Fuzzy(_)));
             if is_guess && (score < FLOOR * top || guesses >= MOST_GUESSES) {

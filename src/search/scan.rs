@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::find::Search;
+use super::context::Search;
+use super::found::Found;
 use super::highlight::unescaped;
 use super::occurrences::Occurrences;
-use super::query::{Place, Query, Text};
-use super::view::Found;
+use super::query::Query;
+use super::query_text::{Place, Text};
 use crate::session::{Depth, Error, ErrorKind, Progress, Result, format, words};
 
 const SESSIONS_FOR_A_READER: usize = 200;

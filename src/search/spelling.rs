@@ -1,8 +1,9 @@
 //! Near spellings, for keywords that found nothing and for the unknown words of a sentence.
 
+use super::context::Search;
 use super::english;
-use super::find::Search;
-use super::query::{Place, Query, Quoting, Term, Text};
+use super::query::{Query, Term};
+use super::query_text::{Place, Quoting, Text};
 use crate::catalog::Field;
 use crate::session::Result;
 

@@ -6,7 +6,7 @@ use compact_str::{CompactString, format_compact};
 use foldhash::HashMap;
 
 use super::english;
-use super::query::{Place, Query, Text};
+use super::query_text::{Place, Text};
 use crate::catalog::{Phrase, Term};
 use crate::session::{Key, Session, Transcript, stems, words};
 
@@ -44,9 +44,9 @@ pub(super) struct Mention {
 }
 
 impl Topic {
-    pub fn of(query: &Query) -> Self {
+    pub fn of<'t>(wanted: impl Iterator<Item = &'t Text>) -> Self {
         let (mut topic, mut previous) = (Self::default(), None);
-        for text in query.wanted().filter(|text| text.place == Place::Anywhere) {
+        for text in wanted.filter(|text| text.place == Place::Anywhere) {
             topic.typed.extend(text.words.split(' ').map(String::from));
             for term in terms_of(text) {
                 if is_deciding(&term) {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use memchr::memmem::Finder;
 
-use super::view::Found;
+use super::found::Found;
 use crate::catalog::Field;
 use crate::journal::{Journal, StepId};
 use crate::session::Result;

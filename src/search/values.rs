@@ -7,7 +7,10 @@ use std::time::Duration;
 use chrono::{DateTime, Days, Local, Months, NaiveDate, NaiveDateTime, NaiveTime};
 
 use super::dates;
-use crate::session::{DAY, Error, HOUR, MINUTE, Result, Time};
+use crate::session::{DAY, Error, HOUR, Key, MINUTE, Result, Session, Time};
+
+/// Git takes no shorter hash.
+const SHORTEST_HASH: usize = 4;
 
 type Units = [(&'static str, f64)];
 
@@ -154,5 +157,32 @@ pub fn span(text: &str, now: Time) -> Result<Range<Time>> {
         Ok(start..end)
     } else {
         Err(Error::usage("it ends before it starts").hint("put the earlier date first"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Commit {
+    pub hash: String,
+    /// The sessions with a sub-agent that made it, once those have been read.
+    pub delegated_by: Vec<Key>,
+}
+
+impl Commit {
+    pub fn parse(hash: &str) -> Result<Self> {
+        if hash.len() < SHORTEST_HASH || !hash.chars().all(|c| c.is_ascii_hexdigit()) {
+            return Err(Error::usage("that is not a commit's hash")
+                .hint("give at least its first four digits, as `git log` shows them"));
+        }
+        Ok(Self { hash: hash.into(), delegated_by: Vec::new() })
+    }
+
+    pub fn was_made_by(&self, session: &Session) -> bool {
+        session.measure.iter().flat_map(|it| &it.commits).any(|hash| self.is(hash))
+            || self.delegated_by.contains(&session.key)
+    }
+
+    /// Either hash may be the shorter.
+    pub fn is(&self, hash: &str) -> bool {
+        hash.len() >= SHORTEST_HASH && (hash.starts_with(&self.hash) || self.hash.starts_with(hash))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
+use super::found::Flags;
 use super::trashed::TrashedTexts;
 use crate::catalog::{Catalog, Field, Number, Phrase, Postings, Shelf, Term};
 use crate::journal::{Marks, StepId};
@@ -23,16 +24,6 @@ pub struct Layer {
     pub marks: Result<Arc<Marks>>,
     pub signs: Arc<std::collections::HashMap<SessionId, String>>,
     pub open: Arc<Open>,
-}
-
-/// For each session of a view, whether something is true of it.
-pub type Flags = Arc<Vec<bool>>;
-
-/// For each session of a view, whether its text has something, where that can be told.
-#[derive(Clone)]
-pub(super) struct Found {
-    pub has: Flags,
-    pub unknown: Option<Flags>,
 }
 
 pub struct View {
@@ -74,17 +65,6 @@ pub struct Titles {
     /// Where each starts, and where the last ends.
     starts: Vec<usize>,
     words: OnceLock<HashSet<Stamp>>,
-}
-
-impl Found {
-    pub fn of(answers: &[Option<bool>]) -> Self {
-        let flags = |wanted| Arc::new(answers.iter().map(|&answer| answer == wanted).collect());
-        Self { has: flags(Some(true)), unknown: answers.contains(&None).then(|| flags(None)) }
-    }
-
-    pub fn at(&self, at: usize) -> Option<bool> {
-        self.unknown.as_ref().is_none_or(|unknown| !unknown[at]).then(|| self.has[at])
-    }
 }
 
 impl Layer {

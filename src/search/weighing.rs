@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::bm25;
-use super::find::{Results, Search};
-use super::query::{Place, Query};
+use super::context::Search;
+use super::query::Query;
+use super::query_text::Place;
+use super::results::Results;
 use super::spelling::MOST_UNKNOWN;
 use super::topic::{self, Topic};
 use crate::catalog::{Phrase, Postings, Term};
@@ -69,7 +71,7 @@ impl Search<'_> {
 
     /// The query's topic. A word that no session has may be half typed, or misspelt.
     fn mended(&self, query: &Query, results: &mut Results) -> Result<Topic> {
-        let mut topic = Topic::of(query);
+        let mut topic = Topic::of(query.wanted());
         let postings = self.postings(&topic)?;
         let is_missing = |term: &Term, postings: &Postings| {
             postings.chunks().next().is_none() && self.titles_with(term).is_empty()

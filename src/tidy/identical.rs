@@ -1,6 +1,6 @@
 //! Whether deleting a session would lose anything that its keeper lacks.
 
-use super::titles::{self, Naming};
+use super::naming::{Naming, naming};
 use crate::session::{Dropped, Session, Transcript, words};
 
 /// Ids and counters make two copies of one record differ in size by about this much.
@@ -83,5 +83,5 @@ fn has_own_title(session: &Session, keeper: &Session) -> bool {
         let numbered = folded.rsplit_once(" # ").filter(|(_, n)| n.parse::<u32>().is_ok());
         numbered.map_or(&*folded, |(stem, _)| stem).trim_end_matches(" copy").to_owned()
     };
-    titles::naming(session) >= Naming::Unknown && stem(session) != stem(keeper)
+    naming(session) >= Naming::Unknown && stem(session) != stem(keeper)
 }

@@ -7,6 +7,7 @@ mod duplicates;
 mod identical;
 mod large;
 mod likeness;
+mod naming;
 mod runs;
 mod stale;
 pub mod stats;
@@ -149,5 +150,5 @@ pub fn propose(
 
 /// Whether a tidy would give the session a title.
 pub fn lacks_title(session: &Session) -> bool {
-    session.vaulted.is_none() && titles::naming(session) == titles::Naming::Lacking
+    session.vaulted.is_none() && naming::naming(session) == naming::Naming::Lacking
 }

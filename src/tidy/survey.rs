@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::titles::{self, Naming};
+use super::naming::{Naming, naming};
 use super::{Entry, Kind, Proposals, Surroundings};
 use crate::session::{
     Action, Author, Change, Depth, Error, Key, Result, Session, Time, Transcript, format,
@@ -41,7 +41,7 @@ pub fn rank(entries: &mut [Entry], plan: &[Change]) {
     entries.sort_by_cached_key(|Entry { session, sketch, .. }| {
         Reverse((
             session.pinned || pinned.contains(&session.key),
-            if named.contains(&session.key) { Naming::Chosen } else { titles::naming(session) }
+            if named.contains(&session.key) { Naming::Chosen } else { naming(session) }
                 .max(Naming::Automatic),
             (sketch.words, sketch.tool_calls),
             session.last_active,

@@ -7,29 +7,8 @@ use super::survey::{Survey, proposal};
 use super::{Kind, vocabulary};
 use crate::session::label::twins;
 use crate::session::{
-    Action, Change, Depth, Key, Result, Session, StoreId, SummaryDraft, TitleOrigin, prose, text,
+    Action, Change, Depth, Key, Result, Session, StoreId, SummaryDraft, prose, text,
 };
-
-/// The later, the more it is the user's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Naming {
-    Lacking,
-    Automatic,
-    /// The store does not say who wrote it, so the user may have.
-    Unknown,
-    Chosen,
-}
-
-pub fn naming(session: &Session) -> Naming {
-    let Some(title) = &session.title else { return Naming::Lacking };
-    match session.title_origin {
-        TitleOrigin::User => Naming::Chosen,
-        _ if vocabulary::is_placeholder(title) => Naming::Lacking,
-        TitleOrigin::Automatic if vocabulary::is_vague(title) => Naming::Lacking,
-        TitleOrigin::Unknown if session.job.is_none() => Naming::Unknown,
-        _ => Naming::Automatic,
-    }
-}
 
 /// By store, the titles in use, in lower case, each with a session that holds it. "Notes #2" takes
 /// "Notes" too, as it would answer to it.

@@ -4,14 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
-use std::{io, panic, thread};
+use std::{io, thread};
 
 use crossterm::event::{self, KeyEventKind, MouseButton, MouseEventKind};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
-use signal_hook::iterator::{Handle, Signals};
+use signal_hook::consts::{SIGHUP, SIGWINCH};
 
 use super::jobs::{Done, Lane, Step};
-use super::terminal;
 use crate::library::{Changed, Library, Watcher};
 
 /// How often the stores are asked, in case the watcher missed something.
@@ -99,36 +97,6 @@ fn matters(event: &event::Event) -> bool {
             matches!(mouse.kind, Down(MouseButton::Left) | ScrollDown | ScrollUp)
         }
         _ => true,
-    }
-}
-
-/// Turns signals, and panics on any thread, into events.
-pub struct Traps(Handle);
-
-impl Traps {
-    pub fn set(events: &Sender<Event>) -> io::Result<Self> {
-        let (report, sender) = (panic::take_hook(), events.clone());
-        panic::set_hook(Box::new(move |info| {
-            terminal::restore();
-            let _ = sender.send(Event::Panicked);
-            report(info);
-        }));
-
-        let mut signals = Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
-        let (traps, events) = (Self(signals.handle()), events.clone());
-        thread::Builder::new().name("signals".into()).spawn(move || {
-            for signal in &mut signals {
-                let event = if signal == SIGCONT { Event::Repaint } else { Event::Signal(signal) };
-                let _ = events.send(event);
-            }
-        })?;
-        Ok(traps)
-    }
-}
-
-impl Drop for Traps {
-    fn drop(&mut self) {
-        self.0.close();
     }
 }
 

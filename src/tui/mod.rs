@@ -22,12 +22,12 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use self::app::{App, Exit, Opening, Picking};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
-use self::events::{Event, Traps};
+use self::app::{App, Exit, Opening, Picking};
+use self::events::Event;
 pub use self::preferences::Preferences;
-use self::terminal::Terminal;
+use self::terminal::{Terminal, Traps};
 use self::view::Painter;
 use crate::library::{Launch, Library};
 use crate::session::{Error, Result, Session};

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{panic, thread};
 
 use crossterm::event::{
     DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
@@ -13,6 +14,8 @@ use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use rustix::process::{Signal, kill_current_process_group};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::{Handle, Signals};
 
 use super::events::{Event, Keyboard};
 
@@ -87,5 +90,35 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         tty().as_mut().map_or(Ok(()), Write::flush)
+    }
+}
+
+/// Turns signals, and panics on any thread, into events.
+pub struct Traps(Handle);
+
+impl Traps {
+    pub fn set(events: &Sender<Event>) -> io::Result<Self> {
+        let (report, sender) = (panic::take_hook(), events.clone());
+        panic::set_hook(Box::new(move |info| {
+            restore();
+            let _ = sender.send(Event::Panicked);
+            report(info);
+        }));
+
+        let mut signals = Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
+        let (traps, events) = (Self(signals.handle()), events.clone());
+        thread::Builder::new().name("signals".into()).spawn(move || {
+            for signal in &mut signals {
+                let event = if signal == SIGCONT { Event::Repaint } else { Event::Signal(signal) };
+                let _ = events.send(event);
+            }
+        })?;
+        Ok(traps)
+    }
+}
+
+impl Drop for Traps {
+    fn drop(&mut self) {
+        self.0.close();
     }
 }

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Call, Tool, changing};
-use crate::library::creating::{self, Made};
+use crate::library::creating;
+use crate::library::new_session::Made;
 use crate::library::{Library, forking, json};
 use crate::session::{Error, Result};
 

@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::{document, mention};
 use crate::cli::{Context, Exit, browse, console, interrupt, stage};
-use crate::library::creating::{self, Made};
+use crate::library::creating;
 use crate::library::forking::{self, Proposal};
 use crate::library::json;
+use crate::library::new_session::Made;
 use crate::session::{Author, Error, Progress, Result, Session, text};
 
 #[derive(Args)]

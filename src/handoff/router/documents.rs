@@ -1,8 +1,7 @@
 //! Entries from texts that have headings: plans, compaction summaries, and messages in which
 //! the writer has filed something as a rule, a next step or an open issue.
 
-use super::quoting::{self, gist};
-use super::turns::Said;
+use super::quoting::{self, Said, gist};
 use super::{Entry, Section, Weight};
 use crate::session::prose::{self, Line, LineKind, vocabulary};
 use crate::session::{Compaction, text, words};

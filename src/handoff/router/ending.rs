@@ -1,8 +1,8 @@
 //! Where the work stopped, and what the last turn leaves to be done.
 
 use super::documents::{self, Plan};
-use super::quoting::{self, brief};
-use super::turns::{Said, Turn};
+use super::quoting::{self, Said, brief};
+use super::turns::Turn;
 use super::{Entry, Section, Weight, cite, exchanges};
 use crate::session::{CallStatus, Fact, ToolCall, ToolKind, prose, text};
 

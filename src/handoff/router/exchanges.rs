@@ -2,8 +2,8 @@
 //! call that it answers. Which option won is left to the reader.
 
 use super::documents::Plan;
-use super::quoting::{self, brief};
-use super::turns::{REQUEST, Said, Turn};
+use super::quoting::{self, Said, brief};
+use super::turns::{REQUEST, Turn};
 use super::{Entry, Section, Weight, cite};
 use crate::session::prose::{self, Line, LineKind, vocabulary};
 use crate::session::{CallStatus, Fact, ToolCall, ToolKind, text, words};

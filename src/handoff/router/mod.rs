@@ -3,6 +3,7 @@
 
 mod documents;
 mod ending;
+mod evidence;
 mod exchanges;
 mod links;
 mod page;
@@ -164,7 +165,7 @@ impl Router {
         }
         let task = task(export);
         let opening = task.as_ref().map(|task| task.number);
-        let evidence = tools::evidence(export);
+        let evidence = evidence::gather(export);
         let files = Files::new(&evidence, &paths);
         let branch = workspace::branch(export.session.branch.as_deref(), &evidence, &paths);
         let mut found = said::entries(&turns, opening);

@@ -29,6 +29,14 @@ enum Rank {
     Never,
 }
 
+/// A message that may be quoted.
+#[derive(Clone, Copy)]
+pub struct Said<'a> {
+    pub number: usize,
+    /// Not masked.
+    pub text: &'a str,
+}
+
 struct Sentence {
     text: String,
     rank: Rank,

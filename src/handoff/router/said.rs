@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use super::documents::{self, Plan};
 use super::exchanges::{self, Exchange};
 use super::quoting;
-use super::turns::{REQUEST, Said, Turn};
+use super::quoting::Said;
+use super::turns::{REQUEST, Turn};
 use super::{Entry, Section, Weight, cite};
 use crate::session::{Summary, prose, text};
 

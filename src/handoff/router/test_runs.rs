@@ -1,7 +1,7 @@
 //! The last run of each test, and the failures that no later run has answered.
 
+use super::evidence::Evidence;
 use super::quoting::brief;
-use super::tools::Evidence;
 use super::{Entry, Section, Weight};
 use crate::session::{CallStatus, Fact, Verdict};
 

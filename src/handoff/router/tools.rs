@@ -1,22 +1,16 @@
 //! Entries from tool calls: commits, plans, to-do lists and pinned versions.
 
 use super::documents::Plan;
+use super::evidence::{Evidence, reporting_message};
 use super::quoting::brief;
 use super::turns::Turn;
 use super::{Entry, Section, Weight, test_runs};
 use crate::handoff::Export;
-use crate::session::{CallStatus, Fact, GitCommit, Role, TodoStatus, ToolCall, ToolKind, text};
+use crate::session::{CallStatus, Fact, GitCommit, TodoStatus, ToolCall, ToolKind, text};
 
 /// In columns.
 const ITEM: usize = 200;
 const LIST: usize = 700;
-
-/// A fact, with the message that cites it.
-pub struct Evidence<'a> {
-    pub fact: &'a Fact,
-    pub number: usize,
-    pub call: &'a ToolCall,
-}
 
 pub fn entries(export: &Export<'_>, evidence: &[Evidence<'_>], turns: &[Turn<'_>]) -> Vec<Entry> {
     let mut found = commits(evidence);
@@ -32,32 +26,6 @@ pub fn entries(export: &Export<'_>, evidence: &[Evidence<'_>], turns: &[Turn<'_>
         found.extend(pins(call).map(entry));
     }
     found
-}
-
-/// In order. A sub-agent's changes and commits count as those of the call that started it.
-pub fn evidence<'a>(export: &Export<'a>) -> Vec<Evidence<'a>> {
-    let (transcript, mut found) = (export.transcript, Vec::new());
-    for (at, call) in transcript.tool_calls.iter().enumerate() {
-        let Some(number) = reporting_message(export, call.position) else { continue };
-        let started = transcript.sub_agents.iter().filter(|sub| sub.call == Some(at));
-        let delegated = started.flat_map(|sub| &sub.transcript.tool_calls).flat_map(|it| &it.facts);
-        let lasting = delegated
-            .filter(|fact| matches!(fact, Fact::Changed(_) | Fact::Removed(_) | Fact::Commit(_)));
-        let facts = call.facts.iter().chain(lasting);
-        found.extend(facts.map(|fact| Evidence { fact, number, call }));
-    }
-    found
-}
-
-/// What came after `position` messages is cited by the reply after it, or else the message before.
-fn reporting_message(export: &Export<'_>, position: usize) -> Option<usize> {
-    let messages = &export.messages;
-    let next = messages.partition_point(|numbered| numbered.number <= position);
-    if !export.keeps_what_follows(position) {
-        return None;
-    }
-    let reply = messages.get(next).filter(|numbered| numbered.message.role == Role::Assistant);
-    reply.or_else(|| messages.get(next.saturating_sub(1))).map(|numbered| numbered.number)
 }
 
 fn commits(evidence: &[Evidence<'_>]) -> Vec<Entry> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::documents::Plan;
-use super::quoting::{self, gist};
+use super::quoting::{self, Said, gist};
 use crate::handoff::Export;
 use crate::session::prose::{self, LineKind, vocabulary};
 use crate::session::{CallStatus, Fact, Role, ToolCall, ToolKind, text};
@@ -17,13 +17,6 @@ const CHORE: usize = 45;
 const SHORT_REPLY: usize = 300;
 /// In bytes. A shorter remark between tool calls only says what the agent is about to do.
 const FINDING: usize = 400;
-
-#[derive(Clone, Copy)]
-pub struct Said<'a> {
-    pub number: usize,
-    /// Not masked.
-    pub text: &'a str,
-}
 
 #[derive(Default)]
 pub struct Turn<'a> {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::evidence::Evidence;
 use super::paths::Paths;
 use super::quoting::brief;
-use super::tools::Evidence;
 use super::{Entry, Section, Weight, cite};
 use crate::session::Fact;
 use crate::session::secrets;

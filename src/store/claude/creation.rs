@@ -8,10 +8,9 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::layout::title_records;
 use super::record::Record;
 use super::transcript::{self, Step};
-use super::{LONGEST_SLUG, listing, project_of, slug, typed};
+use super::{LONGEST_SLUG, locator, project_of, slug, typed};
 use crate::session::{
     Action, Change, Error, Message, Result, Role, Session, SessionId, Stamp, Time, format,
 };
@@ -62,7 +61,7 @@ pub fn draft(
             let turns = history.messages_for(typed::is_mistaken).map(|it| turn(&it)).collect();
             let ending = Ending { turns, ..ending(Some(cwd), String::new()) };
             Ok(Draft {
-                path: listing::file_in(&project_of(&cwd.to_string_lossy()), &ending.id),
+                path: locator::file_in(&project_of(&cwd.to_string_lossy()), &ending.id),
                 notes: Vec::new(),
                 fill: Box::new(move |out| ending.write(None, out)),
             })
@@ -96,14 +95,14 @@ fn park(cwd: &Path, ending: Ending) -> Result<Draft> {
             .hint("park it from a folder higher up"));
     }
     Ok(Draft {
-        path: listing::file_in(&project, &ending.id),
+        path: locator::file_in(&project, &ending.id),
         notes: vec![format!("in {}", cwd.display())],
         fill: Box::new(move |out| ending.write(None, out)),
     })
 }
 
 fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Result<Draft> {
-    let original = listing::file_of(source);
+    let original = locator::file_of(source);
     let path = original.with_file_name(format!("{}.jsonl", ending.id));
     let (original, from) = (root.path.join(original), source.id.clone());
     let mut outline = transcript::outline(&original)?;
@@ -206,4 +205,12 @@ impl Ending {
         let mut titles = self.title.iter().flat_map(|title| title_records(&self.id, title));
         titles.try_for_each(|record| writeln!(out, "{record}"))
     }
+}
+
+/// The first serves the picker. Without the second, a resumed window shows the earlier name.
+pub fn title_records(id: &SessionId, title: &str) -> [Value; 2] {
+    [
+        json!({"type": "custom-title", "customTitle": title, "sessionId": id}),
+        json!({"type": "agent-name", "agentName": title, "sessionId": id}),
+    ]
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::layout::title_records;
-use super::{AGENT, Claude, listing, slug, sweep};
+use super::creation::title_records;
+use super::{AGENT, Claude, locator, slug, sweep};
 use crate::session::{Environment, Result, SessionId, Time};
 use crate::store::Store;
 use crate::store::demo::script::{self, Call, Step};
@@ -233,7 +233,7 @@ impl Player<'_> {
 
     fn path(&self) -> PathBuf {
         let project = slug(&self.conversation.cwd().unwrap_or_default());
-        self.home.join(listing::file_in(&project, &self.id))
+        self.home.join(locator::file_in(&project, &self.id))
     }
 
     fn save(&self) -> Result<()> {

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::facts::{ARCHIVE_FILE, Facts};
 use super::survey::earlier_transcript_of;
 use super::sweep::Sweep;
-use super::{HISTORY, PROJECTS, creation, listing};
+use super::{HISTORY, PROJECTS, creation, locator};
 use crate::disk;
 use crate::session::{Change, Depth, Relocation, Result, Session, SessionId, Transcript};
 use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Moving, Root, State};
@@ -52,26 +52,18 @@ fn is_earlier_transcript(name: &str) -> bool {
     earlier_transcript_of(name).is_some()
 }
 
-/// The first serves the picker. Without the second, a resumed window shows the earlier name.
-pub fn title_records(id: &SessionId, title: &str) -> [Value; 2] {
-    [
-        json!({"type": "custom-title", "customTitle": title, "sessionId": id}),
-        json!({"type": "agent-name", "agentName": title, "sessionId": id}),
-    ]
-}
-
 impl Layout for Files<'_> {
     fn main_file(&self, session: &Session) -> PathBuf {
-        listing::file_of(session)
+        locator::file_of(session)
     }
 
     fn side_files(&self, session: &Session) -> Vec<PathBuf> {
         let id = &session.id;
         let mut paths = Vec::new();
-        for (at, project) in listing::projects_of(session).enumerate() {
-            let file = listing::file_in(project, id);
+        for (at, project) in locator::projects_of(session).enumerate() {
+            let file = locator::file_in(project, id);
             paths.push(file.with_extension(""));
-            paths.extend(session.sub_agents.iter().map(|sub| listing::file_in(project, sub)));
+            paths.extend(session.sub_agents.iter().map(|sub| locator::file_in(project, sub)));
             paths.extend(self.named(&Path::new(PROJECTS).join(project), id, is_earlier_transcript));
             paths.extend((at > 0).then_some(file));
         }
@@ -120,7 +112,7 @@ impl Layout for Files<'_> {
     }
 
     fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()> {
-        files::append(file, &title_records(id, title.unwrap_or_default()))
+        files::append(file, &creation::title_records(id, title.unwrap_or_default()))
     }
 
     fn flag_note(&self, flag: Flag) -> Option<&'static str> {

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
 use super::layout::Files;
+use super::locator::{file_in, file_of, projects_of};
 use super::survey::{Place, Survey, sub_agent_id};
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, parts, record};
@@ -24,22 +25,6 @@ use crate::store::{Cursor, Known, ReadOn, Reader, Scan, drift, reach};
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
-
-/// A session's locator is the project folders that have its file, the one to read first, each
-/// followed by a slash; then a NUL and the progress of reading it, if that is kept.
-pub fn projects_of(session: &Session) -> impl Iterator<Item = &str> {
-    let places = session.locator.split('\0').next().unwrap_or_default();
-    places.split_terminator('/')
-}
-
-/// From the store's folder. The side folder is the same without the extension.
-pub fn file_in(project: &str, id: &SessionId) -> PathBuf {
-    Path::new(PROJECTS).join(project).join(format!("{id}.jsonl"))
-}
-
-pub fn file_of(session: &Session) -> PathBuf {
-    file_in(projects_of(session).next().unwrap_or_default(), &session.id)
-}
 
 pub fn require_reach(root: &Root, session: &Session) -> Result<()> {
     reach::require_files(&root.path, projects_of(session).map(|at| file_in(at, &session.id)))

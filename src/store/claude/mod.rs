@@ -10,6 +10,7 @@ mod facts;
 mod layout;
 mod listing;
 mod live;
+mod locator;
 mod one_shot;
 mod parts;
 mod queue;
@@ -48,7 +49,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(Claude(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
     },
-    files: |session| listing::projects_of(session).count(),
+    files: |session| locator::projects_of(session).count(),
     connector: connect::CONNECTOR,
     unpacking: capture::UNPACKING,
     demo: Some(demo::DEMO),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{HISTORY, PROJECTS, listing, project_of};
+use super::{HISTORY, PROJECTS, locator, project_of};
 use crate::disk;
 use crate::session::{Relocation, Result, Session};
 use crate::store::files::{self, Moving, Root};
@@ -23,7 +23,7 @@ pub fn describe(
 ) -> Result<Rewrite> {
     let mut rewrite = Rewrite::default();
     let Some((old, new)) = relocation.of(session) else { return Ok(rewrite) };
-    let (file, cwd) = (root.path.join(listing::file_of(session)), new.to_string_lossy());
+    let (file, cwd) = (root.path.join(locator::file_of(session)), new.to_string_lossy());
     // Two folders can share a project, so this record alone tells whose the session is.
     let record = json!({"type": "relocated", "sessionId": session.id, "relocatedCwd": cwd});
     rewrite.append(&file, &format!("{record}\n"))?;
@@ -32,8 +32,8 @@ pub fn describe(
     let to = root.path.join(PROJECTS).join(&project);
     // One of them may be a link to the other.
     if from != to && from.canonicalize().ok() != to.canonicalize().ok() {
-        let target = root.path.join(listing::file_in(&project, &session.id));
-        if listing::projects_of(session).any(|own| own == project) {
+        let target = root.path.join(locator::file_in(&project, &session.id));
+        if locator::projects_of(session).any(|own| own == project) {
             // That copy holds nothing more, and Claude Code sets one aside under such a name.
             let millis = root.environment.now().0 / 1000;
             rewrite.rename(&target, &target.with_added_extension(format!("superseded-{millis}")));

@@ -6,13 +6,14 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::head::Head;
 use super::listing::Family;
 use super::removal::{EDGES, Manifest};
 use super::returning::{Inherited, Kept};
 use super::rollout::{Base, Meta, Name};
 use super::state::{self, PINNED, State, THREADS};
 use super::survey::Survey;
-use super::writer::{CodexWriter, Head};
+use super::writer::CodexWriter;
 use super::{Codex, SESSIONS, derived, index, lines, root};
 use crate::disk;
 use crate::session::{Environment, Home, Result, Session, SessionId};

@@ -9,16 +9,14 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use rusqlite::Connection;
 
+use super::Codex;
 use super::derived::Derived;
 use super::index::Index;
 use super::listing::{Family, Lookup};
 use super::rollout::{self, Meta, Name, Rollout};
 use super::state::{Row, State};
-use super::{Codex, transcript};
-use crate::session::{DAY, Depth, Error, ErrorKind, Result, Session, SessionId, Time, Transcript};
-use crate::store::capture::Capture;
-use crate::store::{Cursor, ReadOn};
-use crate::store::{Reader, sqlite};
+use crate::session::{DAY, Error, Result, SessionId, Time};
+use crate::store::sqlite;
 
 pub struct Survey<'a> {
     pub store: &'a Codex,
@@ -107,6 +105,11 @@ impl<'a> Survey<'a> {
         })
     }
 
+    /// Fails if a folder of rollouts could not be listed.
+    pub fn require_all_folders(&self) -> Result<()> {
+        self.names()?.closed_folder.clone().map_or(Ok(()), Err)
+    }
+
     fn entries(&self, id: &str) -> Result<impl Iterator<Item = &Entry>> {
         let names = self.names()?;
         Ok(names.by_id.get(id).into_iter().flatten().map(|&at| &names.entries[at]))
@@ -128,7 +131,7 @@ impl<'a> Survey<'a> {
     /// By rollout id, the other files whose history begins in it. It reads the start of every file
     /// begun since `since`, and fails if one is out of reach, as that one might be such a file.
     pub fn dependents(&self, since: Time) -> Result<HashMap<&str, Vec<&Name>>> {
-        self.names()?.closed_folder.clone().map_or(Ok(()), Err)?;
+        self.require_all_folders()?;
         let (entries, store) = (self.begun(since, Time(i64::MAX))?, self.store);
         let metas: Vec<_> = entries.par_iter().map(|entry| entry.meta(store)).collect();
         let mut dependents: HashMap<&str, Vec<&Name>> = HashMap::new();
@@ -190,45 +193,5 @@ impl Lookup for Survey<'_> {
 
     fn named(&self, thread: &SessionId) -> Result<Option<Name>> {
         Ok(self.row(thread).unwrap_or_default().and_then(|row| Name::parse(row.path.to_str()?)))
-    }
-}
-
-impl Reader for Survey<'_> {
-    fn session(&mut self, id: &SessionId, _known: Option<&Session>) -> Result<Option<Session>> {
-        match self.session_in_reach(id)? {
-            None => self.names()?.closed_folder.clone().map_or(Ok(None), Err),
-            found => Ok(found),
-        }
-    }
-
-    fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
-        let Some(family) = self.family(id)? else { return Ok(None) };
-        Ok(family.session(self.store, self.row(id)?.as_ref(), self.index()?))
-    }
-
-    fn transcript(&mut self, session: &Session, depth: Depth) -> Result<Transcript> {
-        self.read(session, |home, family| transcript::read(home, family, depth))
-    }
-
-    fn capture(&mut self, session: &Session) -> Result<Capture> {
-        super::capture::capture(self, session)
-    }
-
-    fn read_on(&mut self, session: &Session, cursor: Cursor<'_>) -> Result<ReadOn> {
-        self.read(session, |home, family| super::parts::read(home, family, cursor))
-    }
-}
-
-impl Survey<'_> {
-    fn read<T>(&self, session: &Session, read: impl Fn(&Path, &Family) -> Result<T>) -> Result<T> {
-        let read = |family: &Family| read(&self.store.home, family);
-        match Family::of(session).as_ref().map(read) {
-            Some(Err(error)) if error.kind == ErrorKind::NotFound => {
-                // Codex has archived or compressed a file since it was listed.
-                read(&self.family(&session.id)?.ok_or(error)?)
-            }
-            Some(read) => read,
-            None => read(&self.family(&session.id)?.unwrap_or_default()),
-        }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::head::Head;
 use super::rollout::Name;
 use super::survey::Survey;
-use super::writer::Head;
 use crate::session::{Error, Result};
 
 /// Which threads' files need which, as a batch goes on.

@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use super::creation::Draft;
 use super::edit::Edit;
+use super::head::Head;
 use super::listing::Family;
 use super::removal::{self, Manifest};
-use super::returning::{self, Body, Fitting, Kept, Source};
+use super::returning::{self, Body, Fitting, Source};
 use super::rollout::Name;
 use super::state::State;
 use super::survey::Survey;
@@ -24,19 +23,6 @@ use crate::store::rewriting::Rewrite;
 use crate::store::rows::{self, Table};
 use crate::store::sqlite::{self, Pacer};
 use crate::store::{Refusal, Settled, Sharing, Verdict};
-
-#[derive(Serialize, Deserialize)]
-pub enum Head {
-    Edit(Edit),
-    /// The body holds the rows, as tables.
-    Remove(Manifest),
-    /// With the lines for the index, if it comes under a new name.
-    Insert(Manifest, Vec<String>),
-    /// Stands for a delete, so that a copy from the vault can be restored. It is never applied.
-    Kept(Manifest, Kept),
-    /// The restore of such a copy. The body of both is a [`Body`].
-    Return(Manifest, Vec<String>),
-}
 
 /// A request that has been checked, but not against the others.
 enum Checked {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::layout::Files;
-use super::listing::{self, ROOT_MARK};
+use super::locator::{self, ROOT_MARK};
 use super::relocation::project_for;
 use super::{AGENT, Gemini, PROJECTS, root};
 use crate::disk;
@@ -34,7 +34,7 @@ pub struct Capturer<'a> {
 }
 
 fn projects_of(session: &Session) -> BTreeSet<String> {
-    listing::chats_of(session).into_iter().map(|chat| chat.project).collect()
+    locator::chats_of(session).into_iter().map(|chat| chat.project).collect()
 }
 
 fn mark_of(project: &str) -> PathBuf {
@@ -51,7 +51,7 @@ impl<'a> Capturer<'a> {
         for project in projects_of(session) {
             let path = mark_of(&project);
             let cwd = self.folders.entry(project);
-            if let Some(cwd) = cwd.or_insert_with_key(|name| listing::cwd_of(self.root, name)) {
+            if let Some(cwd) = cwd.or_insert_with_key(|name| locator::cwd_of(self.root, name)) {
                 let bytes = cwd.as_os_str().as_encoded_bytes().into();
                 capture.files.push(CapturedFile::excerpt(path, Role::State, bytes));
             }
@@ -65,12 +65,12 @@ fn as_deleted(copy: &Unpacked, target: &dyn Store, folder: &Path) -> Result<Reco
     let target = Root::new(&copy.environment, AGENT.name, target.path().into(), None);
     let (mut places, mut marks) = (Vec::new(), Vec::new());
     for project in projects_of(&copy.session) {
-        let Some(cwd) = listing::cwd_of(&root, &project) else { continue };
-        if listing::cwd_of(&target, &project).as_ref() == Some(&cwd) {
+        let Some(cwd) = locator::cwd_of(&root, &project) else { continue };
+        if locator::cwd_of(&target, &project).as_ref() == Some(&cwd) {
             continue;
         }
         let place = project_for(&target, &cwd, |_| false)?;
-        marks.extend(listing::cwd_of(&target, &place).is_none().then(|| mark_of(&project)));
+        marks.extend(locator::cwd_of(&target, &place).is_none().then(|| mark_of(&project)));
         places.push([project, place].map(|name| Path::new(PROJECTS).join(name)));
     }
     let mut bundle = files::kept_bundle(&root.path, &Files(&root), &copy.session, marks, folder)?;

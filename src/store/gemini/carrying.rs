@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::listing::ROOT_MARK;
+use super::locator::ROOT_MARK;
 use super::relocation::{project_for, require_markable};
 use super::transcript::ACKNOWLEDGEMENT;
 use super::{CHATS, PROJECTS, fork, said};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::facts::{Facts, IMPORTED};
-use super::listing;
+use super::locator;
 use super::steps::{self, Step};
 use super::transcript::{Cut, Replay};
 use crate::session::{Action, Change, Depth, Result, Session, SessionId, Time, format};
@@ -18,7 +18,7 @@ pub fn draft(
     at: Option<usize>,
     focus: Option<&str>,
 ) -> Result<Draft> {
-    let (id, now, file) = (&change.key.id, root.environment.now(), listing::file_of(source));
+    let (id, now, file) = (&change.key.id, root.environment.now(), locator::file_of(source));
     let path = file.with_file_name(file_name(id, now));
     let (original, now) = (root.path.join(file), now.rfc3339());
     let cuts = Replay::read(&original, Depth::Said)?.cuts();

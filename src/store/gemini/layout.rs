@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::facts::Facts;
-use super::listing::{self, Chat};
+use super::locator::{self, Chat};
 use super::sweep::Sweep;
 use super::transcript::Replay;
 use super::{CHATS, PROJECTS, carrying, fork, steps};
@@ -20,11 +20,11 @@ pub struct Files<'a>(pub &'a Root);
 
 impl Layout for Files<'_> {
     fn main_file(&self, session: &Session) -> PathBuf {
-        listing::file_of(session)
+        locator::file_of(session)
     }
 
     fn side_files(&self, session: &Session) -> Vec<PathBuf> {
-        let chats = listing::chats_of(session);
+        let chats = locator::chats_of(session);
         let mut paths: Vec<PathBuf> = chats.iter().skip(1).map(Chat::path).collect();
         // Any other id could be the name of a folder that all sessions share.
         let ids = session.ids().chain(&session.sub_agents).filter(|id| files::is_uuid(id.as_str()));
@@ -53,7 +53,7 @@ impl Layout for Files<'_> {
     }
 
     fn prompt_history(&self, session: &Session) -> Option<PathBuf> {
-        let chat = listing::chats_of(session).into_iter().next().unwrap_or_default();
+        let chat = locator::chats_of(session).into_iter().next().unwrap_or_default();
         Some([PROJECTS, &chat.project, "logs.json"].iter().collect())
     }
 
@@ -85,7 +85,7 @@ impl Layout for Files<'_> {
 
     fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool> {
         let project = bundle.main().iter().nth(1).unwrap_or_default().to_string_lossy();
-        let sweep = Sweep::of(self.0, listing::cwd_of(self.0, &project).as_deref());
+        let sweep = Sweep::of(self.0, locator::cwd_of(self.0, &project).as_deref());
         let expires_at = sweep.expiry(&Facts::of(&bundle.main_copy(trash))?, usize::MAX);
         Ok(self.0.is_soon(expires_at))
     }
@@ -94,7 +94,7 @@ impl Layout for Files<'_> {
         // One expired file takes all of the session's with it. Their order of age must hold.
         let is_chat = |path: &&Path| {
             path.parent().is_some_and(|folder| folder.ends_with(CHATS))
-                && path.file_name().is_some_and(|name| listing::is_chat(&name.to_string_lossy()))
+                && path.file_name().is_some_and(|name| locator::is_chat(&name.to_string_lossy()))
         };
         let chats: Vec<PathBuf> = bundle.files().filter(is_chat).map(Into::into).collect();
         let mut time = self.0.environment.now();

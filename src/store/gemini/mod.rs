@@ -9,6 +9,7 @@ mod fork;
 mod layout;
 mod listing;
 mod live;
+mod locator;
 mod one_shot;
 mod redaction;
 mod relocation;
@@ -36,7 +37,7 @@ pub const AGENT: Agent = Agent {
     at: |environment, home| {
         Ok(Arc::new(Gemini(Root::new(environment, AGENT.name, home.path.clone(), Some(home)))))
     },
-    files: |session| listing::chats_of(session).len(),
+    files: |session| locator::chats_of(session).len(),
     connector: connect::CONNECTOR,
     unpacking: capture::UNPACKING,
     demo: None,
@@ -105,7 +106,7 @@ impl Store for Gemini {
     fn folders(&self) -> Vec<super::SessionFolder> {
         let is_session = |file: &Path| {
             file.iter().count() == 3
-                && file.file_name().is_some_and(|name| listing::is_chat(&name.to_string_lossy()))
+                && file.file_name().is_some_and(|name| locator::is_chat(&name.to_string_lossy()))
         };
         vec![super::SessionFolder { path: self.0.path.join(PROJECTS), is_session }]
     }
@@ -121,7 +122,7 @@ impl Store for Gemini {
     fn require_reach(&self, session: &Session) -> Result<()> {
         reach::require_files(
             &self.0.path,
-            listing::chats_of(session).iter().map(listing::Chat::path),
+            locator::chats_of(session).iter().map(locator::Chat::path),
         )
     }
 
@@ -146,7 +147,7 @@ impl Store for Gemini {
         let mut findings = Vec::from_iter(self.0.examine_access(PROJECTS));
         findings.push(Sweep::of(&self.0, None).finding());
         findings.extend(listing::examine(&self.0));
-        let is_log = |name: &str| listing::is_chat(name) && name.ends_with(".jsonl");
+        let is_log = |name: &str| locator::is_chat(name) && name.ends_with(".jsonl");
         findings.extend(steps::TYPES.examine(&self.0.path.join(PROJECTS), is_log));
         findings.extend(files::examine_long_lines(&self.0.path.join(PROJECTS)));
         findings

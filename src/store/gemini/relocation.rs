@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::listing::{self, Chat, ROOT_MARK};
+use super::locator::{self, Chat, ROOT_MARK};
 use super::{PROJECTS, settings_folder};
 use crate::session::{Error, Relocation, Result, Session};
 use crate::store::files::{self, Moving, Root};
@@ -27,7 +27,7 @@ pub fn describe(
     owned: &[PathBuf],
     relocation: Relocation<'_>,
 ) -> Result<Rewrite> {
-    let (mut rewrite, chats) = (Rewrite::default(), listing::chats_of(session));
+    let (mut rewrite, chats) = (Rewrite::default(), locator::chats_of(session));
     // An older release named a project by a hash of its folder, and recorded nothing else.
     let is_hashed = |chat: &Chat| session.cwd.is_none() && chat.project == hash(relocation.from);
     let hashed = || chats.iter().any(is_hashed).then(|| (relocation.from, relocation.to.into()));
@@ -43,7 +43,7 @@ pub fn describe(
 
     // Of copies under one name, the one that is read goes.
     let mut taken = HashSet::new();
-    for (at, path) in [listing::file_of(session)].iter().chain(owned).enumerate() {
+    for (at, path) in [locator::file_of(session)].iter().chain(owned).enumerate() {
         let (path, below) = (root.path.join(path), PathBuf::from_iter(path.iter().skip(2)));
         if path.symlink_metadata().is_ok() && taken.insert(below.clone()) {
             let go = if at == 0 { Rewrite::rename } else { Rewrite::merge };
@@ -82,7 +82,7 @@ pub fn project_for(root: &Root, cwd: &Path, is_reserved: impl Fn(&str) -> bool) 
     let registered = registry.get(&*cwd.to_string_lossy()).and_then(Value::as_str).filter(is_plain);
     let present = if root.path.is_dir() { root.subfolders(PROJECTS)? } else { Vec::new() };
     let mut known = registered.into_iter().chain(present.iter().map(String::as_str));
-    if let Some(project) = known.find(|it| listing::cwd_of(root, it).as_deref() == Some(cwd)) {
+    if let Some(project) = known.find(|it| locator::cwd_of(root, it).as_deref() == Some(cwd)) {
         return Ok(project.into());
     }
     let is_free = |name: &String| {

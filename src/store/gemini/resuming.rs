@@ -1,6 +1,6 @@
 //! Starting Gemini CLI.
 
-use super::{AGENT, FOLDER, Gemini, HOME_VARIABLE, is_sandbox, layout, listing};
+use super::{AGENT, FOLDER, Gemini, HOME_VARIABLE, is_sandbox, layout, locator};
 use crate::session::{Action, Error, Result, Session, SessionId};
 use crate::store::resuming::{CARRY_ON, argument};
 use crate::store::{Launch, Resuming};
@@ -37,7 +37,7 @@ impl Resuming for Gemini {
             return Err(Error::refused(message).hint(CARRY_ON));
         }
         let mut launch = self.command(&["--resume", id]);
-        if listing::chats_of(session).first().is_some_and(|chat| chat.is_crowded) {
+        if locator::chats_of(session).first().is_some_and(|chat| chat.is_crowded) {
             let note =
                 "another session in its project has the same id, and Gemini CLI may open that";
             launch.notes.push(note.into());

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::cells::{self, Cell};
+use super::cells::Cell;
 use super::contents::Contents;
 use super::joining::Joining;
 use super::record::Head;
 use super::removal::{self, Rows, UNDER_WAY};
-use super::{Database, gateway};
+use super::{Database, gateway, updates};
 use crate::disk;
 use crate::session::{Error, Result};
 use crate::store::driver::Decoded;
@@ -43,7 +43,7 @@ pub fn apply(
             Head::Cells(_) => {
                 let cells: Vec<&Cell> =
                     group.iter().flat_map(|&at| cells_of(&batch[at].head)).collect();
-                pacer.piece(|| cells::apply(database, &cells))?
+                pacer.piece(|| updates::apply(database, &cells))?
             }
             head @ (Head::Remove(manifest)
             | Head::Retire(manifest, _)

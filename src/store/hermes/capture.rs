@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::contents::{self, Contents, keys};
+use super::cells::keys;
+use super::contents::{self, Contents};
 use super::expiry::Sweep;
 use super::ledger::Ledger;
 use super::record::{Head, Parts, RowName};

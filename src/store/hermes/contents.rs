@@ -2,18 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cells::keys;
 use super::ledger::{self, Ledger, Slice};
 use super::record::{Head, Manifest, RowName, Tally};
 use super::side_files::SideFile;
+use super::slicing::{ROW_BYTES, cost, slices};
 use super::{Database, nul_bytes};
 use crate::session::{Error, Result, SessionId};
 use crate::store::driver::Decoded;
 use crate::store::rows::{self, Reference, SavedRow, Table, Value};
 
-/// Messages of about this many bytes are indexed or unindexed well within one hold of the lock.
-pub const SLICE_BYTES: usize = 128 * 1024;
-/// What a row costs whatever its size.
-const ROW_BYTES: usize = 200;
 /// Checking and deleting a session's own row costs about as much as this many messages.
 const SESSION_ROWS: usize = 10;
 
@@ -183,33 +181,6 @@ impl Contents {
             && now.dependents.iter().all(is_saved)
             && now.children.iter().all(|child| self.children.contains(child))
     }
-}
-
-/// Roughly what moving these rows costs, in bytes of text.
-pub fn cost(rows: &[SavedRow]) -> usize {
-    rows.iter().map(|row| row.bytes() + ROW_BYTES).sum()
-}
-
-pub fn slices(mut rest: &[SavedRow]) -> Vec<&[SavedRow]> {
-    let mut slices = Vec::new();
-    loop {
-        let mut bytes = 0;
-        let fits = |row: &&SavedRow| {
-            let first = bytes == 0;
-            bytes += row.bytes() + ROW_BYTES;
-            first || bytes <= SLICE_BYTES
-        };
-        let (slice, after) = rest.split_at(rest.iter().take_while(fits).count());
-        slices.push(slice);
-        rest = after;
-        if rest.is_empty() {
-            return slices;
-        }
-    }
-}
-
-pub fn keys(ids: &[SessionId]) -> Vec<Value> {
-    ids.iter().map(|id| Value::text(id.as_str())).collect()
 }
 
 /// The keys of these sessions' rows in `system_prompts`.

@@ -6,7 +6,9 @@ use std::collections::HashMap;
 use rusqlite::params_from_iter;
 use serde::{Deserialize, Serialize};
 
-use super::contents::{self, keys};
+use super::cells::keys;
+use super::schema::{ADMISSIONS, Link};
+use super::slicing;
 use super::transcript::LARGEST_MESSAGE;
 use super::{Database, receipts};
 use crate::session::{Error, Result, SessionId, format};
@@ -14,10 +16,6 @@ use crate::store::Refusal;
 use crate::store::rows::{self, Clash, Reference, SavedRow, Table, Value};
 use crate::store::sqlite::{quote, text};
 
-/// A table, and the column by which a session's rows in it are found.
-type Link = (&'static str, &'static str);
-
-pub const ADMISSIONS: Link = ("session_admissions", "target_session_id");
 const WORKERS: Link = ("worker_executions", "session_id");
 const WORKER_RECEIPTS: Link = ("worker_receipts", "execution_id");
 const KEYS: Link = ("state_meta", "key");
@@ -153,13 +151,13 @@ impl Ledger {
         let mut slices: Vec<Vec<Slice<'_>>> = Vec::new();
         let mut room = 0;
         for table in &self.history {
-            for rows in contents::slices(&table.rows) {
-                let cost = contents::cost(rows);
+            for rows in slicing::slices(&table.rows) {
+                let cost = slicing::cost(rows);
                 match slices.last_mut().filter(|_| cost <= room) {
                     Some(last) => last.push((table, rows)),
                     None => {
                         slices.push(vec![(table, rows)]);
-                        room = contents::SLICE_BYTES;
+                        room = slicing::SLICE_BYTES;
                     }
                 }
                 room = room.saturating_sub(cost);

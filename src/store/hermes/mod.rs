@@ -38,11 +38,13 @@ mod resuming;
 mod scan;
 mod schema;
 mod side_files;
+mod slicing;
 mod snapshot;
 mod titles;
 mod tracking;
 mod transcript;
 mod unfinished;
+mod updates;
 mod writer;
 
 use std::cell::OnceCell;

@@ -6,7 +6,6 @@
 use rusqlite::{OptionalExtension, params_from_iter};
 
 use super::Database;
-use super::contents::Contents;
 use crate::session::Result;
 use crate::store::rows::{self, SavedRow, Table, Value};
 use crate::store::sqlite::quote;
@@ -71,12 +70,11 @@ pub fn after_insert(database: &Database<'_>, id: i64) -> Result<()> {
     set_copy(database, id, &whole[0])
 }
 
-/// Cuts the entries of a fork's messages, the last to be inserted, if their originals' are cut.
-pub fn after_copying(database: &Database<'_>, fork: &Contents, rows: &[SavedRow]) -> Result<()> {
+/// Cuts the entries of a fork's messages, the last to be inserted, as their originals' are.
+pub fn after_copying(database: &Database<'_>, messages: &Table, rows: &[SavedRow]) -> Result<()> {
     let newest_first = rows.iter().rev().zip((0..=database.connection.last_insert_rowid()).rev());
     newest_first
-        .filter(|_| !fork.cut_at_nul.is_empty())
-        .filter(|(row, _)| cut(fork.messages.cell(row, "content")).is_some())
+        .filter(|(row, _)| cut(messages.cell(row, "content")).is_some())
         .try_for_each(|(_, id)| after_insert(database, id))
 }
 

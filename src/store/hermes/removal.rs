@@ -372,7 +372,10 @@ impl Rows<'_> {
         let messages = &self.contents.messages;
         messages.insert(&self.database.connection, rows, Clash::Fail)?;
         if self.contents.is_new() {
-            return nul_bytes::after_copying(self.database, self.contents, rows);
+            return match self.contents.cut_at_nul.is_empty() {
+                true => Ok(()),
+                false => nul_bytes::after_copying(self.database, &self.contents.messages, rows),
+            };
         }
         self.cut_among(rows).try_for_each(|id| nul_bytes::after_insert(self.database, id))
     }

@@ -8,6 +8,12 @@ use crate::session::{Error, Result};
 use crate::store::newer::{self, Newer};
 use crate::store::rows;
 
+/// A table, and the column by which a session's rows in it are found.
+pub type Link = (&'static str, &'static str);
+
+/// The prompts that the unified runtime has taken.
+pub const ADMISSIONS: Link = ("session_admissions", "target_session_id");
+
 /// The tables of every release that we know.
 pub const TABLES: &str = "async_delegations compression_locks conversation_generations \
     delivery_obligations gateway_heartbeats gateway_hygiene_state gateway_routing messages \

@@ -1,7 +1,7 @@
 //! Prompts that the unified runtime has taken and not answered. They may be in its ledger alone.
 
 use super::Database;
-use super::ledger::ADMISSIONS;
+use super::schema::ADMISSIONS;
 use crate::session::{Message, Result, Role, SessionId, Transcript, text};
 use crate::store::{rows, sqlite};
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::prompt::Purpose;
+use super::prompt::{Export, Purpose};
 use super::{App, Entry, Page};
 use crate::library::Library;
 use crate::library::exporting::{Exported, Format, Shaping};
@@ -24,13 +24,6 @@ const OPTIONS: [(&str, Switch); 4] = [
     ("without what was compacted away", |it| &mut it.active_only),
     ("with credentials masked", |it| &mut it.redact),
 ];
-
-#[derive(Clone)]
-pub struct Export {
-    sessions: Arc<[Arc<Session>]>,
-    format: Format,
-    shaping: Shaping,
-}
 
 impl App {
     pub(super) fn ask_export(&mut self) {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::exporting::Export;
 use super::staging::Targets;
 use super::{App, Field, Pane, Tone};
+use crate::library::exporting::{Format, Shaping};
 
 use crate::session::{Action, Session, format};
 
@@ -42,6 +42,14 @@ pub enum Purpose {
     VaultFolder,
     /// Where the folder of a session in the vault is on this machine.
     RestoreTo(Arc<Session>),
+}
+
+/// An export that only lacks its folder.
+#[derive(Clone)]
+pub struct Export {
+    pub sessions: Arc<[Arc<Session>]>,
+    pub format: Format,
+    pub shaping: Shaping,
 }
 
 impl Purpose {

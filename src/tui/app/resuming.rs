@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::prompt::Purpose;
 use super::{App, Exit, Tone};
-use crate::library::creating::{Made, Park};
+use crate::library::creating::Park;
 use crate::library::forking::Fork;
+use crate::library::new_session::Made;
 use crate::library::{Launch, Library};
 use crate::session::{Author, Progress, Result, Session, text};
 use crate::tui::jobs::Lane;

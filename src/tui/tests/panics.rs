@@ -6,8 +6,8 @@ use std::sync::mpsc;
 
 use super::Scene;
 use crate::tui::app::{App, Exit};
-use crate::tui::events::Traps;
 use crate::tui::jobs::Lane;
+use crate::tui::terminal::Traps;
 
 #[path = "../../../tests/it/support/pty.rs"]
 #[allow(dead_code)]

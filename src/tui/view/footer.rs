@@ -3,7 +3,7 @@
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 
-use super::{Canvas, PREVIEW_BESIDE, SHORT, header, height, take_bottom};
+use super::{Canvas, PREVIEW_BESIDE, SHORT, header, height, list, take_bottom};
 use crate::session::{Action, Session, text};
 use crate::tui::app::{App, Kind, Pane, Picking, Prompt, Purpose, Reader, Screen, Subject, Tone};
 use crate::tui::jobs::Lane;
@@ -86,7 +86,7 @@ fn messages(app: &App, width: usize) -> Vec<(String, Style)> {
     }
     let notes = app.list.totals.iter().flat_map(|totals| totals.notes.first().cloned());
     // An empty list shows the notes itself.
-    let notes = notes.filter(|_| !app.list.hits.is_empty()).chain(header::partial_index(app));
+    let notes = notes.filter(|_| !app.list.hits.is_empty()).chain(list::partial_index(app));
     messages.extend(notes.map(|note| (text::excerpt(&note, width), theme.warning)));
 
     let mut warnings = app.unread.iter().chain(&app.plan.error).chain(&app.warnings);

@@ -216,11 +216,3 @@ fn out_of_view(app: &App) -> Option<String> {
         .collect();
     (!parts.is_empty()).then(|| parts.join(" · "))
 }
-
-/// Says that a search for words has not seen every transcript yet.
-pub fn partial_index(app: &App) -> Option<String> {
-    let unindexed = app.list.totals.as_ref()?.unindexed;
-    (unindexed > 0 && app.list.query.has_words()).then(|| {
-        format!("Partial results: {} still to be indexed", format::count(unindexed, "transcript"))
-    })
-}

@@ -8,7 +8,7 @@ use ratatui::style::Style;
 
 use super::row::{self, GUTTER, Rows};
 use super::sections::Section;
-use super::{Border, Canvas, Corner, TRIM, cursor_style, empty_plan, header, take_top};
+use super::{Border, Canvas, Corner, TRIM, cursor_style, empty_plan, take_top};
 use crate::library::Sort;
 use crate::session::{format, text};
 use crate::tui::app::{App, Arrangement, Pane, Picking, State};
@@ -173,7 +173,7 @@ fn why_empty(app: &App) -> Rich {
             "\nThey appear as you talk to your agent. `librarian doctor` shows where it looked.",
             theme.plain,
         ),
-        _ if header::partial_index(app).is_some() => Rich::new("No matches so far.", theme.strong),
+        _ if partial_index(app).is_some() => Rich::new("No matches so far.", theme.strong),
         _ => Rich::new("No matches.", theme.strong),
     };
     let out = &totals.out_of_view;
@@ -193,4 +193,12 @@ fn why_empty(app: &App) -> Rich {
         why.push(&format!("\n{line}"), theme.plain);
     }
     why
+}
+
+/// Says that a search for words has not seen every transcript yet.
+pub fn partial_index(app: &App) -> Option<String> {
+    let unindexed = app.list.totals.as_ref()?.unindexed;
+    (unindexed > 0 && app.list.query.has_words()).then(|| {
+        format!("Partial results: {} still to be indexed", format::count(unindexed, "transcript"))
+    })
 }

@@ -3,9 +3,10 @@
 use super::HermesWriter;
 use crate::session::{Result, Session};
 use crate::store::driver::Task;
-use crate::store::hermes::cells::{self, Cell};
+use crate::store::hermes::cells::Cell;
 use crate::store::hermes::record::Head;
 use crate::store::hermes::titles::Titles;
+use crate::store::hermes::updates;
 use crate::store::operation::{Flag, Operation};
 use crate::store::{Refusal, Verdict};
 
@@ -14,7 +15,7 @@ impl HermesWriter<'_> {
     fn reverting(&self, task: &Task<'_, Head>, session: &Session) -> Option<Result<Vec<Cell>>> {
         // After a compression, the cells that count are on another row.
         let Head::Cells(earlier) = task.earlier()? else { return None };
-        (session.id == task.change.id).then(|| cells::reverting(&self.database, earlier))
+        (session.id == task.change.id).then(|| updates::reverting(&self.database, earlier))
     }
 
     pub(super) fn rename(
@@ -27,7 +28,7 @@ impl HermesWriter<'_> {
             if task.reverts.is_some() && session.title != task.change.title {
                 return Err(Refusal::RenamedSince(session.title.as_deref()).into());
             }
-            cells::for_title(&self.database, session, title)
+            updates::for_title(&self.database, session, title)
         })
     }
 
@@ -39,7 +40,7 @@ impl HermesWriter<'_> {
         on: bool,
     ) -> Result<Vec<Cell>> {
         self.reverting(task, session)
-            .unwrap_or_else(|| cells::for_flag(&self.database, session, flag, on))
+            .unwrap_or_else(|| updates::for_flag(&self.database, session, flag, on))
     }
 
     /// Renames are checked together, since titles that swap succeed or fail as one.

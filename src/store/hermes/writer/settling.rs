@@ -4,18 +4,18 @@ use super::HermesWriter;
 use crate::disk;
 use crate::session::Result;
 use crate::store::driver::Decoded;
-use crate::store::hermes::cells;
 use crate::store::hermes::contents::Contents;
 use crate::store::hermes::joining::Joining;
 use crate::store::hermes::record::{Head, Join, Manifest};
 use crate::store::hermes::removal::{self, Rows, UNDER_WAY};
+use crate::store::hermes::updates;
 use crate::store::sqlite::Pacer;
 use crate::store::{Settled, rows};
 
 impl HermesWriter<'_> {
     pub(super) fn settle_record(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
         let manifest = match &record.head {
-            Head::Cells(cells) => return cells::settle(&self.database, cells),
+            Head::Cells(cells) => return updates::settle(&self.database, cells),
             Head::Remove(manifest)
             | Head::Retire(manifest, _)
             | Head::Insert(manifest)
