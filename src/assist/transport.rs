@@ -11,21 +11,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc};
 
-use super::desk::Desk;
+use super::state::ServerState;
 use crate::session::{format, text};
 
 const LONGEST_LINE: u64 = 4 * 1024 * 1024;
 
 pub struct Lines {
     received: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
-    desk: Arc<Mutex<Desk>>,
+    state: Arc<Mutex<ServerState>>,
 }
 
 impl Lines {
-    pub fn open(desk: Arc<Mutex<Desk>>) -> Self {
+    pub fn open(state: Arc<Mutex<ServerState>>) -> Self {
         let (sender, received) = mpsc::unbounded_channel();
         std::thread::spawn(move || listen(&sender));
-        Self { received, desk }
+        Self { received, state }
     }
 }
 
@@ -44,7 +44,7 @@ impl Transport<RoleServer> for Lines {
         if message.is_none() {
             // Calls that came before the end of input are still answered, however slow they are.
             tokio::task::yield_now().await;
-            drop(self.desk.lock().await);
+            drop(self.state.lock().await);
         }
         message
     }

@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension};
 use super::database::encode;
 use super::parts::{Ending, Gathered, Stretch};
 use super::text::Chunk;
-use super::{Number, labels};
+use super::{SessionNumber, labels};
 use crate::session::{Measure, Progress, Result, Session, Stamp};
 use crate::store::{PartReader, Reader};
 
@@ -15,7 +15,7 @@ const STRETCH_PARTS: usize = 256;
 
 /// What was read of one session.
 pub(super) struct Document {
-    pub number: Number,
+    pub number: SessionNumber,
     /// Whether the index has none of its text.
     pub is_new: bool,
     pub stretch: Stretch,
@@ -54,7 +54,7 @@ pub(super) fn read_stretch(
 }
 
 impl Document {
-    /// Not if the session has left the catalog, or another librarian has read it anew meanwhile.
+    /// Saves nothing and returns false if the session is gone, or another process has indexed it since.
     /// `has_parts` says whether the catalog has checkpoints of it.
     pub fn save(&self, connection: &Connection, has_parts: bool) -> Result<bool> {
         let Self { number, stretch, ending, .. } = self;
@@ -62,12 +62,12 @@ impl Document {
             return Ok(false);
         }
         let is_listed = match ending {
-            Some(Ending { measure, summary, sketch, label }) => {
+            Some(Ending { measure, summary, min_hash, label }) => {
                 let is_listed = set_measure(connection, *number, measure)?;
                 if is_listed {
                     connection
                         .prepare_cached("REPLACE INTO summaries VALUES (?, ?, ?, ?)")?
-                        .execute((number.0, &summary.goal, &summary.outcome, encode(sketch)?))?;
+                        .execute((number.0, &summary.goal, &summary.outcome, encode(min_hash)?))?;
                     labels::save(connection, *number, label.as_ref())?;
                 }
                 is_listed
@@ -82,7 +82,7 @@ impl Document {
 }
 
 /// Its later chunks are about to go, so it must not pass for indexed. Returns whether it is listed.
-fn mark_unfinished(connection: &Connection, number: Number) -> Result<bool> {
+fn mark_unfinished(connection: &Connection, number: SessionNumber) -> Result<bool> {
     let sql = "SELECT measure FROM sessions WHERE number = ?";
     let found = connection.query_row(sql, [number.0], |row| row.get::<_, Option<Vec<u8>>>(0));
     let Some(measure) = found.optional()? else { return Ok(false) };
@@ -94,7 +94,7 @@ fn mark_unfinished(connection: &Connection, number: Number) -> Result<bool> {
     Ok(true)
 }
 
-fn set_measure(connection: &Connection, number: Number, measure: &Measure) -> Result<bool> {
+fn set_measure(connection: &Connection, number: SessionNumber, measure: &Measure) -> Result<bool> {
     let sql = "UPDATE sessions SET measure = ?, generation =
                    (SELECT generation FROM stores WHERE stores.number = sessions.store)
                WHERE number = ?";

@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 use rusqlite::{OptionalExtension, TransactionBehavior};
 
 use super::document::{self, Document};
-use super::text::{self, Chunk, Intake};
-use super::{Catalog, Number, database, labels, locked, parts};
+use super::text::{self, Chunk, TextBatch};
+use super::{Catalog, SessionNumber, database, labels, locked, parts};
 use crate::session::{ErrorKind, Progress, Result, Session, Summary};
 use crate::store::{PartReader, Reader, Store};
 use crate::threads;
 
 const BATCH_SESSIONS: usize = 4000;
-/// Fewer sessions than this do not earn a thread of their own.
+/// One more thread is started for each this many sessions.
 const THREAD_SESSIONS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ type WithText = (Document, Vec<Chunk>);
 
 struct Batch {
     documents: Vec<Document>,
-    intake: Intake,
+    text: TextBatch,
     /// The weight at which it is saved.
     limit: usize,
 }
@@ -40,7 +40,7 @@ struct Work<'a> {
     queues: Vec<Queue<'a>>,
     shared: Option<Mutex<Batch>>,
     /// The sessions that had checkpoints at the start. Most have none, and are spared the query.
-    long: HashSet<Number>,
+    long: HashSet<SessionNumber>,
     progress: &'a Progress,
     done: Mutex<usize>,
     total: usize,
@@ -49,7 +49,7 @@ struct Work<'a> {
 /// One store's sessions, newest first.
 struct Queue<'a> {
     store: &'a dyn Store,
-    sessions: Vec<(Number, Arc<Session>)>,
+    sessions: Vec<(SessionNumber, Arc<Session>)>,
     next: AtomicUsize,
 }
 
@@ -63,22 +63,22 @@ impl Catalog {
         pace: Pace,
         progress: &Progress,
     ) -> Result<Vec<String>> {
-        let shelves = stores.iter().map(|store| self.shelf(store.id()));
-        let shelves = shelves.collect::<Result<Vec<_>>>()?;
-        self.index_shelves(stores.iter().copied().zip(&shelves), wanted, pace, progress)
+        let listings = stores.iter().map(|store| self.listing(store.id()));
+        let listings = listings.collect::<Result<Vec<_>>>()?;
+        self.index_listings(stores.iter().copied().zip(&listings), wanted, pace, progress)
     }
 
     /// The same, within parts of the stores' listings.
-    pub fn index_shelves<'a>(
+    pub fn index_listings<'a>(
         &self,
-        shelves: impl Iterator<Item = (&'a dyn Store, &'a Arc<super::Shelf>)>,
+        listings: impl Iterator<Item = (&'a dyn Store, &'a Arc<super::StoreListing>)>,
         wanted: impl Fn(&Session) -> bool,
         pace: Pace,
         progress: &Progress,
     ) -> Result<Vec<String>> {
         let mut queues = Vec::new();
-        for (store, shelf) in shelves {
-            let all = shelf.numbers.iter().zip(&shelf.sessions);
+        for (store, listing) in listings {
+            let all = listing.numbers.iter().zip(&listing.sessions);
             let stale = all.filter(|(_, session)| !session.is_indexed() && wanted(session));
             let mut sessions: Vec<_> = stale.map(|(&at, session)| (at, session.clone())).collect();
             sessions.sort_by_key(|(_, session)| std::cmp::Reverse(session.last_active));
@@ -112,11 +112,11 @@ impl Catalog {
     }
 
     /// Empty until the session has been indexed.
-    pub fn summaries(&self, numbers: &[Option<Number>]) -> Result<Vec<Summary>> {
+    pub fn summaries(&self, numbers: &[Option<SessionNumber>]) -> Result<Vec<Summary>> {
         self.read(|connection| {
             let mut statement = connection
                 .prepare_cached("SELECT goal, outcome FROM summaries WHERE number = ?")?;
-            let summary = |number: &Option<Number>| {
+            let summary = |number: &Option<SessionNumber>| {
                 let found = statement.query_row([number.map(|n| n.0)], |row| {
                     Ok(Summary { goal: row.get(0)?, outcome: row.get(1)? })
                 });
@@ -127,8 +127,8 @@ impl Catalog {
     }
 
     /// Returns how many of the documents were taken.
-    fn save(&self, Batch { documents, intake, .. }: Batch) -> Result<usize> {
-        let text = intake.finish();
+    fn save(&self, Batch { documents, text, .. }: Batch) -> Result<usize> {
+        let text = text.finish();
         self.write(|connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -149,17 +149,17 @@ impl Catalog {
 
 impl Batch {
     fn up_to(limit: usize) -> Self {
-        Self { documents: Vec::new(), intake: Intake::default(), limit }
+        Self { documents: Vec::new(), text: TextBatch::default(), limit }
     }
 
-    /// Gives up all that it holds once it is full.
+    /// Once the batch is full, returns it and starts an empty one.
     fn add(&mut self, (document, chunks): WithText) -> Option<Self> {
         match document.is_new {
-            true => self.intake.add_new(document.number, chunks),
-            false => self.intake.add_changed(document.number, document.stretch.base.chunks, chunks),
+            true => self.text.add_new(document.number, chunks),
+            false => self.text.add_changed(document.number, document.stretch.base.chunks, chunks),
         }
         self.documents.push(document);
-        let is_full = self.intake.weight() >= self.limit || self.documents.len() >= BATCH_SESSIONS;
+        let is_full = self.text.weight() >= self.limit || self.documents.len() >= BATCH_SESSIONS;
         is_full.then(|| self.take())
     }
 
@@ -205,7 +205,7 @@ impl Work<'_> {
     fn read(
         &self,
         reader: &mut dyn Reader,
-        number: Number,
+        number: SessionNumber,
         session: &Session,
     ) -> Result<Result<Option<WithText>>> {
         let saved = self.long.contains(&number).then(|| self.catalog.checkpoints(number));

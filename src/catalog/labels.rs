@@ -3,7 +3,7 @@
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
-use super::row::{COLUMNS, Number, decode};
+use super::row::{COLUMNS, SessionNumber, decode};
 use crate::session::label::Label;
 use crate::session::label::twins::{self, Twin};
 use crate::session::{Result, Stamp, StoreId};
@@ -12,9 +12,13 @@ pub(super) fn hash(name: &str) -> i64 {
     Stamp::of(&name.to_lowercase()).0
 }
 
-/// Notes a session's label, or that it has none. If that is news, its twins are due to be told
-/// apart.
-pub(super) fn save(connection: &Connection, number: Number, label: Option<&Label>) -> Result<()> {
+/// Notes a session's label, or that it has none. If it has changed, the sessions that share the old
+/// or the new label are queued for [`settle`].
+pub(super) fn save(
+    connection: &Connection,
+    number: SessionNumber,
+    label: Option<&Label>,
+) -> Result<()> {
     let new = label.map(|label| (hash(&label.text), label.clues.clone()));
     let mut select =
         connection.prepare_cached("SELECT hash, clues FROM labels WHERE number = ?")?;
@@ -77,7 +81,7 @@ fn tell_apart(connection: &Connection, hash: i64) -> Result<()> {
     let (mut rows, mut found) = (select.query([hash])?, Vec::new());
     while let Some(row) = rows.next()? {
         let session = decode(row, &StoreId::default())?;
-        found.push((Number(row.get(0)?), session, row.get::<_, String>("clues")?));
+        found.push((SessionNumber(row.get(0)?), session, row.get::<_, String>("clues")?));
     }
     let twins: Vec<Twin<'_>> = (found.iter())
         .map(|(_, session, clues)| Twin {

@@ -6,12 +6,12 @@ mod document;
 mod folders;
 mod index;
 mod labels;
+mod listing;
+mod min_hash;
 mod parts;
 mod refresh;
 mod row;
 mod secrets;
-mod shelf;
-mod sketch;
 mod text;
 
 use std::collections::{HashMap, HashSet};
@@ -23,12 +23,12 @@ use rusqlite::{Connection, TransactionBehavior};
 
 pub use folders::Folder;
 pub use index::Pace;
+pub use listing::{StoreListing, Version};
+pub use min_hash::{Feature, MinHash, Sample};
 pub use parts::PartPlace;
 pub use refresh::Extent;
-pub use row::Number;
+pub use row::SessionNumber;
 pub use secrets::Scanned;
-pub use shelf::{Shelf, Version};
-pub use sketch::{Feature, Sample, Sketch};
 pub use text::{Field, Phrase, Postings, Term};
 
 use crate::session::{Error, ErrorKind, Key, Result, StoreId};
@@ -40,12 +40,12 @@ pub struct Catalog {
     writing: Mutex<Option<Connection>>,
     /// Opened only when two threads read at once.
     second_reading: Mutex<Option<Connection>>,
-    /// Of the file that the connections have open.
+    /// The inode of the file that the connections have open.
     inode: Mutex<Option<u64>>,
-    shelves: Mutex<HashMap<StoreId, Arc<Shelf>>>,
+    listings: Mutex<HashMap<StoreId, Arc<StoreListing>>>,
 }
 
-/// A panic elsewhere leaves a cache no less usable.
+/// Ignores poisoning: the cache is still usable after another thread has panicked.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -59,7 +59,7 @@ impl Catalog {
             second_reading: Mutex::default(),
             writing: Mutex::default(),
             inode: Mutex::default(),
-            shelves: Mutex::default(),
+            listings: Mutex::default(),
         }
     }
 
@@ -79,7 +79,7 @@ impl Catalog {
     fn close(&self) -> [MutexGuard<'_, Option<Connection>>; 3] {
         let mut connections = [&self.writing, &self.reading, &self.second_reading].map(locked);
         connections.iter_mut().for_each(|connection| **connection = None);
-        locked(&self.shelves).clear();
+        locked(&self.listings).clear();
         *locked(&self.inode) = None;
         connections
     }
@@ -101,14 +101,14 @@ impl Catalog {
         if keys.is_empty() {
             return Ok(());
         }
-        self.write(|connection| shelf::forget(connection, keys)).or_else(|_| self.discard())
+        self.write(|connection| listing::forget(connection, keys)).or_else(|_| self.discard())
     }
 
-    /// Drops these sessions, should their store not have been looked at since they went, and
-    /// rewrites the file so that no word of any session that has left it is in its bytes.
+    /// Drops these sessions if they are still listed, and rewrites the file so that no text of any
+    /// removed session is left in its free space.
     pub fn scrub(&self, gone: &HashSet<Key>) -> Result<()> {
         self.write(|connection| {
-            shelf::forget(connection, gone)?;
+            listing::forget(connection, gone)?;
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             text::purge(&transaction)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::database::encode;
 use super::text::{self, Chunk};
-use super::{Catalog, Number, Sketch};
+use super::{Catalog, MinHash, SessionNumber};
 use crate::session::label::Label;
 use crate::session::{
     Error, ErrorKind, Measure, MeasureDraft, Result, Session, Stamp, Summary, SummaryDraft,
@@ -26,7 +26,7 @@ pub(super) struct Gathered {
     end: u64,
     measure: MeasureDraft,
     summary: SummaryDraft,
-    sketch: Sketch,
+    min_hash: MinHash,
     calls: u64,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Gathered {
 pub(super) struct Ending {
     pub measure: Measure,
     pub summary: Summary,
-    pub sketch: Sketch,
+    pub min_hash: MinHash,
     pub label: Option<Label>,
 }
 
@@ -50,8 +50,9 @@ impl Gathered {
     /// Returns the part's text.
     pub fn add(&mut self, Part { transcript, end, .. }: &Part) -> Vec<Chunk> {
         let before = self.measure.messages();
-        let chunks = text::chunks(transcript, before, |role, folded| self.sketch.add(role, folded));
-        self.calls = self.sketch.add_tool_calls(transcript, self.calls);
+        let chunks =
+            text::chunks(transcript, before, |role, folded| self.min_hash.add(role, folded));
+        self.calls = self.min_hash.add_tool_calls(transcript, self.calls);
         self.measure.add(transcript);
         self.summary.add(transcript);
         (self.parts, self.chunks, self.end) = (self.parts + 1, self.chunks + chunks.len(), *end);
@@ -60,12 +61,12 @@ impl Gathered {
 
     pub fn finish(self, session: &Session) -> Ending {
         let (measure, label) = session.measured(self.measure, &self.summary);
-        let (summary, sketch) = (self.summary.finish_masked(), self.sketch.finish(self.calls));
-        Ending { measure, summary, sketch, label }
+        let (summary, min_hash) = (self.summary.finish_masked(), self.min_hash.finish(self.calls));
+        Ending { measure, summary, min_hash, label }
     }
 
     fn stamp(&self) -> Stamp {
-        Stamp::of(&(self.chunks, self.end, self.sketch.said, self.calls))
+        Stamp::of(&(self.chunks, self.end, self.min_hash.said, self.calls))
     }
 }
 
@@ -80,13 +81,13 @@ pub(super) struct Stretch {
 impl Stretch {
     /// Whether the parts before it are still as they were read. Another librarian may have
     /// replaced them.
-    pub fn fits(&self, connection: &Connection, session: Number) -> Result<bool> {
+    pub fn fits(&self, connection: &Connection, session: SessionNumber) -> Result<bool> {
         let sql = "SELECT 1 FROM parts WHERE session = ? AND part = ? AND stamp = ?";
         let wanted = || (session.0, self.base.parts as i64, self.base.stamp().0);
         Ok(self.base.parts == 0 || connection.prepare_cached(sql)?.exists(wanted())?)
     }
 
-    pub fn save(&self, connection: &Connection, session: Number) -> Result<()> {
+    pub fn save(&self, connection: &Connection, session: SessionNumber) -> Result<()> {
         let sql = "DELETE FROM parts WHERE session = ? AND part >= ?";
         connection.prepare_cached(sql)?.execute((session.0, self.base.parts as i64))?;
         let Some(last) = self.checkpoints.last() else { return Ok(()) };
@@ -106,9 +107,9 @@ impl Stretch {
     }
 }
 
-pub(super) fn sessions_with_parts(connection: &Connection) -> Result<HashSet<Number>> {
+pub(super) fn sessions_with_parts(connection: &Connection) -> Result<HashSet<SessionNumber>> {
     let mut select = connection.prepare_cached("SELECT DISTINCT session FROM parts")?;
-    Ok(select.query_map([], |row| row.get(0).map(Number))?.collect::<Result<_, _>>()?)
+    Ok(select.query_map([], |row| row.get(0).map(SessionNumber))?.collect::<Result<_, _>>()?)
 }
 
 fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
@@ -118,7 +119,7 @@ fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
 
 impl Catalog {
     /// Oldest first.
-    pub(super) fn checkpoints(&self, session: Number) -> Result<Vec<Checkpoint<Gathered>>> {
+    pub(super) fn checkpoints(&self, session: SessionNumber) -> Result<Vec<Checkpoint<Gathered>>> {
         self.read(|connection| {
             let sql = "SELECT bookmark, state FROM parts INDEXED BY checkpoints
                        WHERE session = ? AND state IS NOT NULL ORDER BY part";
@@ -132,13 +133,13 @@ impl Catalog {
         })
     }
 
-    pub fn has_parts(&self, session: Number) -> Result<bool> {
+    pub fn has_parts(&self, session: SessionNumber) -> Result<bool> {
         let sql = "SELECT 1 FROM parts WHERE session = ?";
         self.read(|connection| Ok(connection.prepare_cached(sql)?.exists([session.0])?))
     }
 
     /// The part that this chunk was made from.
-    pub fn part_with(&self, session: Number, chunk: usize) -> Result<PartPlace> {
+    pub fn part_with(&self, session: SessionNumber, chunk: usize) -> Result<PartPlace> {
         self.read(|connection| {
             let sql = "SELECT part, messages, bookmark FROM parts
                        WHERE session = ? AND chunks <= ? ORDER BY part DESC";

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::database::{self, encode};
-use super::shelf::{self, State};
-use super::{Catalog, Number, Shelf, folders, labels};
+use super::listing::{self, StoreRow};
+use super::{Catalog, SessionNumber, StoreListing, folders, labels};
 use crate::session::{Result, Session, SessionId, Stamp, StoreId};
 use crate::store::{Known, Scan, Store};
 use crate::{disk, threads};
@@ -21,16 +21,16 @@ pub enum Extent {
 }
 
 /// Each row by its digest.
-type Rows = HashMap<Stamp, Number>;
+type Rows = HashMap<Stamp, SessionNumber>;
 
 /// The listing as a scan began.
 struct Before<'a> {
     catalog: &'a Catalog,
     store: &'a StoreId,
-    state: &'a State,
+    state: &'a StoreRow,
     /// These two are loaded while the store is scanned.
     rows: OnceLock<Result<Rows>>,
-    shelf: OnceLock<Result<Arc<Shelf>>>,
+    listing: OnceLock<Result<Arc<StoreListing>>>,
 }
 
 impl Before<'_> {
@@ -54,8 +54,8 @@ impl Known for Before<'_> {
     }
 
     fn sessions(&self) -> &[Arc<Session>] {
-        let shelf = self.shelf.get_or_init(|| self.catalog.shelf(self.store));
-        shelf.as_ref().map_or(&[], |shelf| &shelf.sessions)
+        let listing = self.listing.get_or_init(|| self.catalog.listing(self.store));
+        listing.as_ref().map_or(&[], |listing| &listing.sessions)
     }
 }
 
@@ -64,7 +64,7 @@ impl Catalog {
     /// could not be read, in which case the listing stays as it was.
     pub fn refresh(&self, store: &dyn Store, extent: Extent) -> Result<Result<Vec<String>>> {
         self.follow_file();
-        let state = self.read(|connection| State::read(connection, store.id()))?;
+        let state = self.read(|connection| StoreRow::read(connection, store.id()))?;
         if state.stamp.is_some() && state.stamp == store.stamp() {
             return Ok(Ok(serde_json::from_str(&state.warnings).unwrap_or_default()));
         }
@@ -79,7 +79,7 @@ impl Catalog {
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction
                 .execute("INSERT OR IGNORE INTO stores (store) VALUES (?)", [store.id().token()])?;
-            let now = State::read(&transaction, store.id())?;
+            let now = StoreRow::read(&transaction, store.id())?;
             // Another librarian's scan may be newer than ours. Under the lock, none can be.
             if now.has_scans_since(&state) {
                 let rows = digests(&transaction, &now).into();
@@ -97,38 +97,38 @@ impl Catalog {
     fn scan(
         &self,
         store: &dyn Store,
-        state: &State,
+        state: &StoreRow,
         rows: OnceLock<Result<Rows>>,
         extent: Extent,
     ) -> Result<Result<Update>> {
         // Taken first, so that a write during the scan is noticed next time.
         let stamp = store.stamp();
         let before =
-            Before { catalog: self, store: store.id(), state, rows, shelf: OnceLock::new() };
+            Before { catalog: self, store: store.id(), state, rows, listing: OnceLock::new() };
         let load = || {
             before.rows();
             (extent == Extent::Whole).then(|| before.sessions());
         };
         let scanned = threads::beside(load, || store.scan(&before)).1;
-        before.shelf.into_inner().transpose()?;
+        before.listing.into_inner().transpose()?;
         let rows = before.rows.into_inner().transpose()?.unwrap_or_default();
         Ok(scanned.map(|scan| Update::of(rows, scan, stamp)))
     }
 }
 
-fn digests(connection: &Connection, store: &State) -> Result<Rows> {
+fn digests(connection: &Connection, store: &StoreRow) -> Result<Rows> {
     let sql = "SELECT digest, number FROM sessions WHERE store = ?";
     let mut select = connection.prepare_cached(sql)?;
-    let rows =
-        select.query_map([store.number], |row| Ok((Stamp(row.get(0)?), Number(row.get(1)?))));
+    let rows = select
+        .query_map([store.number], |row| Ok((Stamp(row.get(0)?), SessionNumber(row.get(1)?))));
     Ok(rows?.collect::<Result<Vec<_>, _>>()?.into_iter().collect())
 }
 
 /// What makes the catalog agree with a scan.
 struct Update {
     changed: Vec<Session>,
-    /// The rows that the scan did not vouch for. Each has changed or gone.
-    doubtful: Vec<Number>,
+    /// The rows that the scan did not report as unchanged. Each has changed or gone.
+    doubtful: Vec<SessionNumber>,
     stamp: Option<Stamp>,
     memo: Vec<u8>,
     warnings: Vec<String>,
@@ -154,15 +154,15 @@ impl Update {
         serde_json::Value::from(self.warnings.clone()).to_string()
     }
 
-    fn is_in(&self, store: &State) -> bool {
+    fn is_in(&self, store: &StoreRow) -> bool {
         self.changed.is_empty()
             && self.doubtful.is_empty()
             && (self.stamp, &self.memo) == (store.stamp, &store.memo)
             && self.encoded_warnings() == store.warnings
     }
 
-    fn save(&self, connection: &Connection, store: &State) -> Result<()> {
-        let (mut numbers, mut gone) = (HashMap::<SessionId, Number>::default(), Vec::new());
+    fn save(&self, connection: &Connection, store: &StoreRow) -> Result<()> {
+        let (mut numbers, mut gone) = (HashMap::<SessionId, SessionNumber>::default(), Vec::new());
         let mut select = connection.prepare("SELECT id FROM sessions WHERE number = ?")?;
         for &number in &self.doubtful {
             let id: String = select.query_row([number.0], |row| row.get(0))?;
@@ -193,7 +193,7 @@ impl Update {
         }
         folders::note(connection, &self.changed)?;
         gone.extend(numbers.into_values());
-        shelf::remove(connection, &mut gone)?;
+        listing::remove(connection, &mut gone)?;
         if written > 0 {
             labels::settle(connection)?;
         }

@@ -7,9 +7,9 @@ use crate::session::{Error, ErrorKind, Key, Result, Session, Stamp, StoreId};
 /// What [`decode`] reads.
 pub(super) const COLUMNS: &str = "number, id, listing, measure, digest, distinct_label";
 
-/// A session's row in the catalog. It is never used again.
+/// A session's row id in the catalog. Ids are not reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Number(pub i64);
+pub struct SessionNumber(pub i64);
 
 pub(super) fn decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Result<Session> {
     try_decode(row, store).ok_or_else(|| Error::new(ErrorKind::Damaged, "a row cannot be decoded"))

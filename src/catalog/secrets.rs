@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use rusqlite::TransactionBehavior;
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, Number, database};
+use super::{Catalog, SessionNumber, database};
 use crate::session::{Result, Stamp};
 use crate::store::secrets::Found;
 
 /// Stored by position: raise the catalog's version when a field or a rule changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scanned {
-    /// Of the session, and of the key that the secrets' ids were made with.
+    /// A fingerprint of the session, and of the key that the secrets' ids were made with.
     pub stamp: Stamp,
     pub secrets: Vec<Found>,
     /// Its title without them, if that has any.
@@ -20,14 +20,14 @@ pub struct Scanned {
 }
 
 impl Catalog {
-    pub fn scanned(&self) -> Result<HashMap<Number, Scanned>> {
+    pub fn scanned(&self) -> Result<HashMap<SessionNumber, Scanned>> {
         self.read(|connection| {
             let mut statement = connection.prepare_cached("SELECT number, found FROM secrets")?;
             let (mut rows, mut all) = (statement.query([])?, HashMap::new());
             while let Some(row) = rows.next()? {
                 let scanned =
                     row.get_ref(1)?.as_blob().ok().and_then(|it| postcard::from_bytes(it).ok());
-                all.extend(Some(Number(row.get(0)?)).zip(scanned));
+                all.extend(Some(SessionNumber(row.get(0)?)).zip(scanned));
             }
             Ok(all)
         })
@@ -35,7 +35,7 @@ impl Catalog {
 
     pub fn save_scanned<'a>(
         &self,
-        scanned: impl Iterator<Item = (Number, &'a Scanned)>,
+        scanned: impl Iterator<Item = (SessionNumber, &'a Scanned)>,
     ) -> Result<()> {
         self.write(|connection| {
             let transaction =

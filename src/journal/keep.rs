@@ -3,8 +3,8 @@
 
 use std::collections::HashSet;
 
-use super::log::{self, CommitNumber, Means, NewStep, Status, Step, StepId};
-use super::{Journal, Remains, Texts, Trashed, to_json};
+use super::log::{self, Backend, CommitNumber, NewStep, Status, Step, StepId};
+use super::{Journal, Texts, TrashEntry, Trashed, to_json};
 use crate::disk;
 use crate::session::{Change, FromVault, Key, Lineage, Result, Session};
 
@@ -16,7 +16,7 @@ impl CommitNumber {
 pub struct SafetyCopy<'a> {
     pub change: Change,
     pub folder: String,
-    pub remains: Remains,
+    pub trash_entry: TrashEntry,
     /// The earlier copies of which it holds everything.
     pub replaces: Vec<&'a Trashed>,
     /// The earlier copies that hold something which it lacks.
@@ -87,10 +87,10 @@ impl Journal {
                     reverses: None,
                     status: Status::Applied,
                     detail: "",
-                    means: Means::Store,
+                    backend: Backend::Store,
                     folder: &copy.folder,
                     record: None,
-                    remains: Some(&copy.remains),
+                    trash_entry: Some(&copy.trash_entry),
                 };
                 let new = log::insert(connection, CommitNumber::SAFETY_COPIES, &step)?;
                 for Trashed { step, .. } in &copy.fuller {
@@ -126,7 +126,7 @@ impl Journal {
         })
     }
 
-    /// The same, of a later copy. One of the first release's can be judged only by its size.
+    /// Whether a later copy has all of `old`. A copy from the first release is judged by size alone.
     pub fn is_held_by_copy(&self, old: &Trashed, later: &Trashed) -> Result<bool> {
         if old.session.stamp == later.session.stamp && old.session.measure == later.session.measure
         {
@@ -140,7 +140,7 @@ impl Journal {
         }
     }
 
-    /// Has these count as fuller copies until they are restored.
+    /// Flags these copies as holding something that their session has lost, until they are restored.
     pub fn flag_fuller(&self, copies: &[StepId]) -> Result<()> {
         let sql = "REPLACE INTO fuller (step, than) SELECT ?, max(id) + 1 FROM steps";
         self.write(|connection| {

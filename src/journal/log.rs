@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension, Params};
 
-use super::{Journal, Remains, damaged, marks, stores, to_json};
+use super::{Journal, TrashEntry, damaged, marks, stores, to_json};
 use crate::session::{Action, Change, Error, FolderMap, Key, Result, Session, Time};
 use crate::store::{Record, Saved};
 
@@ -26,9 +26,9 @@ pub enum Status {
     Failed,
 }
 
-/// How a step has its effect.
+/// Where a step makes its change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Means {
+pub enum Backend {
     Store,
     /// A mark in the journal.
     Mark,
@@ -40,7 +40,7 @@ pub enum Means {
 
 /// One commit in the log.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct LogEntry {
     pub number: CommitNumber,
     pub time: Time,
     pub undoes: Option<CommitNumber>,
@@ -60,7 +60,7 @@ pub struct Step {
     pub change: Change,
     pub status: Status,
     pub detail: String,
-    pub means: Means,
+    pub backend: Backend,
     pub folder: String,
 }
 
@@ -69,10 +69,10 @@ pub struct NewStep<'a> {
     pub reverses: Option<&'a Step>,
     pub status: Status,
     pub detail: &'a str,
-    pub means: Means,
+    pub backend: Backend,
     pub folder: &'a str,
     pub record: Option<&'a Record>,
-    pub remains: Option<&'a Remains>,
+    pub trash_entry: Option<&'a TrashEntry>,
 }
 
 impl Status {
@@ -89,7 +89,7 @@ impl Status {
     }
 }
 
-impl Means {
+impl Backend {
     const ALL: [Self; 4] = [Self::Store, Self::Mark, Self::Nothing, Self::Emptied];
 
     pub(super) fn name(self) -> &'static str {
@@ -103,7 +103,7 @@ impl Means {
 }
 
 impl CommitNumber {
-    /// Why a session that this commit has not settled must be left alone.
+    /// The error for changing a session on which this commit still has a pending step.
     pub fn in_the_way(self, key: &Key) -> Error {
         Error::refused(format!("commit {self} has not finished with {key}"))
             .hint("try again in a moment, or see `librarian doctor`")
@@ -194,7 +194,7 @@ impl Journal {
     }
 
     /// Every commit, oldest first.
-    pub fn entries(&self) -> Result<Vec<Entry>> {
+    pub fn entries(&self) -> Result<Vec<LogEntry>> {
         self.read(|connection| entries(connection, "WHERE number > 0"))
     }
 
@@ -206,7 +206,7 @@ impl Journal {
     }
 
     /// Commits that are under way, or were interrupted.
-    pub fn unfinished(&self) -> Result<Vec<Entry>> {
+    pub fn unfinished(&self) -> Result<Vec<LogEntry>> {
         self.read(|connection| entries(connection, "WHERE NOT finished"))
     }
 
@@ -271,7 +271,7 @@ pub(super) fn insert(
         to_json(step.change)?,
         step.status.name(),
         step.detail,
-        step.means.name(),
+        step.backend.name(),
         step.folder,
     ))?;
     stores::note(connection, &key.store)?;
@@ -283,10 +283,10 @@ pub(super) fn insert(
             &record.body,
         ))?;
     }
-    if let Some(remains) = step.remains {
-        remains.insert(connection, StepId(id))?;
+    if let Some(trash_entry) = step.trash_entry {
+        trash_entry.insert(connection, StepId(id))?;
     }
-    if step.means == Means::Mark && step.status == Status::Applied {
+    if step.backend == Backend::Mark && step.status == Status::Applied {
         marks::apply(connection, step.change)?;
     }
     Ok(StepId(id))
@@ -298,7 +298,7 @@ fn close(connection: &Connection, number: CommitNumber) -> Result<()> {
     Ok(connection.execute(sql, [number.0]).map(drop)?)
 }
 
-fn entries(connection: &Connection, filter: &str) -> Result<Vec<Entry>> {
+fn entries(connection: &Connection, filter: &str) -> Result<Vec<LogEntry>> {
     let mut statement = connection.prepare_cached(&format!(
         "SELECT number, time, undoes, plan FROM commits {filter} ORDER BY number"
     ))?;
@@ -306,7 +306,7 @@ fn entries(connection: &Connection, filter: &str) -> Result<Vec<Entry>> {
         statement.query_map([], |row| <(i64, i64, Option<i64>, Option<String>)>::try_from(row))?;
     let entry = |(number, time, undoes, plan): (i64, i64, Option<i64>, Option<String>)| {
         let steps = steps(connection, "commit_number = ?", [number])?;
-        Ok(Entry {
+        Ok(LogEntry {
             number: CommitNumber(number),
             time: Time(time),
             undoes: undoes.map(CommitNumber),
@@ -338,10 +338,10 @@ pub(super) fn steps(
 
 /// A step with anything in it that this release does not know gets an unknown action.
 fn decode(row: &rusqlite::Row<'_>, commit: CommitNumber) -> Result<Option<Step>> {
-    let (json, status, means): (String, String, String) = (row.get(4)?, row.get(5)?, row.get(7)?);
+    let (json, status, backend): (String, String, String) = (row.get(4)?, row.get(5)?, row.get(7)?);
     let status = Status::ALL.into_iter().find(|known| known.name() == status);
-    let means = Means::ALL.into_iter().find(|known| known.name() == means);
-    let known = serde_json::from_str(&json).ok().filter(|_| status.and(means).is_some());
+    let backend = Backend::ALL.into_iter().find(|known| known.name() == backend);
+    let known = serde_json::from_str(&json).ok().filter(|_| status.and(backend).is_some());
     let Some(change): Option<Change> = known.or_else(|| later_change(&json)) else {
         return Ok(None);
     };
@@ -355,12 +355,12 @@ fn decode(row: &rusqlite::Row<'_>, commit: CommitNumber) -> Result<Option<Step>>
         // Until it is known how the step ended, its session is left alone.
         status: status.unwrap_or(Status::Pending),
         detail: unknown.map_or_else(|| row.get(6), |error| Ok(error.to_string()))?,
-        means: means.unwrap_or(Means::Store),
+        backend: backend.unwrap_or(Backend::Store),
         folder: row.get(8)?,
     }))
 }
 
-/// As much of a change as every release writes alike.
+/// Reads a later release's change, keeping only the fields that every release writes.
 fn later_change(json: &str) -> Option<Change> {
     #[derive(serde::Deserialize)]
     struct Common {

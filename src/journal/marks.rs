@@ -23,7 +23,7 @@ pub struct Mark {
 /// The marks of one store, by the id in each session's key.
 pub type Marks = HashMap<SessionId, Mark>;
 
-/// The marks under one key, for other keys to have beside their own.
+/// Copies the marks of one key to other keys, which also keep their own.
 pub struct Handover {
     pub from: SessionId,
     pub heirs: Vec<SessionId>,

@@ -6,9 +6,9 @@ mod log;
 mod marks;
 mod moves;
 mod redactions;
-mod remains;
 mod stores;
 mod trash;
+mod trash_entry;
 mod vaulted;
 
 use std::path::{Path, PathBuf};
@@ -17,11 +17,11 @@ use std::sync::{Mutex, PoisonError};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use keep::SafetyCopy;
-pub use log::{CommitNumber, Entry, Means, NewStep, Status, Step, StepId};
+pub use log::{Backend, CommitNumber, LogEntry, NewStep, Status, Step, StepId};
 pub use marks::{Handover, Marks};
-pub use remains::{Remains, Texts};
 pub use stores::KnownStore;
 pub use trash::{Forgetting, Trashed};
+pub use trash_entry::{Texts, TrashEntry};
 
 use crate::session::{Error, ErrorKind, Result};
 

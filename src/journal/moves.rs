@@ -17,7 +17,7 @@ pub(super) fn mark(connection: &Connection, key: &Key, step: FolderMap) -> Resul
     Ok(connection.prepare_cached(sql)?.execute(values).map(drop)?)
 }
 
-/// Its agent's store says where it is now.
+/// Drops a session's moves, once its agent's store has it and knows its folder.
 pub(super) fn unmark(connection: &Connection, key: &Key) -> Result<()> {
     let sql = "DELETE FROM marks WHERE (store, session, kind) = (?, ?, ?)";
     let values = (key.store.token(), key.id.as_str(), MARK);

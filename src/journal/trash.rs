@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::log::{self, CommitNumber, Means, Step, StepId};
+use super::log::{self, Backend, CommitNumber, Step, StepId};
 use super::{Journal, damaged, to_json};
 use crate::disk;
 use crate::session::secrets::Redactor;
@@ -55,7 +55,7 @@ impl Trashed {
         self.step.safety_copy()?.lineage.as_ref()
     }
 
-    /// Of several copies of one session, a restore that names none takes the highest.
+    /// Ranks the copies of one session. A restore that names no copy takes the highest.
     pub fn merit(&self) -> impl Ord + use<> {
         (!self.restored).then(|| (self.is_fuller, self.session.messages()))
     }
@@ -125,7 +125,7 @@ impl Journal {
                 let mentions_gone = mentions_gone && !stays;
                 let is_copy = holds_copy && !stays && keys.contains(&step.change.key);
                 if is_gone || is_copy || chains.contains(&step.chain) {
-                    step.means = Means::Emptied;
+                    step.backend = Backend::Emptied;
                     step.change.action.forget_secrets();
                     for table in ["records", "remains", "fuller"] {
                         connection
@@ -141,7 +141,7 @@ impl Journal {
                 if is_gone {
                     forget_words(&mut step.change);
                 }
-                let values = (to_json(&step.change)?, step.detail, step.means.name(), step.id.0);
+                let values = (to_json(&step.change)?, step.detail, step.backend.name(), step.id.0);
                 connection
                     .prepare_cached(
                         "UPDATE steps SET change = ?, detail = ?, means = ? WHERE id = ?",

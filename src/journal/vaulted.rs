@@ -2,7 +2,7 @@
 //! that need no copy of their own since the vault has one.
 
 use super::Journal;
-use super::log::{self, CommitNumber, Means, Step, StepId};
+use super::log::{self, Backend, CommitNumber, Step, StepId};
 use crate::session::{Action, FromVault, Key, Result, Withdrawn};
 
 impl Step {
@@ -14,7 +14,8 @@ impl Step {
 }
 
 impl Journal {
-    /// Of the steps that stand, or may. Each says whether the trash has been emptied of it.
+    /// The vault copies hidden by steps that are in effect or pending. The flag is set once the
+    /// step has been emptied from the trash.
     pub fn withdrawals(&self) -> Result<Vec<(Withdrawn, bool)>> {
         let filter = r#"instr(change, '"withdraws":') AND status IN ('applied', 'pending')
             AND NOT EXISTS (
@@ -22,8 +23,8 @@ impl Journal {
                     AND later.id > steps.id AND later.status = 'applied'
             )"#;
         let steps = self.read(|connection| log::steps(connection, filter, []))?.into_iter();
-        let each = |Step { change, means, .. }| {
-            change.withdraws.into_iter().map(move |it| (it, means == Means::Emptied))
+        let each = |Step { change, backend, .. }| {
+            change.withdraws.into_iter().map(move |it| (it, backend == Backend::Emptied))
         };
         Ok(steps.flat_map(each).collect())
     }
@@ -44,7 +45,8 @@ impl Journal {
                 AND change ->> 'action' IN ('offload', 'restore', 'delete') GROUP BY store, session
         )";
         let mut steps = self.read(|connection| log::steps(connection, filter, []))?;
-        steps.retain(|step| step.change.action == Action::Offload && step.means == Means::Store);
+        steps
+            .retain(|step| step.change.action == Action::Offload && step.backend == Backend::Store);
         Ok(steps)
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Library;
 use crate::disk;
-pub use crate::search::asides::{Aside, Origin};
+pub use crate::search::tool_matches::{Origin, ToolMatch};
 pub use crate::search::vocabulary::Vocabulary;
 use crate::session::{Error, Key, Result, Session};
 use crate::store::Standing;

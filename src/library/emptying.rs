@@ -167,11 +167,11 @@ impl Library {
         self.erase(&shown.erasure, &shown.forgetting)?;
         self.forget_safety_copies(&shown.copies)?;
         let forgotten = || shown.copies.iter().filter(|copy| erased.contains(&copy.session.key));
-        self.mending(|| {
+        self.rebuilding_if_damaged(|| {
             self.forget_folders(forgotten().filter_map(|it| it.session.cwd.as_deref()))
         })?;
         let erased = &(erased | &shown.erasure.keys);
-        self.mending(|| self.catalog.scrub(erased))?;
+        self.rebuilding_if_damaged(|| self.catalog.scrub(erased))?;
         self.meaning.vectors.erase(erased)?;
         if !erased.is_empty() {
             // Past searches may hold their words too.

@@ -30,9 +30,9 @@ impl Library {
     /// Gives the marks of an id that several sessions have come to share to each that may be the
     /// one that was marked. One that began afterwards cannot be.
     fn find_owner(&self, store: &StoreId, id: &SessionId) -> Result<Option<String>> {
-        let shelf = self.catalog.shelf(store)?;
+        let listing = self.catalog.listing(store)?;
         let marked_at = self.journal.last_change(store, id)?;
-        let sharers = shelf.sessions.iter().filter(|session| session.id == *id);
+        let sharers = listing.sessions.iter().filter(|session| session.id == *id);
         let (earlier, later): (Vec<_>, Vec<_>) =
             sharers.partition(|session| marked_at.is_none_or(|time| session.started_at <= time));
         let (owners, others) = if earlier.is_empty() { (later, earlier) } else { (earlier, later) };
@@ -48,9 +48,9 @@ impl Library {
 
     /// A chain's key is its first segment, which its agent may sweep and a restore may bring back.
     fn follow_segments(&self, store: &StoreId, marks: &Marks) -> Result<()> {
-        let (shelf, known) = (self.catalog.shelf(store)?, self.journal.marked_segments(store)?);
+        let (listing, known) = (self.catalog.listing(store)?, self.journal.marked_segments(store)?);
         let (mut handovers, mut segments) = (Vec::new(), Vec::new());
-        for session in shelf
+        for session in listing
             .sessions
             .iter()
             .filter(|session| !session.has_suffixed_key() && session.vaulted.is_none())

@@ -133,9 +133,9 @@ impl store::Known for Listed<'_> {
 
 /// What can be said of any agent's store. It is read past the catalog, which may be at fault.
 fn listing(library: &Library, store: &dyn Store) -> Result<Vec<Finding>> {
-    let shelf = library.catalog.shelf(store.id()).unwrap_or_default();
-    let by_digest = shelf.sessions.iter().map(|session| (session.digest, &**session)).collect();
-    let known = Listed { sessions: &shelf.sessions, by_digest };
+    let listing = library.catalog.listing(store.id()).unwrap_or_default();
+    let by_digest = listing.sessions.iter().map(|session| (session.digest, &**session)).collect();
+    let known = Listed { sessions: &listing.sessions, by_digest };
     let scan = store.scan(&known)?;
     let unchanged = scan.unchanged.iter().filter_map(|digest| known.by_digest.get(digest).copied());
     let sessions: Vec<_> = unchanged.chain(&scan.sessions).collect();

@@ -10,7 +10,7 @@ use crate::session::{Error, Key, Result, Session, SessionId, Time};
 use crate::sightings::{Sighting, Sightings, Source};
 use crate::store::Sequel;
 
-/// No list is empty, and the first of each is the best guess.
+/// The candidates to resume. No list is empty, and the first of each is the best guess.
 pub enum Last {
     OfTerminal(Arc<Session>),
     /// The last that is known of this terminal, then those of its folder to which its agent may

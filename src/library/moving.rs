@@ -208,7 +208,7 @@ impl Library {
             return Ok(());
         }
         self.refresh()?;
-        self.mending(|| self.move_projects(&moves))
+        self.rebuilding_if_damaged(|| self.move_projects(&moves))
     }
 }
 

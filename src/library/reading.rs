@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use super::{Library, locked};
-use crate::catalog::{Extent, Pace, Shelf};
+use crate::catalog::{Extent, Pace, StoreListing};
 use crate::journal::Marks;
 use crate::panes::{Census, Open};
 use crate::search::{Layer, OutOfView, Query, Results, Search, Sort, View};
@@ -131,8 +131,8 @@ impl Library {
                 marks.get(&session.key.id).is_some_and(|mark| mark.pinned)
                     && store.needs_safety_copy(session)
             };
-            let shelf = self.mending(|| self.catalog.shelf(store.id()))?;
-            at_risk.extend(shelf.sessions.iter().filter(is_at_risk).cloned());
+            let listing = self.rebuilding_if_damaged(|| self.catalog.listing(store.id()))?;
+            at_risk.extend(listing.sessions.iter().filter(is_at_risk).cloned());
         }
         if at_risk.is_empty() { Ok(Vec::new()) } else { self.planner().keep(&at_risk) }
     }
@@ -140,7 +140,7 @@ impl Library {
     /// Looks at the stores unless that has been done, and returns the number of the last look.
     pub(super) fn look_once(&self) -> Result<u64> {
         if locked(&self.seen).looks == 0 {
-            self.mending(|| self.look(Extent::Whole))?;
+            self.rebuilding_if_damaged(|| self.look(Extent::Whole))?;
         }
         Ok(locked(&self.seen).looks)
     }
@@ -225,7 +225,7 @@ impl Library {
                     }
                 }
                 Err(cause) => {
-                    let is_listed = !self.catalog.shelf(store.id())?.sessions.is_empty();
+                    let is_listed = !self.catalog.listing(store.id())?.sessions.is_empty();
                     let stale = if is_listed {
                         " (its sessions are shown as they were last seen)"
                     } else {
@@ -250,7 +250,7 @@ impl Library {
     }
 
     /// Runs `work`, and again on a new catalog if the old one proves damaged.
-    pub(super) fn mending<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+    pub(super) fn rebuilding_if_damaged<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
         match work() {
             Err(error) if error.kind == ErrorKind::Damaged => {
                 self.catalog.discard()?;
@@ -263,29 +263,29 @@ impl Library {
 
     /// The library as the catalog has it. The same `Arc` comes back until something changes.
     pub(super) fn view(&self) -> Result<Arc<View>> {
-        let shelves = self.mending(|| {
+        let listings = self.rebuilding_if_damaged(|| {
             self.stores
                 .iter()
-                .map(|store| self.catalog.shelf(store.id()))
+                .map(|store| self.catalog.listing(store.id()))
                 .collect::<Result<Vec<_>>>()
         })?;
-        let layers = self.layers(shelves);
+        let layers = self.layers(listings);
         let mut seen = locked(&self.seen);
         let view = seen.view.take().filter(|view| view.is_of(&layers));
         Ok(seen.view.insert(view.unwrap_or_else(|| Arc::new(View::new(layers)))).clone())
     }
 
-    /// The shelves are in step with the stores.
-    pub(super) fn layers(&self, shelves: Vec<Arc<Shelf>>) -> Vec<Layer> {
-        let layer = |(store, shelf): (&Arc<dyn Store>, _)| {
+    /// `listings` has one for each store, in the same order.
+    pub(super) fn layers(&self, listings: Vec<Arc<StoreListing>>) -> Vec<Layer> {
+        let layer = |(store, listing): (&Arc<dyn Store>, _)| {
             // A damaged journal must not hide the sessions, so the layer keeps the error.
             let (id, marks) = (store.id(), self.marks(store.id()));
             let seen = locked(&self.seen);
             let signs = seen.signs.get(id).cloned().unwrap_or_default();
             let open = seen.open.get(id).cloned().unwrap_or_default();
-            Layer { store: id.clone(), standing: store.standing(), shelf, marks, signs, open }
+            Layer { store: id.clone(), standing: store.standing(), listing, marks, signs, open }
         };
-        self.stores.iter().zip(shelves).map(layer).collect()
+        self.stores.iter().zip(listings).map(layer).collect()
     }
 
     pub(super) fn searching<'a>(&'a self, view: &'a View) -> Search<'a> {
@@ -322,7 +322,7 @@ impl Library {
             .map(|store| &**store)
             .filter(|store| store.standing() == Standing::OtherProfile);
         let stores: Vec<&dyn Store> = self.current().chain(others).collect();
-        self.mending(|| self.catalog.index(&stores, &wanted, pace, progress))
+        self.rebuilding_if_damaged(|| self.catalog.index(&stores, &wanted, pace, progress))
     }
 
     /// Answers from the catalog as it is, however much of the index there is.
@@ -337,7 +337,8 @@ impl Library {
         sort: Sort,
         progress: &Progress,
     ) -> Result<Results> {
-        let mut results = self.mending(|| self.run(ranking, query, sort, progress))?;
+        let mut results =
+            self.rebuilding_if_damaged(|| self.run(ranking, query, sort, progress))?;
         if query.has_words() && !results.hits.is_empty() {
             self.count_trashed(query, &mut results, progress);
         }
@@ -347,7 +348,7 @@ impl Library {
     /// Answers in full, first indexing whatever the answer depends on.
     pub fn find(&self, query: &Query, sort: Sort, progress: &Progress) -> Result<Results> {
         let needs_index = query.needs_index() || sort.needs_index();
-        let mut results = self.mending(|| {
+        let mut results = self.rebuilding_if_damaged(|| {
             if needs_index {
                 self.index_all(Pace::Urgent, progress)?;
             }
@@ -431,7 +432,7 @@ impl Library {
         sessions: &[Arc<Session>],
         progress: &Progress,
     ) -> Result<Vec<Described>> {
-        self.mending(|| {
+        self.rebuilding_if_damaged(|| {
             let view = self.view()?;
             let listed = view.get_all(sessions).into_iter().flatten();
             let lacking: HashSet<&Key> =

@@ -217,7 +217,8 @@ impl Library {
         let ids: HashSet<&String> =
             chosen.iter().flat_map(|(_, handles)| handles).map(|it| &it.id).collect();
         let keys: HashSet<&Key> = chosen.iter().map(|(session, _)| &session.key).collect();
-        let (view, scanned) = (self.view()?, self.mending(|| self.catalog.scanned())?);
+        let (view, scanned) =
+            (self.view()?, self.rebuilding_if_damaged(|| self.catalog.scanned())?);
         let holds = |number| {
             scanned.get(&number).is_some_and(|it| it.secrets.iter().any(|it| ids.contains(&it.id)))
         };

@@ -109,7 +109,8 @@ impl Library {
 
     pub fn secrets_of(&self, sessions: &[Arc<Session>], progress: &Progress) -> Result<Secrets> {
         let (mut all, mut holding) = (Secrets::default(), Vec::new());
-        let outcomes = self.mending(|| self.scan(&*self.view()?, sessions, progress))?;
+        let outcomes =
+            self.rebuilding_if_damaged(|| self.scan(&*self.view()?, sessions, progress))?;
         for (session, outcome) in sessions.iter().cloned().zip(outcomes) {
             match outcome {
                 Ok(found) if found.secrets.is_empty() => all.scanned += 1,

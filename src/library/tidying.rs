@@ -12,7 +12,7 @@ use super::{Library, Purpose, Selected, Selection, Selector, Staged, Status};
 use crate::session::{Action, Author, Change, Error, Key, Progress, Result, Session, Time};
 use crate::store::Standing;
 pub use crate::tidy::stats::{Group, Period, Stats, StatsTable, Totals};
-use crate::tidy::{self, Entry, Proposals, Surroundings};
+use crate::tidy::{self, IndexedSession, Proposals, Surroundings};
 pub use crate::tidy::{Comparison, Find, Job, Rules, Side, group_runs};
 
 #[derive(Clone)]
@@ -33,7 +33,7 @@ impl Library {
     /// Stages a cleanup of what the query selects, or with none of all that is listed. If it is
     /// cancelled, nothing is staged.
     pub fn tidy(&self, typed: &str, rules: &Rules, progress: &Progress) -> Result<Tidied> {
-        let Selected { sessions, warnings: doubts, .. } =
+        let Selected { sessions, warnings: selection_warnings, .. } =
             self.select(&Selector::Listed(typed.into()), Purpose::Change, progress)?;
         let offloadable = match rules.finds.contains(&Find::Large) && self.is_vault_on() {
             true => self.offloadable(typed, progress)?,
@@ -43,13 +43,17 @@ impl Library {
             self.proposals((&sessions, &offloadable), rules, &self.plan()?, progress)?;
         let mut staged = self.stage(changes, Selection::Bulk)?;
         staged.spared.append(&mut spared);
-        Ok(Tidied { examined: sessions.len(), staged, warnings: [doubts, warnings].concat() })
+        Ok(Tidied {
+            examined: sessions.len(),
+            staged,
+            warnings: [selection_warnings, warnings].concat(),
+        })
     }
 
     /// Archived and hidden sessions count too, as they take space. It stages nothing.
     pub fn stats(&self, typed: &str, progress: &Progress) -> Result<Stats> {
         let selector = Selector::Listed(typed.into());
-        let Selected { sessions, warnings: doubts, .. } =
+        let Selected { sessions, warnings: selection_warnings, .. } =
             self.select(&selector, Purpose::Count, progress)?;
         let mut rules = self.tidy_rules();
         rules.finds.retain(|&find| find != Find::Titles);
@@ -59,7 +63,7 @@ impl Library {
         let Proposals { changes, warnings, .. } =
             self.proposals((&tidied, &offloadable), &rules, &[], progress)?;
         Ok(Stats {
-            warnings: [doubts, warnings].concat(),
+            warnings: [selection_warnings, warnings].concat(),
             is_vault_on: self.is_vault_on(),
             disk: self.disk_use(),
             ..Stats::of(&sessions, &changes, &self.environment)
@@ -93,7 +97,7 @@ impl Library {
         plan: &[Change],
         progress: &Progress,
     ) -> Result<Proposals> {
-        let entries = self.mending(|| self.entries(sessions, progress))?;
+        let entries = self.rebuilding_if_damaged(|| self.entries(sessions, progress))?;
         let unread = sessions.len() - entries.len();
         let (view, readers) = (self.view()?, RefCell::new(HashMap::new()));
         let read = |session: &Session, depth| {
@@ -148,15 +152,23 @@ impl Library {
     }
 
     /// Those sessions whose text the catalog holds as it now is.
-    fn entries(&self, sessions: &[Arc<Session>], progress: &Progress) -> Result<Vec<Entry>> {
+    fn entries(
+        &self,
+        sessions: &[Arc<Session>],
+        progress: &Progress,
+    ) -> Result<Vec<IndexedSession>> {
         self.index(progress)?;
         let view = self.view()?;
         let listed = sessions.iter().filter_map(|session| view.get(&session.key));
         let (sessions, numbers): (Vec<_>, Vec<_>) = listed.filter(|(s, _)| s.is_indexed()).unzip();
-        let sketched = sessions.into_iter().zip(self.catalog.sketches(&numbers)?);
+        let hashed = sessions.into_iter().zip(self.catalog.min_hashes(&numbers)?);
         let entry = |(session, found): (&Arc<Session>, Option<_>)| {
-            found.map(|(sketch, goal)| Entry { session: session.clone(), sketch, goal })
+            found.map(|(min_hash, goal)| IndexedSession {
+                session: session.clone(),
+                min_hash,
+                goal,
+            })
         };
-        Ok(sketched.filter_map(entry).collect())
+        Ok(hashed.filter_map(entry).collect())
     }
 }

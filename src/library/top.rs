@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::{Described, Hit, Library, OutOfView, Query, Sort};
-use crate::catalog::{Pace, Shelf};
+use crate::catalog::{Pace, StoreListing};
 use crate::search::View;
 use crate::session::{Progress, Result, Session};
 use crate::store::Standing;
 
-/// Sessions of each store that a glance reads: more than the tallest terminal shows.
-const GLANCED: u32 = 200;
+/// How many sessions of each store are read for a first screen: more than the tallest terminal shows.
+const NEWEST_ROWS: u32 = 200;
 
 /// The first rows of the plain list, and its counts.
 pub struct Top {
@@ -20,17 +20,17 @@ pub struct Top {
 
 impl Library {
     /// For a first screen. It is empty for a query or an order that needs more than the top.
-    pub fn glance(&self, query: &Query, sort: Sort) -> Result<Vec<Hit>> {
+    pub fn first_rows(&self, query: &Query, sort: Sort) -> Result<Vec<Hit>> {
         if query.has_words() || query.needs_index() || !sort.is_by_activity() {
             return Ok(Vec::new());
         }
-        Ok(self.leading(query, &self.newest(GLANCED)?, GLANCED)?.1)
+        Ok(self.leading(query, &self.newest(NEWEST_ROWS)?, NEWEST_ROWS)?.1)
     }
 
     /// The first `limit` rows of the plain list, if they and its counts can be had without reading
     /// the whole listing. Whatever stands in the way, a full search will deal with it.
     pub fn top(&self, query: &Query, sort: Sort, limit: usize) -> Option<Top> {
-        let glanced = u32::try_from(limit).ok().filter(|&limit| limit <= GLANCED)? * 2;
+        let count = u32::try_from(limit).ok().filter(|&limit| limit <= NEWEST_ROWS)? * 2;
         if !query.is_plain() || !sort.is_by_activity() {
             return None;
         }
@@ -50,18 +50,18 @@ impl Library {
             }
         }
         let read = || {
-            let shelves = self.newest(glanced).ok()?;
-            let (view, mut hits) = self.leading(query, &shelves, glanced).ok()?;
+            let listings = self.newest(count).ok()?;
+            let (view, mut hits) = self.leading(query, &listings, count).ok()?;
             hits.truncate(limit);
-            (hits.len() == total.min(limit)).then_some((shelves, view, hits))
+            (hits.len() == total.min(limit)).then_some((listings, view, hits))
         };
-        let (shelves, mut view, mut hits) = read()?;
+        let (listings, mut view, mut hits) = read()?;
         if !hits.iter().all(|hit| hit.session.is_indexed()) {
-            let stores = self.stores.iter().map(|store| &**store).zip(&shelves);
+            let stores = self.stores.iter().map(|store| &**store).zip(&listings);
             let is_shown =
                 |session: &Session| hits.iter().any(|hit| hit.session.key == session.key);
             self.catalog
-                .index_shelves(stores, is_shown, Pace::Urgent, &Progress::default())
+                .index_listings(stores, is_shown, Pace::Urgent, &Progress::default())
                 .ok()?;
             (_, view, hits) = read()?;
             hits.iter().all(|hit| hit.session.is_indexed()).then_some(())?;
@@ -70,7 +70,7 @@ impl Library {
         Some(Top { rows: self.described_in(&view, &sessions).ok()?, total, out_of_view })
     }
 
-    fn newest(&self, count: u32) -> Result<Vec<Arc<Shelf>>> {
+    fn newest(&self, count: u32) -> Result<Vec<Arc<StoreListing>>> {
         self.stores
             .iter()
             .map(|store| self.catalog.newest(store.id(), count).map(Arc::new))
@@ -81,14 +81,14 @@ impl Library {
     fn leading(
         &self,
         query: &Query,
-        shelves: &[Arc<Shelf>],
+        listings: &[Arc<StoreListing>],
         count: u32,
     ) -> Result<(View, Vec<Hit>)> {
-        let cut_short = shelves.iter().filter(|shelf| shelf.sessions.len() == count as usize);
+        let cut_short = listings.iter().filter(|listing| listing.sessions.len() == count as usize);
         let floor = cut_short
-            .filter_map(|shelf| shelf.sessions.iter().map(|session| session.last_active).min())
+            .filter_map(|listing| listing.sessions.iter().map(|session| session.last_active).min())
             .max();
-        let view = View::new(self.layers(shelves.to_vec()));
+        let view = View::new(self.layers(listings.to_vec()));
         let mut hits = self.searching(&view).run(query, Sort::Active, &Progress::default())?.hits;
         hits.retain(|hit| Some(hit.session.last_active) > floor);
         Ok((view, hits))

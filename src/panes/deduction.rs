@@ -62,7 +62,7 @@ impl Case<'_> {
         self.sessions.iter().find(|session| has(session, id))
     }
 
-    /// The latest thing that is known of it outright.
+    /// The latest direct evidence of which session the process has open.
     fn clue(&self, tenant: &Tenant) -> Option<Clue> {
         let occupant = &tenant.occupant;
         let held = match &occupant.holds[..] {

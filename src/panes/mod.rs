@@ -67,9 +67,10 @@ impl<'a> Census<'a> {
         let mut all = HashMap::new();
         for (store, tenants) in &self.stores {
             let needs_listing = tenants.iter().any(|tenant| tenant.occupant.holds.len() != 1);
-            let shelf = if needs_listing { catalog.shelf(store.id()) } else { Ok(Arc::default()) };
-            let Ok(shelf) = shelf else { continue };
-            let mut found = deduction::sessions_of(tenants, *store, &shelf.sessions, &sightings);
+            let listing =
+                if needs_listing { catalog.listing(store.id()) } else { Ok(Arc::default()) };
+            let Ok(listing) = listing else { continue };
+            let mut found = deduction::sessions_of(tenants, *store, &listing.sessions, &sightings);
             // Of two processes on one session, the one to go to comes last.
             found.sort_by_key(|(tenant, _)| (tenant.is_seated, tenant.started));
             let mut open = Open::new();

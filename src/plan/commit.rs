@@ -13,7 +13,7 @@ use super::report::Report;
 use super::review::Detail;
 use super::{DryRun, Planner, about};
 use crate::disk;
-use crate::journal::{CommitNumber, NewStep, Remains, Status, StepId};
+use crate::journal::{CommitNumber, NewStep, Status, StepId, TrashEntry};
 use crate::session::{Action, Change, Error, Key, Progress, Result};
 use crate::store::{Refusal, Settled, Store, Writer};
 
@@ -82,7 +82,7 @@ impl Planner<'_> {
         })
     }
 
-    /// Commits changes that go round the plan, and that nobody is shown first.
+    /// Commits changes at once, without staging them or showing a dry run.
     pub fn commit_now(&self, changes: Vec<Change>, progress: &Progress) -> Result<Report> {
         self.commit(&self.draft_of(changes)?, progress)
     }
@@ -113,7 +113,7 @@ impl Planner<'_> {
 }
 
 impl Run<'_> {
-    /// Leaves ready only the rows that it did not get to.
+    /// Applies one store's rows. Those that are still ready afterwards were not reached.
     fn change_store(&mut self, store: &dyn Store, positions: &[usize]) -> Result<()> {
         let positions = &self.establish(store, positions);
         let mut writer = store.writer().map_err(|error| about(store, error))?;
@@ -142,7 +142,7 @@ impl Run<'_> {
                 match self.prepare(store, &mut *writer, &mut reader, at) {
                     Ok(prepared) => {
                         bytes += prepared.saved.as_ref().map_or(0, |saved| saved.record.body.len());
-                        bytes += prepared.remains.as_ref().map_or(0, Remains::bytes);
+                        bytes += prepared.trash_entry.as_ref().map_or(0, TrashEntry::bytes);
                         if let Some(saved) =
                             prepared.saved.as_ref().filter(|_| kind == Action::Offload.order())
                         {
@@ -279,10 +279,10 @@ impl Run<'_> {
                 reverses: item.reverses.as_ref(),
                 status: status(prepared, row.status),
                 detail: &row.detail,
-                means: item.means,
+                backend: item.backend,
                 folder: &prepared.folder,
                 record: prepared.saved.as_ref().map(|saved| &saved.record),
-                remains: prepared.remains.as_ref(),
+                trash_entry: prepared.trash_entry.as_ref(),
             });
         }
         let undoes = self.work.undoes.as_ref().map(|commit| commit.number);
@@ -314,7 +314,7 @@ impl Run<'_> {
         disk::fail_point("plan-updated");
         let skipped = (0..self.work.rows.len()).filter(|at| !self.recorded.contains(at));
         let skipped: Vec<_> = skipped
-            .map(|at| Prepared { at, folder: String::new(), saved: None, remains: None })
+            .map(|at| Prepared { at, folder: String::new(), saved: None, trash_entry: None })
             .collect();
         if !skipped.is_empty() {
             self.record(&skipped, |_, status| status)?;

@@ -1,7 +1,7 @@
 //! A dry run's result: its rows, and what a commit needs to know of each.
 
 use super::report::{Commit, Row};
-use crate::journal::{Means, Status, Step};
+use crate::journal::{Backend, Status, Step};
 use crate::session::{Action, Change, Error, Session, Stamp, StoreId};
 
 /// Whether deletes go ahead on sessions that are only perhaps open. It belongs to one dry run and
@@ -32,7 +32,7 @@ pub(super) struct Item {
     pub reverses: Option<Step>,
     /// A fingerprint of the session's state. A commit applies the row only if it still matches.
     pub state: Option<Stamp>,
-    pub means: Means,
+    pub backend: Backend,
     /// As its store has it.
     pub session: Option<Session>,
     /// The sessions that its delete takes along.
@@ -50,7 +50,7 @@ impl Item {
             staged,
             reverses,
             state: None,
-            means: Means::Nothing,
+            backend: Backend::Nothing,
             session: None,
             others: Vec::new(),
             despite_pin: false,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{Planner, about};
 use crate::disk;
-use crate::journal::{Remains, SafetyCopy, Trashed};
+use crate::journal::{SafetyCopy, TrashEntry, Trashed};
 use crate::session::{
     Action, Change, Depth, ErrorKind, FromVault, Key, Lineage, Progress, Result, Session,
 };
@@ -128,10 +128,10 @@ impl Planner<'_> {
         let (fuller, replaces) =
             in_vault.partition(|old| old.lineage().is_some_and(|it| kept.fuller.contains(it)));
         let transcript = reader.transcript(session, Depth::Everything)?;
-        let remains = Remains::of(reader, session, &transcript)?;
+        let trash_entry = TrashEntry::of(reader, session, &transcript)?;
         let from = FromVault { lineage: Some(kept.lineage.clone()), ..FromVault::default() };
         let change = Change { vault: Some(from), ..Change::new(session, Action::Delete) };
-        Ok(SafetyCopy { change, folder: self.journal.new_folder()?, remains, replaces, fuller })
+        Ok(SafetyCopy { change, folder: self.journal.new_folder()?, trash_entry, replaces, fuller })
     }
 
     /// Moves the safety copies of earlier releases into the vault. One that cannot be moved stays

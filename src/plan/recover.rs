@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{PlanFile, Planner, about};
 use crate::disk;
-use crate::journal::{Entry, Status, Step};
+use crate::journal::{LogEntry, Status, Step};
 use crate::session::{Action, Change, Error, Result, format};
 use crate::store::Settled;
 
@@ -23,7 +23,7 @@ impl Planner<'_> {
         self.journal.unfinished()?.into_iter().map(|entry| self.recover_commit(entry)).collect()
     }
 
-    fn recover_commit(&self, mut entry: Entry) -> Result<String> {
+    fn recover_commit(&self, mut entry: LogEntry) -> Result<String> {
         let mut obstacle = None;
         for steps in entry.steps.chunk_by_mut(|a, b| a.change.key.store == b.change.key.store) {
             let pending: Vec<&mut Step> =

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::dry_run::{DryRun, Force, Item};
 use super::report::Row;
-use super::vaulted::means_for_vaulted;
+use super::vaulted::backend_for_vaulted;
 use super::{Planner, about};
-use crate::journal::{Marks, Means, Status, Trashed};
+use crate::journal::{Backend, Marks, Status, Trashed};
 use crate::session::{
     Action, Change, Depth, Error, Key, Liveness, Progress, Result, Session, SessionId, Stamp,
     format,
@@ -268,11 +268,11 @@ impl Planner<'_> {
         let has_changed = item.state.replace(state).is_some_and(|shown| shown != state);
         item.session.clone_from(&stored);
         item.others.clone_from(&others);
-        item.means = Means::Store;
+        item.backend = Backend::Store;
         if arrives {
             visit.restored.insert(key.id.clone());
-            item.means = self.means_of_arrival(item)?;
-            return Ok(item.means == Means::Store);
+            item.backend = self.backend_for_arrival(item)?;
+            return Ok(item.backend == Backend::Store);
         }
         // An earlier row may bring it from the vault.
         let is_awaited = |it: &Session| it.vaulted.is_some() && visit.restored.contains(&key.id);
@@ -282,7 +282,7 @@ impl Planner<'_> {
                 return Err(Refusal::Gone.into());
             }
             // The commit decides again, once the session is there to be asked about.
-            item.means = means_for(&*visit.writer, item, None)?;
+            item.backend = backend_for(&*visit.writer, item, None)?;
             return Ok(false);
         };
         let in_store = session.satisfies(action);
@@ -357,9 +357,9 @@ impl Planner<'_> {
         }
 
         if session.vaulted.is_some() {
-            item.means = means_for_vaulted(&session, action, in_store)?;
-            match (item.means, action.removes_session()) {
-                (Means::Nothing, _) => add_note(row, &action.already()),
+            item.backend = backend_for_vaulted(&session, action, in_store)?;
+            match (item.backend, action.removes_session()) {
+                (Backend::Nothing, _) => add_note(row, &action.already()),
                 (_, true) => add_note(row, "it is only in the vault"),
                 (_, false) if action.relocation().is_some() => {
                     add_note(row, "it is only in the vault, and a restore will put it there");
@@ -368,17 +368,18 @@ impl Planner<'_> {
             }
             return Ok(false);
         }
-        let reverts_record = item.reverses.as_ref().is_some_and(|step| step.means == Means::Store);
+        let reverts_record =
+            item.reverses.as_ref().is_some_and(|step| step.backend == Backend::Store);
         let is_our_mark = in_store && matches!(action, Action::Unpin | Action::Unarchive);
         if session.satisfies(action) && !reverts_record {
-            item.means = Means::Nothing;
+            item.backend = Backend::Nothing;
             add_note(row, &action.already());
         } else if !visit.writer.holds(action, Some(&session))?
             || (is_our_mark && !reverts_record)
-            || (item.reverses.as_ref().is_some_and(|step| step.means == Means::Mark)
+            || (item.reverses.as_ref().is_some_and(|step| step.backend == Backend::Mark)
                 && !action.rewrites())
         {
-            item.means = Means::Mark;
+            item.backend = Backend::Mark;
             if action.tag().is_none() {
                 add_note(
                     row,
@@ -389,21 +390,21 @@ impl Planner<'_> {
                 );
             }
         }
-        Ok(item.means == Means::Store)
+        Ok(item.backend == Backend::Store)
     }
 }
 
-/// How a change has its effect on a session that an earlier row of its commit brings.
-pub(super) fn means_for(
+/// Where a change is made, if an earlier row of its commit creates or restores its session.
+pub(super) fn backend_for(
     writer: &dyn Writer,
     item: &Item,
     session: Option<&Session>,
-) -> Result<Means> {
+) -> Result<Backend> {
     Ok(match &item.reverses {
         // A move that was only a mark has been made real by a restore.
-        Some(step) if !item.staged.action.rewrites() => step.means,
-        _ if writer.holds(&item.staged.action, session)? => Means::Store,
-        _ => Means::Mark,
+        Some(step) if !item.staged.action.rewrites() => step.backend,
+        _ if writer.holds(&item.staged.action, session)? => Backend::Store,
+        _ => Backend::Mark,
     })
 }
 

@@ -92,7 +92,7 @@ impl Planner<'_> {
     }
 }
 
-/// Of all that the rows say. What version 2 added is left out, so that a dry run of a plan of
+/// A fingerprint of all rows. What version 2 added is left out, so that a dry run of a plan of
 /// version 1 still counts. The copy that a restore names is part of its state.
 fn digest(dry_run: &DryRun) -> Stamp {
     let rows = dry_run.items.iter().map(|item| {

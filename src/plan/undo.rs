@@ -6,11 +6,11 @@ use super::Planner;
 use super::dry_run::{DryRun, Force, Item};
 use super::report::{Commit, Row};
 use super::review::Detail;
-use crate::journal::{CommitNumber, Entry, Means, Status, Step, StepId};
+use crate::journal::{Backend, CommitNumber, LogEntry, Status, Step, StepId};
 use crate::session::{Action, Error, Key, Progress, Result};
 
 pub(super) struct History {
-    entries: Vec<Entry>,
+    entries: Vec<LogEntry>,
     /// By chain, the commit and the position of its last applied step.
     latest: HashMap<StepId, (usize, usize)>,
     /// By commit and chain, the steps that an undo took back which has not itself been undone.
@@ -34,23 +34,23 @@ impl History {
     }
 
     /// The steps of a commit that changed something.
-    fn effective(entry: &Entry) -> impl DoubleEndedIterator<Item = &Step> {
+    fn effective(entry: &LogEntry) -> impl DoubleEndedIterator<Item = &Step> {
         entry.steps.iter().filter(|step| {
             step.status == Status::Applied
-                && (step.means != Means::Nothing || step.chain != step.id)
+                && (step.backend != Backend::Nothing || step.chain != step.id)
         })
     }
 
     /// Those of them that have not been taken back. A delete and a later restore share a chain, so
     /// undoing one must not make the other, once undone, count again.
-    fn standing<'a>(&'a self, entry: &'a Entry) -> impl DoubleEndedIterator<Item = &'a Step> {
+    fn standing<'a>(&'a self, entry: &'a LogEntry) -> impl DoubleEndedIterator<Item = &'a Step> {
         Self::effective(entry).filter(|step| {
             self.latest(step).forward == step.forward
                 && !self.undone.contains(&(step.commit, step.chain))
         })
     }
 
-    fn describe(&self, entry: &Entry) -> Commit {
+    fn describe(&self, entry: &LogEntry) -> Commit {
         let mut authors = Vec::new();
         for step in &entry.steps {
             if !authors.contains(&step.change.author) {
@@ -123,7 +123,7 @@ impl Planner<'_> {
                     && history
                         .standing(entry)
                         .filter(is_wanted)
-                        .any(|step| step.means != Means::Emptied)
+                        .any(|step| step.backend != Backend::Emptied)
             }),
         };
         let entry =
@@ -160,7 +160,7 @@ impl Planner<'_> {
         for (item, row) in dry_run.items.iter().zip(&mut dry_run.rows) {
             if let Err(error) = row.change.action.require_known() {
                 row.stop(&error);
-            } else if item.reverses.as_ref().is_some_and(|step| step.means == Means::Emptied) {
+            } else if item.reverses.as_ref().is_some_and(|step| step.backend == Backend::Emptied) {
                 row.stop(&Error::refused("its copy went when the trash was emptied"));
             }
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Planner;
 use super::dry_run::Item;
-use crate::journal::Means;
+use crate::journal::Backend;
 use crate::session::{Action, Change, Error, FromVault, Result, Session};
 use crate::store::{Saved, Store};
 
@@ -48,9 +48,9 @@ impl Planner<'_> {
         Ok(FromCopy { change, saved: returning.saved, notes: returning.notes })
     }
 
-    /// How a row that brings a session has its effect. A restore from the trash of one that was only
+    /// Where a row that creates or restores a session is applied. A restore from the trash of one that was only
     /// in the vault just has it listed again.
-    pub(super) fn means_of_arrival(&self, item: &Item) -> Result<Means> {
+    pub(super) fn backend_for_arrival(&self, item: &Item) -> Result<Backend> {
         if let Action::Fork { from, .. } = &item.staged.action
             && let Some(original) = self.store(&from.store)?.reader()?.session_in_reach(&from.id)?
         {
@@ -60,20 +60,20 @@ impl Planner<'_> {
             };
             original.require_in_store().map_err(refusal)?;
         }
-        let is_mark = item.reverses.as_ref().is_some_and(|step| step.means == Means::Mark);
-        Ok(if is_mark { Means::Mark } else { Means::Store })
+        let is_mark = item.reverses.as_ref().is_some_and(|step| step.backend == Backend::Mark);
+        Ok(if is_mark { Backend::Mark } else { Backend::Store })
     }
 }
 
-/// How a change has its effect on a session that only the vault has. `in_copy` says whether the
+/// Where a change is made to a session that only the vault has. `in_copy` says whether the
 /// copy itself, without our marks, already is as the change would leave it.
-pub(super) fn means_for_vaulted(
+pub(super) fn backend_for_vaulted(
     session: &Session,
     action: &Action,
     in_copy: bool,
-) -> Result<Means> {
+) -> Result<Backend> {
     let needs_store = match action {
-        _ if session.satisfies(action) => return Ok(Means::Nothing),
+        _ if session.satisfies(action) => return Ok(Backend::Nothing),
         Action::Delete
         | Action::Archive
         | Action::Move { .. }
@@ -94,5 +94,5 @@ pub(super) fn means_for_vaulted(
     if needs_store {
         session.require_in_store()?;
     }
-    Ok(Means::Mark)
+    Ok(Backend::Mark)
 }

@@ -39,7 +39,7 @@ pub enum Filter {
     Cost(Comparison),
     Tokens(Comparison),
     Size(Comparison),
-    Is(State),
+    Is(SessionState),
     /// Its folder is gone.
     Orphan(Absences),
     /// For each session that has been scanned, whether it has one.
@@ -47,7 +47,7 @@ pub enum Filter {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum SessionState {
     Archived,
     Pinned,
     Parked,
@@ -61,18 +61,18 @@ pub enum State {
     Any,
 }
 
-const STATES: [(&str, State); 11] = [
-    ("archived", State::Archived),
-    ("pinned", State::Pinned),
-    ("parked", State::Parked),
-    ("live", State::Live),
-    ("empty", State::Empty),
-    ("untitled", State::Untitled),
-    ("hidden", State::Hidden),
-    ("expiring", State::Expiring),
-    ("fork", State::Fork),
-    ("vaulted", State::Vaulted),
-    ("any", State::Any),
+const STATES: [(&str, SessionState); 11] = [
+    ("archived", SessionState::Archived),
+    ("pinned", SessionState::Pinned),
+    ("parked", SessionState::Parked),
+    ("live", SessionState::Live),
+    ("empty", SessionState::Empty),
+    ("untitled", SessionState::Untitled),
+    ("hidden", SessionState::Hidden),
+    ("expiring", SessionState::Expiring),
+    ("fork", SessionState::Fork),
+    ("vaulted", SessionState::Vaulted),
+    ("any", SessionState::Any),
 ];
 
 impl Filter {
@@ -137,15 +137,19 @@ impl Filter {
 
     pub fn needs_measure(&self) -> bool {
         self.counts_messages()
-            || matches!(self, Self::Size(_) | Self::Commit(_) | Self::Is(State::Fork))
+            || matches!(self, Self::Size(_) | Self::Commit(_) | Self::Is(SessionState::Fork))
     }
 
     pub fn counts_messages(&self) -> bool {
-        matches!(self, Self::Messages(_) | Self::Is(State::Parked | State::Empty))
+        matches!(self, Self::Messages(_) | Self::Is(SessionState::Parked | SessionState::Empty))
     }
 
     pub fn needs_marks(&self) -> bool {
-        matches!(self, Self::Tag(_) | Self::Is(State::Archived | State::Pinned | State::Fork))
+        matches!(
+            self,
+            Self::Tag(_)
+                | Self::Is(SessionState::Archived | SessionState::Pinned | SessionState::Fork)
+        )
     }
 
     pub fn holds(&self, session: &Session, now: Time) -> bool {
@@ -194,17 +198,17 @@ impl Filter {
             Self::Cost(test) => session.cost.is_some_and(|cost| test.holds(cost)),
             Self::Tokens(test) => test.holds(session.tokens as f64),
             Self::HasSecret(known) => known.get(&session.key) == Some(&true),
-            Self::Is(State::Archived) => session.archived,
-            Self::Is(State::Pinned) => session.pinned,
-            Self::Is(State::Parked) => session.is_parked(),
-            Self::Is(State::Live) => session.is_live(now),
-            Self::Is(State::Empty) => session.is_empty(),
-            Self::Is(State::Untitled) => session.title.is_none(),
-            Self::Is(State::Hidden) => session.hidden,
-            Self::Is(State::Expiring) => session.is_expiring(now),
-            Self::Is(State::Fork) => session.parent_ref().is_some(),
-            Self::Is(State::Vaulted) => session.vaulted.is_some(),
-            Self::Is(State::Any) => true,
+            Self::Is(SessionState::Archived) => session.archived,
+            Self::Is(SessionState::Pinned) => session.pinned,
+            Self::Is(SessionState::Parked) => session.is_parked(),
+            Self::Is(SessionState::Live) => session.is_live(now),
+            Self::Is(SessionState::Empty) => session.is_empty(),
+            Self::Is(SessionState::Untitled) => session.title.is_none(),
+            Self::Is(SessionState::Hidden) => session.hidden,
+            Self::Is(SessionState::Expiring) => session.is_expiring(now),
+            Self::Is(SessionState::Fork) => session.parent_ref().is_some(),
+            Self::Is(SessionState::Vaulted) => session.vaulted.is_some(),
+            Self::Is(SessionState::Any) => true,
             Self::Orphan(absences) => cwd.is_some_and(|cwd| absences.is_gone(cwd)),
         }
     }

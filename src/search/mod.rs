@@ -1,6 +1,5 @@
 //! From a query to ranked sessions.
 
-pub mod asides;
 mod bm25;
 mod by_meaning;
 mod candidate;
@@ -24,6 +23,7 @@ mod results;
 mod scan;
 mod scope;
 mod spelling;
+pub mod tool_matches;
 mod topic;
 mod trashed;
 mod values;

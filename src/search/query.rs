@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::english;
-use super::filter::{Filter, State};
+use super::filter::{Filter, SessionState};
 use super::query_text::{Place, Quoting, Text};
 use super::topic::Topic;
 use crate::catalog::Phrase;
@@ -295,7 +295,7 @@ impl Query {
         self.filters().any(|(_, filter)| matches!(filter, Filter::Profile(_)))
     }
 
-    pub(super) fn asks_for(&self, state: State) -> bool {
+    pub(super) fn asks_for(&self, state: SessionState) -> bool {
         self.filters().any(|(negated, filter)| !negated && *filter == Filter::Is(state))
     }
 

@@ -1,6 +1,6 @@
 //! Which sessions a query shows: archived and hidden ones only if it asks for them.
 
-use super::filter::{Filter, State};
+use super::filter::{Filter, SessionState};
 use super::query::Query;
 use super::results::OutOfView;
 use super::view::Brief;
@@ -20,18 +20,18 @@ impl Scope {
         Self { archived: true, hidden: true, by_source: true, open: true, other_profiles: true };
 
     pub fn of(query: &Query) -> Self {
-        let any = query.asks_for(State::Any);
+        let any = query.asks_for(SessionState::Any);
         Self {
             // An agent's sweep takes archived sessions too.
             archived: any
                 || query.with_archived
-                || query.asks_for(State::Archived)
-                || query.asks_for(State::Expiring),
-            hidden: any || query.asks_for(State::Hidden),
+                || query.asks_for(SessionState::Archived)
+                || query.asks_for(SessionState::Expiring),
+            hidden: any || query.asks_for(SessionState::Hidden),
             by_source: query
                 .filters()
                 .any(|(negated, filter)| !negated && matches!(filter, Filter::Source(_))),
-            open: query.asks_for(State::Live),
+            open: query.asks_for(SessionState::Live),
             other_profiles: query.names_a_profile(),
         }
     }

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::found::Flags;
 use super::trashed::TrashedTexts;
-use crate::catalog::{Catalog, Field, Number, Phrase, Postings, Shelf, Term};
+use crate::catalog::{Catalog, Field, Phrase, Postings, SessionNumber, StoreListing, Term};
 use crate::journal::{Marks, StepId};
 use crate::panes::{self, Open};
 use crate::session::{Error, Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
@@ -20,7 +20,7 @@ const REMEMBERED_PHRASES: usize = 64;
 pub struct Layer {
     pub store: StoreId,
     pub standing: Standing,
-    pub shelf: Arc<Shelf>,
+    pub listing: Arc<StoreListing>,
     pub marks: Result<Arc<Marks>>,
     pub signs: Arc<std::collections::HashMap<SessionId, String>>,
     pub open: Arc<Open>,
@@ -32,7 +32,7 @@ pub struct View {
     pub(super) trash: Option<TrashedTexts>,
     /// Most recently active first.
     pub sessions: Vec<Arc<Session>>,
-    numbers: Vec<Number>,
+    numbers: Vec<SessionNumber>,
     // What follows is worked out when it is first needed, which a plain listing never does.
     by_number: OnceLock<Vec<u32>>,
     by_key: OnceLock<HashMap<Key, usize>>,
@@ -70,7 +70,7 @@ pub struct Titles {
 impl Layer {
     fn is(&self, other: &Self) -> bool {
         let is_shared = matches!((&self.marks, &other.marks), (Ok(a), Ok(b)) if Arc::ptr_eq(a, b));
-        Arc::ptr_eq(&self.shelf, &other.shelf)
+        Arc::ptr_eq(&self.listing, &other.listing)
             && (is_shared || self.marks == other.marks)
             && self.signs == other.signs
             && self.open == other.open
@@ -102,9 +102,9 @@ impl Layer {
 impl View {
     pub fn new(layers: Vec<Layer>) -> Self {
         let mut all =
-            Vec::with_capacity(layers.iter().map(|layer| layer.shelf.sessions.len()).sum());
+            Vec::with_capacity(layers.iter().map(|layer| layer.listing.sessions.len()).sum());
         for layer in &layers {
-            let listed = layer.shelf.sessions.iter().zip(&layer.shelf.numbers);
+            let listed = layer.listing.sessions.iter().zip(&layer.listing.numbers);
             all.extend(
                 listed.map(|(session, &number)| {
                     (session.last_active, layer.overlaid(session), number)
@@ -138,12 +138,12 @@ impl View {
         copies: Vec<(StepId, Arc<Session>)>,
     ) -> Self {
         let layer = |(store, marks)| {
-            let mut shelf = Shelf::default();
+            let mut listing = StoreListing::default();
             let own = (0..).zip(&copies).filter(|(_, (_, session))| session.key.store == store);
-            (shelf.numbers, shelf.sessions) =
-                own.map(|(at, (_, session))| (Number(at), session.clone())).unzip();
-            let (shelf, signs, open) = (Arc::new(shelf), Arc::default(), Arc::default());
-            Layer { store, standing: Standing::Current, shelf, marks, signs, open }
+            (listing.numbers, listing.sessions) =
+                own.map(|(at, (_, session))| (SessionNumber(at), session.clone())).unzip();
+            let (listing, signs, open) = (Arc::new(listing), Arc::default(), Arc::default());
+            Layer { store, standing: Standing::Current, listing, marks, signs, open }
         };
         let view = Self::new(stores.into_iter().map(layer).collect());
         let steps = view.numbers.iter().map(|number| copies[number.0 as usize].0).collect();
@@ -186,7 +186,7 @@ impl View {
         })
     }
 
-    pub fn get(&self, key: &Key) -> Option<(&Arc<Session>, Number)> {
+    pub fn get(&self, key: &Key) -> Option<(&Arc<Session>, SessionNumber)> {
         let keyed = || {
             self.sessions
                 .iter()
@@ -217,7 +217,10 @@ impl View {
     }
 
     /// As `get` for each. Hits are mostly this view's own, and their addresses spare the map.
-    pub fn get_all(&self, sessions: &[Arc<Session>]) -> Vec<Option<(&Arc<Session>, Number)>> {
+    pub fn get_all(
+        &self,
+        sessions: &[Arc<Session>],
+    ) -> Vec<Option<(&Arc<Session>, SessionNumber)>> {
         let mut own: HashMap<_, _> = sessions.iter().map(|it| (Arc::as_ptr(it), None)).collect();
         for (session, &number) in self.sessions.iter().zip(&self.numbers) {
             own.entry(Arc::as_ptr(session)).and_modify(|found| *found = Some((session, number)));
@@ -306,8 +309,8 @@ impl View {
     }
 
     /// Where that session of the catalog is among this view's.
-    pub(super) fn position(&self, number: Number) -> Option<usize> {
-        let slot = |number: Number| usize::try_from(number.0).unwrap_or_default();
+    pub(super) fn position(&self, number: SessionNumber) -> Option<usize> {
+        let slot = |number: SessionNumber| usize::try_from(number.0).unwrap_or_default();
         let by_number = self.by_number.get_or_init(|| {
             let mut by_number =
                 vec![u32::MAX; self.numbers.iter().max().map_or(0, |&highest| slot(highest) + 1)];
@@ -317,7 +320,7 @@ impl View {
         by_number.get(slot(number)).filter(|&&at| at != u32::MAX).map(|&at| at as usize)
     }
 
-    pub(super) fn flag(&self, numbers: &[Number]) -> Flags {
+    pub(super) fn flag(&self, numbers: &[SessionNumber]) -> Flags {
         let mut flags = vec![false; self.sessions.len()];
         numbers.iter().filter_map(|&number| self.position(number)).for_each(|at| flags[at] = true);
         Arc::new(flags)

@@ -1,10 +1,10 @@
-//! Finds, from sketches alone, the few sessions that might hold all of another.
+//! Finds, from their MinHashes alone, the few sessions that might hold all of another.
 
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use crate::catalog::{Feature, Sample, Sketch};
+use crate::catalog::{Feature, MinHash, Sample};
 
 /// How many holders of one feature are looked at, and of how many features. Whatever a template
 /// makes common is passed over for what is rare, so no session costs more than their product.
@@ -13,12 +13,12 @@ const FEATURES: usize = 8;
 /// How many candidates are worth reading for one session.
 const CANDIDATES: usize = 4;
 
-/// For each sketch, earlier ones that seem to hold it, the likeliest first.
-pub fn find(sketches: &[&Sketch]) -> Vec<Vec<usize>> {
-    let mut holders: Vec<(Feature, u32)> = sketches
+/// For each session, earlier ones that seem to hold it, the likeliest first.
+pub fn find(min_hashes: &[&MinHash]) -> Vec<Vec<usize>> {
+    let mut holders: Vec<(Feature, u32)> = min_hashes
         .iter()
         .zip(0..)
-        .flat_map(|(sketch, at)| sketch.features().map(move |feature| (feature, at)))
+        .flat_map(|(min_hash, at)| min_hash.features().map(move |feature| (feature, at)))
         .collect();
     holders.par_sort_unstable();
     holders.dedup();
@@ -26,9 +26,12 @@ pub fn find(sketches: &[&Sketch]) -> Vec<Vec<usize>> {
     let shared: Vec<&[(Feature, u32)]> =
         holders.chunk_by(|a, b| a.0 == b.0).filter(|holders| holders.len() > 1).collect();
     let features: Vec<Feature> = shared.iter().map(|holders| holders[0].0).collect();
-    let candidates = |(at, sketch): (usize, &&Sketch)| {
-        let own =
-            sketch.messages.iter().chain(&sketch.prompts.lowest).chain(&sketch.replies.lowest);
+    let candidates = |(at, min_hash): (usize, &&MinHash)| {
+        let own = min_hash
+            .messages
+            .iter()
+            .chain(&min_hash.prompts.lowest)
+            .chain(&min_hash.replies.lowest);
         let mut lists: Vec<_> =
             own.filter_map(|feature| Some(shared[features.binary_search(feature).ok()?])).collect();
         lists.sort_by_key(|holders| holders.len());
@@ -39,16 +42,16 @@ pub fn find(sketches: &[&Sketch]) -> Vec<Vec<usize>> {
         let mut earlier: Vec<usize> = earlier.collect();
         earlier.sort_unstable();
         earlier.dedup();
-        let scored = |other: usize| Some((Reverse(score(sketch, sketches[other])?), other));
+        let scored = |other: usize| Some((Reverse(score(min_hash, min_hashes[other])?), other));
         let mut scored: Vec<_> = earlier.into_iter().filter_map(scored).collect();
         scored.sort_unstable();
         scored.into_iter().take(CANDIDATES).map(|(_, other)| other).collect()
     };
-    sketches.par_iter().enumerate().map(candidates).collect()
+    min_hashes.par_iter().enumerate().map(candidates).collect()
 }
 
 /// Higher the more of `part` is in `whole`; nothing if that is too little for a duplicate.
-fn score(part: &Sketch, whole: &Sketch) -> Option<usize> {
+fn score(part: &MinHash, whole: &MinHash) -> Option<usize> {
     if part.messages.len() > whole.messages.len() {
         return None;
     }

@@ -1,28 +1,29 @@
 //! Sessions that go on their own account: empty and trivial ones.
 
-use super::survey::{Survey, proposal};
-use super::{Entry, Kind, identical};
+use super::proposer::{Proposer, proposal};
+use super::{IndexedSession, Kind, identical};
 use crate::session::prose::vocabulary;
 use crate::session::{Action, Depth, Result, Role, TitleOrigin, Transcript, text};
 
 /// Small talk is no longer than this, replies included.
 const TRIVIAL_WORDS: usize = 200;
 
-pub fn empty_and_trivial(survey: &mut Survey<'_>, empty: bool, trivial: bool) -> Result<()> {
-    let suspects = survey.staying(|Entry { session, sketch, goal }| match session.is_empty() {
-        true => empty,
-        false => {
-            trivial
-                && sketch.words <= TRIVIAL_WORDS
-                && sketch.tool_calls == 0
-                && (session.title.is_none() || session.title_origin != TitleOrigin::User)
-                && goal.as_deref().is_some_and(vocabulary::is_small_talk)
-        }
-    });
+pub fn empty_and_trivial(proposer: &mut Proposer<'_>, empty: bool, trivial: bool) -> Result<()> {
+    let suspects =
+        proposer.staying(|IndexedSession { session, min_hash, goal }| match session.is_empty() {
+            true => empty,
+            false => {
+                trivial
+                    && min_hash.words <= TRIVIAL_WORDS
+                    && min_hash.tool_calls == 0
+                    && (session.title.is_none() || session.title_origin != TitleOrigin::User)
+                    && goal.as_deref().is_some_and(vocabulary::is_small_talk)
+            }
+        });
     for (done, &at) in suspects.iter().enumerate() {
-        survey.step("reading short sessions", done, suspects.len())?;
-        let session = survey.session(at);
-        let Some(transcript) = survey.read(at, Depth::Everything) else { continue };
+        proposer.step("reading short sessions", done, suspects.len())?;
+        let session = proposer.session(at);
+        let Some(transcript) = proposer.read(at, Depth::Everything) else { continue };
         let change = if session.is_empty() && transcript.messages.is_empty() {
             let remains = (!transcript.texts().is_empty())
                 .then_some("it has tool calls or sub-agents")
@@ -42,7 +43,7 @@ pub fn empty_and_trivial(survey: &mut Survey<'_>, empty: bool, trivial: bool) ->
         } else {
             continue;
         };
-        survey.offer(at, change);
+        proposer.offer(at, change);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::identical::Fingerprint;
 use super::likeness::{Likeness, Wording};
-use super::survey::{Fate, Survey, proposal};
+use super::proposer::{Fate, Proposer, proposal};
 use super::{Kind, Rules, candidates, group_runs};
 use crate::session::{
     Action, Change, Depth, Key, Result, Session, SessionId, StoreId, Transcript, format, text,
@@ -17,7 +17,7 @@ const HELD_WORDS: usize = 1_000_000;
 const DEEPEST_FORK: usize = 1000;
 
 struct Search<'s, 'a> {
-    survey: &'s mut Survey<'a>,
+    proposer: &'s mut Proposer<'a>,
     rules: &'s Rules,
     forks: Forks<'a>,
     wordings: HashMap<usize, Rc<Wording>>,
@@ -30,8 +30,8 @@ struct Forks<'a> {
     forked: HashSet<(&'a StoreId, &'a SessionId)>,
 }
 
-pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
-    let entries = survey.entries;
+pub(super) fn find(proposer: &mut Proposer<'_>, rules: &Rules) -> Result<()> {
+    let entries = proposer.entries;
     // Candidates do not depend on the plan, so that a second tidy finds no others than the first.
     let twins = group_runs(entries.iter().map(|entry| {
         let session = &entry.session;
@@ -39,11 +39,11 @@ pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
         (session.messages() != Some(0) && session.vaulted.is_none()).then_some((
             &session.key.store,
             &session.job,
-            entry.sketch.said,
+            entry.min_hash.said,
         ))
     }));
-    let forks = Forks::new(survey.around.library);
-    let mut search = Search { survey, rules, forks, wordings: HashMap::new(), held: 0 };
+    let forks = Forks::new(proposer.around.library);
+    let mut search = Search { proposer, rules, forks, wordings: HashMap::new(), held: 0 };
     let mut done = 0;
     for group in &twins {
         if group.len() > 1 {
@@ -58,12 +58,12 @@ pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
     };
     let twins: Vec<&Vec<usize>> = twins.iter().filter(is_conversation).collect();
     for store in group_runs(twins.iter().map(|group| Some(&entries[group[0]].session.key.store))) {
-        let sketches: Vec<_> = store.iter().map(|&at| &entries[twins[at][0]].sketch).collect();
-        for (done, keepers) in candidates::find(&sketches).into_iter().enumerate() {
-            search.survey.step("comparing", done, store.len())?;
+        let min_hashes: Vec<_> = store.iter().map(|&at| &entries[twins[at][0]].min_hash).collect();
+        for (done, keepers) in candidates::find(&min_hashes).into_iter().enumerate() {
+            search.proposer.step("comparing", done, store.len())?;
             for &at in twins[store[done]].iter().filter(|_| !keepers.is_empty()) {
                 let staying = |&group: &usize| {
-                    twins[store[group]].iter().copied().find(|&twin| search.survey.stays(twin))
+                    twins[store[group]].iter().copied().find(|&twin| search.proposer.stays(twin))
                 };
                 let keepers: Vec<usize> = keepers.iter().filter_map(staying).collect();
                 let _ = keepers.into_iter().any(|keeper| search.near(at, keeper));
@@ -76,23 +76,28 @@ pub(super) fn find(survey: &mut Survey<'_>, rules: &Rules) -> Result<()> {
 impl Search<'_, '_> {
     /// Sessions with the same words, which may still differ in what their tools returned.
     fn among_twins(&mut self, group: &[usize], before: usize) -> Result<()> {
-        let group: Vec<usize> = group.iter().copied().filter(|&at| self.survey.stays(at)).collect();
+        let group: Vec<usize> =
+            group.iter().copied().filter(|&at| self.proposer.stays(at)).collect();
         if group.len() < 2 {
             return Ok(());
         }
         let mut firsts: HashMap<blake3::Hash, (usize, Fingerprint)> = HashMap::new();
         let mut unmatched = Vec::new();
         for (done, &at) in group.iter().enumerate() {
-            self.survey.step("verifying duplicates", before + done, self.survey.entries.len())?;
-            let Some(transcript) = self.survey.read(at, Depth::Everything) else { continue };
+            self.proposer.step(
+                "verifying duplicates",
+                before + done,
+                self.proposer.entries.len(),
+            )?;
+            let Some(transcript) = self.proposer.read(at, Depth::Everything) else { continue };
             self.hold(at, &transcript);
-            let (ours, session) = (Fingerprint::of(&transcript), self.survey.session(at));
+            let (ours, session) = (Fingerprint::of(&transcript), self.proposer.session(at));
             let Some((keeper, theirs)) = firsts.get(&ours.digest) else {
                 firsts.insert(ours.digest, (at, ours));
                 unmatched.push(at);
                 continue;
             };
-            let kept = self.survey.session(*keeper);
+            let kept = self.proposer.session(*keeper);
             if self.compare(at, *keeper).is_some() {
                 let own = ours.own(session, theirs, kept).or_else(|| self.forks.own(session));
                 self.offer(at, *keeper, exact(session, kept, own));
@@ -108,16 +113,17 @@ impl Search<'_, '_> {
 
     /// It goes with its job's other stale runs, so that none of them is left behind as a keeper.
     fn is_stale_run(&self, at: usize) -> bool {
-        let session = self.survey.session(at);
+        let session = self.proposer.session(at);
         session.job.is_some()
             && self.rules.finds_stale()
-            && self.rules.is_stale(session.last_active, self.survey.around.now)
+            && self.rules.is_stale(session.last_active, self.proposer.around.now)
     }
 
     fn near(&mut self, at: usize, keeper: usize) -> bool {
-        self.survey.fates[at] == Fate::Open
+        self.proposer.fates[at] == Fate::Open
             && self.compare(at, keeper).is_some_and(|likeness| {
-                let change = alike(self.survey.session(at), self.survey.session(keeper), &likeness);
+                let change =
+                    alike(self.proposer.session(at), self.proposer.session(keeper), &likeness);
                 self.offer(at, keeper, change);
                 true
             })
@@ -125,10 +131,10 @@ impl Search<'_, '_> {
 
     /// Nothing if the keeper cannot stand for the session.
     fn compare(&mut self, at: usize, keeper: usize) -> Option<Likeness> {
-        let (session, kept) = (self.survey.session(at), self.survey.session(keeper));
+        let (session, kept) = (self.proposer.session(at), self.proposer.session(keeper));
         let is_shown = |session: &Session| !session.archived && !session.hidden;
         if keeper > at
-            || !self.survey.stays(keeper)
+            || !self.proposer.stays(keeper)
             || (is_shown(session) && !is_shown(kept))
             || self.forks.origin(&session.key) == self.forks.origin(&kept.key)
         {
@@ -146,9 +152,9 @@ impl Search<'_, '_> {
     }
 
     fn offer(&mut self, at: usize, keeper: usize, change: Change) {
-        let keeper_active = self.survey.session(keeper).last_active;
-        if self.survey.offer_unless_kept(at, change, Some(keeper_active)) {
-            self.survey.fates[keeper] = Fate::Kept;
+        let keeper_active = self.proposer.session(keeper).last_active;
+        if self.proposer.offer_unless_kept(at, change, Some(keeper_active)) {
+            self.proposer.fates[keeper] = Fate::Kept;
         }
     }
 
@@ -156,7 +162,7 @@ impl Search<'_, '_> {
         if let Some(wording) = self.wordings.get(&at) {
             return Some(wording.clone());
         }
-        let transcript = self.survey.read(at, Depth::Said)?;
+        let transcript = self.proposer.read(at, Depth::Said)?;
         Some(self.hold(at, &transcript))
     }
 

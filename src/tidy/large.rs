@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::survey::proposal;
+use super::proposer::proposal;
 use super::{Kind, Proposals, Rules, Surroundings};
 use crate::session::{Action, Author, Change, DAY, Key, format};
 

@@ -8,10 +8,10 @@ mod identical;
 mod large;
 mod likeness;
 mod naming;
+mod proposer;
 mod runs;
 mod stale;
 pub mod stats;
-mod survey;
 mod titles;
 mod vocabulary;
 
@@ -20,11 +20,11 @@ use std::sync::Arc;
 
 pub use comparison::{Comparison, Side};
 pub use duplicates::against;
+use proposer::Proposer;
 pub use runs::{Job, group_runs};
-use survey::Survey;
 pub use titles::TakenTitles;
 
-use crate::catalog::Sketch;
+use crate::catalog::MinHash;
 use crate::session::{Change, DAY, Depth, Key, Kind, Progress, Result, Session, Time, Transcript};
 
 /// What a tidy looks for.
@@ -87,9 +87,9 @@ impl Rules {
 }
 
 /// A session with what the catalog knows of its text.
-pub struct Entry {
+pub struct IndexedSession {
     pub session: Arc<Session>,
-    pub sketch: Sketch,
+    pub min_hash: MinHash,
     /// The start of its opening request.
     pub goal: Option<String>,
 }
@@ -122,28 +122,28 @@ pub struct Proposals {
 }
 
 pub fn propose(
-    mut entries: Vec<Entry>,
+    mut entries: Vec<IndexedSession>,
     rules: &Rules,
     around: &Surroundings<'_>,
 ) -> Result<Proposals> {
-    survey::rank(&mut entries, around.plan);
-    let mut survey = Survey::new(&entries, around);
+    proposer::rank(&mut entries, around.plan);
+    let mut proposer = Proposer::new(&entries, around);
     let wants = |find| rules.finds.contains(&find);
     // What goes on its own account goes before duplicates are sought, so that it is no keeper.
     if let Some(kept) = rules.keep_last {
-        runs::keep_last(&mut survey, kept);
+        runs::keep_last(&mut proposer, kept);
     }
-    clutter::empty_and_trivial(&mut survey, wants(Find::Empty), wants(Find::Trivial))?;
+    clutter::empty_and_trivial(&mut proposer, wants(Find::Empty), wants(Find::Trivial))?;
     if wants(Find::Duplicates) {
-        duplicates::find(&mut survey, rules)?;
+        duplicates::find(&mut proposer, rules)?;
     }
     if rules.finds_stale() {
-        stale::propose(&mut survey, rules);
+        stale::propose(&mut proposer, rules);
     }
     if wants(Find::Titles) {
-        titles::propose(&mut survey)?;
+        titles::propose(&mut proposer)?;
     }
-    let mut proposals = survey.finish();
+    let mut proposals = proposer.finish();
     large::propose(rules, around, &mut proposals);
     Ok(proposals)
 }

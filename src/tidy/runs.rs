@@ -7,7 +7,7 @@ use std::hash::Hash;
 use compact_str::CompactString;
 
 use super::Kind;
-use super::survey::{Fate, Survey, proposal};
+use super::proposer::{Fate, Proposer, proposal};
 use crate::session::{Action, Session, StoreId, format};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,20 +37,21 @@ pub fn group_runs<K: Eq + Hash>(keys: impl IntoIterator<Item = Option<K>>) -> Ve
     groups
 }
 
-pub(super) fn keep_last(survey: &mut Survey<'_>, kept: usize) {
-    let mut runs = survey.staying(|entry| entry.session.job.is_some() && !entry.session.archived);
-    runs.sort_by_key(|&at| Reverse(survey.session(at).started_at));
+pub(super) fn keep_last(proposer: &mut Proposer<'_>, kept: usize) {
+    let mut runs = proposer.staying(|entry| entry.session.job.is_some() && !entry.session.archived);
+    runs.sort_by_key(|&at| Reverse(proposer.session(at).started_at));
     let why = match kept {
         0 => "no run of its job is to be kept".into(),
         1 => "not its job's last run".into(),
         _ => format!("not among its job's last {}", format::count(kept, "run")),
     };
-    for job in group_runs(runs.iter().map(|&at| Job::of(survey.session(at)))) {
+    for job in group_runs(runs.iter().map(|&at| Job::of(proposer.session(at)))) {
         for (age, at) in job.into_iter().map(|run| runs[run]).enumerate() {
             if age < kept {
-                survey.fates[at] = Fate::Kept;
+                proposer.fates[at] = Fate::Kept;
             } else {
-                survey.offer(at, proposal(survey.session(at), Action::Archive, Kind::OldRun, &why));
+                proposer
+                    .offer(at, proposal(proposer.session(at), Action::Archive, Kind::OldRun, &why));
             }
         }
     }

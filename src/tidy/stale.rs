@@ -2,26 +2,26 @@
 
 use std::collections::HashSet;
 
-use super::survey::{Survey, proposal};
+use super::proposer::{Proposer, proposal};
 use super::{Find, Kind, Rules, Surroundings};
 use crate::session::{Action, DAY, Session, TitleOrigin, format};
 
-pub fn propose(survey: &mut Survey<'_>, rules: &Rules) {
-    let around = survey.around;
+pub fn propose(proposer: &mut Proposer<'_>, rules: &Rules) {
+    let around = proposer.around;
     let forks = around.library.iter().filter(|it| it.parent.is_some() || it.carried_from.is_some());
     let parents: HashSet<String> = forks.filter_map(|fork| fork.parent_ref()).collect();
     let spares_useful = !rules.finds.contains(&Find::Stale);
-    for at in survey.staying(|entry| rules.is_stale(entry.session.last_active, around.now)) {
-        let session = survey.session(at);
+    for at in proposer.staying(|entry| rules.is_stale(entry.session.last_active, around.now)) {
+        let session = proposer.session(at);
         let idle = around.now.since(session.last_active).as_secs() / DAY.as_secs();
         let why = format!("no activity for {}", format::count(idle as usize, "day"));
         let change = proposal(session, Action::Archive, Kind::Stale, &why);
         let has_forks = parents.contains(&session.key.to_string());
         match spares_useful.then(|| uses(session, has_forks, around)).flatten() {
             Some(uses) if !session.archived => {
-                survey.spare(at, change, format!("stale, but {uses}"))
+                proposer.spare(at, change, format!("stale, but {uses}"))
             }
-            _ => _ = survey.offer_unless_kept(at, change, None),
+            _ => _ = proposer.offer_unless_kept(at, change, None),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::survey::{Survey, proposal};
+use super::proposer::{Proposer, proposal};
 use super::{Kind, vocabulary};
 use crate::session::label::twins;
 use crate::session::{
@@ -46,17 +46,17 @@ impl<'a> TakenTitles<'a> {
     }
 }
 
-pub(super) fn propose(survey: &mut Survey<'_>) -> Result<()> {
-    let around = survey.around;
+pub(super) fn propose(proposer: &mut Proposer<'_>) -> Result<()> {
+    let around = proposer.around;
     let renames = around.plan.iter().filter(|c| matches!(c.action, Action::Rename { .. }));
     let renamed: HashSet<&Key> = renames.map(|change| &change.key).collect();
-    let lacking = survey.staying(|entry| {
+    let lacking = proposer.staying(|entry| {
         super::lacks_title(&entry.session) && !renamed.contains(&entry.session.key)
     });
     let mut drafts = Vec::new();
     for (done, &at) in lacking.iter().enumerate() {
-        survey.step("writing titles", done, lacking.len())?;
-        drafts.extend(label(survey, at).map(|label| (at, label)));
+        proposer.step("writing titles", done, lacking.len())?;
+        drafts.extend(label(proposer, at).map(|label| (at, label)));
     }
     if drafts.is_empty() {
         return Ok(());
@@ -66,7 +66,7 @@ pub(super) fn propose(survey: &mut Survey<'_>) -> Result<()> {
     let mut counts: HashMap<String, usize> = HashMap::new();
     drafts.iter().for_each(|(_, made)| *counts.entry(made.to_lowercase()).or_default() += 1);
     for (at, made) in &drafts {
-        let (at, session) = (*at, survey.session(*at));
+        let (at, session) = (*at, proposer.session(*at));
         // Twins that are leaving the list need not be told from it.
         let distinct =
             session.distinct_label.as_deref().filter(|_| counts[&made.to_lowercase()] > 1);
@@ -79,18 +79,18 @@ pub(super) fn propose(survey: &mut Survey<'_>) -> Result<()> {
             None => "it has none".into(),
         };
         let rename = Action::Rename { new_title: Some(title) };
-        survey.offer(at, proposal(session, rename, Kind::Title, &why));
+        proposer.offer(at, proposal(session, rename, Kind::Title, &why));
     }
     Ok(())
 }
 
 /// The label made for it, if that is worth a title. The catalog has none behind a title that is merely vague.
-fn label(survey: &mut Survey<'_>, at: usize) -> Option<String> {
-    let session = survey.session(at);
+fn label(proposer: &mut Proposer<'_>, at: usize) -> Option<String> {
+    let session = proposer.session(at);
     let made = match session.needs_label() {
         true => session.opening()?.to_owned(),
         false => {
-            let summary = SummaryDraft::from(&survey.read(at, Depth::Said)?);
+            let summary = SummaryDraft::from(&proposer.read(at, Depth::Said)?);
             summary.label(session.branch.as_deref())?.text
         }
     };

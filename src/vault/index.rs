@@ -44,10 +44,10 @@ pub struct Index {
     connection: Mutex<Option<Connection>>,
 }
 
-/// What the last look at the folder left.
+/// The vault's folder as it was when last read.
 #[derive(Clone, Default)]
-pub struct State {
-    /// Of the files' names and sizes.
+pub struct FolderState {
+    /// A fingerprint of the files' names and sizes.
     pub files: Option<Stamp>,
     /// Changes whenever other sessions may be only in the vault.
     pub generation: i64,
@@ -148,17 +148,17 @@ impl Tables<'_> {
         self.0.prepare_cached(sql)?.query_and_then(values, each)?.collect()
     }
 
-    pub fn state(&self) -> Result<State> {
+    pub fn state(&self) -> Result<FolderState> {
         let state = |row: &rusqlite::Row<'_>| {
             let files = row.get::<_, Option<i64>>(0)?.map(Stamp);
-            Ok(State { files, generation: row.get(1)?, stores: parsed(row, 2)? })
+            Ok(FolderState { files, generation: row.get(1)?, stores: parsed(row, 2)? })
         };
         self.rows("SELECT files, generation, stores FROM state", [], state)?
             .pop()
             .ok_or_else(damaged)
     }
 
-    pub fn set_state(&self, state: &State) -> Result<()> {
+    pub fn set_state(&self, state: &FolderState) -> Result<()> {
         let values = (state.files.map(|it| it.0), state.generation, json(&state.stores)?);
         self.run("UPDATE state SET files = ?, generation = ?, stores = ?", values)
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::Opened;
 use super::chunks::{Chunks, Lookup, if_whole};
 use super::format::{FileKind, Line, VaultFile, pack, read_log};
-use super::index::{State, Tables};
+use super::index::{FolderState, Tables};
 use crate::disk;
 use crate::session::{Error, Result, Stamp};
 
@@ -18,7 +18,7 @@ pub enum Changes {
 }
 
 impl Opened<'_> {
-    pub(super) fn look(&self, changes: Changes) -> Result<State> {
+    pub(super) fn look(&self, changes: Changes) -> Result<FolderState> {
         self.folder.require_reach()?;
         let state = self.index.read(|tables| tables.state())?;
         let state = match state.files == Some(Stamp::of(&self.folder.files()?)) {
@@ -29,7 +29,7 @@ impl Opened<'_> {
         Ok(state)
     }
 
-    fn take_in(&self, tables: &Tables<'_>, changes: Changes) -> Result<State> {
+    fn take_in(&self, tables: &Tables<'_>, changes: Changes) -> Result<FolderState> {
         // Listed under the lock, so that a slower librarian cannot put an older listing back.
         let (files, mut known, mut state) =
             (self.folder.files()?, tables.files()?, tables.state()?);
@@ -67,7 +67,7 @@ impl Opened<'_> {
         tables: &Tables<'_>,
         file: &VaultFile,
         is_vouched_for: bool,
-        state: &mut State,
+        state: &mut FolderState,
     ) -> Result<bool> {
         let (number, path) = (tables.add_file(file)?, self.folder.path_of(file));
         let mut matters = file.machine != self.membership.machine;

@@ -34,7 +34,7 @@ use parking_lot::Mutex;
 
 use self::chunks::{Chunks, Lookup};
 use self::format::{Folder, MachineId};
-use self::index::{Index, State};
+use self::index::{FolderState, Index};
 pub use self::keeping::Kept;
 use self::lineages::Hidden;
 use self::looking::Changes;
@@ -61,7 +61,7 @@ pub struct Vault {
 struct Seen {
     /// `None` if this machine has never had a vault.
     membership: Result<Option<Membership>>,
-    state: State,
+    state: FolderState,
     /// For each store that copies were made of, the one here that they belong to.
     places: HashMap<(MachineId, String), Option<StoreId>>,
     /// With the fingerprint under which it was read.
@@ -86,7 +86,7 @@ impl Vault {
     pub fn new(environment: &Environment, journal: Arc<Journal>) -> Arc<Self> {
         let seen = Seen {
             membership: Ok(None),
-            state: State::default(),
+            state: FolderState::default(),
             places: HashMap::new(),
             hidden: None,
         };
@@ -155,7 +155,7 @@ impl Vault {
         generation.map(|it| Ok(Stamp::of(&(it, self.journal.generation()?)))).transpose()
     }
 
-    fn note_state(&self, state: &State) {
+    fn note_state(&self, state: &FolderState) {
         self.seen.lock().state = state.clone();
     }
 

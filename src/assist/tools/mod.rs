@@ -15,11 +15,11 @@ use rmcp::schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::desk::Call;
+use super::state::Call;
 use crate::library::Selector;
 use crate::session::{Error, Result, text};
 
-pub const TOOLS: &[Entry] = &[
+pub const TOOLS: &[ToolHandler] = &[
     entry::<finding::Search>(),
     entry::<reading::Read>(),
     entry::<secrets::Secrets>(),
@@ -38,7 +38,7 @@ pub const TOOLS: &[Entry] = &[
     entry::<writing::Handoff>(),
 ];
 
-pub struct Entry {
+pub struct ToolHandler {
     pub name: &'static str,
     pub describe: fn() -> model::Tool,
     pub run: fn(&mut Call<'_>, JsonObject) -> Result<Value>,
@@ -51,8 +51,8 @@ trait Tool: DeserializeOwned + JsonSchema {
     fn run(self, call: &mut Call<'_>) -> Result<Value>;
 }
 
-const fn entry<T: Tool>() -> Entry {
-    Entry {
+const fn entry<T: Tool>() -> ToolHandler {
+    ToolHandler {
         name: T::NAME,
         describe: describe::<T>,
         run: |call, given| parse::<T>(given)?.run(call),

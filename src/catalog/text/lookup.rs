@@ -6,9 +6,9 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::chunk::{FILES, OPENING};
 use super::page::{self, Entries};
-use super::volume::{NEAR, Owner, Span};
+use super::volume::{ChunkId, NEAR, Span};
 use super::volumes::{self, VolumeId};
-use crate::catalog::{Catalog, Number};
+use crate::catalog::{Catalog, SessionNumber};
 use crate::session::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,17 +30,21 @@ pub struct Phrase {
 
 impl Catalog {
     /// The sessions whose text has the phrase. One may come more than once.
-    pub fn containing(&self, phrase: &Phrase, field: Field) -> Result<Vec<Number>> {
+    pub fn containing(&self, phrase: &Phrase, field: Field) -> Result<Vec<SessionNumber>> {
         self.sessions_at(field, |open| open.starts(phrase))
     }
 
     /// The sessions that have all the phrases within a few words of each other.
-    pub fn containing_together(&self, phrases: &[Phrase]) -> Result<Vec<Number>> {
+    pub fn containing_together(&self, phrases: &[Phrase]) -> Result<Vec<SessionNumber>> {
         self.sessions_at(Field::Anywhere, |open| open.gatherings(phrases))
     }
 
     /// The first of a session's chunks that has the most of these phrases, if it has any.
-    pub fn fullest_chunk(&self, session: Number, phrases: &[Phrase]) -> Result<Option<usize>> {
+    pub fn fullest_chunk(
+        &self,
+        session: SessionNumber,
+        phrases: &[Phrase],
+    ) -> Result<Option<usize>> {
         self.read(|connection| {
             let mut counts = BTreeMap::<usize, usize>::new();
             let sql = "SELECT DISTINCT volume FROM chunks WHERE session = ?";
@@ -91,7 +95,7 @@ impl Catalog {
         &self,
         field: Field,
         positions: impl Fn(Open<'_>) -> Result<Vec<u32>>,
-    ) -> Result<Vec<Number>> {
+    ) -> Result<Vec<SessionNumber>> {
         self.read(|connection| {
             let mut sessions = Vec::new();
             for volume in volumes::all(connection)? {
@@ -111,7 +115,7 @@ fn owners<'a>(
     spans: &'a [Span],
     positions: &[u32],
     field: Field,
-) -> impl Iterator<Item = Owner> + use<'a> {
+) -> impl Iterator<Item = ChunkId> + use<'a> {
     let mut is_found = vec![false; spans.len()];
     let mut settled = 0..0;
     for &position in positions {
@@ -128,7 +132,7 @@ fn owners<'a>(
         settled = position..if field == Field::Files { span.ends[FILES - 1] } else { span.end() };
     }
     let found = spans.iter().zip(is_found).filter(|(_, is_found)| *is_found);
-    found.filter_map(|(span, _)| span.owner)
+    found.filter_map(|(span, _)| span.chunk_id)
 }
 
 #[derive(Clone, Copy)]

@@ -19,69 +19,69 @@ use rusqlite::Connection;
 pub use self::chunk::{Chunk, chunks};
 pub use self::lookup::{Field, Phrase};
 pub use self::postings::{Postings, Term};
-use self::volume::{Draft, Owner, Volume};
+use self::volume::{ChunkId, Volume, VolumeBuilder};
 use self::volumes::VolumeId;
 pub use self::volumes::{FULL, purge};
-use super::Number;
+use super::SessionNumber;
 use crate::session::{Result, Stamp};
 
 /// The text of some sessions on its way into the index.
 #[derive(Default)]
-pub struct Intake {
-    draft: Draft,
-    texts: Vec<(Number, Text)>,
-    /// Of the chunks that are held as text.
+pub struct TextBatch {
+    builder: VolumeBuilder,
+    texts: Vec<(SessionNumber, Text)>,
+    /// The size of the chunks that are held as text.
     bytes: usize,
 }
 
 enum Text {
-    /// Its chunks, which have these stamps, are in the draft.
-    Drafted(Vec<Stamp>),
+    /// Its chunks, which have these stamps, are in the builder.
+    InBuilder(Vec<Stamp>),
     /// Its chunks from this number on. The index may have most of them already.
     Held(usize, Vec<Chunk>),
 }
 
-/// An intake whose slow work has been done.
+/// A batch whose volume has been built, so that saving it is quick.
 pub struct Ready {
     volume: Volume,
-    texts: Vec<(Number, Text)>,
+    texts: Vec<(SessionNumber, Text)>,
 }
 
-impl Intake {
-    pub fn add_new(&mut self, session: Number, chunks: Vec<Chunk>) {
-        let draft = |(at, chunk): (usize, Chunk)| {
-            self.draft.add(Owner { session, chunk: at }, &chunk);
+impl TextBatch {
+    pub fn add_new(&mut self, session: SessionNumber, chunks: Vec<Chunk>) {
+        let add = |(at, chunk): (usize, Chunk)| {
+            self.builder.add(ChunkId { session, chunk: at }, &chunk);
             chunk.stamp()
         };
-        let stamps = chunks.into_iter().enumerate().map(draft).collect();
-        self.texts.push((session, Text::Drafted(stamps)));
+        let stamps = chunks.into_iter().enumerate().map(add).collect();
+        self.texts.push((session, Text::InBuilder(stamps)));
     }
 
     /// For a session that has been indexed before: its chunks from number `first` on. Only those that
     /// differ are written.
-    pub fn add_changed(&mut self, session: Number, first: usize, chunks: Vec<Chunk>) {
+    pub fn add_changed(&mut self, session: SessionNumber, first: usize, chunks: Vec<Chunk>) {
         self.bytes += chunks.iter().map(Chunk::bytes).sum::<usize>();
         self.texts.push((session, Text::Held(first, chunks)));
     }
 
     /// Roughly the memory that it holds, counted in positions.
     pub fn weight(&self) -> usize {
-        self.draft.weight() + self.bytes / size_of::<u32>()
+        self.builder.weight() + self.bytes / size_of::<u32>()
     }
 
     pub fn finish(self) -> Ready {
-        Ready { volume: self.draft.finish(), texts: self.texts }
+        Ready { volume: self.builder.finish(), texts: self.texts }
     }
 }
 
 impl Ready {
     /// Makes the index hold this text for each session that is still `listed`.
-    pub fn save(mut self, connection: &Connection, listed: &HashSet<Number>) -> Result<()> {
-        let (mut late, mut outdated) = (Draft::default(), Outdated::default());
+    pub fn save(mut self, connection: &Connection, listed: &HashSet<SessionNumber>) -> Result<()> {
+        let (mut late, mut outdated) = (VolumeBuilder::default(), Outdated::default());
         let mut note = connection.prepare_cached("INSERT INTO chunks VALUES (?, ?, ?, 0)")?;
         for (session, text) in self.texts.iter().filter(|(session, _)| listed.contains(session)) {
             let (first, stamps, held) = match text {
-                Text::Drafted(stamps) => (0, stamps.clone(), &[][..]),
+                Text::InBuilder(stamps) => (0, stamps.clone(), &[][..]),
                 Text::Held(first, all) => {
                     (*first, all.iter().map(Chunk::stamp).collect(), &all[..])
                 }
@@ -90,13 +90,13 @@ impl Ready {
             for (at, stamp) in (first..).zip(stamps).filter(|(at, _)| !kept.contains(at)) {
                 note.execute((session.0, at as i64, stamp.0))?;
                 if let Some(chunk) = held.get(at - first) {
-                    late.add(Owner { session: *session, chunk: at }, chunk);
+                    late.add(ChunkId { session: *session, chunk: at }, chunk);
                 }
             }
         }
-        outdated.disown(connection)?;
+        outdated.remove_chunks(connection)?;
         for span in &mut self.volume.spans {
-            span.owner.take_if(|owner| !listed.contains(&owner.session));
+            span.chunk_id.take_if(|chunk_id| !listed.contains(&chunk_id.session));
         }
         volumes::insert(connection, &self.volume)?;
         volumes::insert(connection, &late.finish())?;
@@ -104,17 +104,17 @@ impl Ready {
     }
 }
 
-pub fn remove(connection: &Connection, sessions: &[Number]) -> Result<()> {
+pub fn remove(connection: &Connection, sessions: &[SessionNumber]) -> Result<()> {
     let mut outdated = Outdated::default();
     sessions
         .iter()
         .try_for_each(|&session| outdated.take(connection, session, 0, &[]).map(drop))?;
-    outdated.disown(connection)
+    outdated.remove_chunks(connection)
 }
 
 /// Chunks that are to leave their volumes.
 #[derive(Default)]
-struct Outdated(BTreeMap<VolumeId, HashSet<Owner>>);
+struct Outdated(BTreeMap<VolumeId, HashSet<ChunkId>>);
 
 impl Outdated {
     /// Takes a session's chunks from `first` on, but for those that still have these stamps, which
@@ -122,7 +122,7 @@ impl Outdated {
     fn take(
         &mut self,
         connection: &Connection,
-        session: Number,
+        session: SessionNumber,
         first: usize,
         stamps: &[Stamp],
     ) -> Result<HashSet<usize>> {
@@ -135,7 +135,7 @@ impl Outdated {
             if stamps.get(chunk - first) == Some(&Stamp(stamp)) {
                 kept.insert(chunk);
             } else {
-                self.0.entry(VolumeId(volume)).or_default().insert(Owner { session, chunk });
+                self.0.entry(VolumeId(volume)).or_default().insert(ChunkId { session, chunk });
                 let sql = "DELETE FROM chunks WHERE session = ? AND chunk = ?";
                 connection.prepare_cached(sql)?.execute((session.0, at))?;
             }
@@ -143,7 +143,7 @@ impl Outdated {
         Ok(kept)
     }
 
-    fn disown(self, connection: &Connection) -> Result<()> {
-        self.0.iter().try_for_each(|(&id, gone)| volumes::disown(connection, id, gone))
+    fn remove_chunks(self, connection: &Connection) -> Result<()> {
+        self.0.iter().try_for_each(|(&id, gone)| volumes::remove_chunks(connection, id, gone))
     }
 }

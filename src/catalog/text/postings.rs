@@ -8,7 +8,7 @@ use super::chunk::IDENTIFIER_PART;
 use super::lookup::{Open, Phrase};
 use super::volume::{self, Span};
 use super::volumes;
-use crate::catalog::{Catalog, Number};
+use crate::catalog::{Catalog, SessionNumber};
 use crate::session::{Result, stems};
 
 /// What a ranked search counts.
@@ -20,7 +20,7 @@ pub enum Term {
 }
 
 /// A session, and the number of one of its chunks.
-pub type ChunkId = (Number, usize);
+pub type ChunkId = (SessionNumber, usize);
 
 /// Where one term stands.
 #[derive(Default)]
@@ -65,9 +65,9 @@ impl Postings {
         for (span, covered) in volume::placed(spans) {
             let count = positions.iter().take_while(|&&at| (at as usize) < covered.end).count();
             let own = positions.split_off(..count).unwrap_or_default();
-            if let Some(owner) = span.owner {
+            if let Some(chunk_id) = span.chunk_id {
                 let offsets = own.iter().map(|at| at.saturating_sub(covered.start as u32));
-                self.push((owner.session, owner.chunk), offsets);
+                self.push((chunk_id.session, chunk_id.chunk), offsets);
             }
         }
     }
@@ -101,14 +101,14 @@ impl Catalog {
     }
 
     /// How many words each chunk has, with its session.
-    pub fn lengths(&self) -> Result<Vec<(Number, usize)>> {
+    pub fn lengths(&self) -> Result<Vec<(SessionNumber, usize)>> {
         self.read(|connection| {
             let mut lengths = Vec::new();
             for volume in volumes::all(connection)? {
                 let spans = volumes::spans(connection, volume)?;
                 let placed = volume::placed(&spans);
                 lengths.extend(
-                    placed.filter_map(|(span, own)| Some((span.owner?.session, own.len()))),
+                    placed.filter_map(|(span, own)| Some((span.chunk_id?.session, own.len()))),
                 );
             }
             Ok(lengths)

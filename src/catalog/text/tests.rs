@@ -53,23 +53,23 @@ fn chunk(parts: &[Vec<String>; PARTS]) -> Chunk {
 }
 
 fn save(catalog: &Catalog, sessions: &[(i64, bool, Chunks)]) {
-    let mut intake = Intake::default();
+    let mut batch = TextBatch::default();
     for (session, is_new, chunks) in sessions {
         let chunks = chunks.iter().map(chunk).collect();
         match is_new {
-            true => intake.add_new(Number(*session), chunks),
-            false => intake.add_changed(Number(*session), 0, chunks),
+            true => batch.add_new(SessionNumber(*session), chunks),
+            false => batch.add_changed(SessionNumber(*session), 0, chunks),
         }
     }
-    let listed = sessions.iter().map(|(session, ..)| Number(*session)).collect();
-    catalog.write(|connection| intake.finish().save(connection, &listed)).unwrap();
+    let listed = sessions.iter().map(|(session, ..)| SessionNumber(*session)).collect();
+    catalog.write(|connection| batch.finish().save(connection, &listed)).unwrap();
 }
 
 fn said(session: i64, text: &str) -> (i64, bool, Chunks) {
     (session, true, vec![[Vec::new(), vec![text.into()], Vec::new()]])
 }
 
-fn having(catalog: &Catalog, words: &str) -> Result<Vec<Number>> {
+fn having(catalog: &Catalog, words: &str) -> Result<Vec<SessionNumber>> {
     catalog.containing(&Phrase { words: words.into(), prefix: false }, Field::Anywhere)
 }
 
@@ -100,7 +100,7 @@ proptest! {
                 }
                 Step::Remove(session) => {
                     held.remove(&session);
-                    catalog.write(|connection| remove(connection, &[Number(session)])).unwrap();
+                    catalog.write(|connection| remove(connection, &[SessionNumber(session)])).unwrap();
                 }
                 Step::Purge => catalog.write(|connection| purge(connection)).unwrap(),
             }
@@ -118,7 +118,7 @@ proptest! {
             let mut select = peer.prepare("SELECT session FROM t WHERE t MATCH ?").unwrap();
             select.query_map([expression], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
         };
-        let ours = |found: Result<Vec<Number>>| found.unwrap().iter().map(|number| number.0).collect::<BTreeSet<_>>();
+        let ours = |found: Result<Vec<SessionNumber>>| found.unwrap().iter().map(|number| number.0).collect::<BTreeSet<_>>();
         let quoted = |phrase: &Phrase| format!("\"{}\"{}", phrase.words, if phrase.prefix { "*" } else { "" });
         for phrase in &phrases {
             for (field, column) in [(Field::Anywhere, ""), (Field::Opening, "opening: "), (Field::Files, "files: ")] {
@@ -144,7 +144,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let catalog = Catalog::new(folder.path());
         save(&catalog, &[said(1, "one two"), said(2, "two three")]);
-        catalog.write(|connection| remove(connection, &[Number(1)])).unwrap();
+        catalog.write(|connection| remove(connection, &[SessionNumber(1)])).unwrap();
         catalog.write(|connection| Ok(connection.execute(&format!("UPDATE {target} = ?"), [&junk])?)).unwrap();
         let outcomes = [having(&catalog, "two three").map(drop), catalog.write(|connection| purge(connection))];
         for error in outcomes.into_iter().filter_map(Result::err) {
@@ -163,7 +163,10 @@ fn words_are_found_on_every_page_and_a_prefix_across_pages() {
     save(&catalog, &sessions);
     assert!(ask(&catalog, "SELECT count(*) FROM pages") > 4);
     for session in 1..=1500 {
-        assert_eq!(having(&catalog, &format!("w{session:04} common")).unwrap(), [Number(session)]);
+        assert_eq!(
+            having(&catalog, &format!("w{session:04} common")).unwrap(),
+            [SessionNumber(session)]
+        );
     }
     let begun = catalog.containing(&Phrase { words: "w".into(), prefix: true }, Field::Anywhere);
     assert_eq!(begun.unwrap().len(), 1500);
@@ -186,11 +189,11 @@ fn many_small_saves_leave_few_volumes() {
 fn a_session_that_left_the_listing_while_it_was_read_is_not_indexed() {
     let folder = tempfile::tempdir().unwrap();
     let catalog = Catalog::new(folder.path());
-    let mut intake = Intake::default();
+    let mut batch = TextBatch::default();
     for session in [1, 2] {
-        intake.add_new(Number(session), said(session, "word").2.iter().map(chunk).collect());
+        batch.add_new(SessionNumber(session), said(session, "word").2.iter().map(chunk).collect());
     }
-    let listed = HashSet::from([Number(2)]);
-    catalog.write(|connection| intake.finish().save(connection, &listed)).unwrap();
-    assert_eq!(having(&catalog, "word").unwrap(), [Number(2)]);
+    let listed = HashSet::from([SessionNumber(2)]);
+    catalog.write(|connection| batch.finish().save(connection, &listed)).unwrap();
+    assert_eq!(having(&catalog, "word").unwrap(), [SessionNumber(2)]);
 }

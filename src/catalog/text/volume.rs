@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chunk::{Chunk, PARTS};
 use super::page::{self, Entries, Page};
-use crate::catalog::Number;
+use crate::catalog::SessionNumber;
 use crate::session::{Result, words};
 
 /// Phrases with at most this many words between them stand together.
@@ -18,8 +18,8 @@ const BLANK: u32 = 0;
 
 /// Which chunk of which session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Owner {
-    pub session: Number,
+pub struct ChunkId {
+    pub session: SessionNumber,
     pub chunk: usize,
 }
 
@@ -27,7 +27,7 @@ pub struct Owner {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Span {
     /// None once the chunk has been replaced or removed.
-    pub owner: Option<Owner>,
+    pub chunk_id: Option<ChunkId>,
     /// Where each part ends.
     pub ends: [u32; PARTS],
 }
@@ -44,16 +44,16 @@ pub fn placed(spans: &[Span]) -> impl Iterator<Item = (&Span, std::ops::Range<us
     spans.iter().zip(starts).map(|(span, start)| (span, start as usize..span.end() as usize))
 }
 
-/// Its pages never change. Only its spans lose their owners.
+/// Its pages never change. Removing a chunk only clears the id in its span.
 #[derive(Default)]
 pub struct Volume {
     pub spans: Vec<Span>,
     pub pages: Vec<Page>,
 }
 
-/// A volume in the making.
+/// Collects chunks in memory, to be sorted into a volume.
 #[derive(Default)]
-pub struct Draft {
+pub struct VolumeBuilder {
     /// Every word gets a code, from one up.
     codes: HashMap<CompactString, u32>,
     /// The code at each position.
@@ -61,13 +61,13 @@ pub struct Draft {
     spans: Vec<Span>,
 }
 
-impl Draft {
+impl VolumeBuilder {
     /// Roughly the memory that it holds, counted in positions.
     pub fn weight(&self) -> usize {
         self.run.len() + self.codes.len() * 8
     }
 
-    pub fn add(&mut self, owner: Owner, chunk: &Chunk) {
+    pub fn add(&mut self, chunk_id: ChunkId, chunk: &Chunk) {
         let ends = chunk.0.each_ref().map(|folded| {
             words::each_folded(folded, |word| {
                 if word != words::BREAK_MARK {
@@ -80,10 +80,10 @@ impl Draft {
             self.run.extend([BLANK; GAP]);
             self.run.len() as u32
         });
-        self.spans.push(Span { owner: Some(owner), ends });
+        self.spans.push(Span { chunk_id: Some(chunk_id), ends });
     }
 
-    /// Takes in those chunks of a finished volume that still have an owner.
+    /// Takes in those chunks of a finished volume that have not been removed.
     pub fn absorb(&mut self, volume: &Volume) -> Result<()> {
         let length = volume.spans.last().map_or(0, Span::end) as usize;
         // Every position but a gap's costs a byte, or follows one that does.
@@ -101,7 +101,7 @@ impl Draft {
                 }
             }
         }
-        for (span, covered) in placed(&volume.spans).filter(|(span, _)| span.owner.is_some()) {
+        for (span, covered) in placed(&volume.spans).filter(|(span, _)| span.chunk_id.is_some()) {
             let shift = (self.run.len() as u32).wrapping_sub(covered.start as u32);
             self.run.extend(run.get(covered).ok_or_else(page::damaged)?);
             self.spans.push(Span { ends: span.ends.map(|end| end.wrapping_add(shift)), ..*span });

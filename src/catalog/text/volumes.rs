@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use rusqlite::Connection;
 
 use super::page::{self, Page};
-use super::volume::{self, Draft, Owner, Span, Volume};
+use super::volume::{self, ChunkId, Span, Volume, VolumeBuilder};
 use crate::catalog::database::encode;
 use crate::session::Result;
 
@@ -29,9 +29,9 @@ pub fn spans(connection: &Connection, id: VolumeId) -> Result<Vec<Span>> {
     bytes.and_then(|bytes| postcard::from_bytes(bytes).ok()).ok_or_else(page::damaged)
 }
 
-/// Makes the volume the home of those of its chunks that have an owner, if any has.
+/// Saves the volume and records where its chunks are, unless they have all been removed.
 pub fn insert(connection: &Connection, volume: &Volume) -> Result<()> {
-    if volume.spans.iter().all(|span| span.owner.is_none()) {
+    if volume.spans.iter().all(|span| span.chunk_id.is_none()) {
         return Ok(());
     }
     connection.execute("INSERT INTO volumes (length, owned, spans) VALUES (0, 0, x'')", [])?;
@@ -43,14 +43,14 @@ pub fn insert(connection: &Connection, volume: &Volume) -> Result<()> {
     }
     let sql = "UPDATE chunks SET volume = ? WHERE session = ? AND chunk = ?";
     let mut update = connection.prepare_cached(sql)?;
-    for Owner { session, chunk } in volume.spans.iter().filter_map(|span| span.owner) {
+    for ChunkId { session, chunk } in volume.spans.iter().filter_map(|span| span.chunk_id) {
         update.execute((id.0, session.0, chunk as i64))?;
     }
     Ok(())
 }
 
 fn save_spans(connection: &Connection, id: VolumeId, spans: &[Span]) -> Result<()> {
-    let owned = volume::placed(spans).filter(|(span, _)| span.owner.is_some());
+    let owned = volume::placed(spans).filter(|(span, _)| span.chunk_id.is_some());
     let owned: usize = owned.map(|(_, covered)| covered.len()).sum();
     connection
         .prepare_cached("UPDATE volumes SET length = ?, owned = ?, spans = ? WHERE number = ?")?
@@ -59,10 +59,10 @@ fn save_spans(connection: &Connection, id: VolumeId, spans: &[Span]) -> Result<(
 }
 
 /// Their words stay in the volume, unseen, until it is rewritten.
-pub fn disown(connection: &Connection, id: VolumeId, gone: &HashSet<Owner>) -> Result<()> {
+pub fn remove_chunks(connection: &Connection, id: VolumeId, gone: &HashSet<ChunkId>) -> Result<()> {
     let mut spans = spans(connection, id)?;
-    spans.iter_mut().for_each(|span| _ = span.owner.take_if(|owner| gone.contains(owner)));
-    match spans.iter().any(|span| span.owner.is_some()) {
+    spans.iter_mut().for_each(|span| _ = span.chunk_id.take_if(|chunk_id| gone.contains(chunk_id)));
+    match spans.iter().any(|span| span.chunk_id.is_some()) {
         true => save_spans(connection, id, &spans),
         false => delete(connection, id),
     }
@@ -109,14 +109,14 @@ fn rewrite(connection: &Connection, which: &str) -> Result<()> {
 }
 
 fn merge(connection: &Connection, ids: &[VolumeId]) -> Result<()> {
-    let mut draft = Draft::default();
+    let mut builder = VolumeBuilder::default();
     for &id in ids {
         let mut statement = connection.prepare_cached("SELECT body FROM pages WHERE volume = ?")?;
         let pages =
             statement.query_map([id.0], |row| Ok(Page { last: Vec::new(), body: row.get(0)? }))?;
         let pages = pages.collect::<Result<_, _>>()?;
-        draft.absorb(&Volume { spans: spans(connection, id)?, pages })?;
+        builder.absorb(&Volume { spans: spans(connection, id)?, pages })?;
         delete(connection, id)?;
     }
-    insert(connection, &draft.finish())
+    insert(connection, &builder.finish())
 }

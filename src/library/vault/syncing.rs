@@ -73,13 +73,14 @@ impl Library {
             }
             let last: Option<Bookmark> = self.vault.bookmark(store.id())?;
             let since = last.filter(|&(_, then)| then == exclusion).map(|(version, _)| version);
-            let (shelf, now) = self.mending(|| self.catalog.changed_since(store.id(), since))?;
-            changed.extend((since != Some(now)).then_some((store, shelf, (now, exclusion))));
+            let (listing, now) =
+                self.rebuilding_if_damaged(|| self.catalog.changed_since(store.id(), since))?;
+            changed.extend((since != Some(now)).then_some((store, listing, (now, exclusion))));
         }
-        let total = changed.iter().map(|(_, shelf, _)| shelf.sessions.len()).sum();
+        let total = changed.iter().map(|(_, listing, _)| listing.sessions.len()).sum();
         let mut done = 0;
-        for (store, shelf, bookmark) in &changed {
-            let stored = shelf.sessions.iter().map(|it| &**it).filter(|it| it.vaulted.is_none());
+        for (store, listing, bookmark) in &changed {
+            let stored = listing.sessions.iter().map(|it| &**it).filter(|it| it.vaulted.is_none());
             let (left_out, mut wanted): (Vec<_>, Vec<_>) = stored.partition(|it| is_excluded(it));
             // Those that their agent will sweep first come first.
             wanted.sort_by_key(|session| (session.expires_at.is_none(), session.expires_at));
@@ -89,7 +90,7 @@ impl Library {
             if !synced.is_cancelled && synced.failures.len() == failures {
                 self.vault.set_bookmark(store.id(), bookmark)?;
             }
-            done += shelf.sessions.len();
+            done += listing.sessions.len();
         }
         let _alone = disk::lock(&self.journal.lock_path())?;
         self.vault.follow_trash().map(|()| synced)

@@ -3,9 +3,9 @@
 use std::cell::LazyCell;
 
 use super::Run;
-use crate::journal::{Means, Remains};
-use crate::plan::review::means_for;
-use crate::plan::vaulted::means_for_vaulted;
+use crate::journal::{Backend, TrashEntry};
+use crate::plan::review::backend_for;
+use crate::plan::vaulted::backend_for_vaulted;
 use crate::session::{Action, Depth, Result, Session, Transcript, secrets};
 use crate::store::{Reader, Refusal, Request, Saved, Store, Writer};
 
@@ -14,7 +14,7 @@ pub(super) struct Prepared {
     pub at: usize,
     pub folder: String,
     pub saved: Option<Saved>,
-    pub remains: Option<Remains>,
+    pub trash_entry: Option<TrashEntry>,
 }
 
 type Opened<'a> = Result<Box<dyn Reader + 'a>>;
@@ -46,11 +46,11 @@ impl Run<'_> {
         }
         if is_awaited {
             let session = item.session.as_ref().ok_or(Refusal::Gone)?;
-            item.means = match session.vaulted {
-                Some(_) => means_for_vaulted(session, &change.action, true)?,
-                None => means_for(writer, item, Some(session))?,
+            item.backend = match session.vaulted {
+                Some(_) => backend_for_vaulted(session, &change.action, true)?,
+                None => backend_for(writer, item, Some(session))?,
             };
-        } else if item.means == Means::Store && !change.action.adds_session() {
+        } else if item.backend == Backend::Store && !change.action.adds_session() {
             // An earlier row may have renamed or moved them, and the store's own check then stands
             // for the dry run's. A staged delete follows only an unpin, and must take what was shown.
             let is_staged_delete = change.action == Action::Delete && item.reverses.is_none();
@@ -62,8 +62,8 @@ impl Run<'_> {
             }
         }
         self.touched.insert(change.key.clone());
-        let (path, mut saved, mut remains) = (journal.folder(&folder), None, None);
-        if item.means == Means::Store {
+        let (path, mut saved, mut trash_entry) = (journal.folder(&folder), None, None);
+        if item.backend == Backend::Store {
             let copy = source.map(|from| self.planner.unpack_for(store, change, &from, &path));
             let (asked, reverts) = match (copy.transpose()?, &item.reverses) {
                 (Some(copy), _) => (Some(copy.change), Some(copy.saved)),
@@ -99,8 +99,9 @@ impl Run<'_> {
                 );
             }
             let deleted = transcript.filter(|_| is_delete);
-            remains = deleted.map(|it| Remains::of(reader.as_mut(), session, &it)).transpose()?;
+            trash_entry =
+                deleted.map(|it| TrashEntry::of(reader.as_mut(), session, &it)).transpose()?;
         }
-        Ok(Prepared { at, folder, saved, remains })
+        Ok(Prepared { at, folder, saved, trash_entry })
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::facts::{ARCHIVE_FILE, Facts};
-use super::survey::earlier_transcript_of;
+use super::inventory::earlier_transcript_of;
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, creation, locator};
 use crate::disk;

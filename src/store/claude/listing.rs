@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
+use super::inventory::{Inventory, Place, sub_agent_id};
 use super::layout::Files;
 use super::locator::{file_in, file_of, projects_of};
-use super::survey::{Place, Survey, sub_agent_id};
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, parts, record};
 use crate::session::{
@@ -191,8 +191,8 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         let digest = Found::at(&setting, id, std::slice::from_ref(place))?.digest();
         (known.has(digest) && !setting.shared.has(id)).then_some(digest)
     };
-    let Survey { unchanged, mut places, failures, strays, newest } =
-        Survey::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
+    let Inventory { unchanged, mut places, failures, strays, newest } =
+        Inventory::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
     let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
         let (all, keys) = (setting.digest(id, places), setting.shared.stamp(id));
         let is_known = |&count: &usize| digests(all, count, keys).all(|it| known.has(it));
@@ -267,20 +267,21 @@ pub struct Visit<'a> {
     root: &'a Root,
     /// Not needed for reading a transcript.
     setting: OnceCell<Result<Setting<'a>>>,
-    /// Surveyed once, and only for a session that is not where it was last listed.
-    survey: OnceCell<Result<Survey>>,
+    /// Taken once, and only for a session that is not where it was last listed.
+    inventory: OnceCell<Result<Inventory>>,
     capturer: Capturer<'a, Files<'a>>,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
         let capturer = Capturer::new(&root.path, Files::new(root));
-        Self { root, setting: OnceCell::new(), survey: OnceCell::new(), capturer }
+        Self { root, setting: OnceCell::new(), inventory: OnceCell::new(), capturer }
     }
 
-    fn survey(&self) -> Result<&Survey> {
-        let survey = self.survey.get_or_init(|| Survey::of(self.root, &|_| None, &|_, _| None));
-        survey.as_ref().map_err(Clone::clone)
+    fn inventory(&self) -> Result<&Inventory> {
+        let inventory =
+            self.inventory.get_or_init(|| Inventory::of(self.root, &|_| None, &|_, _| None));
+        inventory.as_ref().map_err(Clone::clone)
     }
 
     /// The place as it is now, if the file is still there.
@@ -309,7 +310,7 @@ impl<'a> Visit<'a> {
         }
         if places.is_empty() || setting.shared.has(id) {
             places.clear();
-            for place in self.survey()?.places.get(id).into_iter().flatten() {
+            for place in self.inventory()?.places.get(id).into_iter().flatten() {
                 places.extend(self.revisit(id, &place.project, &place.neighbours)?);
             }
         }
@@ -325,7 +326,7 @@ impl Reader for Visit<'_> {
         match self.find(id, known)? {
             None => {
                 let id = self.setting()?.shared.id_of(id);
-                self.survey()?.failure_for(&id).cloned().map_or(Ok(None), Err)
+                self.inventory()?.failure_for(&id).cloned().map_or(Ok(None), Err)
             }
             found => Ok(found),
         }

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use super::head::Head;
 use super::listing::Family;
+use super::open_home::OpenHome;
 use super::removal::{EDGES, Manifest};
 use super::returning::{Inherited, Kept};
 use super::rollout::{Base, Meta, Name};
-use super::state::{self, PINNED, State, THREADS};
-use super::survey::Survey;
+use super::state::{self, PINNED, StateDatabase, THREADS};
 use super::writer::CodexWriter;
 use super::{Codex, SESSIONS, derived, index, lines, root};
 use crate::disk;
@@ -37,27 +37,27 @@ fn sealed(environment: &Environment, home: &Home) -> Codex {
     Codex { databases: home.path.clone(), ..store }
 }
 
-fn seeds(State { connection, shapes, .. }: &State) -> Result<Vec<Table>> {
+fn seeds(StateDatabase { connection, shapes, .. }: &StateDatabase) -> Result<Vec<Table>> {
     let mut seeds = shapes.whole(connection, &[derived::MIGRATIONS])?;
     seeds.push(shapes.read(connection, ("thread_sections", "id"), &[Value::text(PINNED)])?);
     Ok(seeds)
 }
 
-fn index_lines(survey: &Survey<'_>, threads: &[SessionId]) -> Result<Vec<String>> {
-    let index = survey.index()?;
+fn index_lines(open_home: &OpenHome<'_>, threads: &[SessionId]) -> Result<Vec<String>> {
+    let index = open_home.index()?;
     Ok(threads.iter().flat_map(|thread| index.lines(thread)).collect())
 }
 
 /// The other threads' rollouts in which any of these files begins, each with as many of its bytes
 /// as they use. What follows is the other thread's alone.
-fn inherited(survey: &Survey<'_>, family: &Family) -> Result<Vec<(Name, Vec<u8>)>> {
-    let (home, mut used) = (&survey.store.home, BTreeMap::<Name, u64>::new());
+fn inherited(open_home: &OpenHome<'_>, family: &Family) -> Result<Vec<(Name, Vec<u8>)>> {
+    let (home, mut used) = (&open_home.store.home, BTreeMap::<Name, u64>::new());
     let mut waiting: Vec<Base> = family.files().filter_map(|it| it.meta.base.clone()).collect();
     while let Some(Base { rollout, end_byte_offset }) = waiting.pop() {
         if family.files().any(|file| file.name.rollout() == rollout) {
             continue;
         }
-        let names = survey.names_of(&rollout)?.into_iter().filter(|it| it.rollout() == rollout);
+        let names = open_home.names_of(&rollout)?.into_iter().filter(|it| it.rollout() == rollout);
         let Some(name) = names.min_by_key(|name| name.rank()) else { continue };
         if !used.contains_key(name) {
             waiting.extend(Meta::read(home, name)?.base);
@@ -73,26 +73,26 @@ fn inherited(survey: &Survey<'_>, family: &Family) -> Result<Vec<(Name, Vec<u8>)
     used.into_iter().map(read).collect()
 }
 
-pub fn capture(survey: &Survey<'_>, session: &Session) -> Result<Capture> {
-    let (store, family) = (survey.store, Family::of(session).ok_or(Refusal::Gone)?);
+pub fn capture(open_home: &OpenHome<'_>, session: &Session) -> Result<Capture> {
+    let (store, family) = (open_home.store, Family::of(session).ok_or(Refusal::Gone)?);
     let own = |name: &Name| CapturedFile::at(&store.home, name.path().into(), Role::Conversation);
     let mut files: Vec<_> = family.files().map(|file| own(&file.name)).collect();
-    for (name, bytes) in inherited(survey, &family)? {
+    for (name, bytes) in inherited(open_home, &family)? {
         // Under one name, whether its thread is archived or compressed.
         let path = name.placed(false).plain_path(Path::new(""));
         files.push(CapturedFile::excerpt(path, Role::Conversation, bytes));
     }
     let threads = family.thread_ids();
-    let names: String = index_lines(survey, &threads)?.into_iter().map(|it| it + "\n").collect();
+    let names: String = index_lines(open_home, &threads)?.into_iter().map(|it| it + "\n").collect();
     if !names.is_empty() {
         files.push(CapturedFile::excerpt(index::FILE, Role::State, names.into()));
     }
 
     let (mut databases, mut ids) = (Vec::new(), Vec::new());
     for thread in &threads {
-        ids.extend(survey.row(thread)?.map(|_| Value::text(thread.as_str())));
+        ids.extend(open_home.row(thread)?.map(|_| Value::text(thread.as_str())));
     }
-    if let Some(state @ State { connection, shapes, path, .. }) = survey.state()? {
+    if let Some(state @ StateDatabase { connection, shapes, path, .. }) = open_home.state()? {
         databases.push(sqlite::snapshot(connection, || {
             let mut tables = vec![shapes.read(connection, (THREADS, "id"), &ids)?];
             shapes.add_dependents(connection, &mut tables, &[THREADS])?;
@@ -104,7 +104,7 @@ pub fn capture(survey: &Survey<'_>, session: &Session) -> Result<Capture> {
     // Without a row of ours there, databases outside the home may be another home's.
     if !ids.is_empty() || store.contains(&store.databases) {
         let ids = derived::ids(family.files().map(|file| &file.name));
-        for database in survey.derived() {
+        for database in open_home.derived() {
             databases.extend(database.capture(&ids)?);
         }
     }
@@ -113,21 +113,22 @@ pub fn capture(survey: &Survey<'_>, session: &Session) -> Result<Capture> {
 
 fn as_deleted(copy: &Unpacked, _target: &dyn Store, folder: &Path) -> Result<Record> {
     let store = sealed(&copy.sealed, &copy.home);
-    let (survey, family) = (Survey::new(&store), Family::of(&copy.session).ok_or(Refusal::Gone)?);
-    let mut manifest = Manifest::of(&survey, &copy.session, &family)?;
+    let (open_home, family) =
+        (OpenHome::new(&store), Family::of(&copy.session).ok_or(Refusal::Gone)?);
+    let mut manifest = Manifest::of(&open_home, &copy.session, &family)?;
     let paths: Vec<_> = manifest.names.iter().skip(1).map(|name| name.path().into()).collect();
     manifest.bundle = Bundle::keep(&store.home, manifest.bundle.main(), &paths, folder)?;
     let mut kept = Kept {
-        lines: index_lines(&survey, &manifest.threads)?,
+        lines: index_lines(&open_home, &manifest.threads)?,
         inherited: Vec::new(),
-        had_database: survey.state()?.is_some(),
+        had_database: open_home.state()?.is_some(),
     };
-    for (name, bytes) in inherited(&survey, &family)? {
+    for (name, bytes) in inherited(&open_home, &family)? {
         kept.inherited.push(Inherited::save(&name, &bytes, folder)?);
     }
     let ids = derived::ids(manifest.names.iter());
-    let derived: Result<Vec<_>> = survey.derived().iter().map(|it| it.rows(&ids)).collect();
-    let body = rows::pack(&(manifest.rows(survey.state()?)?, derived?))?;
+    let derived: Result<Vec<_>> = open_home.derived().iter().map(|it| it.rows(&ids)).collect();
+    let body = rows::pack(&(manifest.rows(open_home.state()?)?, derived?))?;
     let head = Head::Kept(manifest, kept);
     Ok(Record { version: CodexWriter::version_of(&head), head: rows::pack(&head)?, body })
 }
@@ -138,13 +139,13 @@ fn establish(copy: &Unpacked, target: &dyn Store) -> Result<()> {
     let target = Codex::new(&copy.environment, target.path().into(), added);
     disk::make_folder(&target.home.join(SESSIONS))?;
     let store = sealed(&copy.sealed, &copy.home);
-    let survey = Survey::new(&store);
+    let open_home = OpenHome::new(&store);
     // It has no note that the rollouts were taken in, so Codex gives a row to each that lacks one.
-    if let Some(state) = survey.state()?
+    if let Some(state) = open_home.state()?
         && state::newest(&target.databases, state::STATE).is_none()
     {
         let path = target.databases.join(state.path.file_name().unwrap_or_default());
         establish_database(&state.connection, &path, derived::PRAGMAS, |_| true, &seeds(state)?)?;
     }
-    survey.derived().iter().try_for_each(|database| database.establish(&target))
+    open_home.derived().iter().try_for_each(|database| database.establish(&target))
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
+use super::open_home::OpenHome;
 use super::removal::Manifest;
 use super::rollout::{Form, Meta, Name};
 use super::state::THREADS;
-use super::survey::Survey;
 use super::transcript::History;
 use super::{Codex, lines, prompt, record};
 use crate::disk;
@@ -44,15 +44,19 @@ struct Origin {
 }
 
 impl Draft {
-    pub fn new(survey: &Survey<'_>, thread: &SessionId, creation: Creation<'_>) -> Result<Self> {
-        let (store, thread) = (survey.store, thread.clone());
+    pub fn new(
+        open_home: &OpenHome<'_>,
+        thread: &SessionId,
+        creation: Creation<'_>,
+    ) -> Result<Self> {
+        let (store, thread) = (open_home.store, thread.clone());
         let now = Time(store.environment.now().0 / 1000 * 1000);
         let name = Name::new(&thread, now).ok_or_else(|| Error::refused("its id is not a UUID"))?;
-        if !survey.names_of(thread.as_str())?.is_empty() {
+        if !open_home.names_of(thread.as_str())?.is_empty() {
             return Err(Error::refused("the store has a session with that id"));
         }
         disk::require_writable(&store.home.join(name.path()))?;
-        let is_paginated = survey.state()?.is_some_and(|state| state.has("history_mode"));
+        let is_paginated = open_home.state()?.is_some_and(|state| state.has("history_mode"));
         let mut draft = Self {
             thread,
             name,
@@ -78,22 +82,28 @@ impl Draft {
             Creation::Fork { from, at, focus } => {
                 let brief = |text| Message { role: Role::User, text, time: None, active: true };
                 draft.messages.extend(focus.map(Action::brief).map(brief));
-                draft.branch(survey, from, at)?;
+                draft.branch(open_home, from, at)?;
             }
         }
         Ok(draft)
     }
 
-    fn branch(&mut self, survey: &Survey<'_>, from: &SessionId, at: Option<usize>) -> Result<()> {
-        let family = survey.family(from)?.ok_or(Refusal::OriginalGone)?;
-        let (meta, row) = (&family.current().ok_or(Refusal::OriginalGone)?.meta, survey.row(from)?);
+    fn branch(
+        &mut self,
+        open_home: &OpenHome<'_>,
+        from: &SessionId,
+        at: Option<usize>,
+    ) -> Result<()> {
+        let family = open_home.family(from)?.ok_or(Refusal::OriginalGone)?;
+        let (meta, row) =
+            (&family.current().ok_or(Refusal::OriginalGone)?.meta, open_home.row(from)?);
         if meta.form == Form::Bare {
             return Err(Error::refused(
                 "an early Codex wrote it, in a form that today's cannot resume",
             )
             .hint("hand it off instead"));
         }
-        let history = History::of(&survey.store.home, &family, Depth::Said)?;
+        let history = History::of(&open_home.store.home, &family, Depth::Said)?;
         if let Some(warning) = history.transcript.warnings.first().filter(|_| history.is_broken) {
             return Err(Error::refused(format!("a fork would be incomplete: {warning}")));
         }
@@ -125,14 +135,14 @@ impl Draft {
     /// Writes the file into `folder`, from where it enters the store as a restored one would.
     pub fn save(
         &self,
-        survey: &Survey<'_>,
+        open_home: &OpenHome<'_>,
         title: Option<&str>,
         folder: &Path,
     ) -> Result<(Manifest, Vec<Table>)> {
-        let home = &survey.store.home;
+        let home = &open_home.store.home;
         let bundle =
             Bundle::draft(self.name.path(), folder, self.now, |file| self.write(home, file))?;
-        let state = survey.state()?;
+        let state = open_home.state()?;
         let inherited = self.origin.as_ref().map(|origin| &origin.first_prompt);
         let prompt =
             inherited.or(self.messages.first().map(|first| &first.text)).map_or("", |it| it);

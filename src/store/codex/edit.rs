@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::index::{self, Index};
 use super::listing::Family;
+use super::open_home::OpenHome;
 use super::rollout::Name;
-use super::state::{PINNED, SECTION, State, THREADS};
-use super::survey::Survey;
+use super::state::{PINNED, SECTION, StateDatabase, THREADS};
 use crate::disk;
 use crate::session::{Error, Result, Session, SessionId};
 use crate::store::Refusal;
@@ -41,34 +41,38 @@ struct Cell {
 
 impl Edit {
     pub fn rename(
-        survey: &Survey<'_>,
+        open_home: &OpenHome<'_>,
         session: &Session,
         title: Option<&str>,
         earlier: Option<&Self>,
     ) -> Result<Self> {
         let (thread, mut edit) = (&session.id, Self::of(session));
-        if let Some((row, state)) = survey.row(thread)?.zip(survey.state()?) {
+        if let Some((row, state)) = open_home.row(thread)?.zip(open_home.state()?) {
             let title = title.map(Value::text);
             if row.is_paginated
                 || state.cell(thread, "name")?.is_some_and(|name| name != Value::Null)
             {
-                edit.set(survey, thread, "name", title.clone().unwrap_or(Value::Null))?;
+                edit.set(open_home, thread, "name", title.clone().unwrap_or(Value::Null))?;
             }
             if !row.is_paginated {
                 let prompt = state.cell(thread, "first_user_message")?;
-                edit.set(survey, thread, "title", title.or(prompt).unwrap_or(Value::text("")))?;
+                edit.set(open_home, thread, "title", title.or(prompt).unwrap_or(Value::text("")))?;
             }
         }
         match (earlier, title) {
-            (Some(earlier), _) if earlier.is_last_naming(survey.index()?) => {
+            (Some(earlier), _) if earlier.is_last_naming(open_home.index()?) => {
                 edit.added_lines.clone_from(&earlier.removed_lines);
                 edit.removed_lines.clone_from(&earlier.added_lines);
             }
             (_, Some(title)) => {
-                edit.added_lines.push(index::line(thread, title, survey.store.environment.now()));
+                edit.added_lines.push(index::line(
+                    thread,
+                    title,
+                    open_home.store.environment.now(),
+                ));
             }
             // Codex passes over a line with an empty name.
-            (_, None) => edit.removed_lines = survey.index()?.lines(thread),
+            (_, None) => edit.removed_lines = open_home.index()?.lines(thread),
         }
         Ok(edit.restoring(earlier))
     }
@@ -78,13 +82,13 @@ impl Edit {
     }
 
     pub fn pin(
-        survey: &Survey<'_>,
+        open_home: &OpenHome<'_>,
         session: &Session,
         pinned: bool,
         earlier: Option<&Self>,
     ) -> Result<Self> {
         let (thread, mut edit) = (&session.id, Self::of(session));
-        let Some((_, state)) = survey.row(thread)?.zip(survey.state()?) else {
+        let Some((_, state)) = open_home.row(thread)?.zip(open_home.state()?) else {
             return Err(Error::refused("Codex has no row for it that could hold the pin")
                 .hint("tag it instead, or open it once in Codex"));
         };
@@ -97,25 +101,28 @@ impl Edit {
             for (column, value) in [
                 (SECTION, Value::text(PINNED)),
                 ("section_position", Value::Integer(last.saturating_add(SECTION_STEP))),
-                ("section_entered_at_ms", Value::Integer(survey.store.environment.now().0 / 1000)),
+                (
+                    "section_entered_at_ms",
+                    Value::Integer(open_home.store.environment.now().0 / 1000),
+                ),
             ] {
-                edit.set(survey, thread, column, if pinned { value } else { Value::Null })?;
+                edit.set(open_home, thread, column, if pinned { value } else { Value::Null })?;
             }
         }
         // The releases before sections had a flag.
         if !pinned || !state.has_pins() {
-            edit.set(survey, thread, "is_pinned", Value::Integer(pinned.into()))?;
+            edit.set(open_home, thread, "is_pinned", Value::Integer(pinned.into()))?;
         }
         Ok(edit.restoring(earlier))
     }
 
     pub fn archive(
-        survey: &Survey<'_>,
+        open_home: &OpenHome<'_>,
         family: &Family,
         archived: bool,
         earlier: Option<&Self>,
     ) -> Result<Self> {
-        let (store, mut edit) = (survey.store, Self::default());
+        let (store, mut edit) = (open_home.store, Self::default());
         let origin =
             |name: &Name| Some(earlier?.moves.iter().find(|(_, to)| to == name)?.0.clone());
         for (files, thread) in family.threads.iter().zip(family.thread_ids()) {
@@ -137,9 +144,14 @@ impl Edit {
             if let Some((_, to)) = moves.first().filter(|(from, _)| *from == files[0].name) {
                 let path = to.plain_path(&store.home);
                 let now = Value::Integer(store.environment.now().0 / 1_000_000);
-                edit.set(survey, &thread, "archived", Value::Integer(archived.into()))?;
-                edit.set(survey, &thread, "archived_at", if archived { now } else { Value::Null })?;
-                edit.set(survey, &thread, "rollout_path", Value::text(&path.to_string_lossy()))?;
+                edit.set(open_home, &thread, "archived", Value::Integer(archived.into()))?;
+                edit.set(
+                    open_home,
+                    &thread,
+                    "archived_at",
+                    if archived { now } else { Value::Null },
+                )?;
+                edit.set(open_home, &thread, "rollout_path", Value::text(&path.to_string_lossy()))?;
             }
             if !moves.is_empty() || edit.threads.is_empty() {
                 edit.threads.push(thread);
@@ -166,12 +178,12 @@ impl Edit {
     /// Does nothing where the thread has no row, or the table no such column.
     fn set(
         &mut self,
-        survey: &Survey<'_>,
+        open_home: &OpenHome<'_>,
         thread: &SessionId,
         column: &str,
         after: Value,
     ) -> Result<()> {
-        if let Some((_, state)) = survey.row(thread)?.zip(survey.state()?)
+        if let Some((_, state)) = open_home.row(thread)?.zip(open_home.state()?)
             && let Some(before) = state.cell(thread, column)?
         {
             self.cells.push(Cell { thread: thread.clone(), column: column.into(), before, after });
@@ -208,7 +220,7 @@ impl Edit {
     }
 
     /// Moves the files and sets the cells, under the write lock if there is a database.
-    pub fn begin(&self, home: &Path, state: Option<&State>) -> Result<()> {
+    pub fn begin(&self, home: &Path, state: Option<&StateDatabase>) -> Result<()> {
         let is_missing = |(from, _): &(Name, Name)| !home.join(from.path()).exists();
         if self.moves.iter().any(is_missing) || self.unset(state)?.len() < self.cells.len() {
             return Err(Refusal::Changed.into());
@@ -220,16 +232,16 @@ impl Edit {
         })
     }
 
-    pub fn has_begun(&self, survey: &Survey<'_>) -> Result<bool> {
+    pub fn has_begun(&self, open_home: &OpenHome<'_>) -> Result<bool> {
         if let Some((from, to)) = self.moves.first() {
-            let exists = |name: &Name| survey.store.home.join(name.path()).exists();
+            let exists = |name: &Name| open_home.store.home.join(name.path()).exists();
             return Ok(exists(to) && !exists(from));
         }
         if let Some(cell) = self.cells.first() {
-            let now = survey.state()?.map(|state| state.cell(&cell.thread, &cell.column));
+            let now = open_home.state()?.map(|state| state.cell(&cell.thread, &cell.column));
             return Ok(now.transpose()?.flatten().as_ref() == Some(&cell.after));
         }
-        let index = survey.index()?;
+        let index = open_home.index()?;
         let lines = self.threads.first().map(|thread| index.lines(thread)).unwrap_or_default();
         Ok(self.added_lines.iter().all(|line| lines.contains(line))
             && !self.removed_lines.iter().any(|line| lines.contains(line)))
@@ -241,11 +253,11 @@ impl Edit {
     }
 
     /// Whether some cell is still as it was before.
-    pub fn lacks_cells(&self, state: Option<&State>) -> Result<bool> {
+    pub fn lacks_cells(&self, state: Option<&StateDatabase>) -> Result<bool> {
         Ok(!self.unset(state)?.is_empty())
     }
 
-    fn unset(&self, state: Option<&State>) -> Result<Vec<&Cell>> {
+    fn unset(&self, state: Option<&StateDatabase>) -> Result<Vec<&Cell>> {
         let mut unset = Vec::new();
         for (cell, state) in self.cells.iter().filter_map(|cell| Some((cell, state?))) {
             if state.cell(&cell.thread, &cell.column)?.as_ref() == Some(&cell.before) {
@@ -255,7 +267,7 @@ impl Edit {
         Ok(unset)
     }
 
-    pub fn set_cells(&self, state: Option<&State>) -> Result<()> {
+    pub fn set_cells(&self, state: Option<&StateDatabase>) -> Result<()> {
         for (cell, state) in self.unset(state)?.into_iter().filter_map(|cell| Some((cell, state?)))
         {
             let column = Column { table: THREADS, name: &cell.column };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::elsewhere::Elsewhere;
-use super::state::{State, TABLES};
+use super::state::{StateDatabase, TABLES};
 use super::{ARCHIVE, Codex, SESSIONS, lines, rollout};
 use crate::session::{Error, Result, format};
 use crate::store::unknown::Unknown;
@@ -30,7 +30,7 @@ fn format_findings(store: &Codex) -> Result<Vec<Finding>> {
     let names = rollout::walk(&store.home)?.names;
     let files = format::count(names.len(), "rollout file");
     let plain = |text| Finding { topic: "format", text, advice: None };
-    let Some(state) = State::open(store, sqlite::open_to_read)? else {
+    let Some(state) = StateDatabase::open(store, sqlite::open_to_read)? else {
         return Ok(vec![plain(format!("{files}, and no database of names"))]);
     };
     let rows = state.rows(store)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::index::Index;
 use super::rollout::{self, Name, Rollout};
-use super::state::{self, Row, State};
+use super::state::{self, Row, StateDatabase};
 use super::{ARCHIVE, Codex, SESSIONS, lines};
 use crate::session::{Key, Repository, Result, Session, SessionId, Stamp};
 use crate::store::files::passed_over;
@@ -163,7 +163,7 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
         warnings.extend(unread_writes(store, &files));
     }
     // The text is in the files, so without names it can still be listed.
-    let rows = State::open(store, sqlite::open_to_read)
+    let rows = StateDatabase::open(store, sqlite::open_to_read)
         .and_then(|state| state.map_or(Ok(HashMap::new()), |state| state.rows(store)));
     let index = Index::read(&store.home);
     warnings.extend(

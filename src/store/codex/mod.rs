@@ -8,6 +8,7 @@ mod capture;
 mod connect;
 mod creation;
 mod demo;
+mod dependencies;
 mod derived;
 mod edit;
 mod elsewhere;
@@ -18,6 +19,7 @@ mod lines;
 mod listing;
 mod live;
 mod one_shot;
+mod open_home;
 mod outcome;
 mod parts;
 mod prompt;
@@ -29,9 +31,7 @@ mod removal;
 mod returning;
 mod rollout;
 mod state;
-mod survey;
 mod tail;
-mod ties;
 mod transcript;
 mod writer;
 
@@ -42,8 +42,8 @@ use std::sync::Arc;
 
 use self::elsewhere::Elsewhere;
 use self::listing::Family;
+use self::open_home::OpenHome;
 use self::rollout::Name;
-use self::survey::Survey;
 use super::files::{self, FileState};
 use super::newer::{self, Newer};
 use super::resuming::argument;
@@ -128,8 +128,8 @@ impl Codex {
 
     /// Fails if Codex would look for the thread outside this home.
     fn require_at_home(&self, thread: &SessionId) -> Result<()> {
-        // Not `Survey::row`, which hides the rows of a database that a copy shares with its original.
-        let cell = || Survey::new(self).state().ok()??.cell(thread, "rollout_path").ok()?;
+        // Not `OpenHome::row`, which hides the rows of a database that a copy shares with its original.
+        let cell = || OpenHome::new(self).state().ok()??.cell(thread, "rollout_path").ok()?;
         let elsewhere = cell().and_then(|cell| Elsewhere::of(self, cell.as_str()?.as_ref()));
         elsewhere.map_or(Ok(()), |elsewhere| Err(elsewhere.refusal(self)))
     }
@@ -215,7 +215,7 @@ impl Store for Codex {
     }
 
     fn reader(&self) -> Result<Box<dyn Reader + '_>> {
-        Ok(Box::new(Survey::new(self)))
+        Ok(Box::new(OpenHome::new(self)))
     }
 
     fn live_signs(&self) -> Result<HashMap<SessionId, String>> {

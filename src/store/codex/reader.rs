@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::listing::Family;
-use super::survey::Survey;
+use super::open_home::OpenHome;
 use super::{capture, parts, transcript};
 use crate::session::{Depth, ErrorKind, Result, Session, SessionId, Transcript};
 use crate::store::capture::Capture;
 use crate::store::{Cursor, ReadOn, Reader};
 
-impl Reader for Survey<'_> {
+impl Reader for OpenHome<'_> {
     fn session(&mut self, id: &SessionId, _known: Option<&Session>) -> Result<Option<Session>> {
         match self.session_in_reach(id)? {
             None => self.require_all_folders().map(|()| None),
@@ -35,7 +35,7 @@ impl Reader for Survey<'_> {
     }
 }
 
-impl Survey<'_> {
+impl OpenHome<'_> {
     fn read<T>(&self, session: &Session, read: impl Fn(&Path, &Family) -> Result<T>) -> Result<T> {
         let read = |family: &Family| read(&self.store.home, family);
         match Family::of(session).as_ref().map(read) {

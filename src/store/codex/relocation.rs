@@ -11,9 +11,9 @@ use serde_json::Value as Json;
 
 use super::elsewhere::Elsewhere;
 use super::listing::Family;
+use super::open_home::OpenHome;
 use super::rollout::{Form, Rollout};
-use super::state::{State, THREADS};
-use super::survey::Survey;
+use super::state::{StateDatabase, THREADS};
 use super::{CONFIG, lines};
 use crate::session::{Error, Relocation, Result, Session, SessionId};
 use crate::store::Refusal;
@@ -30,21 +30,21 @@ const OPENING_BYTES: usize = 256;
 const LONGEST_BYTES: u64 = 16 * 1024 * 1024;
 
 pub fn describe(
-    survey: &Survey<'_>,
+    open_home: &OpenHome<'_>,
     moving: &mut Moving,
     session: &Session,
     relocation: Relocation<'_>,
 ) -> Result<Rewrite> {
-    let (mut rewrite, home) = (Rewrite::default(), &survey.store.home);
+    let (mut rewrite, home) = (Rewrite::default(), &open_home.store.home);
     let (family, moved) = (Family::of(session).ok_or(Refusal::Gone)?, relocation.of(session));
     for (files, thread) in family.threads.iter().zip(family.thread_ids()) {
-        let is_mended = mend(&mut rewrite, survey, &thread, &files[0], relocation)?;
+        let is_mended = mend(&mut rewrite, open_home, &thread, &files[0], relocation)?;
         if moved.is_none() {
             continue;
         }
         let mut has_row = false;
-        if let Some(state) = survey.state()?
-            && (is_mended || survey.row(&thread)?.is_some())
+        if let Some(state) = open_home.state()?
+            && (is_mended || open_home.row(&thread)?.is_some())
         {
             let cwd = state.cell(&thread, "cwd")?.unwrap_or(Value::Null);
             rewrite.set_path(&row(state, &thread), "cwd", cwd, relocation);
@@ -61,19 +61,19 @@ pub fn describe(
     Ok(rewrite)
 }
 
-fn row(state: &State, thread: &SessionId) -> RowName {
+fn row(state: &StateDatabase, thread: &SessionId) -> RowName {
     RowName::new(&state.path, THREADS, "id", thread.as_str())
 }
 
 /// Has the row name the thread's file in this home, if it is this home that has moved.
 fn mend(
     rewrite: &mut Rewrite,
-    survey: &Survey<'_>,
+    open_home: &OpenHome<'_>,
     thread: &SessionId,
     current: &Rollout,
     relocation: Relocation<'_>,
 ) -> Result<bool> {
-    let (store, Some(state)) = (survey.store, survey.state()?) else { return Ok(false) };
+    let (store, Some(state)) = (open_home.store, open_home.state()?) else { return Ok(false) };
     let cell = state.cell(thread, "rollout_path")?.unwrap_or(Value::Null);
     let named = Path::new(cell.as_str().unwrap_or_default());
     let is_ours = relocation.place(named).is_some_and(|path| store.contains(&path));

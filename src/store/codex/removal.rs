@@ -7,9 +7,9 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::listing::Family;
+use super::open_home::OpenHome;
 use super::rollout::Name;
-use super::state::{State, THREADS};
-use super::survey::Survey;
+use super::state::{StateDatabase, THREADS};
 use super::{derived, index};
 use crate::session::{Result, Session, SessionId, Time};
 use crate::store::Refusal;
@@ -35,17 +35,17 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub fn of(survey: &Survey<'_>, session: &Session, family: &Family) -> Result<Self> {
+    pub fn of(open_home: &OpenHome<'_>, session: &Session, family: &Family) -> Result<Self> {
         let names: Vec<Name> = family.files().map(|file| file.name.clone()).collect();
         let paths: Vec<_> = names.iter().map(|name| name.path().to_owned()).collect();
         let (main, rest) = paths.split_first().ok_or(Refusal::Gone)?;
         let (threads, mut with_rows) = (family.thread_ids(), Vec::new());
         for thread in &threads {
-            with_rows.extend(survey.row(thread)?.map(|_| thread.clone()));
+            with_rows.extend(open_home.row(thread)?.map(|_| thread.clone()));
         }
         Ok(Self {
             threads,
-            bundle: Bundle::find(&survey.store.home, main, rest)?,
+            bundle: Bundle::find(&open_home.store.home, main, rest)?,
             names,
             bases: family.inherited.iter().map(|name| name.rollout().into()).collect(),
             last_active: session.last_active,
@@ -62,14 +62,15 @@ impl Manifest {
     }
 
     /// The files of its threads that the store has now.
-    pub fn found<'s>(&self, survey: &'s Survey<'_>) -> Result<Vec<&'s Name>> {
-        let found = self.threads.iter().map(|thread| survey.names_of(thread.as_str()));
+    pub fn found<'s>(&self, open_home: &'s OpenHome<'_>) -> Result<Vec<&'s Name>> {
+        let found = self.threads.iter().map(|thread| open_home.names_of(thread.as_str()));
         Ok(found.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Its rows, each table after those that it refers to.
-    pub fn rows(&self, state: Option<&State>) -> Result<Vec<Table>> {
-        let Some(State { connection, .. }) = state.filter(|_| !self.with_rows.is_empty()) else {
+    pub fn rows(&self, state: Option<&StateDatabase>) -> Result<Vec<Table>> {
+        let Some(StateDatabase { connection, .. }) = state.filter(|_| !self.with_rows.is_empty())
+        else {
             return Ok(Vec::new());
         };
         let ids: Vec<Value> = self.with_rows.iter().map(|id| Value::text(id.as_str())).collect();
@@ -84,14 +85,14 @@ impl Manifest {
     }
 
     /// How many of its rows in `threads` the store has.
-    pub fn rows_present(&self, state: Option<&State>) -> Result<usize> {
+    pub fn rows_present(&self, state: Option<&StateDatabase>) -> Result<usize> {
         let cells =
             self.with_rows.iter().filter_map(|thread| state?.cell(thread, "id").transpose());
         Ok(cells.collect::<Result<Vec<_>>>()?.len())
     }
 
-    pub fn delete_rows(&self, state: Option<&State>) -> Result<()> {
-        let Some(State { connection, .. }) = state else { return Ok(()) };
+    pub fn delete_rows(&self, state: Option<&StateDatabase>) -> Result<()> {
+        let Some(StateDatabase { connection, .. }) = state else { return Ok(()) };
         for (table, column) in [(THREADS, "id"), EDGES] {
             delete(connection, table, column, self.with_rows.iter().map(SessionId::as_str))?;
         }
@@ -99,11 +100,11 @@ impl Manifest {
     }
 
     /// Removes what Codex derived from its files, and its names.
-    pub fn forget(&self, survey: &Survey<'_>) -> Result<()> {
-        if !self.found(survey)?.is_empty() {
+    pub fn forget(&self, open_home: &OpenHome<'_>) -> Result<()> {
+        if !self.found(open_home)?.is_empty() {
             return Ok(());
         }
-        let (store, index) = (survey.store, survey.index()?);
+        let (store, index) = (open_home.store, open_home.index()?);
         let lines: Vec<String> = self.threads.iter().flat_map(|id| index.lines(id)).collect();
         index::edit(&store.home, &[], &lines)?;
         // Without a row of ours there, databases outside the home may be another home's.
@@ -131,8 +132,8 @@ fn delete<'a>(
 }
 
 /// Inserts the rows whose places are free. A thread whose section or project has gone loses that link.
-pub fn insert_rows(state: Option<&State>, mut tables: Vec<Table>) -> Result<()> {
-    let Some(State { connection, .. }) = state.filter(|_| !tables.is_empty()) else {
+pub fn insert_rows(state: Option<&StateDatabase>, mut tables: Vec<Table>) -> Result<()> {
+    let Some(StateDatabase { connection, .. }) = state.filter(|_| !tables.is_empty()) else {
         return Ok(());
     };
     let references = rows::references(connection)?;
@@ -159,7 +160,7 @@ pub fn insert_rows(state: Option<&State>, mut tables: Vec<Table>) -> Result<()> 
 }
 
 /// Has rows that outlived their files name the files that come back.
-pub fn repoint(state: Option<&State>, tables: &[Table]) -> Result<()> {
+pub fn repoint(state: Option<&StateDatabase>, tables: &[Table]) -> Result<()> {
     let Some(state) = state else { return Ok(()) };
     for threads in tables.iter().filter(|table| table.name == THREADS) {
         let columns = ["rollout_path", "archived", "archived_at", "cwd"].into_iter();

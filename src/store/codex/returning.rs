@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
+use super::open_home::OpenHome;
 use super::removal::Manifest;
 use super::rollout::Name;
 use super::state::THREADS;
-use super::survey::Survey;
 use super::{creation, derived, lines};
 use crate::disk;
 use crate::session::{Error, Result};
@@ -91,16 +91,16 @@ pub struct Fitting {
 impl Fitting {
     /// `returning` has the rollouts that the same commit brings back, by id.
     pub fn new(
-        survey: &Survey<'_>,
+        open_home: &OpenHome<'_>,
         (manifest, kept): (&Manifest, &Kept),
         returning: &HashMap<String, Source>,
     ) -> Result<Self> {
         let (mut manifest, mut stands_alone) = (manifest.clone(), false);
         for base in &kept.inherited {
-            let names = survey.names_of(&base.rollout)?.into_iter();
+            let names = open_home.names_of(&base.rollout)?.into_iter();
             let name = names.filter(|it| it.rollout() == base.rollout).min_by_key(|it| it.rank());
             let present = name.map(|name| {
-                (survey.store.home.join(name.path()), lines::is_compressed(name.path()))
+                (open_home.store.home.join(name.path()), lines::is_compressed(name.path()))
             });
             let source = present.as_ref().or(returning.get(&base.rollout));
             stands_alone |= !source.is_some_and(|source| base.begins(source));
@@ -108,7 +108,7 @@ impl Fitting {
         let bases = kept.inherited.iter().filter(|_| !stands_alone);
         manifest.bases = bases.map(|base| base.rollout.clone()).collect();
         let mut renaming = Renaming(HashMap::new());
-        if !manifest.found(survey)?.is_empty() {
+        if !manifest.found(open_home)?.is_empty() {
             let seed = manifest.bundle.main_copy(Path::new(""));
             let ids = manifest.names.iter().flat_map(|name| [name.thread(), name.rollout()]);
             renaming.0.extend(ids.map(|id| (id.into(), id_beside(id, &seed))));
@@ -149,7 +149,7 @@ impl Fitting {
     /// Rewrites the copies in `folder` and the rows as need be. It returns the lines of the index.
     pub fn finish(
         mut self,
-        survey: &Survey<'_>,
+        open_home: &OpenHome<'_>,
         (tables, derived): &mut Body,
         folder: &Path,
     ) -> Result<(Manifest, Vec<String>)> {
@@ -162,8 +162,8 @@ impl Fitting {
             let all = tables.iter_mut().chain(derived.iter_mut().flat_map(|it| &mut it.tables));
             all.for_each(|table| self.renaming.in_table(table));
         }
-        let (store, manifest) = (survey.store, &mut self.manifest);
-        if !self.kept.had_database && survey.state()?.is_some() {
+        let (store, manifest) = (open_home.store, &mut self.manifest);
+        if !self.kept.had_database && open_home.state()?.is_some() {
             // Codex looks for files without a row only when it makes its database.
             for (name, source) in sources(&manifest.bundle, folder).into_iter().take(1) {
                 let row = creation::row_of(store, &name, open(&source), manifest.last_active);

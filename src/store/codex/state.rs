@@ -25,7 +25,7 @@ pub const TABLES: &str = "_sqlx_migrations agent_job* backfill_state external_ag
     thread_attachments thread_dynamic_tools thread_read_receipts thread_sections \
     thread_spawn_edges threads";
 
-pub struct State {
+pub struct StateDatabase {
     pub connection: Connection,
     pub path: PathBuf,
     pub shapes: Tables,
@@ -67,7 +67,7 @@ pub fn newer(store: &Codex) -> Result<Option<Newer>> {
     Newer::among(&connection, &tables, &["thread"])
 }
 
-impl State {
+impl StateDatabase {
     /// `None` where Codex has made no such database, as early releases did not.
     pub fn open(store: &Codex, open: fn(&Path) -> Result<Connection>) -> Result<Option<Self>> {
         let Some(path) = newest(&store.databases, STATE) else {

@@ -1,19 +1,19 @@
-//! Codex's side of the road that every change takes.
+//! Checks, prepares, applies and settles changes to Codex's threads.
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 
 use super::creation::Draft;
+use super::dependencies::ForkDependencies;
 use super::edit::Edit;
 use super::head::Head;
 use super::listing::Family;
+use super::open_home::OpenHome;
 use super::removal::{self, Manifest};
 use super::returning::{self, Body, Fitting, Source};
 use super::rollout::Name;
-use super::state::State;
-use super::survey::Survey;
-use super::ties::Ties;
+use super::state::StateDatabase;
 use super::{Codex, derived, index};
 use crate::session::{Error, Relocation, Result, Session, SessionId, format};
 use crate::store::driver::{Decoded, StoreWriter, Task};
@@ -34,7 +34,7 @@ enum Checked {
 
 pub struct CodexWriter<'a> {
     /// Made anew whenever the store has been changed.
-    survey: Survey<'a>,
+    open_home: OpenHome<'a>,
     moving: Moving,
     /// The rollouts that this commit restores unchanged, on which a fork may be based.
     returning: HashMap<String, Source>,
@@ -42,20 +42,20 @@ pub struct CodexWriter<'a> {
 
 impl<'a> CodexWriter<'a> {
     pub fn new(store: &'a Codex) -> Self {
-        let survey = Survey::for_writer(store);
-        Self { survey, moving: Moving::default(), returning: HashMap::new() }
+        let open_home = OpenHome::for_writer(store);
+        Self { open_home, moving: Moving::default(), returning: HashMap::new() }
     }
 
     fn holds_pin(&self, session: Option<&Session>) -> Result<bool> {
-        let Some(state) = self.survey.state()? else { return Ok(false) };
-        let row = session.map(|session| self.survey.row(&session.id)).transpose()?;
+        let Some(state) = self.open_home.state()? else { return Ok(false) };
+        let row = session.map(|session| self.open_home.row(&session.id)).transpose()?;
         Ok((state.has_pins() || state.has("is_pinned")) && row.is_none_or(|row| row.is_some()))
     }
 
     fn check_one(&self, task: &Task<'_, Head>) -> Result<Checked> {
-        let (survey, earlier) = (&self.survey, task.earlier());
+        let (open_home, earlier) = (&self.open_home, task.earlier());
         // Opening it is what refuses a database that cannot be written safely.
-        survey.state()?;
+        open_home.state()?;
         let family = |session| Family::of(session).ok_or(Refusal::Gone);
         let edited = match earlier {
             Some(Head::Edit(edit)) => Some(edit),
@@ -69,19 +69,19 @@ impl<'a> CodexWriter<'a> {
                 if edited.is_some() && !rows::may_set(&now, &task.change.title.as_deref(), &title) {
                     return Err(Refusal::RenamedSince(now).into());
                 }
-                index::require_writable(&survey.store.home)?;
-                Head::Edit(Edit::rename(survey, session, title, edited)?)
+                index::require_writable(&open_home.store.home)?;
+                Head::Edit(Edit::rename(open_home, session, title, edited)?)
             }
             Operation::Set { session, flag: Flag::Pinned, on } => {
-                Head::Edit(Edit::pin(survey, session, on, edited)?)
+                Head::Edit(Edit::pin(open_home, session, on, edited)?)
             }
             Operation::Set { session, flag: Flag::Archived, on } => {
-                Head::Edit(Edit::archive(survey, &family(session)?, on, edited)?)
+                Head::Edit(Edit::archive(open_home, &family(session)?, on, edited)?)
             }
             Operation::Delete { session } => self.delete(session, &family(session)?, earlier)?,
             Operation::Restore { title, .. } => return self.restore(task, title),
             Operation::Create { creation, .. } => {
-                return Ok(Checked::New(Draft::new(survey, &task.change.key.id, creation)?));
+                return Ok(Checked::New(Draft::new(open_home, &task.change.key.id, creation)?));
             }
         }))
     }
@@ -96,7 +96,7 @@ impl<'a> CodexWriter<'a> {
             }
         }
         let (home, manifest) =
-            (&self.survey.store.home, Manifest::of(&self.survey, session, family)?);
+            (&self.open_home.store.home, Manifest::of(&self.open_home, session, family)?);
         for file in family.files() {
             if super::rollout::state(home, &file.name)? != Some(file.state) {
                 return Err(Refusal::Changed.into());
@@ -111,18 +111,18 @@ impl<'a> CodexWriter<'a> {
         let (manifest, fitting) = match head {
             Head::Remove(manifest) => (manifest.clone(), None),
             Head::Kept(manifest, kept) => {
-                let fitting = Fitting::new(&self.survey, (manifest, kept), &self.returning)?;
+                let fitting = Fitting::new(&self.open_home, (manifest, kept), &self.returning)?;
                 (fitting.manifest.clone(), Some(fitting))
             }
             Head::Edit(_) | Head::Insert(..) | Head::Return(..) => {
                 return Err(Refusal::NotInTrash.into());
             }
         };
-        let store = self.survey.store;
+        let store = self.open_home.store;
         if !manifest.bundle.main_copy(folder).is_file() {
             return Err(Refusal::CopyMissing.into());
         }
-        if let Some(name) = manifest.found(&self.survey)?.first() {
+        if let Some(name) = manifest.found(&self.open_home)?.first() {
             return Err(Error::refused(format!("Codex has a thread {} again", name.thread()))
                 .hint("delete that one first; this copy is kept"));
         }
@@ -166,7 +166,8 @@ impl<'a> CodexWriter<'a> {
             Checked::New(draft) => return draft.notes(),
             Checked::Ready(Head::Edit(edit)) => {
                 let is_rename = matches!(task.operation, Operation::Rename { .. });
-                let has_row = self.survey.row(&task.change.key.id).is_ok_and(|row| row.is_some());
+                let has_row =
+                    self.open_home.row(&task.change.key.id).is_ok_and(|row| row.is_some());
                 vec![
                     sub_agents(edit.threads.len()),
                     when(edit.leaves_section(), "it leaves its section in Codex"),
@@ -177,7 +178,7 @@ impl<'a> CodexWriter<'a> {
                 ]
             }
             Checked::Ready(Head::Remove(manifest)) => {
-                let history = self.survey.store.home.join("history.jsonl");
+                let history = self.open_home.store.home.join("history.jsonl");
                 vec![
                     sub_agents(manifest.threads.len()),
                     (manifest.names.len() > 1).then(|| format::count(manifest.names.len(), "file")),
@@ -207,10 +208,10 @@ impl<'a> CodexWriter<'a> {
 
     fn apply_all(&self, batch: &[Decoded<'_, Head>]) -> Result<HashMap<usize, Error>> {
         let heads = || batch.iter().map(|record| &record.head);
-        let mut ties = Ties::new(&self.survey, heads())?;
-        let state = State::open(self.survey.store, sqlite::open_to_write)?;
+        let mut dependencies = ForkDependencies::new(&self.open_home, heads())?;
+        let state = StateDatabase::open(self.open_home.store, sqlite::open_to_write)?;
         let mut pacer = state.as_ref().map(|state| Pacer::new(&state.connection));
-        let errors = ties.in_order(heads().enumerate().collect(), |at, head| {
+        let errors = dependencies.in_order(heads().enumerate().collect(), |at, head| {
             // These rows show nowhere until the files are back, and may be too many for our lock.
             if let Head::Return(manifest, _) = head {
                 pacer.as_mut().map_or(Ok(()), Pacer::finish)?;
@@ -229,8 +230,8 @@ impl<'a> CodexWriter<'a> {
     }
 
     fn return_derived(&self, manifest: &Manifest, body: &[u8]) -> Result<()> {
-        let store = self.survey.store;
-        if !manifest.found(&self.survey)?.is_empty() {
+        let store = self.open_home.store;
+        if !manifest.found(&self.open_home)?.is_empty() {
             return Err(Refusal::Changed.into());
         }
         let (_, saved): Body = rows::unpack(body)?;
@@ -238,8 +239,8 @@ impl<'a> CodexWriter<'a> {
     }
 
     /// Takes the step that decides a change. The rows come first, as they can be rolled back.
-    fn write(&self, record: &Decoded<'_, Head>, state: Option<&State>) -> Result<()> {
-        let (store, home) = (self.survey.store, &self.survey.store.home);
+    fn write(&self, record: &Decoded<'_, Head>, state: Option<&StateDatabase>) -> Result<()> {
+        let (store, home) = (self.open_home.store, &self.open_home.store.home);
         match &record.head {
             Head::Edit(edit) => {
                 let _locks =
@@ -250,7 +251,7 @@ impl<'a> CodexWriter<'a> {
             Head::Remove(manifest) => {
                 let _locks = store.lock_all(&manifest.threads)?;
                 let is_new = |name: &&Name| !manifest.names.contains(name);
-                if manifest.found(&self.survey)?.iter().any(is_new)
+                if manifest.found(&self.open_home)?.iter().any(is_new)
                     || manifest.rows(state)? != rows_of(record)?
                 {
                     return Err(Refusal::Changed.into());
@@ -273,8 +274,12 @@ impl<'a> CodexWriter<'a> {
     }
 
     /// Writes the rows that a crash kept from being committed.
-    fn mend(&self, is_needed: bool, work: impl FnOnce(Option<&State>) -> Result<()>) -> Result<()> {
-        let open = || State::open(self.survey.store, sqlite::open_to_write);
+    fn mend(
+        &self,
+        is_needed: bool,
+        work: impl FnOnce(Option<&StateDatabase>) -> Result<()>,
+    ) -> Result<()> {
+        let open = || StateDatabase::open(self.open_home.store, sqlite::open_to_write);
         let Some(state) = is_needed.then(open).transpose()?.flatten() else { return Ok(()) };
         let mut pacer = Pacer::new(&state.connection);
         pacer.piece(|| work(Some(&state)))??;
@@ -309,13 +314,14 @@ impl StoreWriter for CodexWriter<'_> {
             _ => None,
         });
         let heads: Vec<_> = heads.collect();
-        let mut errors = match Ties::new(&self.survey, heads.iter().map(|&(_, head)| head)) {
-            Ok(mut ties) => ties.in_order(heads, |_, _| Ok(Ok(())))?,
-            Err(error) => {
-                let deletes = heads.iter().filter(|(_, head)| matches!(head, Head::Remove(_)));
-                deletes.map(|&(at, _)| (at, error.clone())).collect()
-            }
-        };
+        let mut errors =
+            match ForkDependencies::new(&self.open_home, heads.iter().map(|&(_, head)| head)) {
+                Ok(mut dependencies) => dependencies.in_order(heads, |_, _| Ok(Ok(())))?,
+                Err(error) => {
+                    let deletes = heads.iter().filter(|(_, head)| matches!(head, Head::Remove(_)));
+                    deletes.map(|&(at, _)| (at, error.clone())).collect()
+                }
+            };
         let verdict = |(at, checked): (usize, &Result<Checked>)| {
             let checked = checked.as_ref().map_err(Clone::clone)?;
             errors.remove(&at).map_or_else(|| Ok(self.notes(&tasks[at], checked)), Err)
@@ -326,11 +332,11 @@ impl StoreWriter for CodexWriter<'_> {
     fn prepare(&mut self, task: &Task<'_, Head>, folder: &Path) -> Result<(Head, Vec<u8>)> {
         let checked = self.check_one(task)?;
         self.note_returning(vec![task]);
-        let (survey, change) = (&self.survey, task.change);
+        let (open_home, change) = (&self.open_home, task.change);
         let (head, tables) = match checked {
             Checked::New(draft) => {
-                let (manifest, tables) = draft.save(survey, change.title.as_deref(), folder)?;
-                let now = survey.store.environment.now();
+                let (manifest, tables) = draft.save(open_home, change.title.as_deref(), folder)?;
+                let now = open_home.store.environment.now();
                 let lines =
                     change.title.iter().map(|title| index::line(&change.key.id, title, now));
                 (Head::Insert(manifest, lines.collect()), tables)
@@ -338,18 +344,18 @@ impl StoreWriter for CodexWriter<'_> {
             Checked::Copy(_, fitting) => {
                 let record = task.trashed()?;
                 let mut body: Body = rows::unpack(record.body)?;
-                let (manifest, mut lines) = fitting.finish(survey, &mut body, record.folder)?;
+                let (manifest, mut lines) = fitting.finish(open_home, &mut body, record.folder)?;
                 if let Some((title, thread)) =
                     change.action.new_title().zip(manifest.threads.first())
                 {
-                    lines.push(index::line(thread, title, survey.store.environment.now()));
+                    lines.push(index::line(thread, title, open_home.store.environment.now()));
                     body.0.iter_mut().take(1).for_each(|it| removal::retitle(it, thread, title));
                 }
                 return Ok((Head::Return(manifest, lines), rows::pack(&body)?));
             }
             Checked::Ready(Head::Remove(manifest)) => {
-                manifest.bundle.save(&survey.store.home, folder)?;
-                let tables = manifest.rows(survey.state()?)?;
+                manifest.bundle.save(&open_home.store.home, folder)?;
+                let tables = manifest.rows(open_home.state()?)?;
                 (Head::Remove(manifest), tables)
             }
             Checked::Ready(head @ Head::Insert(..)) => {
@@ -378,12 +384,12 @@ impl StoreWriter for CodexWriter<'_> {
     }
 
     fn settle(&mut self, record: &Decoded<'_, Head>) -> Result<Settled> {
-        let (survey, home) = (&self.survey, &self.survey.store.home);
+        let (open_home, home) = (&self.open_home, &self.open_home.store.home);
         index::discard_draft(home)?;
         match &record.head {
-            Head::Edit(edit) if edit.has_begun(survey)? => {
+            Head::Edit(edit) if edit.has_begun(open_home)? => {
                 edit.finish_files(home)?;
-                self.mend(edit.lacks_cells(survey.state()?)?, |state| edit.set_cells(state))?;
+                self.mend(edit.lacks_cells(open_home.state()?)?, |state| edit.set_cells(state))?;
             }
             Head::Edit(_) | Head::Kept(..) => return Ok(Settled::NotApplied),
             Head::Remove(manifest) => {
@@ -391,12 +397,12 @@ impl StoreWriter for CodexWriter<'_> {
                 let is_moved = |name: &&Name| {
                     !manifest.names.contains(name) && name.rollout() == manifest.names[0].rollout()
                 };
-                if manifest.found(survey)?.iter().any(is_moved)
+                if manifest.found(open_home)?.iter().any(is_moved)
                     || manifest.bundle.settle_removal(home, record.folder)? == Settled::NotApplied
                 {
                     return Ok(Settled::NotApplied);
                 }
-                self.mend(manifest.rows_present(survey.state()?)? > 0, |state| {
+                self.mend(manifest.rows_present(open_home.state()?)? > 0, |state| {
                     manifest.delete_rows(state)
                 })?;
             }
@@ -404,7 +410,8 @@ impl StoreWriter for CodexWriter<'_> {
                 if manifest.bundle.settle_return(home, record.folder)? == Settled::NotApplied {
                     return Ok(Settled::NotApplied);
                 }
-                let lacks_rows = manifest.rows_present(survey.state()?)? < manifest.with_rows.len();
+                let lacks_rows =
+                    manifest.rows_present(open_home.state()?)? < manifest.with_rows.len();
                 self.mend(lacks_rows, |state| removal::insert_rows(state, rows_of(record)?))?;
                 index::edit(home, lines, &[])?;
             }
@@ -413,20 +420,20 @@ impl StoreWriter for CodexWriter<'_> {
     }
 
     fn relocation(&mut self, session: &Session, relocation: Relocation<'_>) -> Result<Rewrite> {
-        super::relocation::describe(&self.survey, &mut self.moving, session, relocation)
+        super::relocation::describe(&self.open_home, &mut self.moving, session, relocation)
     }
 
     fn hold(&self, ids: &[SessionId]) -> Result<Vec<Option<File>>> {
-        self.survey.store.lock_all(ids)
+        self.open_home.store.lock_all(ids)
     }
 
     fn forget_reads(&mut self) {
-        self.survey = Survey::for_writer(self.survey.store);
+        self.open_home = OpenHome::for_writer(self.open_home.store);
     }
 
     fn forget(&mut self, head: &Head) -> Result<()> {
         match head {
-            Head::Remove(manifest) => manifest.forget(&self.survey),
+            Head::Remove(manifest) => manifest.forget(&self.open_home),
             Head::Edit(_) | Head::Insert(..) | Head::Kept(..) | Head::Return(..) => Ok(()),
         }
     }

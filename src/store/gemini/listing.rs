@@ -32,9 +32,9 @@ impl Project {
     }
 }
 
-/// What the names in the projects' folders tell.
+/// The files in the projects' folders, known by their names alone.
 #[derive(Default)]
-struct Survey {
+struct Inventory {
     chats: Vec<Chat>,
     /// The projects that could not be listed.
     unreadable: BTreeMap<String, Error>,
@@ -42,29 +42,29 @@ struct Survey {
     strays: Vec<PathBuf>,
 }
 
-fn survey(root: &Root) -> Result<Survey> {
-    let mut survey = Survey::default();
+fn inventory(root: &Root) -> Result<Inventory> {
+    let mut inventory = Inventory::default();
     for project in root.subfolders(PROJECTS)? {
         let folder = root.path.join(PROJECTS).join(&project).join(CHATS);
         let entries = files::entries(&folder).unwrap_or_else(|cause| {
-            survey.unreadable.insert(project.clone(), files::unreadable(&folder, &cause));
+            inventory.unreadable.insert(project.clone(), files::unreadable(&folder, &cause));
             Vec::new()
         });
         for (name, entry) in entries {
             if is_chat(&name) {
-                survey.chats.push(Chat { project: project.clone(), name, ..Chat::default() });
+                inventory.chats.push(Chat { project: project.clone(), name, ..Chat::default() });
             } else if files::is_json(name.as_ref()) {
-                survey.strays.push(entry.path());
+                inventory.strays.push(entry.path());
             }
         }
     }
-    Ok(survey)
+    Ok(inventory)
 }
 
 pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
     let earlier: Vec<Chat> = known.par_iter().flat_map_iter(|session| chats_of(session)).collect();
     let by_name: HashMap<_, _> = earlier.iter().map(|c| ((&c.project, &c.name), c)).collect();
-    let Survey { chats: found, unreadable, strays } = survey(root)?;
+    let Inventory { chats: found, unreadable, strays } = inventory(root)?;
     let look = |chat: &Chat| {
         let known = by_name.get(&(&chat.project, &chat.name)).copied();
         match known.unwrap_or(chat).refreshed(root) {
@@ -227,7 +227,7 @@ fn sub_agents(file: &Path, id: &SessionId) -> Vec<SubAgentFile> {
 /// For `doctor`: the projects whose sessions cannot be resumed from here.
 pub fn examine(root: &Root) -> Option<Finding> {
     let mut projects: Vec<String> =
-        survey(root).ok()?.chats.into_iter().map(|c| c.project).collect();
+        inventory(root).ok()?.chats.into_iter().map(|c| c.project).collect();
     projects.dedup();
     let unplaced = projects.iter().filter(|project| cwd_of(root, project).is_none()).count();
     (unplaced > 0).then(|| Finding {
@@ -242,8 +242,8 @@ pub fn examine(root: &Root) -> Option<Finding> {
 
 pub struct Visit<'a> {
     root: &'a Root,
-    /// Surveyed once, and only for a session that is not where it was last listed.
-    survey: OnceCell<Result<Survey>>,
+    /// Taken once, and only for a session that is not where it was last listed.
+    inventory: OnceCell<Result<Inventory>>,
     shared: OnceCell<Result<SharedIds<'a>>>,
     capturer: Capturer<'a>,
 }
@@ -252,14 +252,14 @@ impl<'a> Visit<'a> {
     pub fn new(root: &'a Root) -> Self {
         Self {
             root,
-            survey: OnceCell::new(),
+            inventory: OnceCell::new(),
             shared: OnceCell::new(),
             capturer: Capturer::new(root),
         }
     }
 
-    fn survey(&self) -> Result<&Survey> {
-        self.survey.get_or_init(|| survey(self.root)).as_ref().map_err(Clone::clone)
+    fn inventory(&self) -> Result<&Inventory> {
+        self.inventory.get_or_init(|| inventory(self.root)).as_ref().map_err(Clone::clone)
     }
 
     fn shared(&self) -> Result<&SharedIds<'a>> {
@@ -296,13 +296,13 @@ impl Reader for Visit<'_> {
         }
         listed.iter().try_for_each(|chat| chat.refreshed(self.root).map(drop))?;
         match self.session_in_reach(id)? {
-            None => self.survey()?.unreadable.values().next().cloned().map_or(Ok(None), Err),
+            None => self.inventory()?.unreadable.values().next().cloned().map_or(Ok(None), Err),
             found => Ok(found),
         }
     }
 
     fn session_in_reach(&mut self, id: &SessionId) -> Result<Option<Session>> {
-        let all = &self.survey()?.chats;
+        let all = &self.inventory()?.chats;
         let short: String = id.as_str().chars().take(8).collect();
         // A file that someone has renamed does not say whose it is.
         let is_named = |chat: &&Chat| chat.name.contains(&short);

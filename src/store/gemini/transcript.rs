@@ -13,7 +13,7 @@ use crate::store::{attachments, tools};
 /// The only mark of a compaction: the reply that Gemini CLI puts after the summary.
 pub const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 
-struct Entry {
+struct ReplayedMessage {
     id: String,
     /// The step that first wrote it, counting from 1.
     step: usize,
@@ -48,7 +48,7 @@ pub struct Cut {
 pub struct Replay {
     /// What was rewound, each with how many entries stood before it.
     branches: Vec<(usize, Transcript)>,
-    entries: Vec<Entry>,
+    entries: Vec<ReplayedMessage>,
     positions: HashMap<String, usize>,
     steps: usize,
     /// How many entries there were after the last step that was not a message.
@@ -108,7 +108,7 @@ impl Replay {
         }
         self.positions.insert(id.into(), self.entries.len());
         let step = self.steps;
-        self.entries.push(Entry {
+        self.entries.push(ReplayedMessage {
             id: id.into(),
             step,
             said,
@@ -122,7 +122,8 @@ impl Replay {
 
     fn cut(&mut self, from: usize, why: Dropped) {
         let mut branch = Transcript::default();
-        for Entry { id, mut said, mut work, original, .. } in self.entries.split_off(from) {
+        for ReplayedMessage { id, mut said, mut work, original, .. } in self.entries.split_off(from)
+        {
             self.positions.remove(&id);
             // To undo a copy is to undo its original.
             if original.is_some() {
@@ -154,11 +155,11 @@ impl Replay {
                 gone.push(entry.original.unwrap_or(at));
             }
         }
-        let is_compaction = |entry: &Entry| entry.said == Err(Dropped::Summary);
+        let is_compaction = |entry: &ReplayedMessage| entry.said == Err(Dropped::Summary);
         let compaction = self.entries[self.settled..].iter().rposition(is_compaction);
         let first_copy = self.settled + compaction.map_or(0, |at| at + 1);
         for at in (first_copy..self.entries.len()).rev() {
-            let Entry { said: Ok(copy), in_context: true, .. } = &self.entries[at] else {
+            let ReplayedMessage { said: Ok(copy), in_context: true, .. } = &self.entries[at] else {
                 continue;
             };
             let is_same = |&other: &usize| {
@@ -175,7 +176,7 @@ impl Replay {
 
     /// For each message of the transcript.
     pub fn cuts(&self) -> Vec<Cut> {
-        let cuts = |entry: &Entry| {
+        let cuts = |entry: &ReplayedMessage| {
             let reply = entry.work.reply.as_ref().filter(|_| entry.original.is_none());
             let own = Cut { step: entry.step, leaves_out_calls: reply.is_some() };
             let reply = reply.map(|&(_, step)| Cut { step, leaves_out_calls: false });

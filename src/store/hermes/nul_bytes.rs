@@ -79,9 +79,9 @@ pub fn after_copying(database: &Database<'_>, messages: &Table, rows: &[SavedRow
 }
 
 /// The index's columns, the message's values for them, and those values cut at the NUL.
-type Entry = (Vec<String>, Vec<Value>, Vec<Value>);
+type IndexEntry = (Vec<String>, Vec<Value>, Vec<Value>);
 
-fn entry(database: &Database<'_>, id: i64) -> Result<Option<Entry>> {
+fn entry(database: &Database<'_>, id: i64) -> Result<Option<IndexEntry>> {
     if !database.schema.has("messages_fts_trigram_delete") || indexed_size(database, id)?.is_none()
     {
         return Ok(None);

@@ -19,7 +19,7 @@ const TELLING_RUN: usize = 3;
 const CANDIDATES: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum MessageState {
     Active,
     Compacted,
     /// Taken back, or replaced by a later copy.
@@ -32,7 +32,7 @@ pub struct Item {
     pub said: Option<(Role, String)>,
     pub time: Option<Time>,
     pub segment: usize,
-    pub state: State,
+    pub state: MessageState,
 }
 
 /// For each item, the position of its first copy. Those at `restated` say that they are copies.
@@ -64,12 +64,12 @@ fn is_boundary(items: &[Item], at: usize) -> bool {
     let item = &items[at];
     let follows_another_generation = items[..at].last().is_some_and(|last| {
         last.segment != item.segment
-            || (last.state != State::Active
-                && item.state == State::Active
+            || (last.state != MessageState::Active
+                && item.state == MessageState::Active
                 && items[..at]
                     .iter()
-                    .rfind(|i| i.state != State::Retired)
-                    .is_some_and(|i| i.state == State::Compacted))
+                    .rfind(|i| i.state != MessageState::Retired)
+                    .is_some_and(|i| i.state == MessageState::Compacted))
     });
     item.said.is_none() || follows_another_generation
 }
@@ -87,7 +87,7 @@ impl Matcher<'_> {
         };
         self.keys[copy].is_some()
             && self.keys[original] == self.keys[copy]
-            && (first.segment < second.segment || first.state != State::Active)
+            && (first.segment < second.segment || first.state != MessageState::Active)
     }
 
     /// Later versions give a copy its original's time.
@@ -100,7 +100,7 @@ impl Matcher<'_> {
                 && self.copies(twin, at)
                 && last_summary.is_some_and(|summary| twin < summary)
                 && (self.items[twin].state != item.state
-                    || item.state == State::Retired
+                    || item.state == MessageState::Retired
                     || (twin + 1..=at).any(|between| is_boundary(self.items, between)))
             {
                 origins[at] = origins[twin];
@@ -135,7 +135,7 @@ impl Matcher<'_> {
     /// The messages of a generation that were in the context when it ended.
     fn context(&self, from: usize, to: usize) -> Vec<usize> {
         (from..to)
-            .filter(|&at| self.keys[at].is_some() && self.items[at].state != State::Retired)
+            .filter(|&at| self.keys[at].is_some() && self.items[at].state != MessageState::Retired)
             .collect()
     }
 

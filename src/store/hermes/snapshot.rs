@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::content;
-use super::replay::{Item, State};
+use super::replay::{Item, MessageState};
 use crate::session::{Role, SessionId, text};
 
 #[derive(Deserialize)]
@@ -53,7 +53,7 @@ pub fn retire_undone(home: &Path, id: &SessionId, items: &mut [Item]) {
         if turn.iter().any(is_kept) {
             has_later |= is_kept(&turn[0]);
         } else if has_later && is_prompt(&turn[0]) {
-            turn.iter_mut().for_each(|item| item.state = State::Retired);
+            turn.iter_mut().for_each(|item| item.state = MessageState::Retired);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::calls::{self, Calls};
-use super::replay::{self, Item, State};
+use super::replay::{self, Item, MessageState};
 use super::{Database, content, snapshot, unfinished};
 use crate::session::{
     Depth, Dropped, Error, Message, Result, Role, Session, SessionId, SubAgent, Time, ToolCall,
@@ -157,9 +157,9 @@ impl Reading {
         let calls = text(row, 3).unwrap_or_default();
         self.transcript.bytes += (stored.len() + calls.len()) as u64;
         let state = match (number(row, 6) != Some(0.0), flag(row, 7)) {
-            (true, _) => State::Active,
-            (false, true) => State::Compacted,
-            (false, false) => State::Retired,
+            (true, _) => MessageState::Active,
+            (false, true) => MessageState::Compacted,
+            (false, false) => MessageState::Retired,
         };
         let time = number(row, 5).and_then(Time::from_seconds);
         let segment = self.segment;
@@ -189,7 +189,7 @@ impl Reading {
         }
         let merged = content::beside_summary(&whole, flag(row, 8));
         if merged.is_some() {
-            if self.depth == Depth::Everything && state != State::Retired {
+            if self.depth == Depth::Everything && state != MessageState::Retired {
                 self.summaries.insert(self.items.len(), content::summary(&whole).into());
             }
             self.items.push(item(None));
@@ -255,9 +255,10 @@ impl Reading {
         self.transcript.warnings.push(format!("message {id} {problem}"));
     }
 
-    fn add_calls(&mut self, stored: Vec<Value>, state: State, time: Option<Time>) {
+    fn add_calls(&mut self, stored: Vec<Value>, state: MessageState, time: Option<Time>) {
         let (items, segment) = (&self.items, self.segment);
-        let calls = if state == State::Retired { &mut self.retired_calls } else { &mut self.calls };
+        let calls =
+            if state == MessageState::Retired { &mut self.retired_calls } else { &mut self.calls };
         let may_repeat = |position: usize| {
             let mut since = items[position..].iter().rev().take(200);
             since.any(|it| it.said.is_none() || it.state != state || it.segment != segment)
@@ -274,7 +275,7 @@ impl Reading {
         item: impl Fn(Option<(Role, String)>) -> Item,
     ) {
         let output = content::decode(output);
-        let is_retired = item(None).state == State::Retired;
+        let is_retired = item(None).state == MessageState::Retired;
         let calls = if is_retired { &mut self.retired_calls } else { &mut self.calls };
         let reply = calls.end(call.unwrap_or_default(), &output, self.items.len(), self.depth);
         self.items.extend(reply.map(|reply| item(Some((Role::User, reply)))));
@@ -305,14 +306,14 @@ impl Reading {
             let Some((role, text)) = item.said else { continue };
             match fates[at] {
                 _ if origins[at] != at => transcript.count_dropped(Dropped::Replayed),
-                (State::Retired, _) => {
+                (MessageState::Retired, _) => {
                     transcript.drop_undone(Message { role, text, time: item.time, active: false });
                     if let Some(branch) = transcript.branches.last_mut() {
                         calls.into_iter().for_each(|call| _ = branch.transcript.add_call(call));
                     }
                 }
                 fate => {
-                    let active = fate == (State::Active, tip);
+                    let active = fate == (MessageState::Active, tip);
                     transcript.messages.push(Message { role, text, time: item.time, active });
                     transcript.count_attachments(attached.get(&at).copied().unwrap_or(0));
                     sources.push(rows[at]);

@@ -1,6 +1,6 @@
 //! Copying: a session's link or the command that resumes it, and what the reader has chosen.
 
-use super::{App, Entry, Tone};
+use super::{App, MenuItem, Tone};
 use crate::library::Library;
 use crate::session::{Session, format, text};
 use crate::tui::clipboard;
@@ -10,17 +10,17 @@ use crate::tui::layout::{Conversation, Part, code_blocks};
 /// Of the start of a text, which stands beside its name.
 const GLIMPSE: usize = 200;
 
-fn entry(name: &str, copied: &str) -> Entry {
+fn entry(name: &str, copied: &str) -> MenuItem {
     // Pasted into a terminal, an escape sequence would be obeyed.
     let copied = text::inert(&text::uncoloured(copied)).into_owned();
-    Entry::doing(name, &text::excerpt(&copied, GLIMPSE), move |app| app.copy(copied.clone()))
+    MenuItem::doing(name, &text::excerpt(&copied, GLIMPSE), move |app| app.copy(copied.clone()))
 }
 
-fn of_item(conversation: &Conversation, block: usize) -> Vec<Entry> {
+fn of_item(conversation: &Conversation, block: usize) -> Vec<MenuItem> {
     let (passages, part) = (&conversation.passages, conversation.passages.part(block));
     let mut entries = Vec::new();
     match part {
-        Part::Message(_) | Part::Aside(_) => {
+        Part::Message(_) | Part::ToolMatch(_) => {
             let said = passages.whole_text(part);
             let number =
                 passages.messages_through(block).filter(|_| matches!(part, Part::Message(_)));
@@ -47,7 +47,7 @@ fn of_item(conversation: &Conversation, block: usize) -> Vec<Entry> {
     entries
 }
 
-fn of_session(library: &Library, session: &Session) -> (Vec<Entry>, Option<String>) {
+fn of_session(library: &Library, session: &Session) -> (Vec<MenuItem>, Option<String>) {
     let link = entry("The link", &session.key.to_string());
     match library.resume_command(session, &[]) {
         Ok(launch) => (vec![entry("The resume command", &launch.line()), link], None),

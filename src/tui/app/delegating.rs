@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{App, Entry};
+use super::{App, MenuItem};
 use crate::library::Library;
 use crate::library::exporting::HandoffOptions;
 use crate::session::{Progress, Session};
@@ -71,7 +71,7 @@ impl App {
         let send = Mutex::new(Some(send));
         let yes = move |app: &mut Self| send.lock().take().into_iter().for_each(|send| send(app));
         let entries =
-            vec![Entry::doing("Send nothing", "", |_| {}), Entry::doing("Send it", "", yes)];
+            vec![MenuItem::doing("Send nothing", "", |_| {}), MenuItem::doing("Send it", "", yes)];
         self.held.clear();
         self.offer(&format!("Send this to {agent}?"), entries, vec![announcement]);
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::prompt::{Export, Purpose};
-use super::{App, Entry, Page};
+use super::{App, MenuItem, Page};
 use crate::library::Library;
 use crate::library::exporting::{Exported, Format, Shaping};
 use crate::session::{Progress, Session, format, text};
@@ -38,7 +38,7 @@ impl App {
         let mut entries = Vec::new();
         for (format, name, about) in FORMATS {
             let export = Export { sessions: Arc::clone(&sessions), format, shaping };
-            entries.push(Entry::doing(name, about, move |app| app.ask_folder(export.clone())));
+            entries.push(MenuItem::doing(name, about, move |app| app.ask_folder(export.clone())));
         }
         for (name, switch) in OPTIONS {
             let (sessions, mut other, at) = (Arc::clone(&sessions), shaping, entries.len());
@@ -46,7 +46,7 @@ impl App {
             *switch(&mut other) = !is_on;
             let name = format!("[{}] {name}", if is_on { 'x' } else { ' ' });
             let toggle = move |app: &mut Self| app.offer_formats(Arc::clone(&sessions), other, at);
-            entries.push(Entry::doing(&name, "", toggle));
+            entries.push(MenuItem::doing(&name, "", toggle));
         }
         let title = match &sessions[..] {
             [only] => format!("Export {}", text::quoted(only.label())),

@@ -43,11 +43,11 @@ impl App {
             return self.load_the_rest();
         }
         let (text, sort) = (self.list.text.clone(), self.list.sort);
-        let glance = move |library: &Library, _: &_| {
-            library.glance(&Query::parse(&text, library.environment())?, sort)
+        let first_rows = move |library: &Library, _: &_| {
+            library.first_rows(&Query::parse(&text, library.environment())?, sort)
         };
         self.list.await_rows();
-        self.jobs.run(Lane::Change, glance, |app, hits| {
+        self.jobs.run(Lane::Change, first_rows, |app, hits| {
             // Whatever went wrong, the whole search will meet it too, and say so.
             if let Some(hits) = hits.ok().filter(|_| app.list.totals.is_none()) {
                 app.list.hits = hits;

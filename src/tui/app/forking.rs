@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{App, Entry, Tone};
+use super::{App, MenuItem, Tone};
 use crate::library::Library;
 use crate::library::forking::{self, Fork, Proposal};
 use crate::session::{Author, Session, text};
@@ -24,7 +24,7 @@ impl App {
             let fork = Fork { at, to: Some(format!("{store}")), ..Fork::default() };
             let chosen =
                 move |app: &mut Self| app.propose_fork(Arc::clone(&original), fork.clone());
-            Entry::doing(&forking::name(store), "", chosen)
+            MenuItem::doing(&forking::name(store), "", chosen)
         };
         let from = at.map(|at| format!(", up to message {at}")).unwrap_or_default();
         self.offer("Fork into which agent?", targets.iter().map(entry).collect(), Vec::new());
@@ -48,7 +48,7 @@ impl App {
     fn show_proposal(&mut self, proposal: &Arc<Proposal>, can_start: bool) {
         let entry = |name: &str, then: fn(&mut Self, Arc<Session>)| {
             let proposal = Arc::clone(proposal);
-            Entry::doing(name, "", move |app| app.make_proposed(Arc::clone(&proposal), then))
+            MenuItem::doing(name, "", move |app| app.make_proposed(Arc::clone(&proposal), then))
         };
         let agent = forking::name(&proposal.dry_run.rows[0].change.key.store);
         let start = format!("Make it, and start {agent} on it");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{App, Entry, Page, Screen};
+use super::{App, MenuItem, Page, Screen};
 use crate::library::Library;
 use crate::library::exporting::{Handoff, HandoffOptions};
 use crate::session::{Session, format, text};
@@ -80,7 +80,7 @@ impl App {
         self.start_task("Looking for agents", work, move |app, agents| {
             let entry = |agent: &'static str| {
                 let chosen = chosen.clone();
-                Entry::doing(agent, "", move |app| chosen(app, agent))
+                MenuItem::doing(agent, "", move |app| chosen(app, agent))
             };
             app.offer(title, agents.into_iter().map(entry).collect(), Vec::new());
         });

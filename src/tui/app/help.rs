@@ -1,6 +1,6 @@
 //! The help: the keys, the signs and the language of searches.
 
-use super::{App, Page, Screen, State};
+use super::{App, Badge, Page, Screen};
 use crate::tui::keys::{Command, Scope};
 use crate::tui::layout::{Rich, Sheet};
 
@@ -56,11 +56,11 @@ impl App {
             self.list_keys(&mut sheet);
         }
         sheet.heading("Signs");
-        SIGNS.iter().for_each(|(sign, means)| self.help_entry(&mut sheet, sign, means));
-        for (state, means) in State::EXPLAINED {
+        SIGNS.iter().for_each(|(sign, meaning)| self.help_entry(&mut sheet, sign, meaning));
+        for (badge, meaning) in Badge::EXPLAINED {
             let sign =
-                Rich::new(&format!("{:KEYS_WIDTH$}", state.sign()), state.style(&self.theme));
-            sheet.entry(sign, Rich::new(means, self.theme.plain));
+                Rich::new(&format!("{:KEYS_WIDTH$}", badge.sign()), badge.style(&self.theme));
+            sheet.entry(sign, Rich::new(meaning, self.theme.plain));
         }
         sheet.heading("Searching");
         QUERIES.iter().for_each(|(query, finds)| self.help_entry(&mut sheet, query, finds));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::prompt::Purpose;
-use super::{App, Entry, Exit, Tone};
+use super::{App, Exit, MenuItem, Tone};
 use crate::library::jumping::{Jumped, WayIn};
 use crate::library::{Launch, Library};
 use crate::session::{Result, Session, text};
@@ -46,11 +46,11 @@ impl App {
     ) {
         let with = |name: &str, about: &str, act: Start| {
             let session = Arc::clone(session);
-            Entry::doing(name, about, move |app| act(app, Arc::clone(&session)))
+            MenuItem::doing(name, about, move |app| act(app, Arc::clone(&session)))
         };
         let attach = attach.map(|launch| {
             let attach = move |app: &mut Self| app.leave(Exit::Resume(launch.clone()));
-            Entry::doing("Attach to it", "tmux takes this terminal", attach)
+            MenuItem::doing("Attach to it", "tmux takes this terminal", attach)
         });
         let others = [
             with("Read it", "follows it as it goes on", Self::read_session),

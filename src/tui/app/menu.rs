@@ -19,7 +19,7 @@ pub struct Menu {
     /// What narrows the entries.
     pub typed: String,
     /// Absent until the library has answered.
-    pub entries: Option<Result<Vec<Entry>>>,
+    pub entries: Option<Result<Vec<MenuItem>>>,
     /// What stands above the entries.
     pub intro: Vec<String>,
     pub warnings: Vec<String>,
@@ -36,7 +36,7 @@ pub enum Kind {
     Choices,
 }
 
-pub struct Entry {
+pub struct MenuItem {
     pub lead: String,
     pub text: String,
     pub aside: String,
@@ -61,7 +61,7 @@ impl PartialEq for Callback {
 }
 
 impl Menu {
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[MenuItem] {
         self.entries.iter().flatten().next().map_or(&[], Vec::as_slice)
     }
 
@@ -70,7 +70,7 @@ impl Menu {
     }
 
     /// The cursor stays on its entry.
-    fn show(&mut self, entries: Result<Vec<Entry>>) {
+    fn show(&mut self, entries: Result<Vec<MenuItem>>) {
         let kept = self.choice();
         self.entries = Some(entries);
         let found = self.entries().iter().position(|entry| Some(&entry.choice) == kept.as_ref());
@@ -78,7 +78,7 @@ impl Menu {
     }
 }
 
-impl Entry {
+impl MenuItem {
     /// `chosen` runs once the menu has closed.
     pub(super) fn doing(
         text: &str,
@@ -175,7 +175,7 @@ impl App {
         self.reload_menu();
     }
 
-    pub(super) fn offer(&mut self, title: &str, entries: Vec<Entry>, warnings: Vec<String>) {
+    pub(super) fn offer(&mut self, title: &str, entries: Vec<MenuItem>, warnings: Vec<String>) {
         self.prompt = None;
         self.screens.push(Screen::Menu(Menu {
             kind: Kind::Choices,
@@ -214,23 +214,24 @@ impl App {
             let mut ranked: Vec<_> =
                 offered.filter_map(|it| Some((rank(it, &typed)?, it))).collect();
             ranked.sort_by_key(|(rank, _)| *rank);
-            let entries = ranked.into_iter().map(|(_, it)| Entry::of_command(it)).collect();
+            let entries = ranked.into_iter().map(|(_, it)| MenuItem::of_command(it)).collect();
             return self.show_menu(kind, Ok((entries, Vec::new())));
         }
         let work = move |library: &Library, _: &_| {
             let now = library.now();
             if kind == Kind::Log {
-                let entries = library.log()?.iter().map(|it| Entry::of_commit(it, now)).collect();
+                let entries =
+                    library.log()?.iter().map(|it| MenuItem::of_commit(it, now)).collect();
                 return Ok((entries, Vec::new()));
             }
             let listing = library.trash(&Query::parse(&typed, library.environment())?)?;
-            let entries = listing.copies.into_iter().map(|it| Entry::of_trashed(it, now));
+            let entries = listing.copies.into_iter().map(|it| MenuItem::of_trashed(it, now));
             Ok((entries.collect(), listing.warnings))
         };
         self.jobs.run(Lane::Menu, work, move |app, answer| app.show_menu(kind, answer));
     }
 
-    fn show_menu(&mut self, kind: Kind, answer: Result<(Vec<Entry>, Vec<String>)>) {
+    fn show_menu(&mut self, kind: Kind, answer: Result<(Vec<MenuItem>, Vec<String>)>) {
         if let Some(menu) = self.menus().find(|menu| menu.kind == kind) {
             menu.warnings = answer.as_ref().map_or(Vec::new(), |(_, warnings)| warnings.clone());
             menu.show(answer.map(|(entries, _)| entries));

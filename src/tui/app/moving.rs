@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::jumping::Start;
 use super::prompt::Purpose;
-use super::{App, Entry};
+use super::{App, MenuItem};
 use crate::library::Library;
 use crate::library::moving::{Move, Stranded};
 use crate::session::{Session, text};
@@ -65,17 +65,17 @@ impl App {
         let mut entries = Vec::new();
         if let Some((to, why)) = found {
             let (name, from) = (format!("Stage a move to {to}"), from.clone());
-            entries.push(Entry::doing(&name, &why, move |app| {
+            entries.push(MenuItem::doing(&name, &why, move |app| {
                 app.stage_move((&from).into(), (&to).into());
             }));
         }
         let gone = format!("{from} is not there.");
-        entries.push(Entry::doing("Say where it is now", "stages a move", move |app| {
+        entries.push(MenuItem::doing("Say where it is now", "stages a move", move |app| {
             app.ask(Purpose::MoveTo(from.clone()), &from);
         }));
         if let Some(start) = start {
             let session = Arc::clone(session);
-            entries.push(Entry::doing("Resume it here", "and move nothing", move |app| {
+            entries.push(MenuItem::doing("Resume it here", "and move nothing", move |app| {
                 start(app, Arc::clone(&session));
             }));
         }

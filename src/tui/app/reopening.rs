@@ -1,6 +1,6 @@
 //! Bringing back the sessions that were open when tmux or the machine stopped.
 
-use super::{App, Entry, Tone};
+use super::{App, MenuItem, Tone};
 use crate::library::Library;
 use crate::library::reopening::Interrupted;
 use crate::session::{Progress, format, text};
@@ -21,7 +21,7 @@ impl App {
             }
             let now = app.jobs.library.now();
             let entry = |name: &str, about: &str, chosen: Vec<Interrupted>| {
-                Entry::doing(name, about, move |app| app.reopen(chosen.clone()))
+                MenuItem::doing(name, about, move |app| app.reopen(chosen.clone()))
             };
             let one = |it: &Interrupted| {
                 let (agent, place) = (it.session.key.store.agent(), it.session.whereabouts());

@@ -1,6 +1,6 @@
 //! Shows the secrets of some sessions, and stages their redaction.
 
-use super::menu::Entry;
+use super::menu::MenuItem;
 use super::prompt::Purpose;
 use super::staging::Targets;
 use super::{App, Tone};
@@ -23,7 +23,7 @@ impl App {
     fn offer_redactions(&mut self, targets: &Targets, found: &Secrets) {
         let entry = |text: &str, aside: &str, ids: Vec<String>| {
             let targets = targets.clone();
-            Entry::doing(text, aside, move |app| {
+            MenuItem::doing(text, aside, move |app| {
                 app.redact(targets.clone(), Choice::new(Vec::new(), ids.clone()))
             })
         };
@@ -44,7 +44,7 @@ impl App {
             ));
         }
         let own = targets.clone();
-        entries.push(Entry::doing("A text that no rule knows", "", move |app| {
+        entries.push(MenuItem::doing("A text that no rule knows", "", move |app| {
             app.ask(Purpose::Redact(own.clone()), "")
         }));
         let title =

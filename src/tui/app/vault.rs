@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::prompt::Purpose;
 use super::staging::Targets;
-use super::{App, Entry, Page, Tone};
+use super::{App, MenuItem, Page, Tone};
 use crate::library::vault::{Synced, VaultStatus, Verification, wording};
 use crate::library::{Library, Selection, Staged};
 use crate::session::{Error, FolderMap, Progress, Result, Session};
@@ -133,7 +133,7 @@ impl App {
 
     fn offer_vault(&mut self, status: VaultStatus) {
         let entry = |text: &str, about: &str, command| {
-            Entry::doing(text, about, move |app| app.run(command, None))
+            MenuItem::doing(text, about, move |app| app.run(command, None))
         };
         let mut entries = match status.is_on {
             true => vec![entry("Sync now", "it also syncs every few minutes", Command::VaultSync)],
@@ -141,7 +141,7 @@ impl App {
                 vec![entry("Turn it on", "private to you, and not encrypted", Command::VaultOn)]
             }
         };
-        entries.push(Entry::doing(
+        entries.push(MenuItem::doing(
             "Keep it in another folder…",
             "such as one that machines share",
             |app| {
@@ -149,7 +149,7 @@ impl App {
             },
         ));
         if !status.machines.is_empty() {
-            entries.push(Entry::doing("List what only it has", "is:vaulted", |app| {
+            entries.push(MenuItem::doing("List what only it has", "is:vaulted", |app| {
                 app.set_query("is:vaulted")
             }));
             entries.push(entry("Verify", "check every byte", Command::VaultVerify));

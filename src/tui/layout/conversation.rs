@@ -140,15 +140,15 @@ impl Conversation {
                 let speaker = self.speaker(&number, name(message.role), theme.role(message.role));
                 return self.said(block, passage, speaker, &format!("{time}{compacted}"), width);
             }
-            Part::Aside(at) => {
-                let aside = &passages.asides[at];
+            Part::ToolMatch(at) => {
+                let tool_match = &passages.tool_matches[at];
                 let matched = |by: &str| format!("{} · shown for its match", text::excerpt(by, 40));
-                let (name, about) = match &aside.origin {
+                let (name, about) = match &tool_match.origin {
                     Origin::Tool(name) => ("tool", matched(name)),
                     Origin::SubAgent => ("sub", matched("a sub-agent")),
                     Origin::Speaker(role) => (name(*role), "rewound or left behind".into()),
                 };
-                let place = if aside.is_in_branch { "in a branch · " } else { "" };
+                let place = if tool_match.is_in_branch { "in a branch · " } else { "" };
                 let speaker = self.speaker("", name, theme.warning);
                 return self.said(block, passage, speaker, &format!("{place}{about}"), width);
             }
@@ -226,7 +226,7 @@ impl Document for Conversation {
     fn is_hidden(&self, block: usize) -> bool {
         let is_lasting = |fact: &Fact| matches!(fact, Fact::Changed(_) | Fact::Commit(_));
         match (self.passages.part(block), self.calls) {
-            (Part::Message(_) | Part::Aside(_), _) => false,
+            (Part::Message(_) | Part::ToolMatch(_), _) => false,
             (Part::Call(_) | Part::SubAgent(_), Calls::All) => false,
             (Part::Call(at), Calls::Lasting) if !self.is_open(block) => {
                 !self.passages.transcript.tool_calls[at].facts.iter().any(is_lasting)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Finder;
 use crate::library::Query;
-use crate::library::browsing::Aside;
+use crate::library::browsing::ToolMatch;
 use crate::session::{Event, Extras, ToolKind, Transcript, text};
 
 /// A longer text is laid out in several passages, so that none takes long. Nothing is left out.
@@ -17,7 +17,7 @@ pub struct Passages {
     pub transcript: Arc<Transcript>,
     /// Whether all that was said in branches is among them, and not only what matches.
     pub has_branches: bool,
-    pub(super) asides: Vec<Aside>,
+    pub(super) tool_matches: Vec<ToolMatch>,
     /// The calls that explain why the search found the session.
     pub(super) matched_calls: HashSet<ItemId>,
     pub(super) passages: Vec<Passage>,
@@ -46,15 +46,15 @@ enum Slot {
         call: usize,
         sub_agent: usize,
     },
-    Aside(usize),
+    ToolMatch(usize),
     Message,
 }
 
-/// Each holds an index into the transcript's messages, calls or sub-agents, or into the asides.
+/// Each holds an index into the transcript's messages, calls or sub-agents, or into `tool_matches`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Message(usize),
-    Aside(usize),
+    ToolMatch(usize),
     Call(usize),
     Diff(usize),
     Output(usize),
@@ -67,9 +67,10 @@ impl Passages {
     }
 
     pub fn new(transcript: Arc<Transcript>, query: &Query, has_branches: bool) -> Self {
-        let mut asides = query.asides(&transcript, has_branches);
-        let matched: HashSet<usize> = asides.iter().filter_map(|aside| aside.call).collect();
-        asides.retain(|aside| aside.call.is_none());
+        let mut tool_matches = query.tool_matches(&transcript, has_branches);
+        let matched: HashSet<usize> =
+            tool_matches.iter().filter_map(|tool_match| tool_match.call).collect();
+        tool_matches.retain(|tool_match| tool_match.call.is_none());
         let id = |position, slot| ItemId {
             messages_before: transcript.earlier_messages + position,
             slot,
@@ -100,10 +101,13 @@ impl Passages {
                 Event::Branch(..) => {}
             }
         }
-        let beside = asides.iter().enumerate();
-        parts.extend(beside.map(|(at, it)| (id(it.position, Slot::Aside(at)), Part::Aside(at))));
+        let beside = tool_matches.iter().enumerate();
+        parts.extend(
+            beside.map(|(at, it)| (id(it.position, Slot::ToolMatch(at)), Part::ToolMatch(at))),
+        );
         parts.sort_by_key(|(item, _)| *item);
-        let whole = Self { transcript, has_branches, asides, matched_calls, passages: Vec::new() };
+        let whole =
+            Self { transcript, has_branches, tool_matches, matched_calls, passages: Vec::new() };
         let mut passages = Vec::with_capacity(parts.len());
         parts.into_iter().for_each(|(item, part)| whole.divide(item, part, &mut passages));
         Self { passages, ..whole }
@@ -175,7 +179,7 @@ impl Passages {
             return Some((block, spot.byte - passage.range.start));
         }
         let explains = |it: &Passage| {
-            matches!(it.part, Part::Aside(_)) || self.matched_calls.contains(&it.item)
+            matches!(it.part, Part::ToolMatch(_)) || self.matched_calls.contains(&it.item)
         };
         let mut own = all.filter(|(_, it)| explains(it)).map(|(block, _)| block);
         let finder = Finder::words(query);
@@ -201,7 +205,7 @@ impl Passages {
     }
 
     pub(super) fn is_in_branch(&self, passage: &Passage) -> bool {
-        matches!(passage.part, Part::Aside(at) if self.asides[at].is_in_branch)
+        matches!(passage.part, Part::ToolMatch(at) if self.tool_matches[at].is_in_branch)
     }
 
     pub(super) fn text(&self, passage: &Passage) -> &str {
@@ -213,7 +217,7 @@ impl Passages {
         let Transcript { messages, tool_calls, .. } = &*self.transcript;
         match part {
             Part::Message(at) => &messages[at].text,
-            Part::Aside(at) => &self.asides[at].text,
+            Part::ToolMatch(at) => &self.tool_matches[at].text,
             Part::Diff(at) => tool_calls[at].diff.as_deref().unwrap_or_default(),
             Part::Output(at) => tool_calls[at].output.trim_end(),
             Part::Call(_) | Part::SubAgent(_) => "",

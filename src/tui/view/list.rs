@@ -11,7 +11,7 @@ use super::sections::Section;
 use super::{Border, Canvas, Corner, TRIM, cursor_style, empty_plan, take_top};
 use crate::library::Sort;
 use crate::session::{format, text};
-use crate::tui::app::{App, Arrangement, Pane, Picking, State};
+use crate::tui::app::{App, Arrangement, Badge, Pane, Picking};
 use crate::tui::keys::Command;
 use crate::tui::layout::Rich;
 
@@ -51,13 +51,13 @@ pub fn draw(app: &mut App, canvas: &mut Canvas) {
             &views(app, room.saturating_sub(text::width(&title))),
         );
     }
-    let states = draw_rows(app, area, canvas);
+    let badges = draw_rows(app, area, canvas);
     let taken = if app.areas.is_short { empty_plan::words(app).width() } else { 0 };
-    canvas.label(frame, Corner::BottomRight, &legend(app, &states, room.saturating_sub(taken)));
+    canvas.label(frame, Corner::BottomRight, &legend(app, &badges, room.saturating_sub(taken)));
 }
 
 /// Gives the states whose signs were drawn.
-fn draw_rows(app: &mut App, mut area: Rect, canvas: &mut Canvas) -> BTreeSet<State> {
+fn draw_rows(app: &mut App, mut area: Rect, canvas: &mut Canvas) -> BTreeSet<Badge> {
     let mut cursor = mem::take(&mut app.list.cursor);
     let (theme, width, now) = (&app.theme, usize::from(area.width), app.jobs.library.now());
     let (hits, lines) = (&app.list.hits, &app.list.groups.lines);
@@ -108,9 +108,9 @@ fn draw_rows(app: &mut App, mut area: Rect, canvas: &mut Canvas) -> BTreeSet<Sta
     names.push(&" ".repeat((GUTTER + rows.label_width).saturating_sub(names.width())), theme.dim);
     rows.columns.iter().for_each(|column| names.push(&column.heading(), theme.dim));
     canvas.line(top, &names);
-    let states = rows.states;
+    let badges = rows.badges;
     app.list.cursor = cursor;
-    states
+    badges
 }
 
 /// The keys that change how the sessions are listed, as many as fit.
@@ -126,12 +126,12 @@ fn views(app: &App, room: usize) -> Rich {
 }
 
 /// What the signs in view mean.
-fn legend(app: &App, states: &BTreeSet<State>, room: usize) -> Rich {
-    let entry = |state: &State| {
-        let sign = Rich::new(state.sign(), state.style(&app.theme));
-        sign.and(&format!(" {}", state.name()), app.theme.dim)
+fn legend(app: &App, badges: &BTreeSet<Badge>, room: usize) -> Rich {
+    let entry = |badge: &Badge| {
+        let sign = Rich::new(badge.sign(), badge.style(&app.theme));
+        sign.and(&format!(" {}", badge.name()), app.theme.dim)
     };
-    fitting(states.iter().map(entry), room)
+    fitting(badges.iter().map(entry), room)
 }
 
 fn fitting(parts: impl Iterator<Item = Rich>, room: usize) -> Rich {

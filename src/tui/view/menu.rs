@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::{Border, Canvas, screens, take_top};
 use crate::session::{format, text};
-use crate::tui::app::{App, Choice, Entry, Kind, Menu, Screen};
+use crate::tui::app::{App, Choice, Kind, Menu, MenuItem, Screen};
 use crate::tui::keys::Command;
 use crate::tui::layout::Rich;
 
@@ -17,7 +17,7 @@ pub fn draw(app: &mut App, area: Rect, canvas: &mut Canvas) {
         let area = frame(app, menu, area, canvas);
         let entries = menu.entries();
         let widest =
-            |part: fn(&Entry) -> &str| entries.iter().map(|it| text::width(part(it))).max();
+            |part: fn(&MenuItem) -> &str| entries.iter().map(|it| text::width(part(it))).max();
         let texts = (menu.kind == Kind::Choices).then(|| widest(|it| &it.text)).flatten();
         let widths = [widest(|it| &it.lead), texts].map(Option::unwrap_or_default);
         for (index, place) in cursor.arrange(area, entries.len(), |_| 1) {
@@ -104,7 +104,7 @@ fn why_empty(app: &App, menu: &Menu) -> Rich {
 
 fn row(
     app: &App,
-    entry: &Entry,
+    entry: &MenuItem,
     is_current: bool,
     [lead, widest]: [usize; 2],
     width: usize,

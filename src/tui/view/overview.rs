@@ -4,7 +4,7 @@
 use ratatui::style::Style;
 
 use crate::session::{GitCommit, Session, Work, format, text};
-use crate::tui::app::{App, Content, State};
+use crate::tui::app::{App, Badge, Content};
 use crate::tui::keys::Command;
 use crate::tui::layout::{Rich, TextRow};
 
@@ -37,10 +37,10 @@ impl Overview<'_> {
                 .map(|count| (format::count(count, "message"), theme.dim)),
         ];
         // The expiry has a line of its own.
-        let states = app.states(session, app.jobs.library.now()).into_iter();
+        let badges = app.badges(session, app.jobs.library.now()).into_iter();
         facts.extend(
-            states.filter(|&state| state != State::Expiring).map(|state| {
-                Some((format!("{} {}", state.sign(), state.name()), state.style(theme)))
+            badges.filter(|&badge| badge != Badge::Expiring).map(|badge| {
+                Some((format!("{} {}", badge.sign(), badge.name()), badge.style(theme)))
             }),
         );
         facts.extend(session.tags.iter().map(|tag| Some((format!("#{tag}"), theme.accent))));

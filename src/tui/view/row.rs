@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::columns::Column;
 use crate::library::Match;
 use crate::session::{Action, Session, Time, text};
-use crate::tui::app::{App, Line, State, job_name};
+use crate::tui::app::{App, Badge, Line, job_name};
 use crate::tui::layout::Rich;
 
 /// The mark, three signs and a space. Staged changes take the signs' places before states do.
@@ -20,13 +20,13 @@ pub struct Rows<'a> {
     pub columns: Vec<Column>,
     pub label_width: usize,
     /// The states whose signs have been drawn, for the legend.
-    pub states: BTreeSet<State>,
+    pub badges: BTreeSet<Badge>,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(app: &'a App, width: usize, now: Time) -> Self {
         let (columns, label_width) = Column::fitting(app, width.saturating_sub(GUTTER));
-        Self { app, now, columns, label_width, states: BTreeSet::new() }
+        Self { app, now, columns, label_width, badges: BTreeSet::new() }
     }
 
     pub fn row(&mut self, line: &Line) -> Rich {
@@ -61,14 +61,14 @@ impl<'a> Rows<'a> {
         }
 
         let hit = &app.list.hits[line.first()];
-        let loose = hit.matched.and_then(Match::how).map(|how| State::Loose(how.badge()));
-        let own = line.group().is_none().then(|| app.states(&hit.session, self.now));
+        let loose = hit.matched.and_then(Match::how).map(|how| Badge::Loose(how.badge()));
+        let own = line.group().is_none().then(|| app.badges(&hit.session, self.now));
         let room = (GUTTER - 1).saturating_sub(gutter.width());
-        let states: Vec<_> =
+        let badges: Vec<_> =
             loose.into_iter().chain(own.into_iter().flatten()).take(room).collect();
-        gutter.push(&" ".repeat(room - states.len()), theme.plain);
-        states.iter().rev().for_each(|state| gutter.push(state.sign(), state.style(theme)));
-        self.states.extend(states);
+        gutter.push(&" ".repeat(room - badges.len()), theme.plain);
+        badges.iter().rev().for_each(|badge| gutter.push(badge.sign(), badge.style(theme)));
+        self.badges.extend(badges);
         gutter.and(" ", theme.plain)
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Needle, Reader, Sought};
 use crate::library::exporting::outline;
 use crate::session::{Fact, format};
-use crate::tui::app::{App, Entry, Tone};
+use crate::tui::app::{App, MenuItem, Tone};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::Command;
 use crate::tui::layout::{Conversation, Document, Part};
@@ -27,7 +27,7 @@ fn edits(conversation: &Conversation) -> impl Iterator<Item = (usize, Part, BTre
         let paths = match part {
             Part::Call(at) => transcript.tool_calls[at].facts.iter().filter_map(changed).collect(),
             Part::SubAgent(at) => transcript.sub_agents[at].transcript.work().files_changed,
-            Part::Message(_) | Part::Aside(_) | Part::Diff(_) | Part::Output(_) => return None,
+            Part::Message(_) | Part::ToolMatch(_) | Part::Diff(_) | Part::Output(_) => return None,
         };
         let paths = paths.iter().map(|path| conversation.within_folder(path).to_owned());
         Some((block, part, paths.collect()))
@@ -41,7 +41,7 @@ pub(super) fn edits_of(conversation: &Conversation, path: &str) -> Vec<usize> {
         .collect()
 }
 
-fn entries(conversation: &Conversation) -> Vec<Entry> {
+fn entries(conversation: &Conversation) -> Vec<MenuItem> {
     let mut files = BTreeMap::<String, Changes>::new();
     for (_, part, paths) in edits(conversation) {
         let diff = match part {
@@ -66,7 +66,7 @@ fn entries(conversation: &Conversation) -> Vec<Entry> {
                 format!("+{added} −{removed} in {}", format::count(edits, "edit"))
             }
         };
-        Entry::doing(&path.clone(), &about, move |app| app.show_edits(&path))
+        MenuItem::doing(&path.clone(), &about, move |app| app.show_edits(&path))
     };
     files.into_iter().map(entry).collect()
 }

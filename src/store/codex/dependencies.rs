@@ -3,32 +3,35 @@
 use std::collections::{HashMap, HashSet};
 
 use super::head::Head;
+use super::open_home::OpenHome;
 use super::rollout::Name;
-use super::survey::Survey;
 use crate::session::{Error, Result};
 
-/// Which threads' files need which, as a batch goes on.
-pub struct Ties<'s> {
-    survey: &'s Survey<'s>,
+/// Which rollouts depend on which, kept up to date as a batch is applied.
+pub struct ForkDependencies<'s> {
+    open_home: &'s OpenHome<'s>,
     dependents: HashMap<&'s str, Vec<&'s Name>>,
     /// The ids of the rollouts that have left the store, and of those that have entered it.
     removed: HashSet<String>,
     inserted: HashSet<String>,
 }
 
-impl<'s> Ties<'s> {
-    pub fn new<'h>(survey: &'s Survey<'s>, heads: impl Iterator<Item = &'h Head>) -> Result<Self> {
+impl<'s> ForkDependencies<'s> {
+    pub fn new<'h>(
+        open_home: &'s OpenHome<'s>,
+        heads: impl Iterator<Item = &'h Head>,
+    ) -> Result<Self> {
         let begun = heads.filter_map(|head| match head {
             Head::Remove(manifest) => Some(manifest.begun()),
             _ => None,
         });
-        let dependents = begun.min().map(|since| survey.dependents(since)).transpose();
+        let dependents = begun.min().map(|since| open_home.dependents(since)).transpose();
         let dependents = dependents.map_err(|error| Error {
             message: format!("a fork may depend on it, but {}", error.message),
             ..error
         })?;
         let (removed, inserted) = Default::default();
-        Ok(Self { survey, dependents: dependents.unwrap_or_default(), removed, inserted })
+        Ok(Self { open_home, dependents: dependents.unwrap_or_default(), removed, inserted })
     }
 
     fn allow(&self, head: &Head) -> Result<()> {
@@ -44,7 +47,7 @@ impl<'s> Ties<'s> {
             Head::Insert(manifest, _) | Head::Return(manifest, _) => {
                 manifest.bases.iter().try_for_each(|base| {
                     let is_there =
-                        !self.survey.names_of(base)?.is_empty() && !self.removed.contains(base);
+                        !self.open_home.names_of(base)?.is_empty() && !self.removed.contains(base);
                     if is_there || self.inserted.contains(base) { Ok(()) } else { Err(needs(base)) }
                 })
             }
@@ -52,7 +55,7 @@ impl<'s> Ties<'s> {
         }
     }
 
-    /// Runs `work` on each change once the ties allow it, so that a fork leaves before its original
+    /// Runs `work` on each change once its dependencies allow it, so that a fork leaves before its original
     /// and returns after it. It returns the errors by position, and stops at an outer error.
     pub fn in_order(
         &mut self,

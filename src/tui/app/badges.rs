@@ -11,9 +11,9 @@ use crate::tui::theme::Theme;
 /// The header warns of a week's expiries. A row does only this near to its own.
 const NEAR_EXPIRY: Duration = Duration::from_secs(3 * 86_400);
 
-/// In order of weight: a row that is short of room shows the first.
+/// In order of importance: a row that is short of room shows the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
+pub enum Badge {
     /// How it matches, if it lacks a word of the search.
     Loose(&'static str),
     Live,
@@ -28,7 +28,7 @@ pub enum State {
     OtherProfile,
 }
 
-impl State {
+impl Badge {
     /// For the help.
     pub const EXPLAINED: [(Self, &str); 11] = [
         (Self::Live, "Live: in use"),
@@ -80,21 +80,21 @@ impl State {
 }
 
 impl App {
-    pub fn states(&self, session: &Session, now: Time) -> Vec<State> {
+    pub fn badges(&self, session: &Session, now: Time) -> Vec<Badge> {
         let liveness = session.liveness(now);
         let is_near = session.expires_at.is_some_and(|at| at <= now.plus(NEAR_EXPIRY));
-        let states = [
-            (State::Live, matches!(liveness, Liveness::Firm(_))),
-            (State::PerhapsLive, matches!(liveness, Liveness::Guess(_))),
-            (State::Expiring, is_near && self.is_at_risk(session)),
-            (State::Vaulted, session.vaulted.is_some()),
-            (State::ThisPane, self.about.own_session.as_ref() == Some(&session.key)),
-            (State::Pinned, session.pinned),
-            (State::Archived, session.archived),
-            (State::Hidden, session.hidden),
-            (State::Parked, session.is_parked()),
-            (State::OtherProfile, self.about.other_profile(&session.key).is_some()),
+        let badges = [
+            (Badge::Live, matches!(liveness, Liveness::Firm(_))),
+            (Badge::PerhapsLive, matches!(liveness, Liveness::Guess(_))),
+            (Badge::Expiring, is_near && self.is_at_risk(session)),
+            (Badge::Vaulted, session.vaulted.is_some()),
+            (Badge::ThisPane, self.about.own_session.as_ref() == Some(&session.key)),
+            (Badge::Pinned, session.pinned),
+            (Badge::Archived, session.archived),
+            (Badge::Hidden, session.hidden),
+            (Badge::Parked, session.is_parked()),
+            (Badge::OtherProfile, self.about.other_profile(&session.key).is_some()),
         ];
-        states.into_iter().filter_map(|(state, holds)| holds.then_some(state)).collect()
+        badges.into_iter().filter_map(|(badge, holds)| holds.then_some(badge)).collect()
     }
 }

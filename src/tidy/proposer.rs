@@ -1,10 +1,10 @@
-//! One tidy under way: what has been proposed, and what must be left alone.
+//! Collects the proposals of one tidy, and knows which sessions must be left alone.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::naming::{Naming, naming};
-use super::{Entry, Kind, Proposals, Surroundings};
+use super::{IndexedSession, Kind, Proposals, Surroundings};
 use crate::session::{
     Action, Author, Change, Depth, Error, Key, Result, Session, Time, Transcript, format,
 };
@@ -19,9 +19,9 @@ pub enum Fate {
     Unreadable,
 }
 
-pub struct Survey<'a> {
+pub struct Proposer<'a> {
     /// The best keeper first.
-    pub entries: &'a [Entry],
+    pub entries: &'a [IndexedSession],
     pub around: &'a Surroundings<'a>,
     /// In step with `entries`.
     pub fates: Vec<Fate>,
@@ -31,19 +31,20 @@ pub struct Survey<'a> {
     proposals: Proposals,
 }
 
-/// Pinned, else named, else the fullest, else the most recent. A staged pin or rename counts.
-pub fn rank(entries: &mut [Entry], plan: &[Change]) {
+/// Sorts the best keeper first: pinned, then named, then longest, then most recent.
+/// A staged pin or rename counts.
+pub fn rank(entries: &mut [IndexedSession], plan: &[Change]) {
     let staged = |which: fn(&Change) -> bool| -> HashSet<&Key> {
         plan.iter().filter(|change| which(change)).map(|change| &change.key).collect()
     };
     let pinned = staged(|change| change.action == Action::Pin);
     let named = staged(|c| c.author == Author::User && c.action.new_title().is_some());
-    entries.sort_by_cached_key(|Entry { session, sketch, .. }| {
+    entries.sort_by_cached_key(|IndexedSession { session, min_hash, .. }| {
         Reverse((
             session.pinned || pinned.contains(&session.key),
             if named.contains(&session.key) { Naming::Chosen } else { naming(session) }
                 .max(Naming::Automatic),
-            (sketch.words, sketch.tool_calls),
+            (min_hash.words, min_hash.tool_calls),
             session.last_active,
             session.key.id.clone(),
         ))
@@ -63,12 +64,12 @@ fn removes(change: &Change) -> bool {
     matches!(change.action, Action::Archive | Action::Delete)
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(entries: &'a [Entry], around: &'a Surroundings<'a>) -> Self {
+impl<'a> Proposer<'a> {
+    pub fn new(entries: &'a [IndexedSession], around: &'a Surroundings<'a>) -> Self {
         let plan = || around.plan.iter();
         let leaving: HashSet<&Key> = plan().filter(|c| removes(c)).map(|c| &c.key).collect();
         let keepers: HashSet<&Key> = plan().filter_map(|change| change.keeper.as_ref()).collect();
-        let fate = |Entry { session, .. }: &Entry| match &session.key {
+        let fate = |IndexedSession { session, .. }: &IndexedSession| match &session.key {
             key if leaving.contains(key) => Fate::Leaving,
             key if keepers.contains(key) => Fate::Kept,
             _ => Fate::Open,
@@ -92,7 +93,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Those that stay in the list and pass the test.
-    pub fn staying(&self, test: impl Fn(&Entry) -> bool) -> Vec<usize> {
+    pub fn staying(&self, test: impl Fn(&IndexedSession) -> bool) -> Vec<usize> {
         (0..self.entries.len()).filter(|&at| self.stays(at) && test(&self.entries[at])).collect()
     }
 

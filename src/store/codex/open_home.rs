@@ -1,4 +1,5 @@
-//! A short stay in a home. It lists the folders once, and opens only the files that it must.
+//! An open connection to one Codex home, for the length of one operation. It lists the folders
+//! once, and opens only the files that it must.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -14,35 +15,35 @@ use super::derived::Derived;
 use super::index::Index;
 use super::listing::{Family, Lookup};
 use super::rollout::{self, Meta, Name, Rollout};
-use super::state::{Row, State};
+use super::state::{Row, StateDatabase};
 use crate::session::{DAY, Error, Result, SessionId, Time};
 use crate::store::sqlite;
 
-pub struct Survey<'a> {
+pub struct OpenHome<'a> {
     pub store: &'a Codex,
     open: fn(&Path) -> Result<Connection>,
     names: OnceCell<Result<Names>>,
-    state: OnceCell<Result<Option<State>>>,
+    state: OnceCell<Result<Option<StateDatabase>>>,
     index: OnceCell<Result<Index>>,
     derived: OnceCell<Vec<Derived>>,
 }
 
 struct Names {
     /// Oldest first.
-    entries: Vec<Entry>,
+    entries: Vec<RolloutFile>,
     /// By the id of a thread or a rollout, its entries.
     by_id: HashMap<String, Vec<usize>>,
     /// Why there may be more.
     closed_folder: Option<Error>,
 }
 
-struct Entry {
+struct RolloutFile {
     name: Name,
     time: Time,
     meta: OnceLock<Result<Option<Meta>>>,
 }
 
-impl Entry {
+impl RolloutFile {
     fn meta(&self, store: &Codex) -> Result<Option<&Meta>> {
         let read = || {
             let state = rollout::state(&store.home, &self.name)?;
@@ -56,7 +57,7 @@ fn once<T>(cell: &OnceCell<Result<T>>, make: impl FnOnce() -> Result<T>) -> Resu
     cell.get_or_init(make).as_ref().map_err(Clone::clone)
 }
 
-impl<'a> Survey<'a> {
+impl<'a> OpenHome<'a> {
     pub fn new(store: &'a Codex) -> Self {
         let (names, state, index, derived) = Default::default();
         Self { store, open: sqlite::open_to_read, names, state, index, derived }
@@ -66,8 +67,8 @@ impl<'a> Survey<'a> {
         Self { open: sqlite::open_for_writer, ..Self::new(store) }
     }
 
-    pub fn state(&self) -> Result<Option<&State>> {
-        once(&self.state, || State::open(self.store, self.open)).map(Option::as_ref)
+    pub fn state(&self) -> Result<Option<&StateDatabase>> {
+        once(&self.state, || StateDatabase::open(self.store, self.open)).map(Option::as_ref)
     }
 
     pub fn index(&self) -> Result<&Index> {
@@ -87,15 +88,15 @@ impl<'a> Survey<'a> {
     fn names(&self) -> Result<&Names> {
         once(&self.names, || {
             let walk = rollout::walk(&self.store.home)?;
-            let entry = |name: Name| Entry {
+            let entry = |name: Name| RolloutFile {
                 time: name.time().unwrap_or_default(),
                 name,
                 meta: OnceLock::new(),
             };
-            let mut entries: Vec<Entry> = walk.names.into_iter().map(entry).collect();
+            let mut entries: Vec<RolloutFile> = walk.names.into_iter().map(entry).collect();
             entries.sort_by_key(|entry| (entry.time, entry.name.rank()));
             let mut by_id: HashMap<String, Vec<usize>> = HashMap::new();
-            for (at, Entry { name, .. }) in entries.iter().enumerate() {
+            for (at, RolloutFile { name, .. }) in entries.iter().enumerate() {
                 by_id.entry(name.thread().into()).or_default().push(at);
                 if name.rollout() != name.thread() {
                     by_id.entry(name.rollout().into()).or_default().push(at);
@@ -110,7 +111,7 @@ impl<'a> Survey<'a> {
         self.names()?.closed_folder.clone().map_or(Ok(()), Err)
     }
 
-    fn entries(&self, id: &str) -> Result<impl Iterator<Item = &Entry>> {
+    fn entries(&self, id: &str) -> Result<impl Iterator<Item = &RolloutFile>> {
         let names = self.names()?;
         Ok(names.by_id.get(id).into_iter().flatten().map(|&at| &names.entries[at]))
     }
@@ -121,7 +122,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The files begun in this span. A name has local time, so a day is added on each side.
-    fn begun(&self, from: Time, to: Time) -> Result<&[Entry]> {
+    fn begun(&self, from: Time, to: Time) -> Result<&[RolloutFile]> {
         let entries = &self.names()?.entries;
         let start = entries.partition_point(|entry| entry.time < from.minus(DAY));
         let end = entries.partition_point(|entry| entry.time <= to.plus(DAY));
@@ -158,7 +159,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl Lookup for Survey<'_> {
+impl Lookup for OpenHome<'_> {
     fn files(&self, thread: &str) -> Result<Vec<Rollout>> {
         let (home, mut files) = (&self.store.home, Vec::new());
         for name in self.names_of(thread)?.into_iter().filter(|name| name.thread() == thread) {
@@ -174,7 +175,7 @@ impl Lookup for Survey<'_> {
         let from = files.iter().filter_map(|file| file.name.time()).min().unwrap_or_default();
         let to = files.iter().map(|file| file.last_active).max().unwrap_or_default();
         let (thread, store) = (files.first().map(|file| file.name.thread()), self.store);
-        let is_child = |entry: &&Entry| {
+        let is_child = |entry: &&RolloutFile| {
             let owner = entry.meta(store).ok().flatten().and_then(|meta| meta.owner.as_ref());
             owner.map(SessionId::as_str) == thread
         };

@@ -38,9 +38,9 @@ type OwnerOf<'a> = dyn Fn(&SessionId) -> Option<SessionId> + Sync + 'a;
 /// The digest of a session that is known to be just this, in this one place.
 type Recognise<'a> = dyn Fn(&SessionId, &Place) -> Option<Stamp> + Sync + 'a;
 
-/// What a look at the names and times in the project folders found.
+/// The files in the project folders, known by their names and times alone.
 #[derive(Default)]
-pub struct Survey {
+pub struct Inventory {
     /// The digests of the sessions that were recognised.
     pub unchanged: Vec<Stamp>,
     /// Of the others.
@@ -53,7 +53,7 @@ pub struct Survey {
     pub newest: Option<(Time, PathBuf)>,
 }
 
-impl Survey {
+impl Inventory {
     pub fn of(root: &Root, owner_of: &OwnerOf<'_>, recognise: &Recognise<'_>) -> Result<Self> {
         let folder = root.path.join(PROJECTS);
         let sift = |(id, place): (SessionId, Place)| match recognise(&id, &place) {
@@ -68,32 +68,32 @@ impl Survey {
             (name, sifted, odd)
         };
         let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
-        let (mut survey, mut recognised) = (Self::default(), Vec::new());
+        let (mut inventory, mut recognised) = (Self::default(), Vec::new());
         for (name, sifted, odd) in looks {
-            survey.failures.extend(odd.failures);
-            survey.strays.extend(odd.strays);
-            survey.newest = survey.newest.max(odd.newest);
+            inventory.failures.extend(odd.failures);
+            inventory.strays.extend(odd.strays);
+            inventory.newest = inventory.newest.max(odd.newest);
             match sifted {
                 Ok((known, others)) => {
                     recognised.extend(known);
                     for (id, place) in others {
-                        survey
+                        inventory
                             .places
                             .entry(id)
                             .or_insert_with(|| Vec::with_capacity(1))
                             .push(place);
                     }
                 }
-                Err(cause) => survey.failures.push(failure(folder.join(&name), &cause)),
+                Err(cause) => inventory.failures.push(failure(folder.join(&name), &cause)),
             }
         }
         // A session that has just got a second place needs its first one too.
-        let others: HashSet<Stamp> = survey.places.keys().map(Stamp::of).collect();
+        let others: HashSet<Stamp> = inventory.places.keys().map(Stamp::of).collect();
         if recognised.iter().any(|(id, _)| others.contains(id)) {
             return Self::of(root, owner_of, &|_, _| None);
         }
-        survey.unchanged = recognised.into_iter().map(|(_, digest)| digest).collect();
-        Ok(survey)
+        inventory.unchanged = recognised.into_iter().map(|(_, digest)| digest).collect();
+        Ok(inventory)
     }
 
     /// Why a session with this id may have been missed.
@@ -115,7 +115,7 @@ fn look_in(
     projects: &Path,
     project: &str,
     owner_of: &OwnerOf<'_>,
-    odd: &mut Survey,
+    odd: &mut Inventory,
 ) -> io::Result<HashMap<SessionId, Place>> {
     let entries = files::entries(&projects.join(project))?;
     odd.strays.extend(project.ends_with(".jsonl").then(|| projects.join(project)));

@@ -1,26 +1,26 @@
-//! A few hundred bytes that say which transcripts are worth comparing.
+//! A transcript's MinHash: a few hundred bytes that show which others are worth comparing with it.
 
 use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, Number};
+use super::{Catalog, SessionNumber};
 use crate::session::{Error, ErrorKind, Result, Role, Stamp, Transcript};
 
 /// How many three-word runs stand for one side of a conversation.
 const SAMPLED: usize = 8;
-/// How many that stood for its earlier states are kept.
+/// How many hashes are kept after lower ones have displaced them.
 const EARLIER: usize = 24;
 const MESSAGES: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sketch {
-    /// Of every folded message, command and path, in order.
+pub struct MinHash {
+    /// A hash of every folded message, command and path, in order.
     pub said: Stamp,
     pub words: usize,
     pub tool_calls: usize,
     /// One for each of the first messages.
     pub messages: Vec<Feature>,
-    /// Apart, so that a long template in the prompts does not drown the replies.
+    /// Sampled apart from the replies, so that a long prompt template does not outweigh them.
     pub prompts: Sample,
     pub replies: Sample,
 }
@@ -64,7 +64,7 @@ fn absorb(hash: u64, byte: u8) -> u64 {
     (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
 }
 
-impl Sketch {
+impl MinHash {
     /// Takes in the next message, folded.
     pub(super) fn add(&mut self, role: Role, folded: &str) {
         let sample = if role == Role::User { &mut self.prompts } else { &mut self.replies };
@@ -108,25 +108,25 @@ impl Sketch {
     }
 }
 
-/// A sketch, and the start of the opening request.
-type Sketched = (Sketch, Option<String>);
+/// A session's hashes, and the start of the opening request.
+type WithGoal = (MinHash, Option<String>);
 
 impl Catalog {
-    /// Nothing for a session that has not been indexed.
-    pub fn sketches(&self, numbers: &[Number]) -> Result<Vec<Option<Sketched>>> {
+    /// `None` for a session that has not been indexed.
+    pub fn min_hashes(&self, numbers: &[SessionNumber]) -> Result<Vec<Option<WithGoal>>> {
         self.read(|connection| {
             let mut statement =
                 connection.prepare_cached("SELECT sketch, goal FROM summaries WHERE number = ?")?;
-            let sketch = |number: &Number| {
+            let min_hash = |number: &SessionNumber| {
                 let found = statement.query_row([number.0], |row| {
                     Ok((postcard::from_bytes(row.get_ref(0)?.as_blob()?), row.get(1)?))
                 });
-                let decoded = found.optional()?.map(|(sketch, goal)| Ok((sketch?, goal)));
+                let decoded = found.optional()?.map(|(min_hash, goal)| Ok((min_hash?, goal)));
                 decoded.transpose().map_err(|_: postcard::Error| {
                     Error::new(ErrorKind::Damaged, "a sketch cannot be decoded")
                 })
             };
-            numbers.iter().map(sketch).collect()
+            numbers.iter().map(min_hash).collect()
         })
     }
 }
@@ -137,15 +137,15 @@ mod tests {
 
     #[test]
     fn a_long_session_stays_small_and_still_shows_how_it_began() {
-        let mut sketch = Sketch::default();
+        let mut min_hash = MinHash::default();
         let mut opening = None;
         for turn in 0..2000 {
             let text: String = (0..50).map(|word| format!("w{turn}x{word} ")).collect();
-            sketch.add(if turn % 2 == 0 { Role::User } else { Role::Assistant }, &text);
-            opening = opening.or_else(|| (turn == 1).then(|| sketch.clone()));
+            min_hash.add(if turn % 2 == 0 { Role::User } else { Role::Assistant }, &text);
+            opening = opening.or_else(|| (turn == 1).then(|| min_hash.clone()));
         }
-        assert!(postcard::to_stdvec(&sketch).unwrap().len() <= 420);
-        let all: Vec<_> = sketch.features().collect();
+        assert!(postcard::to_stdvec(&min_hash).unwrap().len() <= 420);
+        let all: Vec<_> = min_hash.features().collect();
         assert!(opening.unwrap().features().all(|feature| all.contains(&feature)));
     }
 }

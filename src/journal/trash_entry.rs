@@ -14,8 +14,8 @@ use crate::session::{
 };
 use crate::store::Reader;
 
-/// Each text is compressed.
-pub struct Remains {
+/// A deleted session's listing and text. Each text is compressed.
+pub struct TrashEntry {
     session: Session,
     /// Folded: what the catalog indexes of a session.
     words: Vec<u8>,
@@ -119,7 +119,7 @@ fn includes<T: Hash + Eq>(
     })
 }
 
-impl Remains {
+impl TrashEntry {
     /// The transcript is of all that goes, read at `Depth::Everything`.
     pub fn of(reader: &mut dyn Reader, session: &Session, transcript: &Transcript) -> Result<Self> {
         let (mut measure, mut parts) = (Measure::of(session, transcript), Vec::new());

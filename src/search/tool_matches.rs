@@ -1,11 +1,11 @@
-//! What lies outside the conversation that stands: tool calls, sub-agents and branches.
+//! Matches outside a session's own messages: in tool calls, sub-agents and branches.
 
 use super::Query;
 use super::highlight::unescaped;
 use crate::session::{Event, Extras, Role, ToolCall, Transcript, text};
 
-/// A text that is not one of the messages.
-pub struct Aside {
+/// A text to show beside the messages, because it matches or its branch was asked for.
+pub struct ToolMatch {
     pub origin: Origin,
     pub is_in_branch: bool,
     /// How many messages came before it.
@@ -25,23 +25,29 @@ pub enum Origin {
 
 impl Query {
     /// Those that hold a match, in order, and every message of a branch if `with_branches`. Without
-    /// `in:all`, none is given for its match unless only they explain it.
-    pub fn asides(&self, transcript: &Transcript, with_branches: bool) -> Vec<Aside> {
+    /// `in:all`, they are searched only if no message matches.
+    pub fn tool_matches(&self, transcript: &Transcript, with_branches: bool) -> Vec<ToolMatch> {
         let is_sought =
             self.has_words() && (self.is_deep() || self.best_message(transcript).is_none());
         let branches = with_branches || (is_sought && self.is_deep());
         let extras = Extras { tools: is_sought, branches };
-        let mut asides = Vec::new();
+        let mut tool_matches = Vec::new();
         for (position, event) in transcript.timeline(extras) {
             let call = if let Event::Call(number, _) = event { Some(number - 1) } else { None };
             visit(event, false, extras, &mut |origin, is_in_branch, text| {
                 let is_asked_for = with_branches && matches!(origin, Origin::Speaker(_));
                 if is_asked_for || !self.highlights(text).is_empty() {
-                    asides.push(Aside { origin, is_in_branch, position, call, text: text.into() });
+                    tool_matches.push(ToolMatch {
+                        origin,
+                        is_in_branch,
+                        position,
+                        call,
+                        text: text.into(),
+                    });
                 }
             });
         }
-        asides
+        tool_matches
     }
 }
 

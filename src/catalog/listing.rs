@@ -7,19 +7,19 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 
 use super::folders::Projects;
-use super::row::{COLUMNS, Number, decode};
+use super::row::{COLUMNS, SessionNumber, decode};
 use super::{Catalog, labels, locked, text};
 use crate::session::{Key, Result, Session, SessionId, Stamp, StoreId};
 
 #[derive(Clone, Default)]
-pub struct Shelf {
-    /// Rising, and in step with `sessions`.
-    pub numbers: Vec<Number>,
+pub struct StoreListing {
+    /// Sorted, with one for each of `sessions`.
+    pub numbers: Vec<SessionNumber>,
     pub sessions: Vec<Arc<Session>>,
-    state: State,
+    state: StoreRow,
 }
 
-/// One state of a store's listing. No rebuilt catalog has the same.
+/// Identifies one state of a store's listing. A rebuilt catalog never repeats a version.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Version {
     removals: i64,
@@ -33,9 +33,9 @@ pub struct Counts {
     pub hidden: usize,
 }
 
-/// The store's row.
+/// The store's row in the table `stores`.
 #[derive(Clone, Default)]
-pub(super) struct State {
+pub(super) struct StoreRow {
     pub number: i64,
     pub stamp: Option<Stamp>,
     pub memo: Vec<u8>,
@@ -48,18 +48,18 @@ pub(super) struct State {
 
 impl Catalog {
     /// The listing as the catalog has it. The same `Arc` comes back until it changes.
-    pub fn shelf(&self, store: &StoreId) -> Result<Arc<Shelf>> {
+    pub fn listing(&self, store: &StoreId) -> Result<Arc<StoreListing>> {
         self.read(|connection| self.load(connection, store))
     }
 
     /// Only the most recently active sessions, which takes no longer however many there are.
-    pub fn newest(&self, store: &StoreId, count: u32) -> Result<Shelf> {
+    pub fn newest(&self, store: &StoreId, count: u32) -> Result<StoreListing> {
         self.read(|connection| {
             let sql = &format!("SELECT {COLUMNS} FROM sessions
                        WHERE store = (SELECT number FROM stores WHERE store = ?) ORDER BY last_active DESC LIMIT ?");
-            let mut shelf = Shelf::default();
-            shelf.fill(connection, connection.prepare(sql)?.query((store.token(), count))?, store)?;
-            Ok(shelf)
+            let mut listing = StoreListing::default();
+            listing.fill(connection, connection.prepare(sql)?.query((store.token(), count))?, store)?;
+            Ok(listing)
         })
     }
 
@@ -68,9 +68,10 @@ impl Catalog {
         &self,
         store: &StoreId,
         version: Option<Version>,
-    ) -> Result<(Shelf, Version)> {
+    ) -> Result<(StoreListing, Version)> {
         self.read(|connection| {
-            let (state, mut shelf) = (State::read(connection, store)?, Shelf::default());
+            let (state, mut listing) =
+                (StoreRow::read(connection, store)?, StoreListing::default());
             let now = Version { removals: state.removals, generation: state.generation };
             if version != Some(now) {
                 let since = version.filter(|then| then.removals == now.removals);
@@ -78,13 +79,13 @@ impl Catalog {
                 let sql = &format!(
                     "SELECT {COLUMNS} FROM sessions NOT INDEXED WHERE generation > ? AND store = ?"
                 );
-                shelf.fill(
+                listing.fill(
                     connection,
                     connection.prepare(sql)?.query((since, state.number))?,
                     store,
                 )?;
             }
-            Ok((shelf, now))
+            Ok((listing, now))
         })
     }
 
@@ -94,13 +95,14 @@ impl Catalog {
             let sql = &format!(
                 "SELECT {COLUMNS} FROM sessions NOT INDEXED WHERE id = ? AND store = ? LIMIT 1"
             );
-            let (mut shelf, number) = (Shelf::default(), State::read(connection, store)?.number);
-            shelf.fill(
+            let (mut listing, number) =
+                (StoreListing::default(), StoreRow::read(connection, store)?.number);
+            listing.fill(
                 connection,
                 connection.prepare_cached(sql)?.query((id.as_str(), number))?,
                 store,
             )?;
-            Ok(shelf.sessions.pop())
+            Ok(listing.sessions.pop())
         })
     }
 
@@ -108,16 +110,16 @@ impl Catalog {
         self.read(|connection| {
             let sql = "SELECT (SELECT coalesce(sum(sessions), 0) FROM stores WHERE number = ?1), count(*), count(*) FILTER (WHERE archived)
                        FROM sessions WHERE store = ?1 AND (archived OR hidden)";
-            let (all, unlisted, archived): (u32, u32, u32) = connection.query_row(sql, [State::read(connection, store)?.number], |row| row.try_into())?;
+            let (all, unlisted, archived): (u32, u32, u32) = connection.query_row(sql, [StoreRow::read(connection, store)?.number], |row| row.try_into())?;
             let [listed, archived, hidden] = [all.saturating_sub(unlisted), archived, unlisted - archived].map(|count| count as usize);
             Ok(Counts { listed, archived, hidden })
         })
     }
 
-    fn load(&self, connection: &Connection, store: &StoreId) -> Result<Arc<Shelf>> {
-        let state = State::read(connection, store)?;
-        let held = locked(&self.shelves).get(store).cloned();
-        let mut shelf = match held {
+    fn load(&self, connection: &Connection, store: &StoreId) -> Result<Arc<StoreListing>> {
+        let state = StoreRow::read(connection, store)?;
+        let held = locked(&self.listings).get(store).cloned();
+        let mut listing = match held {
             Some(held)
                 if (held.state.removals, held.state.generation)
                     == (state.removals, state.generation) =>
@@ -130,27 +132,27 @@ impl Catalog {
             {
                 (*held).clone()
             }
-            _ => Shelf::default(),
+            _ => StoreListing::default(),
         };
         let sql = &format!(
             "SELECT {COLUMNS} FROM sessions NOT INDEXED WHERE store = ? AND generation > ? ORDER BY number"
         );
         let mut statement = connection.prepare_cached(sql)?;
         if state.number != 0 {
-            shelf.fill(
+            listing.fill(
                 connection,
-                statement.query((state.number, shelf.state.generation))?,
+                statement.query((state.number, listing.state.generation))?,
                 store,
             )?;
         }
-        shelf.state = state;
-        let shelf = Arc::new(shelf);
-        locked(&self.shelves).insert(store.clone(), shelf.clone());
-        Ok(shelf)
+        listing.state = state;
+        let listing = Arc::new(listing);
+        locked(&self.listings).insert(store.clone(), listing.clone());
+        Ok(listing)
     }
 }
 
-impl State {
+impl StoreRow {
     pub fn has_scans_since(&self, earlier: &Self) -> bool {
         self.scans != earlier.scans || (earlier.scans > 0 && self.removals != earlier.removals)
     }
@@ -181,7 +183,7 @@ impl State {
     }
 }
 
-impl Shelf {
+impl StoreListing {
     fn fill(
         &mut self,
         connection: &Connection,
@@ -192,12 +194,12 @@ impl Shelf {
         while let Some(row) = rows.next()? {
             let mut session = decode(row, store)?;
             projects.lay_over(&mut session)?;
-            self.put(Number(row.get(0)?), session);
+            self.put(SessionNumber(row.get(0)?), session);
         }
         Ok(())
     }
 
-    fn put(&mut self, number: Number, session: Session) {
+    fn put(&mut self, number: SessionNumber, session: Session) {
         let is_last = self.numbers.last().is_none_or(|&last| last < number);
         match if is_last { Err(self.numbers.len()) } else { self.numbers.binary_search(&number) } {
             Ok(at) => self.sessions[at] = Arc::new(session),
@@ -218,7 +220,7 @@ pub(super) fn forget(connection: &mut Connection, keys: &HashSet<Key>) -> Result
     let mut numbers = Vec::new();
     for row in transaction.prepare(sql)?.query_map([], |row| row.try_into())? {
         let (number, store, id) = row?;
-        numbers.extend(wanted.contains(&(store, id)).then_some(Number(number)));
+        numbers.extend(wanted.contains(&(store, id)).then_some(SessionNumber(number)));
     }
     if !numbers.is_empty() {
         remove(&transaction, &mut numbers)?;
@@ -230,7 +232,7 @@ pub(super) fn forget(connection: &mut Connection, keys: &HashSet<Key>) -> Result
     Ok(transaction.commit()?)
 }
 
-pub(super) fn remove(connection: &Connection, numbers: &mut [Number]) -> Result<()> {
+pub(super) fn remove(connection: &Connection, numbers: &mut [SessionNumber]) -> Result<()> {
     numbers.sort();
     for number in &*numbers {
         connection.prepare_cached("DELETE FROM sessions WHERE number = ?")?.execute([number.0])?;

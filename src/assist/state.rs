@@ -13,10 +13,10 @@ use crate::session::{Author, Error, Progress, Result, Session, secrets};
 /// How long a call waits for the index: one that can do with part of it, and one that cannot.
 const PATIENCE: Duration = Duration::from_secs(4);
 const LONG_PATIENCE: Duration = Duration::from_secs(20);
-const GLANCE: Duration = Duration::from_millis(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
 const WARNINGS_ROOM: usize = 2_000;
 
-pub struct Desk {
+pub struct ServerState {
     library: Arc<Library>,
     /// It goes on after the call that started it has been answered.
     indexing: Option<JoinHandle<Result<()>>>,
@@ -33,7 +33,7 @@ pub struct Call<'a> {
     indexing: &'a mut Option<JoinHandle<Result<()>>>,
 }
 
-impl Desk {
+impl ServerState {
     pub fn new(library: Library) -> Self {
         Self { library: Arc::new(library), indexing: None }
     }
@@ -80,7 +80,7 @@ impl Call<'_> {
         self.library.select_one(reference, &self.progress).map_err(for_agents)
     }
 
-    /// An agent may not notice that an answer is partial, so it gets none.
+    /// Fails rather than select from part of the library, which an agent might not notice.
     pub fn select(&mut self, selector: &Selector, purpose: Purpose) -> Result<Selected> {
         if !matches!(selector, Selector::Named(_)) {
             self.require_index()?;
@@ -131,7 +131,7 @@ impl Call<'_> {
                     *self.indexing = Some(run);
                     return Ok(false);
                 }
-                std::thread::sleep(GLANCE);
+                std::thread::sleep(POLL_INTERVAL);
             }
             let ended = run.join().unwrap_or_else(|_| Err(Error::failed("indexing broke off")));
             if is_fresh {
