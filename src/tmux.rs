@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::session::{Error, Pane, Result, text};
+use crate::session::{Environment, Error, Pane, Result, text};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Listings wait for this one.
@@ -20,6 +20,21 @@ const MOST_OUTPUT_BYTES: u64 = 16 << 20;
 pub struct Tmux<'a> {
     socket: Option<&'a Path>,
     time_limit: Duration,
+}
+
+/// The server that a process runs in. tmux sets `TMUX` to its socket, its process id and the
+/// session's number, with commas between them. Only the socket can hold a comma itself.
+pub struct Server<'a> {
+    pub socket: Option<&'a Path>,
+    pub pid: Option<&'a str>,
+}
+
+impl<'a> Server<'a> {
+    /// `None` outside tmux.
+    pub fn of(environment: &'a Environment) -> Option<Self> {
+        let mut parts = environment.var("TMUX")?.rsplitn(3, ',').skip(1);
+        Some(Self { pid: parts.next(), socket: parts.next().map(Path::new) })
+    }
 }
 
 pub struct ListedPane {

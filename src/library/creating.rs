@@ -10,7 +10,8 @@ use super::{DryRun, Library, Selection, Staged, Status};
 use crate::disk;
 use crate::resume::{acknowledgement, models, titles};
 use crate::session::{
-    Action, Author, Change, Depth, Error, Key, Progress, Result, Session, format, text,
+    Action, Author, Change, Depth, Error, Key, PROFILE_LINK, Progress, Result, Session, format,
+    text,
 };
 use crate::store::resuming::Offer;
 use crate::store::{AGENTS, Standing, Store};
@@ -116,7 +117,7 @@ impl Library {
         if self.resolve_trashed(name).is_ok_and(|trashed| is_named(&trashed)) {
             return Err(in_the_trash(name));
         }
-        if name.starts_with("@session:") {
+        if name.starts_with(PROFILE_LINK) {
             return Err(Error::not_found(format!(
                 "no session has the link {}",
                 text::quoted(name)

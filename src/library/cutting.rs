@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Library, locked};
 use crate::meaning::passages::{self, Cutter, Passage};
-use crate::session::{Error, Key, Progress, Result, Session};
+use crate::session::{Key, Progress, Result, Session};
 use crate::store::PartReader;
 
 /// Of a longer session only the last are embedded. So many take a quarter of an hour, and 12 MB.
@@ -56,19 +56,19 @@ impl Cut {
         most: usize,
         progress: &Progress,
     ) -> Result<Option<Passage>> {
-        loop {
-            let (mut passed, part) = self.reader.next(|cursor| library.read_on(session, cursor))?;
-            self.left_out = self.left_out.min(passed.passages);
-            self.passages.truncate(passed.passages - self.left_out);
-            self.passages.extend(passed.cutter.add(&part.transcript.messages));
-            self.left_out += self.passages.drain(..self.passages.len().saturating_sub(most)).len();
-            passed.passages = self.left_out + self.passages.len();
-            let Some(bookmark) = part.next else { return Ok(passed.cutter.finish()) };
-            self.reader.pass(bookmark, passed);
-            if progress.is_cancelled() {
-                return Err(Error::failed("the reading was cancelled"));
-            }
-        }
+        let passed = self.reader.read_to_end(
+            |cursor| library.read_on(session, cursor),
+            progress,
+            |passed, part| {
+                self.left_out = self.left_out.min(passed.passages);
+                self.passages.truncate(passed.passages - self.left_out);
+                self.passages.extend(passed.cutter.add(&part.transcript.messages));
+                self.left_out +=
+                    self.passages.drain(..self.passages.len().saturating_sub(most)).len();
+                passed.passages = self.left_out + self.passages.len();
+            },
+        )?;
+        Ok(passed.cutter.finish())
     }
 
     /// In passages. A checkpoint holds an open one.

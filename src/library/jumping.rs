@@ -3,6 +3,7 @@
 use super::{Launch, Library};
 use crate::resume::{Terminal, jump};
 use crate::session::{Pane, Result, Session};
+use crate::tmux::Server;
 
 /// How a user at this terminal gets into a session.
 pub enum WayIn {
@@ -39,7 +40,7 @@ impl Library {
             return elsewhere(format!("open in this very terminal, as process {}", open_in.pid));
         }
         let place = format!("open in {}", open_in.place());
-        match (&open_in.pane, jump::own_socket(&self.environment)) {
+        match (&open_in.pane, Server::of(&self.environment).and_then(|server| server.socket)) {
             (None, _) => elsewhere(place),
             (Some(pane), Some(ours)) if pane.socket == ours => WayIn::Jump(pane.clone()),
             (Some(_), Some(_)) => elsewhere(format!("{place} of another tmux server")),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Library;
 use crate::catalog::Pace;
 use crate::session::{
-    Change, Error, ErrorKind, Key, Progress, Result, Session, SessionId, format, text,
+    Change, Error, ErrorKind, Key, PROFILE_LINK, Progress, Result, Session, SessionId, format, text,
 };
 use crate::store::AGENTS;
 
@@ -197,7 +197,7 @@ pub(super) struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub fn new(typed: &'a str) -> Self {
-        let is_link = typed.starts_with("@session:")
+        let is_link = typed.starts_with(PROFILE_LINK)
             || AGENTS.iter().any(|agent| {
                 typed.strip_prefix(agent.name).is_some_and(|rest| rest.starts_with([':', '@']))
             });

@@ -11,7 +11,7 @@ pub use self::syncing::Synced;
 use super::{CopyKind, Library, Report, Row, Status, Trashed, locked};
 use crate::disk;
 use crate::session::{
-    Action, Change, Error, FolderMap, FromVault, Key, Progress, Result, Session, format,
+    Action, Change, Error, FolderMap, FromVault, Progress, Result, Session, format,
 };
 pub use crate::vault::{Status as VaultStatus, Verification};
 
@@ -71,7 +71,7 @@ impl Library {
         let moved = vaulted.cwd.clone().zip(named.or_else(|| session.cwd.clone()));
         let map = moved.map(|(from, to)| FolderMap { from, to }).into_iter().collect();
         Ok(Change {
-            key: Key { id: vaulted.key_id.clone(), ..session.key.clone() },
+            key: session.vault_key(),
             vault: Some(FromVault {
                 lineage: Some(vaulted.lineage.clone()),
                 map,
@@ -127,8 +127,7 @@ impl Library {
         let (mut machines, mut sessions) = (BTreeSet::new(), Vec::new());
         for copy in copies.iter().filter(|copy| copy.kind.is_listed()) {
             let session = &*copy.session;
-            let id = session.vaulted.as_ref().map_or(&session.key.id, |it| &it.key_id).clone();
-            let others = self.vault.other_machines_with(&Key { id, ..session.key.clone() })?;
+            let others = self.vault.other_machines_with(&session.vault_key())?;
             sessions.extend((!others.is_empty()).then_some(session));
             machines.extend(others);
         }

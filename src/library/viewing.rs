@@ -4,9 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Library, locked};
 use crate::search::Query;
-use crate::session::{
-    Error, Key, Progress, Result, Session, Summary, SummaryDraft, Transcript, format,
-};
+use crate::session::{Key, Progress, Result, Session, Summary, SummaryDraft, Transcript, format};
 use crate::store::{Part, PartReader};
 
 /// Of text. The parts before that are left out.
@@ -75,26 +73,27 @@ impl Viewed {
         session: &Session,
         progress: &Progress,
     ) -> Result<Summary> {
-        loop {
-            let (mut passed, part) = self.reader.next(|cursor| library.read_on(session, cursor))?;
-            while self.parts.pop_back_if(|(before, ..)| before.parts >= passed.parts).is_some() {}
-            let (before, next) = (passed.clone(), part.next.clone());
-            passed.parts += 1;
-            passed.messages += part.transcript.messages.len();
-            passed.summary.add(&part.transcript);
-            // An empty text takes room too.
-            let weight = part.transcript.texts().iter().map(|text| text.len() + 64).sum();
-            self.parts.push_back((before, part, weight));
-            let mut held: usize = self.parts.iter().map(|(.., weight)| weight).sum();
-            while held > HELD_BYTES && self.parts.len() > 2 {
-                held -= self.parts.pop_front().map_or(0, |(.., weight)| weight);
-            }
-            let Some(bookmark) = next else { return Ok(passed.summary.finish()) };
-            self.reader.pass(bookmark, passed);
-            if progress.is_cancelled() {
-                return Err(Error::failed("the reading was cancelled"));
-            }
-        }
+        let passed = self.reader.read_to_end(
+            |cursor| library.read_on(session, cursor),
+            progress,
+            |passed, part| {
+                while self.parts.pop_back_if(|(before, ..)| before.parts >= passed.parts).is_some()
+                {
+                }
+                let before = passed.clone();
+                passed.parts += 1;
+                passed.messages += part.transcript.messages.len();
+                passed.summary.add(&part.transcript);
+                // An empty text takes room too.
+                let weight = part.transcript.texts().iter().map(|text| text.len() + 64).sum();
+                self.parts.push_back((before, part, weight));
+                let mut held: usize = self.parts.iter().map(|(.., weight)| weight).sum();
+                while held > HELD_BYTES && self.parts.len() > 2 {
+                    held -= self.parts.pop_front().map_or(0, |(.., weight)| weight);
+                }
+            },
+        )?;
+        Ok(passed.summary.finish())
     }
 
     fn joined(&self) -> Transcript {

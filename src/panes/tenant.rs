@@ -8,6 +8,7 @@ use crate::session::{Environment, Time};
 use crate::sightings::{Sighting, Sightings, Source, TmuxPane};
 use crate::store::{Occupant, ProcessTable, Start, Store};
 use crate::system::Running;
+use crate::tmux::Server;
 
 const LAUNCHING: Duration = Duration::from_secs(3);
 
@@ -31,7 +32,7 @@ pub fn of_store(store: &dyn Store, table: &ProcessTable, ours: &Environment) -> 
         let tmux = (occupant.process.environment.iter().chain([ours]))
             .filter(|_| is_seated)
             .find_map(|it| {
-                TmuxPane::of(&running, it.var("TMUX")?, it.var("TMUX_PANE").unwrap_or_default())
+                TmuxPane::of(&running, &Server::of(it)?, it.var("TMUX_PANE").unwrap_or_default())
             });
         let sighting = Sightings::new(ours).of(&running.id).filter(|it| is_of(it, store));
         let started = running.id.start_time()?;

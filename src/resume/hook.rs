@@ -9,6 +9,7 @@ use crate::sightings::{End, EndCause, Sighting, Sightings, Source, StoreClue, Tm
 use crate::store::hook::{Dialect, Event, Message};
 use crate::store::{AGENTS, Agent};
 use crate::system::Running;
+use crate::tmux::Server;
 
 const SHELLS: [&str; 8] = ["sh", "bash", "dash", "ash", "zsh", "fish", "ksh", "busybox"];
 /// An event that comes this soon after its session's end was sent before it.
@@ -56,8 +57,8 @@ pub fn record(agent: &Agent, message: &Message, environment: &Environment) -> Op
             (sighting.terminal, sighting.terminal_leader) = (None, None);
         }
         known => {
-            let variables = environment.var("TMUX").zip(environment.var("TMUX_PANE"));
-            let pane = variables.and_then(|(tmux, pane)| TmuxPane::of(&process, tmux, pane));
+            let variables = Server::of(environment).zip(environment.var("TMUX_PANE"));
+            let pane = variables.and_then(|(server, pane)| TmuxPane::of(&process, &server, pane));
             sighting.tmux = pane.or_else(|| known?.tmux);
         }
     }

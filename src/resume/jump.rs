@@ -2,14 +2,9 @@
 
 use std::path::Path;
 
-use crate::session::{Environment, Error, Pane, Result};
+use crate::session::{Error, Pane, Result};
 use crate::store::Launch;
 use crate::tmux::{self, Tmux};
-
-/// The socket of the server that we run in, in a pane or a popup.
-pub fn own_socket(environment: &Environment) -> Option<&Path> {
-    environment.var("TMUX")?.rsplitn(3, ',').nth(2).map(Path::new)
-}
 
 /// The pane is of the server that we run in.
 pub fn go_to(pane: &Pane) -> Result<()> {

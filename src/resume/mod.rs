@@ -5,7 +5,6 @@ mod breadcrumbs;
 pub mod hook;
 pub mod jump;
 pub mod models;
-pub mod process;
 mod terminal;
 pub mod titles;
 pub mod tmux;

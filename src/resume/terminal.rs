@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::session::{Environment, Time};
 use crate::sightings::{Sighting, TmuxPane};
 use crate::system::{ProcessId, Running};
+use crate::tmux::Server;
 
 /// The variables that name a pane, in the order in which Hermes tries them.
 const PANES: [&str; 6] = [
@@ -48,8 +49,8 @@ impl Terminal {
         let mut terminal = Self::new(device, pane, environment)?;
         if let Some(us) = Running::of(std::process::id()) {
             terminal.leader = us.leader.and_then(ProcessId::of).filter(|_| device.is_some());
-            let variables = environment.var("TMUX").zip(environment.var("TMUX_PANE"));
-            terminal.tmux = variables.and_then(|(tmux, pane)| TmuxPane::of(&us, tmux, pane));
+            let variables = Server::of(environment).zip(environment.var("TMUX_PANE"));
+            terminal.tmux = variables.and_then(|(server, pane)| TmuxPane::of(&us, &server, pane));
             let leader = terminal.leader.as_ref().filter(|_| environment.frozen.is_none());
             terminal.opened =
                 leader.and_then(ProcessId::start_time).map(|it| it.minus(CLOCK_SLACK));
@@ -73,9 +74,7 @@ impl Terminal {
         let id = device.map(|device| format!("tty-{}", clean(device))).or_else(|| named.clone())?;
         // Every server of a multiplexer numbers its panes from the start.
         let server = match pane {
-            Some(("TMUX_PANE", _)) => {
-                environment.var("TMUX").and_then(|tmux| tmux.rsplit(',').nth(1))
-            }
+            Some(("TMUX_PANE", _)) => Server::of(environment).and_then(|server| server.pid),
             Some(("ZELLIJ_PANE_ID", _)) => environment.var("ZELLIJ_SESSION_NAME"),
             _ => None,
         };

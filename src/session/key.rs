@@ -7,6 +7,9 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+/// Starts the link to a session in a profile: `@session:PROFILE/ID`.
+pub const PROFILE_LINK: &str = "@session:";
+
 /// An id as the agent writes it. It can hold anything, so check it before it goes into a path.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SessionId(CompactString);
@@ -111,7 +114,7 @@ impl StoreId {
     pub fn link_prefix(&self) -> String {
         match (self.alias(), self.profile()) {
             (Some(alias), _) => format!("{}@{alias}:", self.agent()),
-            (None, Some(profile)) => format!("@session:{profile}/"),
+            (None, Some(profile)) => format!("{PROFILE_LINK}{profile}/"),
             (None, None) => format!("{}:", self.agent()),
         }
     }

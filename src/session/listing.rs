@@ -232,6 +232,12 @@ impl Session {
         self.expires_at.is_some_and(|at| at <= now.plus(EXPIRY_NOTICE))
     }
 
+    /// The key that the vault files it under, which is also its key once it is restored.
+    pub fn vault_key(&self) -> Key {
+        let id = self.vaulted.as_ref().map_or(&self.key.id, |vaulted| &vaulted.key_id);
+        Key { store: self.key.store.clone(), id: id.clone() }
+    }
+
     pub fn is_live(&self, now: Time) -> bool {
         self.live_sign.is_some() || self.is_recent(now)
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::session::{SessionId, StoreId, Time};
 use crate::system::{ProcessId, Running};
+use crate::tmux::Server;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
@@ -120,11 +121,10 @@ impl Sighting {
 }
 
 impl TmuxPane {
-    /// From the values of `TMUX` and `TMUX_PANE`, if that server is an ancestor of the process.
+    /// The pane that the variables name, if its server is an ancestor of the process.
     /// The variables alone prove nothing: an editor or a terminal started from a pane inherits them.
-    pub fn of(process: &Running, tmux: &str, pane: &str) -> Option<Self> {
-        let mut parts = tmux.rsplitn(3, ',').skip(1);
-        let (pid, socket) = (parts.next()?.parse::<u32>().ok()?, parts.next()?);
+    pub fn of(process: &Running, server: &Server<'_>, pane: &str) -> Option<Self> {
+        let (pid, socket) = (server.pid?.parse::<u32>().ok()?, server.socket?);
         let mut terminal = process.terminal.clone();
         for ancestor in process.ancestors() {
             if ancestor.id.pid == pid {

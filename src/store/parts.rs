@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::session::{Result, Transcript};
+use crate::session::{Error, Progress, Result, Transcript};
 
 /// A place between two parts, which only its store understands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +86,25 @@ impl<State: Clone + Default> PartReader<State> {
                     steps *= 2;
                 }
                 ReadOn::Changed => self.checkpoints.clear(),
+            }
+        }
+    }
+
+    /// Has `add` update the state with each remaining part, and returns the state after the last.
+    pub fn read_to_end(
+        &mut self,
+        mut read_on: impl FnMut(Cursor<'_>) -> Result<ReadOn>,
+        progress: &Progress,
+        mut add: impl FnMut(&mut State, Box<Part>),
+    ) -> Result<State> {
+        loop {
+            let (mut state, part) = self.next(&mut read_on)?;
+            let next = part.next.clone();
+            add(&mut state, part);
+            let Some(bookmark) = next else { return Ok(state) };
+            self.pass(bookmark, state);
+            if progress.is_cancelled() {
+                return Err(Error::failed("the reading was cancelled"));
             }
         }
     }

@@ -85,8 +85,7 @@ impl Vault {
             return Ok(Vec::new());
         }
         let (vault, vaulted) = (self.open()?, session.vaulted.as_deref());
-        let id = vaulted.map_or(&session.key.id, |it| &it.key_id).clone();
-        let heads = vault.heads_of(&Key { id, ..session.key.clone() }, &*vault.hidden()?)?;
+        let heads = vault.heads_of(&session.vault_key(), &*vault.hidden()?)?;
         let mut copies: Vec<Indexed> = heads.into_iter().map(|head| head.copy).collect();
         let current = copies.iter().find(|it| vault.is_local(it)).map(|it| it.copy.number);
         let texts = std::cell::LazyCell::new(|| hashes_of(transcript));

@@ -63,9 +63,8 @@ impl<'a> VaultReader<'a> {
         let copy = match self.unpacked.take().filter(|(lineage, _)| *lineage == vaulted.lineage) {
             Some((_, copy)) => copy,
             None => {
-                let key = Key { store: self.store.clone(), id: vaulted.key_id.clone() };
                 let vault = self.vault.open()?;
-                vault.unpack(&vault.head_named(&key, &vaulted.lineage)?)?
+                vault.unpack(&vault.head_named(&session.vault_key(), &vaulted.lineage)?)?
             }
         };
         let (_, copy) = self.unpacked.insert((vaulted.lineage.clone(), copy));

@@ -12,9 +12,7 @@ use super::Vault;
 use super::lineages::hashes_of;
 use super::missing::MissingWriter;
 use super::reader::VaultReader;
-use crate::session::{
-    Action, Depth, Key, Result, Session, SessionId, Stamp, StoreId, Time, Window,
-};
+use crate::session::{Action, Depth, Result, Session, SessionId, Stamp, StoreId, Time, Window};
 use crate::store::compacting::Database;
 use crate::store::resuming::Offer;
 use crate::store::{
@@ -180,8 +178,7 @@ impl Store for WithVault {
         let vault = self.vault.open()?;
         vault.folder.require_reach()?;
         // It may be listed from the vault only because its own folder is on an unplugged disk.
-        let key = Key { id: vaulted.key_id.clone(), ..session.key.clone() };
-        let copy = vault.head_named(&key, &vaulted.lineage)?;
+        let copy = vault.head_named(&session.vault_key(), &vaulted.lineage)?;
         match copy.copy.file.as_ref().filter(|_| vault.is_local(&copy) && self.path().is_dir()) {
             Some(file) => require_files(self.path(), [file]),
             None => Ok(()),

@@ -4,7 +4,7 @@ use super::connecting::{agent_named, is_ours};
 use crate::library::{Launch, Library};
 use crate::session::{Error, Result};
 use crate::store::{AGENTS, Agent};
-use crate::tmux::Tmux;
+use crate::tmux::{Server, Tmux};
 
 /// The pane stays until the user has read the last of what the agent wrote.
 const LINGER: &str = "printf '\\nPress Enter to close this pane. '; read -r _";
@@ -54,7 +54,7 @@ impl Library {
     }
 
     pub fn is_in_tmux(&self) -> bool {
-        self.environment.var("TMUX").is_some()
+        Server::of(&self.environment).is_some()
     }
 
     /// Runs it in a new tmux pane beside this one.

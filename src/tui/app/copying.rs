@@ -74,7 +74,7 @@ impl App {
     pub(super) fn copy(&mut self, text: String) {
         self.clipboard = Some(text.clone());
         let work = move |library: &Library, _: &_| {
-            library.environment().var("TMUX").map(|_| clipboard::give_to_tmux(&text))
+            library.is_in_tmux().then(|| clipboard::give_to_tmux(&text))
         };
         self.jobs.run(Lane::Change, work, |app, tmux| match tmux {
             None => {

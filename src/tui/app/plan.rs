@@ -129,8 +129,7 @@ impl App {
         edit: impl FnOnce(&Library) -> Result<T> + Send + 'static,
         then: impl FnOnce(&mut Self, T) + Send + 'static,
     ) {
-        self.plan.edits_pending += 1;
-        let work = |library: &Library, _: &_| {
+        let work = |library: &Library| {
             let before = library.plan().ok();
             let (outcome, plan) = (edit(library), Plan::read(library));
             // An agent may have staged something in the same moment.
@@ -141,6 +140,17 @@ impl App {
             let before = before.filter(|_| plan.error.is_none());
             (outcome, before.and_then(|before| PlanEdit::between(before, after)), plan)
         };
+        self.run_plan_edit(work, then);
+    }
+
+    /// `work` returns its outcome, the edit that can be taken back if there is one, and the new plan.
+    pub(super) fn run_plan_edit<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Library) -> (Result<T>, Option<PlanEdit>, Plan) + Send + 'static,
+        then: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        self.plan.edits_pending += 1;
+        let work = |library: &Library, _: &_| work(library);
         self.jobs.run(Lane::Change, work, |app, (outcome, made, plan)| {
             app.plan.edits_pending -= 1;
             app.plan_edits.extend(made);

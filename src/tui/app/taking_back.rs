@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::{App, Plan, Tone};
 use crate::library::{Library, Selection, tally};
 use crate::session::{Change, Error, Result};
-use crate::tui::jobs::Lane;
 use crate::tui::keys::Command;
 
 pub(super) struct PlanEdit {
@@ -70,13 +69,8 @@ impl App {
             let words = format!("There is no staging to take back; {undo} undoes a commit");
             return self.say(Tone::Plain, words);
         };
-        self.plan.edits_pending += 1;
-        let work = |library: &Library, _: &_| (edit.take_back(library), Plan::read(library));
-        self.jobs.run(Lane::Change, work, |app, (outcome, plan)| {
-            app.plan.edits_pending -= 1;
-            app.show_plan(plan);
-            app.checked(outcome).into_iter().for_each(|outcome| app.say(Tone::Plain, outcome));
-        });
+        let work = |library: &Library| (edit.take_back(library), None, Plan::read(library));
+        self.run_plan_edit(work, |app, outcome| app.say(Tone::Plain, outcome));
         self.review_again();
     }
 }
