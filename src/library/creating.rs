@@ -25,7 +25,7 @@ pub struct Park {
     pub agent: Option<String>,
     pub model: Option<String>,
     pub provider: Option<String>,
-    /// Take the model on trust.
+    /// Do not check that the model is available.
     pub unverified: bool,
     /// Run the one turn that acknowledges it.
     pub acknowledge: bool,
@@ -101,7 +101,7 @@ impl Library {
         self.reuse_or_make(store, &store.clean_title(name)?, &Author::User, |_| Ok(action))
     }
 
-    /// Whoever names a session by its id wants its history, not an empty one with that for a title.
+    /// Refuses a name that is an id or a link: the user meant an existing session, not a new title.
     fn require_no_id(&self, name: &str) -> Result<()> {
         let (view, reference) = (self.view()?, Reference::new(name));
         let is_named = |session: &Session| {
@@ -173,7 +173,7 @@ impl Library {
         Ok(titles::tickets(&self.transcript(session, Depth::Said)?))
     }
 
-    /// Held from looking for a title until it is taken, so that many at once make one session.
+    /// Held from looking for a title until it is taken, so that concurrent calls make one session.
     pub(super) fn lock_creation(&self) -> Result<std::fs::File> {
         disk::lock(&self.environment.data.join("creating.lock"))
     }
@@ -261,7 +261,7 @@ impl Library {
         })
     }
 
-    /// Commits one change round the plan, and confirms it by listing the store again.
+    /// Commits one change without staging it, and confirms it by listing the store again.
     pub(super) fn make(&self, change: Change) -> Result<Made> {
         self.make_as_shown(&self.dry_run_of(change)?)
     }
@@ -294,7 +294,7 @@ impl Library {
         })
     }
 
-    /// A slot is of no use where the user will not see it.
+    /// Makes a reused session visible, since the user would not find it otherwise.
     fn bring_into_view(&self, made: &mut Made, author: &Author) -> Result<()> {
         let session = &made.session;
         if session.hidden {

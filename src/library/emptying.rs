@@ -131,7 +131,7 @@ impl Library {
         })
     }
 
-    /// Final. It is refused unless it would still do just what `shown` showed.
+    /// Cannot be undone. It is refused unless it would still do exactly what the dry run `shown` listed.
     pub fn empty_trash(&self, shown: &Emptying) -> Result<()> {
         disk::fail_point("trash-confirmed");
         let _alone = disk::lock(&self.journal.lock_path())?;

@@ -115,7 +115,7 @@ impl Library {
         Ok(())
     }
 
-    /// A name that was not found proves nothing while a store cannot be read.
+    /// Replaces a "not found" error while a store cannot be read, since the session may be there.
     pub(super) fn unless_unread(&self, error: Error) -> Error {
         match self.why_unread(true).filter(|_| error.kind == ErrorKind::NotFound) {
             Some(why) => Error::unreadable(format!("{}, but {why}", error.message)),
@@ -181,7 +181,7 @@ pub(super) enum Way {
     Part,
     SubAgent,
     IdPrefix,
-    /// By the label that was made for it. Twins all answer to the one that they share.
+    /// By the label that was made for it. A shared label names every session that has it.
     Label,
 }
 

@@ -15,7 +15,7 @@ use crate::session::{
 };
 pub use crate::vault::{Status as VaultStatus, Verification};
 
-/// The look that opening took serves a refresh which follows at once.
+/// A refresh this soon after opening the library does not read the vault's folder again.
 const JUST_NOW: Duration = Duration::from_millis(100);
 
 impl Library {

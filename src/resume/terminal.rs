@@ -22,9 +22,9 @@ const LONGEST: usize = 120;
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
 
 pub struct Terminal {
-    /// As Hermes forms it. It is safe as a file name.
+    /// The terminal's id, in the form that Hermes uses. It is safe as a file name.
     pub id: String,
-    /// Tells two panes that had the same device, one after the other.
+    /// Tells apart two panes that had the same device, one after the other.
     pub pane: Option<String>,
     /// No later than when it was opened, if that is known.
     pub opened: Option<Time>,
@@ -34,7 +34,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    /// This process's, such as `/dev/pts/3`.
+    /// This process's terminal device, such as `/dev/pts/3`.
     pub fn device() -> Option<String> {
         let (input, output) = (std::io::stdin(), std::io::stdout());
         let name = |stream| rustix::termios::ttyname(stream, Vec::new()).ok()?.into_string().ok();

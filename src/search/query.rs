@@ -253,7 +253,7 @@ impl Query {
         self.strict
     }
 
-    /// What a chunk of the index may hold of it.
+    /// Its words and phrases, in the form in which the index looks them up.
     pub fn phrases(&self) -> Vec<Phrase> {
         self.wanted()
             .filter(|text| !text.is_stop_word() || self.topic.is_none())

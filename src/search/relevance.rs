@@ -208,7 +208,7 @@ fn best(scores: impl Iterator<Item = f32>) -> f32 {
     scores.fold(f32::EPSILON, f32::max)
 }
 
-/// Of those in view, if there are any.
+/// The best score among the candidates in view, if there are any.
 fn best_listed(candidates: &[Candidate], admissions: &[Admission]) -> f32 {
     let is_listed = |own: &&Candidate| admissions[own.at] == Admission::Listed;
     let any = candidates.iter().any(|own| is_listed(&own));

@@ -39,13 +39,14 @@ pub struct View {
     segments: OnceLock<HashSet<Key>>,
     briefs: OnceLock<Vec<Brief>>,
     titles: OnceLock<Titles>,
-    /// While a query is typed, all but its last word stay the same.
+    /// Cached lookups: while a query is typed, all but its last word stay the same.
     phrases: Mutex<HashMap<(Phrase, Field), Flags>>,
     terms: Mutex<HashMap<Term, Arc<Postings>>>,
     lengths: OnceLock<Vec<usize>>,
 }
 
-/// What every search asks of every session. The sessions themselves lie too far apart in memory.
+/// The fields that every search reads, copied into one array, which is quicker to scan than the
+/// sessions themselves.
 pub(super) struct Brief {
     pub last_active: Time,
     pub cwd: Stamp,
@@ -216,7 +217,7 @@ impl View {
         self.get(key).is_some() || self.segments.get_or_init(all).contains(key)
     }
 
-    /// As `get` for each. Hits are mostly this view's own, and their addresses spare the map.
+    /// As `get` for each. Most are this view's own `Arc`s, which are found by address, not by key.
     pub fn get_all(
         &self,
         sessions: &[Arc<Session>],

@@ -129,7 +129,7 @@ impl Search<'_, '_> {
             })
     }
 
-    /// Nothing if the keeper cannot stand for the session.
+    /// `None` if the keeper cannot replace the session.
     fn compare(&mut self, at: usize, keeper: usize) -> Option<Likeness> {
         let (session, kept) = (self.proposer.session(at), self.proposer.session(keeper));
         let is_shown = |session: &Session| !session.archived && !session.hidden;

@@ -162,7 +162,7 @@ impl<'a> Proposer<'a> {
         }
     }
 
-    /// Like reasons come together.
+    /// The proposals, with similar reasons next to each other.
     pub fn finish(mut self) -> Proposals {
         self.proposals.changes.sort_by_key(|change| change.kind);
         self.proposals

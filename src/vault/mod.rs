@@ -52,7 +52,7 @@ pub struct Vault {
     journal: Arc<Journal>,
     index: Index,
     host: LazyLock<String>,
-    /// The agents' own, with those that are known only from the vault.
+    /// The agents' stores, with those that are known only from the vault.
     stores: OnceLock<Stores>,
     seen: Mutex<Seen>,
 }
@@ -76,7 +76,7 @@ struct Opened<'a> {
     folder: Folder,
 }
 
-/// Without a look at the vault itself.
+/// Answers without reading the vault's folder.
 pub fn is_switched_on(environment: &Environment) -> bool {
     Membership::load(environment).is_ok_and(|own| own.is_some_and(|own| own.is_on))
 }
@@ -190,7 +190,7 @@ impl Opened<'_> {
     }
 }
 
-/// Another machine's store answers to ours of the same agent and profile, wherever that is.
+/// Matches another machine's store to ours of the same agent and profile, wherever that is.
 fn place_among(
     stores: &[Arc<dyn crate::store::Store>],
     environment: &Environment,

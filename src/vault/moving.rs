@@ -79,7 +79,7 @@ impl Vault {
             .any(|it| !vault.is_local(&it.copy) || it.copy.copy.state != state_of(session)))
     }
 
-    /// The lineages of which the session has everything, so that they go with it.
+    /// The lineages that hold nothing which the session lacks, and so are withdrawn with it.
     pub fn held_by(&self, session: &Session, transcript: &Transcript) -> Result<Vec<Withdrawn>> {
         if self.fingerprint()?.is_none() {
             return Ok(Vec::new());
@@ -149,7 +149,7 @@ impl Vault {
         Ok(Returning { saved, id: copy.unpacked.session.id.clone(), notes })
     }
 
-    /// Makes what is not there of the agent's store, so that this restore can go into it.
+    /// Creates the missing parts of the agent's store, so that this restore can go into it.
     pub fn establish(&self, target: &dyn Store, key: &Key, from: &FromVault) -> Result<()> {
         let vault = self.open()?;
         vault.unpack(&vault.source(key, from)?)?.unpacked.establish(target)

@@ -33,7 +33,7 @@ pub struct WithVault {
 /// What a scan leaves for the next. The agent's own memo follows it.
 #[derive(Default, Serialize, Deserialize)]
 struct Memo {
-    /// Of the vault, when the rest was worked out.
+    /// The vault's fingerprint when the other fields were worked out.
     fingerprint: Option<Stamp>,
     in_store: usize,
     vaulted: Vec<Stamp>,

@@ -29,7 +29,7 @@ pub struct Contents {
     pub children: Vec<RowName>,
     /// Messages that the trigram index holds only up to a NUL byte.
     pub cut_at_nul: Vec<i64>,
-    /// It came later than the rest, and so is packed after it.
+    /// Added in a later version of the record, and so packed after the other fields.
     #[serde(skip)]
     pub ledger: Option<Ledger>,
 }

@@ -20,7 +20,7 @@ use crate::store::sqlite::{Pacer, quote};
 /// Triggers fill these in on insert. Setting them again fires nothing.
 const FILLED_IN: [&str; 3] = ["message_uid", "display_order", "display_identity"];
 
-/// The ledger has no index to slow us, so one hold could write more than its commit can flush in time.
+/// Ledger rows are quick to write, so without a limit a transaction could take too long to flush.
 const SLICES_TO_A_COMMIT: usize = 16;
 
 const PARENT: &str = "parent_session_id";
@@ -36,7 +36,7 @@ pub struct Rows<'a> {
     pub folder: &'a Path,
 }
 
-/// Whether the store has this very row.
+/// Whether the store has this row, and not another with the same id.
 pub fn is_present(database: &Database<'_>, row: &RowName) -> Result<bool> {
     Ok(cells::read(database, &row.id, "id")?
         .is_some_and(|(started_at, _)| started_at == row.started_at))

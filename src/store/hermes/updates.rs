@@ -113,7 +113,7 @@ pub fn apply(database: &Database<'_>, cells: &[&Cell]) -> Result<()> {
     Ok(())
 }
 
-/// The cells were written together, so one that has its new value speaks for all.
+/// The cells were written together, so if one has its new value, all were applied.
 pub fn settle(database: &Database<'_>, cells: &[Cell]) -> Result<Settled> {
     let titled = cells.iter().any(|cell| cell.is_title() && cell.after != Value::Null);
     for cell in

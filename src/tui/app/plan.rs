@@ -18,7 +18,7 @@ pub struct Plan {
     /// Group by group. Those that the filter hides come last.
     pub rows: Vec<PlanRow>,
     pub filter: String,
-    /// Of the rows that pass the filter, each with its heading.
+    /// The groups of the rows that pass the filter, each with its heading.
     pub reasons: Vec<ChangeGroup>,
     /// The lines, in which the runs of a job are folded.
     pub groups: Groups,
@@ -32,9 +32,9 @@ pub struct Plan {
 
 pub struct PlanRow {
     pub change: Change,
-    /// Its session's, as that now is.
+    /// The current label of its session.
     pub label: String,
-    /// As it now is, if it is in the library.
+    /// The session's current state, if it is in the library.
     pub session: Option<Arc<Session>>,
     /// Its place among the plan's `reasons`, unless the filter hides it.
     pub reason: Option<usize>,
