@@ -54,7 +54,7 @@ pub(super) fn read_stretch(
 }
 
 impl Document {
-    /// Saves nothing and returns false if the session is gone, or another process has indexed it since.
+    /// Returns false, saving nothing, if the session is gone or another process has indexed it since.
     /// `has_parts` says whether the catalog has checkpoints of it.
     pub fn save(&self, connection: &Connection, has_parts: bool) -> Result<bool> {
         let Self { number, stretch, ending, .. } = self;

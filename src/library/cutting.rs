@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::{Library, locked};
 use crate::meaning::passages::{self, Cutter, Passage};
 use crate::session::{Key, Progress, Result, Session};
-use crate::store::PartReader;
+use crate::store::{Cursor, PartReader};
 
 /// Of a longer session only the last are embedded. So many take a quarter of an hour, and 12 MB.
 const MOST_PASSAGES: usize = 20_000;
@@ -56,18 +56,14 @@ impl Cut {
         most: usize,
         progress: &Progress,
     ) -> Result<Option<Passage>> {
-        let passed = self.reader.read_to_end(
-            |cursor| library.read_on(session, cursor),
-            progress,
-            |passed, part| {
-                self.left_out = self.left_out.min(passed.passages);
-                self.passages.truncate(passed.passages - self.left_out);
-                self.passages.extend(passed.cutter.add(&part.transcript.messages));
-                self.left_out +=
-                    self.passages.drain(..self.passages.len().saturating_sub(most)).len();
-                passed.passages = self.left_out + self.passages.len();
-            },
-        )?;
+        let read = |cursor: Cursor<'_>| library.read_on(session, cursor);
+        let passed = self.reader.read_to_end(read, progress, |passed, part| {
+            self.left_out = self.left_out.min(passed.passages);
+            self.passages.truncate(passed.passages - self.left_out);
+            self.passages.extend(passed.cutter.add(&part.transcript.messages));
+            self.left_out += self.passages.drain(..self.passages.len().saturating_sub(most)).len();
+            passed.passages = self.left_out + self.passages.len();
+        })?;
         Ok(passed.cutter.finish())
     }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::{Library, locked};
 use crate::search::Query;
 use crate::session::{Key, Progress, Result, Session, Summary, SummaryDraft, Transcript, format};
-use crate::store::{Part, PartReader};
+use crate::store::{Cursor, Part, PartReader};
 
 /// Of text. The parts before that are left out.
 const HELD_BYTES: usize = 24 << 20;
@@ -73,26 +73,21 @@ impl Viewed {
         session: &Session,
         progress: &Progress,
     ) -> Result<Summary> {
-        let passed = self.reader.read_to_end(
-            |cursor| library.read_on(session, cursor),
-            progress,
-            |passed, part| {
-                while self.parts.pop_back_if(|(before, ..)| before.parts >= passed.parts).is_some()
-                {
-                }
-                let before = passed.clone();
-                passed.parts += 1;
-                passed.messages += part.transcript.messages.len();
-                passed.summary.add(&part.transcript);
-                // An empty text takes room too.
-                let weight = part.transcript.texts().iter().map(|text| text.len() + 64).sum();
-                self.parts.push_back((before, part, weight));
-                let mut held: usize = self.parts.iter().map(|(.., weight)| weight).sum();
-                while held > HELD_BYTES && self.parts.len() > 2 {
-                    held -= self.parts.pop_front().map_or(0, |(.., weight)| weight);
-                }
-            },
-        )?;
+        let read = |cursor: Cursor<'_>| library.read_on(session, cursor);
+        let passed = self.reader.read_to_end(read, progress, |passed, part| {
+            while self.parts.pop_back_if(|(before, ..)| before.parts >= passed.parts).is_some() {}
+            let before = passed.clone();
+            passed.parts += 1;
+            passed.messages += part.transcript.messages.len();
+            passed.summary.add(&part.transcript);
+            // An empty text takes room too.
+            let weight = part.transcript.texts().iter().map(|text| text.len() + 64).sum();
+            self.parts.push_back((before, part, weight));
+            let mut held: usize = self.parts.iter().map(|(.., weight)| weight).sum();
+            while held > HELD_BYTES && self.parts.len() > 2 {
+                held -= self.parts.pop_front().map_or(0, |(.., weight)| weight);
+            }
+        })?;
         Ok(passed.summary.finish())
     }
 

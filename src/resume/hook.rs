@@ -69,7 +69,8 @@ fn has_just_ended(known: &Sighting, session: &SessionId, now: Time) -> bool {
     known.session == *session && known.end.is_some_and(|end| now.since(end.time) < LATE)
 }
 
-/// Gemini CLI and Hermes give the same reason for a hang-up as for `/exit`, so the terminal's state decides.
+/// Gemini CLI and Hermes give the same reason for a hang-up as for `/exit`, so a hang-up is
+/// recognised by the terminal being gone.
 fn cause_of_end(dialect: &Dialect, process: &Running, known: Option<&Sighting>) -> EndCause {
     let names_quitting = dialect.reasons.iter().any(|&(_, event)| event == Event::Quit);
     let has_lost_terminal = known.is_some_and(|known| {

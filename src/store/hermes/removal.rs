@@ -260,7 +260,7 @@ impl Rows<'_> {
         if (at + 1).is_multiple_of(SLICES_TO_A_COMMIT) {
             pacer.finish()?;
         }
-        // Two commits early on let a crash test stop a move, and then the mending of it.
+        // Two commits early on let a crash test stop a move, and then its recovery.
         if self.manifest.sliced && at < 2 && disk::has_fail_points() {
             pacer.finish()?;
             disk::fail_point("half-moved");
