@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::record::{Head, VERSION};
 use super::shared_database::SessionRows;
-use super::writer::{Head, VERSION};
 use super::{Bundle, Layout, unreadable};
 use crate::session::{Error, Result, Session};
 use crate::store::capture::{Capture, CapturedFile, Content, Role};

@@ -7,8 +7,8 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
+use super::record::Head;
 use super::shared_database::{Direction, SavedRows, SessionRows, SharedDatabase};
-use super::writer::Head;
 use crate::session::{Result, SessionId};
 use crate::store::driver::Decoded;
 

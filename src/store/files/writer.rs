@@ -1,185 +1,20 @@
 //! The road that every change takes, for an agent whose sessions are files.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use super::joining::{self, Join, Joiner, Joining};
+use super::record::{Head, VERSION};
 use super::row_changes::RowChanges;
-use super::{Bundle, Companion, Moving, SharedDatabase, discard_rewrite, is_uuid};
+use super::{Bundle, Draft, Layout, Moving, State, discard_rewrite, is_uuid};
 use crate::disk;
-use crate::session::{
-    Change, Error, Relocation, Result, Session, SessionId, Time, Transcript, format,
-};
+use crate::session::{Change, Error, Relocation, Result, Session, SessionId, Time, Window, format};
 use crate::store::driver::{Decoded, StoreWriter, Task, drive};
 use crate::store::operation::{Creation, Flag, Operation, notes};
 use crate::store::rewriting::Rewrite;
 use crate::store::{Reader, Refusal, Settled, Sharing, Store, Verdict, Writer, reach, rows};
-
-/// What differs between such agents. A `file` is a session's own, or a copy of it in the trash.
-pub trait Layout {
-    /// The file that holds the session, from the store's folder.
-    fn main_file(&self, session: &Session) -> PathBuf;
-
-    /// Every other file and folder that the session may own, from the store's folder. One may
-    /// be the folder that holds its own file.
-    fn side_files(&self, session: &Session) -> Vec<PathBuf>;
-
-    /// Whether this side file is the agent's working state, which it prunes as it goes.
-    fn is_scratch(&self, _side_file: &Path) -> bool {
-        false
-    }
-
-    /// Whether this side file holds a conversation that the agent has set aside.
-    fn is_earlier_transcript(&self, _side_file: &Path) -> bool {
-        false
-    }
-
-    /// Whether the agent replaces what this side file holds in normal use.
-    fn is_rewritten(&self, side_file: &Path) -> bool;
-
-    /// The file in which the agent keeps typed prompts after a delete.
-    fn prompt_history(&self, session: &Session) -> Option<PathBuf>;
-
-    /// The member in which records name their session.
-    fn session_member(&self) -> &'static str {
-        "sessionId"
-    }
-
-    /// The database in which the session also has rows.
-    fn shared_database(&self) -> Option<&'static SharedDatabase> {
-        None
-    }
-
-    /// The side file that holds the title. [`Self::set_title`] is then never called.
-    fn companion(&self) -> Option<&'static Companion> {
-        None
-    }
-
-    /// Its text, without a title, for the new session in `file`.
-    fn new_companion(&self, _file: &Path, _id: &SessionId) -> Result<String> {
-        Ok(String::new())
-    }
-
-    /// A lock that keeps the agent from opening the session, or why it cannot be had.
-    fn hold(&self, _id: &SessionId) -> Result<Option<File>> {
-        Ok(None)
-    }
-
-    fn state(&self, file: &Path) -> Result<State>;
-
-    fn transcript(&self, file: &Path) -> Result<Transcript>;
-
-    /// The lines that make `later` go on from the end of the log `earlier`.
-    fn continuation(&self, _earlier: &[u8], later: &[&[u8]]) -> Vec<Vec<u8>> {
-        later.iter().map(|line| line.to_vec()).collect()
-    }
-
-    fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()>;
-
-    /// Refuses if a new title would now disturb the agent.
-    fn require_renamable(&self, _id: &SessionId) -> Result<()> {
-        Ok(())
-    }
-
-    /// What to say of the flag when it is set, or `None` if the agent has no such flag.
-    fn flag_note(&self, flag: Flag) -> Option<&'static str>;
-
-    fn set_archived(&self, file: &Path, archived: bool) -> Result<()>;
-
-    /// Where the file is afterwards, for an agent whose archive is a folder.
-    fn place_when(&self, file: &Path, _archived: bool) -> PathBuf {
-        file.into()
-    }
-
-    /// Follows the setting of a title or a flag, and any crash during it, so it must be safe to repeat.
-    fn finish_setting(&self, file: &Path) -> Result<()>;
-
-    /// Whether the agent's sweep would soon take the saved session if it came back as it was.
-    fn would_expire(&self, _bundle: &Bundle, _trash: &Path) -> Result<bool> {
-        Ok(false)
-    }
-
-    /// Restarts the clock by which the agent's sweep goes.
-    fn renew(&self, _bundle: &mut Bundle, _trash: &Path) -> Result<()> {
-        Ok(())
-    }
-
-    /// As [`StoreWriter::relocation`].
-    fn relocation(
-        &self,
-        moving: &mut Moving,
-        session: &Session,
-        relocation: Relocation<'_>,
-    ) -> Result<Rewrite>;
-
-    /// The file of a new session. `original` finds the session that a fork is made from.
-    fn draft(
-        &self,
-        change: &Change,
-        creation: Creation<'_>,
-        original: &mut FindOriginal<'_>,
-    ) -> Result<Draft>;
-
-    /// Other files that the agent needs to find a new session at `path`: each one's path from the
-    /// store's folder, and its bytes. One that is there already is left as it is.
-    fn beside_draft(&self, _creation: Creation<'_>, _path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
-        Vec::new()
-    }
-}
-
-pub type FindOriginal<'a> = dyn FnMut(&SessionId) -> Result<Session> + 'a;
-
-/// What can be set in a session.
-pub struct State {
-    /// The title that a rename replaces, which one that the agent keeps apart is not.
-    pub title: Option<String>,
-    pub archived: bool,
-}
-
-type Fill = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()>>;
-
-/// A new session's file, before it is written.
-pub struct Draft {
-    /// From the store's folder.
-    pub path: PathBuf,
-    pub notes: Vec<String>,
-    pub fill: Fill,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Head {
-    Title {
-        id: SessionId,
-        file: PathBuf,
-        before: Option<String>,
-        after: Option<String>,
-    },
-    Archive {
-        file: PathBuf,
-        archived: bool,
-    },
-    /// An outdated copy has more than the dry run showed. It serves as a safety copy all the same.
-    Remove {
-        id: SessionId,
-        bundle: Bundle,
-        is_outdated: bool,
-    },
-    Put(Bundle),
-    /// A restore into the files of a session whose id is in use.
-    Join(Join),
-    /// Takes a join back.
-    Split(SessionId, Join),
-    /// A restore under this new id.
-    PutBeside(SessionId, Bundle),
-    /// Stands for a delete, so that another machine's copy can be restored. It is never applied.
-    Kept(Bundle),
-}
-
-pub const VERSION: u32 = 3;
 
 /// How a saved session comes back.
 enum Way {
@@ -195,6 +30,7 @@ pub struct FileWriter<'a, L> {
     layout: L,
     rows: RowChanges<'a>,
     moving: Moving,
+    windows: OnceCell<Result<Vec<Window>>>,
     now: Time,
 }
 
@@ -202,7 +38,10 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
     pub fn open(store: &'a dyn Store, layout: L, now: Time) -> Result<Box<dyn Writer + 'a>> {
         let (root, reader, moving) = (store.path(), store.reader()?, Moving::default());
         let rows = RowChanges::new(layout.shared_database(), root);
-        Ok(drive(store, Self { store, root, reader, layout, rows, moving, now }))
+        Ok(drive(
+            store,
+            Self { store, root, reader, layout, rows, moving, windows: OnceCell::new(), now },
+        ))
     }
 
     fn rename(
@@ -214,6 +53,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         let file = self.layout.main_file(session);
         let path = self.root.join(&file);
         disk::require_writable(&path)?;
+        self.layout.require_known_format(session)?;
         self.layout.require_renamable(&session.id)?;
         self.layout.companion().map(|it| it.lines_in(&it.beside(&path))).transpose()?;
         let now = self.layout.state(&path)?.title;
@@ -247,16 +87,29 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         }
         let place = self.layout.place_when(&path, on);
         if place != path {
-            // An open window would begin the file anew in its old place.
-            if let Some(sign) = self.store.live_signs()?.get(&session.id) {
-                return Err(Refusal::Live(sign).into());
-            }
+            self.require_closed(session)?;
+            reach::require_files(self.root, [&place])?;
             if place.symlink_metadata().is_ok() {
                 return Err(Error::refused(format!("{} is in the way", place.display()))
                     .hint("move that file elsewhere"));
             }
         }
         Ok(Head::Archive { file, archived: on })
+    }
+
+    /// An open window would begin the file anew in its old place, with none of its history.
+    fn require_closed(&self, session: &Session) -> Result<()> {
+        if let Some(sign) = self.store.live_signs()?.get(&session.id) {
+            return Err(Refusal::Live(sign).into());
+        }
+        let windows = self.windows.get_or_init(|| self.store.windows()).as_ref();
+        match windows.map_err(Error::clone)?.iter().find(|window| window.could_hold(session)) {
+            Some(Window { pid, .. }) => {
+                Err(Error::refused(format!("it is perhaps open in process {pid}"))
+                    .hint("commit again when that has ended"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// What deleting the session removes, or why it may not be deleted.
@@ -596,18 +449,6 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
         let lasting = bundle.files().skip(1).filter(|file| !self.layout.is_scratch(file));
         let name = |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into();
         Sharing { has: lasting.map(name).collect(), needs: Vec::new() }
-    }
-}
-
-impl Draft {
-    /// How many of a transcript's messages a fork at `at` carries.
-    pub fn carried(at: Option<usize>, messages: usize) -> Result<usize> {
-        match at.unwrap_or(messages) {
-            _ if messages == 0 => Err(Error::refused("its original has no messages")),
-            carried if (1..=messages).contains(&carried) => Ok(carried),
-            at => Err(Error::refused(format!("its original has no message {at}"))
-                .hint(format!("choose one from 1 to {messages}"))),
-        }
     }
 }
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::chain::Chain;
 use super::facts::parse;
+use super::listing::require_known_format;
 use super::tree::Tree;
 use super::{About, Logs, file_of};
 use crate::disk;
@@ -33,6 +34,7 @@ pub fn draft(
         }
         Creation::Fork { from, at, focus } => {
             let source: &Session = source.insert(original(from)?);
+            require_known_format(store, source)?;
             let file = root.path.join(file_of(source));
             let (tree, _) = Tree::read(&*store.format, &file, Depth::Said, Keep::All)?;
             let carried = Draft::carried(at, tree.message_count())?;

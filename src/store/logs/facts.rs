@@ -15,6 +15,7 @@ use crate::store::files::{self, Progress};
 #[serde(default)]
 pub struct Facts {
     pub id: Option<SessionId>,
+    pub version: Option<u64>,
     pub cwd: Option<PathBuf>,
     pub parent: Option<SessionId>,
     pub title: Option<String>,
@@ -75,6 +76,7 @@ impl Facts {
             Item::Folder(cwd) => {
                 self.cwd = self.cwd.take().or((!cwd.as_os_str().is_empty()).then_some(cwd));
             }
+            Item::Version(version) => self.version = Some(version),
             Item::Moved(cwd) => self.cwd = Some(cwd),
             Item::Parent(id) => self.parent = Some(id),
             Item::Title(title, origin) => {

@@ -46,6 +46,8 @@ pub struct Shape {
 pub enum Item {
     /// Counts only if the log's name has no id.
     Id(SessionId),
+    /// Of the format that the log is in.
+    Version(u64),
     /// The first one counts.
     Folder(PathBuf),
     /// A folder that takes the place of the earlier one.
@@ -128,6 +130,11 @@ pub trait Format: Send + Sync {
     /// A folder that the agent has been told to use in place of its usual one.
     fn other_home(&self, _environment: &Environment) -> Option<Home> {
         None
+    }
+
+    /// A log with a later [`Item::Version`] is read as far as it can be, and never added to.
+    fn latest_version(&self) -> u64 {
+        1
     }
 
     /// Whether other records can follow this one. A header is often outside the chain.

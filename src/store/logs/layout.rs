@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::chain::Chain;
 use super::facts::Facts;
+use super::listing::require_known_format;
 use super::{About, Logs, creation, file_of, listing, tree};
 use crate::disk;
 use crate::session::{Change, Depth, Relocation, Result, Session, SessionId, Transcript};
@@ -94,6 +95,10 @@ impl Layout for Files<'_> {
         record.map_or(Ok(()), |record| Chain::new(&**format, writing).append(file, &record))
     }
 
+    fn require_known_format(&self, session: &Session) -> Result<()> {
+        require_known_format(self.0, session)
+    }
+
     fn require_renamable(&self, id: &SessionId) -> Result<()> {
         self.0.writing()?.require_appendable(&self.0.root, id)
     }
@@ -129,6 +134,7 @@ impl Layout for Files<'_> {
         session: &Session,
         relocation: Relocation<'_>,
     ) -> Result<Rewrite> {
+        require_known_format(self.0, session)?;
         self.0.writing()?.relocation(&self.0.root, moving, session, relocation)
     }
 

@@ -1,6 +1,7 @@
 //! Finds the logs, reads those that have changed, and makes sessions of them.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,28 @@ pub fn logs_of(session: &Session) -> Vec<Log> {
 /// The session's log, from the store's folder.
 pub fn file_of(session: &Session) -> PathBuf {
     logs_of(session).into_iter().next().unwrap_or_default().path
+}
+
+/// The session's log and then its copies.
+pub fn files_of(session: &Session) -> Vec<PathBuf> {
+    logs_of(session).into_iter().map(|log| log.path).collect()
+}
+
+/// The version of the format that the session's log names.
+pub fn version_of(session: &Session) -> Option<u64> {
+    logs_of(session).first()?.progress.facts.version
+}
+
+/// Refuses a log that is empty, or newer than we know.
+pub fn require_known_format(store: &Logs, session: &Session) -> Result<()> {
+    let log = logs_of(session).into_iter().next().unwrap_or_default();
+    if log.state.bytes == 0 {
+        return Err(Error::refused("its file is empty").hint("delete it"));
+    }
+    if log.progress.facts.version.is_some_and(|version| version > store.format.latest_version()) {
+        return Err(Error::refused(tree::NEWER).hint("upgrade librarian"));
+    }
+    Ok(())
 }
 
 fn touched(file: &Path) -> Stamp {
@@ -241,7 +264,12 @@ pub fn sessions_in(
         log.read(store, before).transpose()
     };
     let mut logs: Vec<Log> = logs.into_iter().filter_map(read).collect::<Result<_>>()?;
-    logs.sort_by_key(|log| std::cmp::Reverse(log.progress.facts.last_active));
+    // Of equals, the one that the agent would open: out of the archive, and under its own name.
+    logs.sort_by_key(|Log { path, progress, .. }| {
+        let (is_archived, is_renamed) =
+            (store.format.is_archived(path), store.format.id_in(path).is_none());
+        (Reverse(progress.facts.last_active), is_archived, is_renamed, path.clone())
+    });
     let paths = Vec::from_iter(logs.iter().map(|log| log.path.clone()));
     let listed = last.iter().find(|session| session.key.id == *id).map(|it| file_of(it));
     let read = |at: usize| tree::of_session(store, &paths[at], id, Depth::Everything);

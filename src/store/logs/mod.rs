@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use self::format::{About, Format, Item, Outcome, Shape, Writing, string};
 use self::layout::Files;
-pub use self::listing::file_of;
+pub use self::listing::{file_of, files_of, version_of};
 pub use self::moving::patch_folders;
 use super::compacting::Database;
 use super::connecting::Connector;

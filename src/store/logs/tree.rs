@@ -17,6 +17,8 @@ use crate::store::files::{self, Keep, Next, PartOfFile, Reading};
 use crate::store::tools::{self, diff};
 use crate::store::{Cursor, ReadOn};
 
+pub const NEWER: &str = "it is in a newer format than librarian knows";
+
 /// A record's place in its file: where its line ends, and its length.
 pub type Place = (u64, usize);
 
@@ -142,6 +144,11 @@ impl<'a> Tree<'a> {
             let (parent, time) = (self.parent_of(&record, id), time_of(&record));
             self.push(id, Node { parent, place: (end, line.len()), steps: Vec::new() });
             self.add_items(self.format.read(record), time);
+        } else {
+            let items = self.format.read(record).into_iter();
+            items
+                .filter(|it| matches!(it, Item::Version(_)))
+                .for_each(|it| _ = self.steps(it, None));
         }
         true
     }
@@ -252,7 +259,11 @@ impl<'a> Tree<'a> {
                 self.counts.reasonings += usize::from(self.depth == Depth::Everything)
             }
             Item::Dropped(kind) => self.counts.count_dropped(kind),
+            Item::Version(version) if version > self.format.latest_version() => {
+                self.counts.warnings.push(format!("{NEWER}, so something may be missing"));
+            }
             Item::Id(_)
+            | Item::Version(_)
             | Item::Folder(_)
             | Item::Moved(_)
             | Item::Parent(_)

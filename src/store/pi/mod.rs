@@ -14,7 +14,7 @@ use super::process::{Process, Program};
 use super::secrets::{FileKind, Traces};
 use super::tracking::{Occupant, ProcessTable, Start};
 use super::{Agent, Launch};
-use crate::session::{Environment, Home, Picker, Result, Session, SessionId, Window};
+use crate::session::{Environment, Error, Home, Picker, Result, Session, SessionId, Window};
 
 pub const AGENT: Agent = logs::agent::<Pi>(&SHAPE, connect::CONNECTOR);
 
@@ -86,6 +86,10 @@ impl Format for Pi {
         (time.ends_with('Z') && files::is_uuid(id)).then(|| id.into())
     }
 
+    fn latest_version(&self) -> u64 {
+        3
+    }
+
     fn is_linked(&self, record: &Value) -> bool {
         record["type"] != "session"
     }
@@ -101,8 +105,10 @@ impl Format for Pi {
     fn other_home(&self, environment: &Environment) -> Option<Home> {
         // The projects' own folders are read already.
         let usual = root(environment);
-        let is_read =
-            |path: &PathBuf| *path == usual || path.parent() == Some(&usual.join(SESSIONS));
+        let projects = usual.join(SESSIONS);
+        let is_read = |path: &PathBuf| {
+            (*path == usual && projects.is_dir()) || path.parent() == Some(&projects)
+        };
         let path = chosen_folder(environment).filter(|path| !is_read(path))?;
         Some(Home { agent: SHAPE.name.into(), name: "sessions".into(), path, read_only: false })
     }
@@ -110,6 +116,11 @@ impl Format for Pi {
     /// By its path, as by id it would offer to fork a session of another folder.
     fn launch(&self, root: &Root, session: &Session) -> Result<Launch> {
         let file = root.path.join(logs::file_of(session));
+        if logs::version_of(session).is_none() {
+            let message = format!("Pi cannot open {}, which lacks its first line", file.display());
+            return Err(Error::refused(message)
+                .hint("restore the session if it is in the trash, or fork this part of it"));
+        }
         let arguments = ["--session", &file.to_string_lossy()];
         let home = (!is_flat(root)).then_some(&*root.path);
         let launch = root.command(SHAPE.name, &arguments, HOME_VARIABLE, home);

@@ -28,6 +28,7 @@ pub fn read(mut record: Value) -> Vec<Item> {
             let original = record["parentSession"].as_str().map(|path| path.replace('\\', "/"));
             items.extend(original.and_then(|path| Pi.id_in(path.as_ref())).map(Item::Parent));
             items.extend(record["id"].as_str().map(|id| Item::Id(id.into())));
+            items.push(Item::Version(record["version"].as_u64().unwrap_or(1)));
             items.push(Item::Folder(string(&mut record["cwd"]).into()));
         }
         "session_info" => items.push(Item::Title(string(&mut record["name"]), TitleOrigin::User)),

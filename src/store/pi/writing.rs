@@ -1,14 +1,15 @@
 //! The records that we write to Pi's logs, and where a folder's logs belong.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::records::{CARRIER, SKILL};
-use super::{Pi, SESSIONS, is_flat, settings};
+use super::{Pi, SESSIONS, chosen_folder, is_flat, settings};
 use crate::session::{Message, Relocation, Result, Role, Session};
 use crate::store::files::{Moving, Root};
-use crate::store::logs::{self, About, Writing};
+use crate::store::logs::{self, About, Format, Writing};
 use crate::store::rewriting::Rewrite;
 
 /// Two folders can share one, and Pi's picker then shows the sessions of both.
@@ -16,6 +17,20 @@ fn project_of(cwd: &Path) -> PathBuf {
     let cwd = cwd.to_string_lossy();
     let name = cwd.strip_prefix('/').unwrap_or(&cwd).replace(['/', '\\', ':'], "-");
     Path::new(SESSIONS).join(format!("--{name}--"))
+}
+
+/// Where Pi, started in `cwd`, looks for sessions.
+fn folder_for(root: &Root, cwd: &Path) -> PathBuf {
+    let chosen = chosen_folder(&root.environment);
+    match chosen.as_ref().and_then(|folder| folder.strip_prefix(&root.path).ok()) {
+        _ if is_flat(root) => PathBuf::new(),
+        Some(folder)
+            if folder.as_os_str().is_empty() || folder.parent() == Some(SESSIONS.as_ref()) =>
+        {
+            folder.into()
+        }
+        Some(_) | None => project_of(cwd),
+    }
 }
 
 /// Its links come first, as in Pi's own.
@@ -32,15 +47,15 @@ impl Writing for Pi {
         let name = format!("{}_{}.jsonl", about.now.rfc3339().replace([':', '.'], "-"), about.id);
         match about.original {
             Some(original) => logs::file_of(original).with_file_name(name),
-            None if is_flat(about.root) => name.into(),
-            None => project_of(about.cwd).join(name),
+            None => folder_for(about.root, about.cwd).join(name),
         }
     }
 
     fn opening(&self, about: &About<'_>) -> Vec<Value> {
         let (now, cwd) = (about.now.rfc3339(), about.cwd.to_string_lossy());
-        let mut header =
-            json!({"type": "session", "version": 3, "id": about.id, "timestamp": now, "cwd": cwd});
+        // Pi converts an earlier version's records when it opens them, if the header says so.
+        let version = about.original.and_then(logs::version_of).unwrap_or(self.latest_version());
+        let mut header = json!({"type": "session", "version": version, "id": about.id, "timestamp": now, "cwd": cwd});
         if let Some(original) = about.original {
             let file = about.root.path.join(logs::file_of(original));
             header["parentSession"] = file.to_string_lossy().into();
@@ -60,8 +75,9 @@ impl Writing for Pi {
         Vec::from_iter(provider.zip(model).map(change))
     }
 
+    /// A compaction may name any record, even a title, as the first that it keeps.
     fn copied(&self, record: Value, _: &About<'_>) -> Option<Value> {
-        (record["type"] != "session_info").then_some(record)
+        Some(record)
     }
 
     fn said(&self, message: &Message, about: &About<'_>) -> Vec<Value> {
@@ -102,12 +118,16 @@ impl Writing for Pi {
         session: &Session,
         relocation: Relocation<'_>,
     ) -> Result<Rewrite> {
-        let (mut rewrite, log) = (Rewrite::default(), logs::file_of(session));
+        let (mut rewrite, mut names) = (Rewrite::default(), HashSet::new());
         let Some((old, new)) = relocation.of(session) else { return Ok(rewrite) };
-        let file = root.path.join(&log);
-        logs::patch_folders(&mut rewrite, &file, &[&["cwd"]], relocation)?;
-        if let Some(name) = log.file_name().filter(|_| log.starts_with(SESSIONS)) {
-            rewrite.rename(&file, &root.path.join(project_of(&new)).join(name));
+        for log in logs::files_of(session) {
+            let (file, name) = (root.path.join(&log), log.file_name().unwrap_or_default());
+            logs::patch_folders(&mut rewrite, &file, &[&["cwd"]], relocation)?;
+            // A folder that the user chose serves every project.
+            let is_filed = log.to_string_lossy().starts_with(&format!("{SESSIONS}/--"));
+            if is_filed && names.insert(name.to_owned()) {
+                rewrite.rename(&file, &root.path.join(project_of(&new)).join(name));
+            }
         }
         moving.note_left(&mut rewrite, "trust", &root.path.join("trust.json"), old);
         Ok(rewrite)

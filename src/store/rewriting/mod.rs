@@ -80,7 +80,10 @@ impl Rewrite {
     /// nothing if `from` is not there.
     pub fn rename(&mut self, from: &Path, to: &Path) {
         let is_listed = self.steps.renames.iter().any(|it| it.from == from);
-        if from != to && !is_listed && from.symlink_metadata().is_ok() {
+        // One folder may be a link to the other.
+        let real = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        let is_same = from == to || real(from).is_some_and(|from| Some(from) == real(to));
+        if !is_same && !is_listed && from.symlink_metadata().is_ok() {
             self.steps.renames.push(Rename { from: from.into(), to: to.into() });
         }
     }

@@ -1,3 +1,6 @@
+use std::io::Read;
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use super::{Chat, PROJECT, file, message, records, system, title};
@@ -93,4 +96,33 @@ fn it_is_not_parked_on_a_model() {
     begun(&home);
     let park = ["park", "Later", "--agent", "qwen", "--model", "clay-1", "--no-verify"];
     home.run(&park).exits(1).warns("--model NAME");
+}
+
+#[test]
+fn a_run_that_has_not_registered_holds_back_the_archive() {
+    let home = Home::new();
+    let chat = begun(&home);
+    write(&home.join("qwen"), "echo; read line");
+    let mut run = home.program("sh");
+    run.arg(home.join("qwen")).args(["--resume", &chat.id, "-p", "slow"]);
+    let mut run = run.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    run.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    home.run(&["archive", &chat.id]);
+    assert!(obstacle(&home).contains("perhaps open"));
+    run.wait().unwrap();
+    home.commit();
+}
+
+#[test]
+fn an_archive_out_of_reach_blocks_archiving_and_a_copy_in_it_hides_nothing() {
+    let home = Home::new();
+    let mut chat = Chat::new(&home, 0xc000_0000);
+    chat.exchange("one", "two");
+    let archive = chat.log.path.with_file_name("archive");
+    home.ok(&["archive", &chat.id]);
+    std::os::unix::fs::symlink(home.join("disk"), &archive).unwrap();
+    assert!(obstacle(&home).contains("cannot be reached"));
+    let copy = home.join("disk").join(chat.log.path.file_name().unwrap());
+    write(&copy, std::fs::read(&chat.log.path).unwrap());
+    assert_eq!(home.session(&chat.id)["archived"], false);
 }
