@@ -62,6 +62,7 @@ pub fn run(context: &Context, reference: &str, extras: Extras) -> Result<Exit> {
         ("Link", session.key.to_string()),
         ("Id", if session.id == session.key.id { String::new() } else { session.id.to_string() }),
         ("State", list::states(&session, library.now()).join(" ")),
+        ("Parent", session.parent_ref().unwrap_or_default()),
         ("Source", session.source.to_string()),
         ("Model", session.model.as_deref().unwrap_or_default().into()),
         ("Folder", session.cwd.as_ref().map(|cwd| cwd.display().to_string()).unwrap_or_default()),

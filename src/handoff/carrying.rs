@@ -4,8 +4,8 @@ use super::outline::Outline;
 use super::router::Router;
 use super::{Export, Shaping, prompt};
 use crate::session::{
-    Action, Dropped, Environment, History, Message, Role, Session, Time, ToolCall, Transcript,
-    format, secrets, text,
+    Action, Dropped, Environment, Fact, History, Message, Role, Session, Summary, Time, ToolCall,
+    Transcript, format, secrets, text,
 };
 use crate::store;
 
@@ -110,7 +110,12 @@ fn pieces(transcript: &Transcript, agent: &str) -> Vec<Piece> {
     let mut pieces: Vec<_> =
         messages.map(|(at, it)| piece(Message { active: true, ..it.clone() }, at, 0)).collect();
     for run in transcript.tool_calls.chunk_by(|a, b| a.position == b.position) {
-        let lines: Vec<_> = run.iter().map(|call| line(call, agent)).collect();
+        let mut lines: Vec<_> = run.iter().map(|call| line(call, agent)).collect();
+        // The next agent cannot go on with a plan of which it has only the heading.
+        lines.extend(run.iter().flat_map(|call| &call.facts).filter_map(|fact| match fact {
+            Fact::Plan { text, is_approved: true } => Some(format!("\n{}", text.trim())),
+            _ => None,
+        }));
         let message = Message { time: run[0].time, ..said(Role::Assistant, lines.join("\n")) };
         pieces.push(piece(message, run[0].position, run.len()));
     }
@@ -179,8 +184,9 @@ fn router(
 ) -> String {
     let export = Export::new(session, early, Shaping::default());
     format!(
-        "[This conversation began in {}, and is too long to carry whole. The router below stands \
-         for its first {}. The rest follows it.]\n\n{}",
+        "{}\n\n[This conversation began in {}, and is too long to carry whole. The router below \
+         stands for its first {}. Where that ends, the rest goes on.]\n\n{}",
+        Summary::of(early).goal.unwrap_or_else(|| session.label().into()),
         store::title_of(&session.key.store),
         format::count(early.messages.len(), "message"),
         Router::extract(&export, source, ROOM_BYTES, environment).page().trim_end(),

@@ -273,6 +273,15 @@ fn pick(reference: &str, groups: &[Vec<&Arc<Session>>], ways: &[Way]) -> Result<
             let mut seen = HashSet::new();
             let named = group.iter().copied().filter(|session| parsed.names(session, way));
             let mut named: Vec<_> = named.filter(|session| seen.insert(&session.key)).collect();
+            // A fork into another agent has its original's label as its title, so that names both.
+            if let (Way::Title, &[fork]) = (way, &named[..])
+                && let Some(original) = &fork.carried_from
+            {
+                let is_original = |it: &&Arc<Session>| {
+                    parsed.names(it, Way::Label) && it.key.to_string() == *original
+                };
+                named.extend(group.iter().copied().find(is_original));
+            }
             // A session's own link means that session, though it could name one in another store.
             if named.iter().any(|session| session.key.to_string() == reference) {
                 named.retain(|session| reference.starts_with(&session.key.store.link_prefix()));

@@ -24,7 +24,8 @@ pub fn for_fork(original: &str) -> impl Iterator<Item = String> {
 
 /// A session's label, less the number of its segment: "Pricing" where "Pricing #3" continues that.
 pub fn unnumbered(session: &Session) -> &str {
-    let label = session.label();
+    // What tells it from its twins in the list is no part of its name.
+    let label = session.opening().filter(|_| session.needs_label()).unwrap_or(session.label());
     let numbered = label.rsplit_once(" #").filter(|(stem, number)| {
         number.parse::<u32>().is_ok() && session.titles().any(|title| title == *stem)
     });

@@ -186,9 +186,13 @@ impl Session {
 
     /// The REF of the session that it was forked or handed off from, which may be gone.
     pub fn parent_ref(&self) -> Option<String> {
-        let forked = self.parent.as_ref().map(|id| format!("{}{id}", self.key.store.link_prefix()));
-        let forked = forked.or_else(|| self.carried_from.clone());
-        forked.or_else(|| self.measure.as_ref()?.handed_off_from.clone())
+        self.forked_from().or_else(|| self.measure.as_ref()?.handed_off_from.clone())
+    }
+
+    /// The REF of the session that it was forked from, in its own store or another.
+    pub fn forked_from(&self) -> Option<String> {
+        let own = self.parent.as_ref().map(|id| format!("{}{id}", self.key.store.link_prefix()));
+        own.or_else(|| self.carried_from.clone())
     }
 
     /// Its project's name, else its source, unless that is only the usual terminal.

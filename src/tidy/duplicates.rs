@@ -8,9 +8,7 @@ use super::identical::Fingerprint;
 use super::likeness::{Likeness, Wording};
 use super::proposer::{Fate, Proposer, proposal};
 use super::{Kind, Rules, candidates, group_runs};
-use crate::session::{
-    Action, Change, Depth, Key, Result, Session, SessionId, StoreId, Transcript, format, text,
-};
+use crate::session::{Action, Change, Depth, Key, Result, Session, Transcript, format, text};
 
 /// How many words of transcripts are held at once.
 const HELD_WORDS: usize = 1_000_000;
@@ -19,15 +17,16 @@ const DEEPEST_FORK: usize = 1000;
 struct Search<'s, 'a> {
     proposer: &'s mut Proposer<'a>,
     rules: &'s Rules,
-    forks: Forks<'a>,
+    forks: Forks,
     wordings: HashMap<usize, Rc<Wording>>,
     held: usize,
 }
 
 /// Who was forked from whom, where the store records it.
-struct Forks<'a> {
-    parents: HashMap<(&'a StoreId, &'a SessionId), &'a SessionId>,
-    forked: HashSet<(&'a StoreId, &'a SessionId)>,
+struct Forks {
+    /// By their REFs, as a parent may be another agent's.
+    parents: HashMap<String, String>,
+    forked: HashSet<String>,
 }
 
 pub(super) fn find(proposer: &mut Proposer<'_>, rules: &Rules) -> Result<()> {
@@ -177,21 +176,21 @@ impl Search<'_, '_> {
     }
 }
 
-impl<'a> Forks<'a> {
-    fn new(library: &'a [Arc<Session>]) -> Self {
-        let parent = |s: &'a Arc<Session>| Some(((&s.key.store, &s.key.id), s.parent.as_ref()?));
+impl Forks {
+    fn new(library: &[Arc<Session>]) -> Self {
+        let parent =
+            |it: &Arc<Session>| it.forked_from().map(|parent| (it.key.to_string(), parent));
         let parents: HashMap<_, _> = library.iter().filter_map(parent).collect();
-        let forked = parents.iter().map(|(&(store, _), &parent)| (store, parent)).collect();
-        Self { parents, forked }
+        Self { forked: parents.values().cloned().collect(), parents }
     }
 
-    fn origin(&self, key: &'a Key) -> Option<&'a SessionId> {
-        let parent = |id: &&'a SessionId| self.parents.get(&(&key.store, *id)).copied();
-        std::iter::successors(Some(&key.id), parent).take(DEEPEST_FORK).last()
+    fn origin(&self, key: &Key) -> Option<String> {
+        let parent = |link: &String| self.parents.get(link).cloned();
+        std::iter::successors(Some(key.to_string()), parent).take(DEEPEST_FORK).last()
     }
 
-    fn own(&self, session: &'a Session) -> Option<&'static str> {
-        let is_parent = self.forked.contains(&(&session.key.store, &session.key.id));
+    fn own(&self, session: &Session) -> Option<&'static str> {
+        let is_parent = self.forked.contains(&session.key.to_string());
         is_parent.then_some("other sessions were forked from it")
     }
 }

@@ -8,8 +8,8 @@ use crate::session::{Action, DAY, Session, TitleOrigin, format};
 
 pub fn propose(proposer: &mut Proposer<'_>, rules: &Rules) {
     let around = proposer.around;
-    let forks = around.library.iter().filter(|it| it.parent.is_some() || it.carried_from.is_some());
-    let parents: HashSet<String> = forks.filter_map(|fork| fork.parent_ref()).collect();
+    let parents: HashSet<String> =
+        around.library.iter().filter_map(|it| it.forked_from()).collect();
     let spares_useful = !rules.finds.contains(&Find::Stale);
     for at in proposer.staying(|entry| rules.is_stale(entry.session.last_active, around.now)) {
         let session = proposer.session(at);

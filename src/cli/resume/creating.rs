@@ -164,7 +164,9 @@ pub fn split(context: &Context, Split { original, mut items, tickets }: Split) -
 fn report(context: &Context, made: &Made, line: &str) -> Result<Exit> {
     made.notes.iter().for_each(|note| context.console.note(note));
     if context.console.json {
-        context.console.document(&json!({ "session": document(context, made.session.clone())? }));
+        let (session, Made { detail, notes, .. }) =
+            (document(context, made.session.clone())?, made);
+        context.console.document(&json!({ "session": session, "detail": detail, "notes": notes }));
     } else {
         context.console.line(line);
     }

@@ -17,6 +17,7 @@ mod record_types;
 mod rewrite;
 mod root;
 mod row_changes;
+mod separators;
 mod shared_database;
 mod shared_ids;
 mod splice;

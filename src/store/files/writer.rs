@@ -3,11 +3,13 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::joining::{self, Join, Joiner, Joining};
 use super::record::{Head, VERSION};
 use super::row_changes::RowChanges;
+use super::separators::Escaping;
 use super::{Bundle, Draft, Layout, Moving, State, discard_rewrite, is_uuid};
 use crate::disk;
 use crate::session::{Change, Error, Relocation, Result, Session, SessionId, Time, Window, format};
@@ -373,7 +375,8 @@ impl<'a, L: Layout + 'a> StoreWriter for FileWriter<'a, L> {
             Operation::Restore { title, present } => self.restore(task, title, present)?,
             Operation::Create { creation, present } => {
                 let draft = self.draft(task.change, creation, present)?;
-                let mut bundle = Bundle::draft(&draft.path, folder, self.now, draft.fill)?;
+                let fill = |out: &mut dyn Write| (draft.fill)(&mut Escaping(out));
+                let mut bundle = Bundle::draft(&draft.path, folder, self.now, fill)?;
                 let mut beside = self.layout.beside_draft(creation, &draft.path);
                 if let Some(companion) = self.layout.companion() {
                     let Change { key, title, .. } = task.change;

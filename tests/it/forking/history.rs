@@ -58,13 +58,16 @@ fn a_router_stands_for_the_early_part_of_a_long_history() {
     hermes.session("a").chat(&Vec::from_iter(all.iter().map(String::as_str)));
 
     let run = home.run(&["--json", "fork", "a", "--to", "claude"]).exits(0);
-    let carried = said(&home, &run.json()["session"]);
+    let made = run.json();
+    let carried = said(&home, &made["session"]);
     let first = (1..).find(|&at| carried.concat().contains(&all[at])).unwrap();
     let words = format!("stands for its first {first} messages");
     run.warns(&words).warns(&format!("not carried: the first {first} messages"));
     assert_holds_in_order(&carried[..1], &[&words, "librarian show", "Task: Plan the firing"]);
     assert_holds_in_order(&carried[1..], &all[first..]);
     assert!((270_000..=300_000).contains(&carried.concat().len()));
+    assert!(made["session"]["goal"].as_str().unwrap().starts_with(&all[0]), "{made}");
+    assert!(made["notes"].to_string().contains("too long"), "{made}");
     // What ends earlier fits.
     assert_eq!(said(&home, &fork(&home, "a", "claude", &["--at", "40"])), all[..40]);
 }
@@ -93,4 +96,27 @@ fn it_says_when_the_original_is_damaged_or_holds_a_credential() {
     let empty = Chat::new(&home, 2);
     empty.log.raw("{\"type\": \"user\", torn\n");
     home.run(&["fork", &empty.id, "--to", "hermes"]).exits(1).warns("cannot be read");
+}
+
+#[test]
+fn an_approved_plan_is_carried_whole() {
+    let (home, _hermes) = two_agents();
+    let (mut chat, plan) = (Chat::begun(&home, 1), "# Refire\n\n1. Load\n2. Light");
+    chat.call("ExitPlanMode", json!({"plan": "# Rejected\n\n1. Smash"})).failure("no");
+    chat.call("ExitPlanMode", json!({"plan": plan})).result("approved", Value::Null);
+    let carried = said(&home, &fork(&home, &chat.id, "hermes", &[])).concat();
+    assert!(carried.contains(plan) && !carried.contains("Smash"), "{carried}");
+}
+
+#[test]
+fn forks_of_one_session_share_its_name_and_are_no_duplicates() {
+    let (mut home, hermes) = two_agents();
+    hermes.session("a").chat(&["Mend the door of the kiln", "Mended.", "And the flue?", "Swept."]);
+    let label = home.session("a")["label"].take();
+    let first = fork(&home, "a", "claude", &[]);
+    home.run(&["delete", label.as_str().unwrap()]).exits(1).warns("ambiguous");
+    home.run(&["show", first["ref"].as_str().unwrap()]).prints("Parent    @session:default/a");
+    assert_eq!(fork(&home, "a", "claude", &[])["title"], label);
+    home.set("LIBRARIAN_NOW", (chrono::Utc::now() + chrono::Days::new(2)).to_rfc3339());
+    assert_eq!(home.json(&["tidy", "--only", "duplicates"])["changes"], json!([]));
 }

@@ -16,8 +16,12 @@ use crate::support::pty::Pty;
 use crate::support::{Hermes, Home, Run};
 
 const TITLE: &str = "Tide tables";
-const PLAIN: [&str; 4] =
-    ["Where is the\ntide table? 潮 🌊", "Under `docs/`.", "Again", "The same."];
+const PLAIN: [&str; 4] = [
+    "Where is the\ntide table? 潮 🌊",
+    "Under `docs/`.",
+    "Again,\u{2028}as\u{2029}pasted",
+    "The same.",
+];
 
 /// A session that has been forked into an agent.
 pub struct Carried {
