@@ -53,8 +53,11 @@ impl Draft {
             return Ok(());
         }
         let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&draft);
-        if opened.as_ref().is_ok_and(|file| !lock_as(file, &draft)) {
-            return Ok(());
+        match &opened {
+            Ok(file) if !lock_as(file, &draft) => return Ok(()),
+            // Its writer has just finished, and whatever has the name now is another's.
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Ok(_) | Err(_) => {}
         }
         match fs::remove_file(&draft) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
