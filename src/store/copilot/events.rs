@@ -54,6 +54,8 @@ pub fn read(mut event: Value) -> Vec<Item> {
     let mut items = Vec::new();
     match &*kind {
         "session.start" | "session.resume" => {
+            let id = data["sessionId"].as_str().map(SessionId::from);
+            items.extend(id.filter(SessionId::is_file_safe).map(Item::Id));
             items.extend(
                 context(&data["context"], Item::Folder).chain(model(&data["selectedModel"])),
             );

@@ -64,8 +64,9 @@ impl Format for Copilot {
         &SHAPE
     }
 
+    /// A folder with another name, such as `ID.bak`, goes by the id in its log.
     fn id_in(&self, log: &Path) -> Option<SessionId> {
-        Some(log.parent()?.file_name()?.to_str()?.into()).filter(SessionId::is_file_safe)
+        log.parent()?.file_name()?.to_str().filter(|name| files::is_uuid(name)).map(Into::into)
     }
 
     fn read(&self, record: Value) -> Vec<Item> {
@@ -93,6 +94,11 @@ impl Format for Copilot {
     /// Copilot CLI numbers its checkpoints, and never writes one again.
     fn is_rewritten(&self, side_file: &Path) -> bool {
         side_file.ends_with("index.md") || side_file.iter().nth(2) != Some("checkpoints".as_ref())
+    }
+
+    fn is_authored(&self, side_file: &Path) -> bool {
+        let name = side_file.iter().nth(2).and_then(|name| name.to_str());
+        matches!(name, Some("plan.md" | "files" | "research" | "session.db"))
     }
 
     fn shared_database(&self) -> Option<&'static SharedDatabase> {

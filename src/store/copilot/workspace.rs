@@ -17,7 +17,7 @@ pub const FILE: &str = "workspace.yaml";
 /// `/rename` takes no more.
 const LONGEST_NAME: usize = 100;
 
-pub const COMPANION: Companion = Companion { name: FILE, title_lines, replace_title };
+pub const COMPANION: Companion = Companion { name: FILE, title_lines, replace_title, is_valid };
 
 /// A key of the top level, with the lines that belong to it.
 struct Entry<'a> {
@@ -73,6 +73,11 @@ pub fn read(text: &str) -> Vec<Item> {
         name => name.map(|name| Item::Title(name, TitleOrigin::Automatic)),
     };
     title.into_iter().chain(value("cwd").map(|cwd| Item::Moved(cwd.into()))).collect()
+}
+
+fn is_valid(text: &str) -> bool {
+    serde_saphyr::from_str::<Value>(text.trim_start_matches('\u{feff}'))
+        .is_ok_and(|it| it["name"].is_string())
 }
 
 fn title_lines(title: Option<&str>) -> String {

@@ -13,6 +13,8 @@ pub struct Companion {
     pub title_lines: fn(Option<&str>) -> String,
     /// The file's text with these lines in place of those that set its title, and the old lines.
     pub replace_title: fn(&str, &str) -> (String, String),
+    /// Whether the agent could read this text as such a file.
+    pub is_valid: fn(&str) -> bool,
 }
 
 impl Companion {
@@ -29,7 +31,15 @@ impl Companion {
         }
         disk::require_writable(file).and(disk::require_writable(disk::folder_of(file)))?;
         let bytes = disk::read(file).map_err(|cause| unreadable(file, &cause))?;
-        Ok((self.replace_title)(text_of(file, &bytes)?, "").1)
+        let (titled, lines) =
+            (self.replace_title)(text_of(file, &bytes)?, &(self.title_lines)(Some("A")));
+        (self.is_valid)(&titled).then_some(lines).ok_or_else(|| {
+            Error::refused(format!(
+                "{} is written in a way that librarian cannot edit",
+                file.display()
+            ))
+            .hint("rename it in its agent")
+        })
     }
 
     pub fn set_lines(&self, file: &Path, lines: &str) -> Result<()> {

@@ -97,7 +97,7 @@ impl Joiner<'_> {
         }
         let mut joining = Joining { files, ..Joining::default() };
         for (path, copy) in differing {
-            if self.layout.is_rewritten(&path) {
+            if self.layout.is_rewritten(&path) && !self.layout.is_authored(&path) {
                 joining.staying.push(path);
             } else {
                 let name = copy.file_name().unwrap_or_default().to_string_lossy();

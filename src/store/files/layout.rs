@@ -31,6 +31,16 @@ pub trait Layout {
     /// Whether the agent replaces what this side file holds in normal use.
     fn is_rewritten(&self, side_file: &Path) -> bool;
 
+    /// Whether this side file is someone's work, of which even an earlier version must come back.
+    fn is_authored(&self, _side_file: &Path) -> bool {
+        false
+    }
+
+    /// Whether the agent goes back by cutting its log short, so that what it cut must stay apart.
+    fn rewinds_by_cutting(&self) -> bool {
+        false
+    }
+
     /// The file in which the agent keeps typed prompts after a delete.
     fn prompt_history(&self, session: &Session) -> Option<PathBuf>;
 

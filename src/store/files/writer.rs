@@ -153,9 +153,10 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
         if !bundle.main_copy(trash).is_file() {
             return Err(Refusal::CopyMissing.into());
         }
+        let may_part = matches!(head, Head::Kept(_)) || self.layout.rewinds_by_cutting();
         let way = if self.require_free(present, bundle.main()).is_ok() {
             Way::AsItWas
-        } else if matches!(head, Head::Kept(_)) && self.joiner(trash).have_parted(bundle)? {
+        } else if may_part && self.joiner(trash).have_parted(bundle)? {
             Way::Beside(joining::id_beside(bundle))
         } else {
             let files = self.joiner(trash).files(bundle)?;
@@ -179,7 +180,12 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
             if title.is_some() {
                 let main = bundle.main().to_owned();
                 match self.layout.companion() {
+                    Some(it) if bundle.files().all(|file| file != it.beside(&main)) => {
+                        Err(Error::refused(format!("it has no {}, which holds the title", it.name))
+                            .hint("restore it without a new title"))
+                    }
                     Some(it) => bundle.amend(&it.beside(&main), trash, |file| {
+                        it.lines_in(file)?;
                         it.set_lines(file, &(it.title_lines)(title))
                     }),
                     None => bundle.amend(&main, trash, |it| self.layout.set_title(it, id, title)),

@@ -167,6 +167,11 @@ pub trait Format: Send + Sync {
         side_file.extension().is_none_or(|it| it != "jsonl")
     }
 
+    /// Whether this side file is someone's work, of which even an earlier version must come back.
+    fn is_authored(&self, _side_file: &Path) -> bool {
+        false
+    }
+
     /// The file in which the agent keeps typed prompts after a delete.
     fn prompt_history(&self, _root: &Root, _session: &Session) -> Option<PathBuf> {
         None

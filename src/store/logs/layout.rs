@@ -49,6 +49,14 @@ impl Layout for Files<'_> {
         self.0.format.is_rewritten(side_file)
     }
 
+    fn is_authored(&self, side_file: &Path) -> bool {
+        self.0.format.is_authored(side_file)
+    }
+
+    fn rewinds_by_cutting(&self) -> bool {
+        !self.0.shape().branches
+    }
+
     fn prompt_history(&self, session: &Session) -> Option<PathBuf> {
         self.0.format.prompt_history(&self.0.root, session)
     }

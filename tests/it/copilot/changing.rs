@@ -10,7 +10,7 @@ use serde_json::json;
 use super::fixture::{self, Chat, DATABASE, column, database, indexed};
 use crate::claude::common::{ago, id, obstacle, write};
 use crate::secrets::key;
-use crate::support::{Home, NONE};
+use crate::support::{Home, NONE, Run, files_under};
 
 const KILN: [&str; 4] = ["How hot is the kiln?", "1220 C.", "How long?", "Nine hours."];
 
@@ -187,4 +187,62 @@ fn a_redaction_leaves_its_yaml_and_its_own_database_sound() {
     assert!(!fs::read_to_string(history).unwrap().contains(&key));
     home.undo();
     assert_eq!(titles(), format!("Use {key},Fire"));
+}
+
+#[test]
+fn an_earlier_plan_comes_back_beside_the_one_that_took_its_place() {
+    let home = fixture::home();
+    let chat = Chat::new(&home, 1, "", &KILN);
+    write(&chat.folder.join("plan.md"), "first");
+    home.apply(&["delete", &chat.id]);
+    Chat::new(&home, 1, "", &["Begun anew", "Yes."]);
+    write(&chat.folder.join("plan.md"), "second");
+    home.apply(&["trash", "restore", &chat.id]);
+    let plans =
+        files_under(&chat.folder).into_iter().filter(|it| it.to_string_lossy().contains("plan.md"));
+    let mut plans = Vec::from_iter(plans.map(|file| fs::read_to_string(file).unwrap()));
+    plans.sort();
+    assert_eq!(plans, ["first", "second"]);
+}
+
+#[test]
+fn a_backup_of_its_folder_is_a_copy_and_no_other_session() {
+    let home = fixture::home();
+    let chat = Chat::new(&home, 1, "", &KILN);
+    Run::of(home.program("cp").arg("-a").arg(&chat.folder).arg(chat.folder.with_extension("bak")))
+        .exits(0);
+    assert_eq!(home.list("is:any"), [chat.id.as_str()]);
+    home.apply(&["rename", &chat.id, "Firing"]);
+    assert!(fs::read_to_string(chat.workspace()).unwrap().contains("Firing"));
+}
+
+#[test]
+fn what_a_rewind_cut_comes_back_as_a_session_of_its_own() {
+    let home = fixture::home();
+    let chat = Chat::new(&home, 1, "", &KILN);
+    let log = chat.folder.join("events.jsonl");
+    let whole = fs::read_to_string(&log).unwrap();
+    home.apply(&["delete", &chat.id]);
+    Chat::new(&home, 1, "", &[]);
+    let kept = whole.split_inclusive('\n').take_while(|line| !line.contains(KILN[2]));
+    write(&log, String::from_iter(kept));
+    chat.add("user.message", json!({"content": "Another way"}));
+    home.apply(&["trash", "restore", &chat.id]);
+    assert_eq!(home.said(&chat.id), [KILN[0], KILN[1], "Another way"]);
+    assert_eq!(home.said(&home.list("hours")[0]), KILN);
+}
+
+#[test]
+fn a_title_is_refused_where_it_could_not_be_set_or_would_break_the_file() {
+    let home = fixture::home();
+    let chat = Chat::new(&home, 1, "", &KILN);
+    for text in [r#"{"cwd": "/a", "name": "x"}"#, "  cwd: /a\n", "cwd: /a\n...\n", "\"name\": x\n"]
+    {
+        write(&chat.workspace(), text);
+        home.run(&["rename", &chat.id, "Firing", "--now"]).exits(1).mentions("cannot edit");
+    }
+    fs::remove_file(chat.workspace()).unwrap();
+    home.apply(&["delete", &chat.id]);
+    home.ok(&["trash", "restore", &chat.id, "--title", "Firing"]);
+    assert!(obstacle(&home).contains("without a new title"));
 }
