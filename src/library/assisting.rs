@@ -20,7 +20,7 @@ impl Library {
     /// Whether both have the same stores and settings.
     pub fn is_set_up_like(&self, other: &Self) -> bool {
         let stores = |library: &Self| -> Vec<_> {
-            library.stores.iter().map(|store| (store.path().to_owned(), store.standing())).collect()
+            library.stores.iter().map(|store| (store.path().to_owned(), store.access())).collect()
         };
         stores(self) == stores(other) && self.environment.settings == other.environment.settings
     }

@@ -6,7 +6,7 @@ use super::Library;
 use crate::disk;
 use crate::journal::KnownStore;
 use crate::session::{Error, Result, StoreId, format};
-use crate::store::{self, Standing};
+use crate::store::{self, Access};
 
 pub struct Missing {
     pub id: StoreId,
@@ -94,7 +94,7 @@ impl Library {
         let real = real.transpose()?;
         let fitting = self.stores.iter().filter(|store| {
             store.id().agent() == old.agent()
-                && real.as_ref().map_or(store.standing() != Standing::OtherProfile, |real| {
+                && real.as_ref().map_or(store.access() != Access::OtherProfile, |real| {
                     *real == store::whereabouts(&self.environment, store.id())
                 })
         });

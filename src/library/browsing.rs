@@ -10,7 +10,7 @@ use crate::disk;
 pub use crate::search::tool_matches::{Origin, ToolMatch};
 pub use crate::search::vocabulary::Vocabulary;
 use crate::session::{Error, Key, Result, Session};
-use crate::store::Standing;
+use crate::store::Access;
 
 const HISTORY_VERSION: u32 = 1;
 const QUERIES_KEPT: usize = 200;
@@ -34,7 +34,7 @@ impl Library {
     /// too. If the listing cannot be read there are none, and a search says why.
     pub fn expiring(&self) -> Vec<Arc<Session>> {
         let (Ok(view), now) = (self.view(), self.now()) else { return Vec::new() };
-        let stores = self.stores.iter().filter(|store| store.standing() == Standing::Current);
+        let stores = self.stores.iter().filter(|store| store.access() == Access::Current);
         let stores: Vec<_> = stores.map(|store| store.id()).collect();
         let is_at_risk = |session: &&Arc<Session>| {
             session.is_expiring(now) && !session.pinned && stores.contains(&&session.key.store)

@@ -13,7 +13,7 @@ use crate::disk;
 use crate::one_shot::process::{self, Ending};
 use crate::session::{Error, Progress, Result, StoreId, format};
 use crate::store::compacting::{self, Database, OwnCommand, Size};
-use crate::store::{self, Standing, Store};
+use crate::store::{self, Access, Store};
 
 /// An agent's command that takes longer is ended, and its work is done here.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(3600);
@@ -93,7 +93,7 @@ impl Library {
     /// What compacting would do now. A database with no free page is included, as its pages may
     /// still hold overwritten text.
     pub fn compaction_dry_run(&self) -> Vec<Compaction> {
-        let stores = self.current().filter(|store| store.standing() == Standing::Current);
+        let stores = self.current().filter(|store| store.access() == Access::Current);
         let row = |(store, database): (&dyn Store, Database)| {
             let checked = database.check(store);
             Compaction {

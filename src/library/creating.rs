@@ -14,7 +14,7 @@ use crate::session::{
     text,
 };
 use crate::store::resuming::Offer;
-use crate::store::{AGENTS, Standing, Store};
+use crate::store::{AGENTS, Access, Store};
 
 const MOST_ITEMS: usize = 100;
 
@@ -190,7 +190,7 @@ impl Library {
                 .hint(format!("use one of {}", names.join(", "))));
         }
         let fits = |store: &&dyn Store| {
-            store.standing() == Standing::Current && agent.is_none_or(|a| a == store.id().agent())
+            store.access() == Access::Current && agent.is_none_or(|a| a == store.id().agent())
         };
         self.current().find(fits).ok_or_else(|| {
             Error::unreadable(format!("no store of {} was found", agent.unwrap_or("any agent")))

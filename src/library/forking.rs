@@ -11,7 +11,7 @@ use crate::resume::titles;
 use crate::session::{
     Action, Author, Depth, Error, History, Result, Session, StoreId, Transcript, text,
 };
-use crate::store::{self, Standing, Store};
+use crate::store::{self, Access, Store};
 
 #[derive(Clone, Debug, Default)]
 pub struct Fork {
@@ -116,7 +116,7 @@ impl Library {
         let is_target = |id: &StoreId| {
             let named = self.target(original, Some(&id.to_string()));
             *id != original.key.store
-                && named.is_ok_and(|it| it.id() == id && it.standing() == Standing::Current)
+                && named.is_ok_and(|it| it.id() == id && it.access() == Access::Current)
         };
         self.stores.iter().map(|store| store.id().clone()).filter(is_target).collect()
     }
@@ -124,7 +124,7 @@ impl Library {
     fn target(&self, original: &Session, to: Option<&str>) -> Result<&dyn Store> {
         let own = self.store(&original.key.store)?;
         let Some(to) = to else { return Ok(own) };
-        if to == own.id().agent() && own.standing() == Standing::Current {
+        if to == own.id().agent() && own.access() == Access::Current {
             return Ok(own);
         }
         if !to.contains(['@', '/']) {

@@ -14,7 +14,7 @@ use crate::disk::bytes_under;
 use crate::meaning::MODEL_NAME;
 use crate::session::{Action, Error, Result, Session, Stamp, format};
 pub use crate::store::Finding;
-use crate::store::{self, Standing, Store};
+use crate::store::{self, Access, Store};
 
 const SECTIONS: &[fn(&Library) -> Vec<Section>] =
     &[stores, releases, catalog, meaning, journal, vault, connections];
@@ -179,12 +179,12 @@ fn listing(library: &Library, store: &dyn Store) -> Result<Vec<Finding>> {
 }
 
 fn changes(store: &dyn Store) -> Finding {
-    let writer = match store.standing() {
-        Standing::Current => store.writer(),
-        Standing::OtherProfile => {
+    let writer = match store.access() {
+        Access::Current => store.writer(),
+        Access::OtherProfile => {
             return fact("changes", "none from here; choose its profile with -p");
         }
-        Standing::ReadOnly => return fact("changes", "none; the configuration marks it read-only"),
+        Access::ReadOnly => return fact("changes", "none; the configuration marks it read-only"),
     };
     let writer = match writer {
         Ok(writer) => writer,

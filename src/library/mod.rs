@@ -69,7 +69,7 @@ use crate::plan::{PlanFile, Planner, Windows};
 pub use crate::search::{Hit, How, Match, OutOfView, Query, Results, Sort};
 use crate::session::{Environment, Error, Result, Stamp, StoreId, Time};
 pub use crate::store::Launch;
-use crate::store::{self, Standing, Store, Stores};
+use crate::store::{self, Access, Store, Stores};
 use crate::vault::Vault;
 
 #[derive(Clone, Debug, Default)]
@@ -217,7 +217,7 @@ impl Library {
         self.stores
             .iter()
             .map(|store| &**store)
-            .filter(|store| store.standing() != Standing::OtherProfile)
+            .filter(|store| store.access() != Access::OtherProfile)
     }
 
     fn store(&self, id: &StoreId) -> Result<&dyn Store> {

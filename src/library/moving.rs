@@ -10,7 +10,7 @@ use crate::session::{
     Action, Author, Change, Depth, Error, ErrorKind, FolderMap, Relocation, Repository, Result,
     Session, format, is_of_windows, relocated,
 };
-use crate::store::{Request, Standing, Store};
+use crate::store::{Access, Request, Store};
 
 /// A move as it was asked for.
 #[derive(Clone, Debug)]
@@ -95,7 +95,7 @@ impl Library {
             view.sessions.iter().partition(|it| origin(it).is_some());
         let mut changes: Vec<_> =
             own.iter().filter_map(|it| Some(change(it, origin(it)?))).collect();
-        for store in self.stores.iter().filter(|store| store.standing() == Standing::Current) {
+        for store in self.stores.iter().filter(|store| store.access() == Access::Current) {
             // Only its store can tell that a session belongs there if its folder is not listed, or
             // if it is the store itself that has moved.
             let has_moved = store.path().canonicalize().is_ok_and(|path| path.starts_with(&to));

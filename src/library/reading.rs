@@ -13,7 +13,7 @@ use crate::session::{
     Depth, Error, ErrorKind, Key, Progress, Result, Session, SessionId, StoreId, Summary,
     Transcript,
 };
-use crate::store::{self, Standing, Store};
+use crate::store::{self, Access, Store};
 use crate::threads;
 
 /// What the last look found, beside the catalog.
@@ -121,7 +121,7 @@ impl Library {
         for store in &self.stores {
             // An agent's own pin holds off its sweep, so only ours need copies.
             let marks = self.marks(store.id())?;
-            if store.standing() != Standing::Current
+            if store.access() != Access::Current
                 || !marks.values().any(|mark| mark.pinned)
                 || self.read_failure(store.id()).is_some()
             {
@@ -156,7 +156,7 @@ impl Library {
             return Some("no store was found".into());
         }
         let mut stores = (self.stores.iter())
-            .filter(|store| with_other_profiles || store.standing() != Standing::OtherProfile);
+            .filter(|store| with_other_profiles || store.access() != Access::OtherProfile);
         let failure = stores.find_map(|store| self.read_failure(store.id()))?;
         Some(format!("a store could not be read: {failure}"))
     }
@@ -234,7 +234,7 @@ impl Library {
                     let failure = unreadable(&**store, cause);
                     refresh.warnings.push(format!("{failure}{stale}"));
                     failures.insert(store.id().clone(), failure);
-                    let elsewhere = store.standing() == Standing::OtherProfile;
+                    let elsewhere = store.access() == Access::OtherProfile;
                     *if elsewhere {
                         &mut refresh.unreadable_elsewhere
                     } else {
@@ -283,7 +283,7 @@ impl Library {
             let seen = locked(&self.seen);
             let signs = seen.signs.get(id).cloned().unwrap_or_default();
             let open = seen.open.get(id).cloned().unwrap_or_default();
-            Layer { store: id.clone(), standing: store.standing(), listing, marks, signs, open }
+            Layer { store: id.clone(), access: store.access(), listing, marks, signs, open }
         };
         self.stores.iter().zip(listings).map(layer).collect()
     }
@@ -320,7 +320,7 @@ impl Library {
             .stores
             .iter()
             .map(|store| &**store)
-            .filter(|store| store.standing() == Standing::OtherProfile);
+            .filter(|store| store.access() == Access::OtherProfile);
         let stores: Vec<&dyn Store> = self.current().chain(others).collect();
         self.rebuilding_if_damaged(|| self.catalog.index(&stores, &wanted, pace, progress))
     }

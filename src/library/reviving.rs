@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Launch, Library};
 use crate::session::{Error, FolderMap, Result, Session, text};
-use crate::store::Standing;
+use crate::store::Access;
 
 impl Library {
     /// The session as its agent has it, and what the user should hear. Nothing is restored for an
@@ -58,8 +58,7 @@ impl Library {
         let store = self.store(&session.key.store)?;
         let mut argv = vec!["librarian".to_owned()];
         let is_unusual = |name: &&str| {
-            store.standing() == Standing::OtherProfile
-                || self.given.1.profile.as_deref() == Some(name)
+            store.access() == Access::OtherProfile || self.given.1.profile.as_deref() == Some(name)
         };
         argv.extend(
             store

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::reading::unreadable;
 use super::{Library, Purpose, Selected, Selection, Selector, Staged, Status};
 use crate::session::{Action, Author, Change, Error, Key, Progress, Result, Session, Time};
-use crate::store::Standing;
+use crate::store::Access;
 pub use crate::tidy::stats::{Group, Period, Stats, StatsTable, Totals};
 use crate::tidy::{self, IndexedSession, Proposals, Surroundings};
 pub use crate::tidy::{Comparison, Find, Job, Rules, Side, group_runs};
@@ -82,9 +82,8 @@ impl Library {
         self.index(progress)?;
         let mut sessions =
             self.select(&Selector::Listed(typed.into()), Purpose::Count, progress)?.sessions;
-        sessions.retain(|it| {
-            self.store(&it.key.store).is_ok_and(|it| it.standing() == Standing::Current)
-        });
+        sessions
+            .retain(|it| self.store(&it.key.store).is_ok_and(|it| it.access() == Access::Current));
         let left_out = self.left_out(progress)?;
         sessions.retain(|session| !left_out.has(session));
         Ok(sessions)

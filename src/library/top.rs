@@ -6,7 +6,7 @@ use super::{Described, Hit, Library, OutOfView, Query, Sort};
 use crate::catalog::{Pace, StoreListing};
 use crate::search::View;
 use crate::session::{Progress, Result, Session};
-use crate::store::Standing;
+use crate::store::Access;
 
 /// How many sessions of each store are read for a first screen: more than the tallest terminal shows.
 const NEWEST_ROWS: u32 = 200;
@@ -41,7 +41,7 @@ impl Library {
                 return None;
             }
             let counts = self.catalog.counts(store.id()).ok()?;
-            if store.standing() == Standing::OtherProfile {
+            if store.access() == Access::OtherProfile {
                 out_of_view.other_profiles += counts.listed + counts.archived + counts.hidden;
             } else {
                 total += counts.listed;

@@ -36,7 +36,7 @@ pub use stage::{Selection, Staged};
 use crate::catalog::Catalog;
 use crate::journal::Journal;
 use crate::session::{Change, Environment, Error, Result, StoreId};
-use crate::store::{Standing, Store};
+use crate::store::{Access, Store};
 use crate::vault::Vault;
 
 /// What every step of changing needs.
@@ -73,12 +73,12 @@ impl Planner<'_> {
     /// The store, if this run may change it.
     fn changeable(&self, id: &StoreId) -> Result<&dyn Store> {
         let store = self.store(id)?;
-        match store.standing() {
-            Standing::Current => Ok(store),
-            Standing::ReadOnly => {
+        match store.access() {
+            Access::Current => Ok(store),
+            Access::ReadOnly => {
                 Err(Error::refused(format!("the configuration marks {id} as read-only")))
             }
-            Standing::OtherProfile => {
+            Access::OtherProfile => {
                 let profile = id.profile().unwrap_or_default();
                 let error = Error::refused(format!(
                     "it belongs to the profile {profile}, which is read-only from here"

@@ -9,7 +9,7 @@ use super::Terminal;
 use crate::disk;
 use crate::session::{Environment, Error, Key, Result, Session, Time};
 use crate::store::resuming::{BREADCRUMB_LIFE, write_breadcrumb};
-use crate::store::{Standing, Store};
+use crate::store::{Access, Store};
 
 pub struct Breadcrumbs {
     folder: PathBuf,
@@ -35,7 +35,7 @@ impl Breadcrumbs {
         let ours = serde_json::to_string(&ours)
             .map_err(|cause| Error::failed(cause.to_string()))
             .and_then(|json| write_breadcrumb(&self.folder, &terminal.id, &json, self.now));
-        if store.standing() == Standing::Current {
+        if store.access() == Access::Current {
             store.leave_breadcrumb(&terminal.id, session)?;
         }
         ours

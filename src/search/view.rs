@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, Field, Phrase, Postings, SessionNumber, StoreListi
 use crate::journal::{Marks, StepId};
 use crate::panes::{self, Open};
 use crate::session::{Error, Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
-use crate::store::Standing;
+use crate::store::Access;
 
 const REMEMBERED_PHRASES: usize = 64;
 
@@ -19,7 +19,7 @@ const REMEMBERED_PHRASES: usize = 64;
 #[derive(Clone)]
 pub struct Layer {
     pub store: StoreId,
-    pub standing: Standing,
+    pub access: Access,
     pub listing: Arc<StoreListing>,
     pub marks: Result<Arc<Marks>>,
     pub signs: Arc<std::collections::HashMap<SessionId, String>>,
@@ -144,7 +144,7 @@ impl View {
             (listing.numbers, listing.sessions) =
                 own.map(|(at, (_, session))| (SessionNumber(at), session.clone())).unzip();
             let (listing, signs, open) = (Arc::new(listing), Arc::default(), Arc::default());
-            Layer { store, standing: Standing::Current, listing, marks, signs, open }
+            Layer { store, access: Access::Current, listing, marks, signs, open }
         };
         let view = Self::new(stores.into_iter().map(layer).collect());
         let steps = view.numbers.iter().map(|number| copies[number.0 as usize].0).collect();
@@ -182,9 +182,9 @@ impl View {
     }
 
     pub fn is_of_other_profile(&self, session: &Session) -> bool {
-        self.layers.iter().any(|layer| {
-            layer.standing == Standing::OtherProfile && layer.store == session.key.store
-        })
+        self.layers
+            .iter()
+            .any(|layer| layer.access == Access::OtherProfile && layer.store == session.key.store)
     }
 
     pub fn get(&self, key: &Key) -> Option<(&Arc<Session>, SessionNumber)> {

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Standing;
+use super::Access;
 use crate::session::{Environment, Home, StoreId};
 
 /// The id and standing of a store in `folder`: the agent's own, or a home that was added.
@@ -12,11 +12,11 @@ pub(super) fn identify(
     agent: &str,
     folder: &Path,
     added: Option<&Home>,
-) -> (StoreId, Standing) {
+) -> (StoreId, Access) {
     let alias = added.map(|home| home.name.as_str());
     let is_read_only = added.is_some_and(|home| home.read_only);
-    let standing = if is_read_only { Standing::ReadOnly } else { Standing::Current };
-    (id_of(environment, agent, folder, None, alias), standing)
+    let access = if is_read_only { Access::ReadOnly } else { Access::Current };
+    (id_of(environment, agent, folder, None, alias), access)
 }
 
 pub(super) fn id_of(

@@ -147,7 +147,7 @@ pub trait Store: Resuming + Tracking + Send + Sync {
     /// The file or folder to name in a message.
     fn path(&self) -> &Path;
 
-    fn standing(&self) -> Standing;
+    fn access(&self) -> Access;
 
     /// The folders in which a change to the store shows.
     fn watched(&self) -> Vec<Watched>;
@@ -202,7 +202,7 @@ pub trait Store: Resuming + Tracking + Send + Sync {
     }
 }
 
-/// A short stay in a store, to read some sessions as they are now.
+/// An open store, from which sessions are read as they are now. It lasts for one operation.
 pub trait Reader {
     /// The session whose key has this id. `known` is how it was last listed. `None` means that it
     /// has surely gone: if it may be in a place that cannot be reached, that is an error.
@@ -243,8 +243,9 @@ pub trait Reader {
     }
 }
 
+/// What we may do with a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Access {
     Current,
     /// Listed only when asked for, and never changed.
     OtherProfile,

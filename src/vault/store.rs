@@ -16,8 +16,8 @@ use crate::session::{Action, Depth, Result, Session, SessionId, Stamp, StoreId, 
 use crate::store::compacting::Database;
 use crate::store::resuming::Offer;
 use crate::store::{
-    Finding, Known, Launch, Occupant, ProcessTable, Reader, Resuming, Scan, Sequel, SessionFolder,
-    Standing, Store, Tracking, Watched, Writer, require_files,
+    Access, Finding, Known, Launch, Occupant, ProcessTable, Reader, Resuming, Scan, Sequel,
+    SessionFolder, Store, Tracking, Watched, Writer, require_files,
 };
 
 /// So many changed sessions are looked up one by one, to see that none of them is new.
@@ -117,8 +117,8 @@ impl Store for WithVault {
         self.agent.path()
     }
 
-    fn standing(&self) -> Standing {
-        self.agent.standing()
+    fn access(&self) -> Access {
+        self.agent.access()
     }
 
     fn watched(&self) -> Vec<Watched> {

@@ -34,7 +34,7 @@ use unicode_normalization::UnicodeNormalization;
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
 use super::folder_names::slug;
-use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Watched, Writer, reach};
+use super::{Access, Agent, Finding, Known, Reader, Scan, Store, Watched, Writer, reach};
 use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId, Window};
 
 pub const AGENT: Agent = Agent {
@@ -98,8 +98,8 @@ impl Store for Claude {
         &self.0.path
     }
 
-    fn standing(&self) -> Standing {
-        self.0.standing
+    fn access(&self) -> Access {
+        self.0.access
     }
 
     fn watched(&self) -> Vec<Watched> {

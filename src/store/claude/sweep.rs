@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::facts::Facts;
 use crate::session::{DAY, Time, format};
 use crate::store::files::{self, Root};
-use crate::store::{Finding, Standing};
+use crate::store::{Access, Finding};
 
 const DEFAULT_DAYS: u32 = 30;
 const PERIOD: &str = "cleanupPeriodDays";
@@ -50,12 +50,12 @@ pub fn unread_settings(root: &Root) -> Vec<Finding> {
         let advice = Some("mend it; it may set another period for the sweep".into());
         Some(Finding { topic: "settings", text, advice })
     };
-    paths.filter(|_| root.standing != Standing::ReadOnly).filter_map(finding).collect()
+    paths.filter(|_| root.access != Access::ReadOnly).filter_map(finding).collect()
 }
 
 impl Sweep {
     pub fn of(root: &Root) -> Self {
-        if root.standing == Standing::ReadOnly {
+        if root.access == Access::ReadOnly {
             return Self { days: None, desktop_days: None, is_managed: false };
         }
         let mut settings: Vec<Value> =

@@ -7,7 +7,7 @@ use super::state::{StateDatabase, TABLES};
 use super::{ARCHIVE, Codex, SESSIONS, lines, rollout};
 use crate::session::{Error, Result, format};
 use crate::store::unknown::Unknown;
-use crate::store::{Finding, Standing, files, sqlite};
+use crate::store::{Access, Finding, files, sqlite};
 
 pub fn examine(store: &Codex) -> Vec<Finding> {
     let failed = |error: Error| {
@@ -15,7 +15,7 @@ pub fn examine(store: &Codex) -> Vec<Finding> {
         vec![Finding { topic: "format", text: error.message, advice: Some(advice) }]
     };
     let mut findings = format_findings(store).unwrap_or_else(failed);
-    if store.standing != Standing::ReadOnly {
+    if store.access != Access::ReadOnly {
         findings.extend(files::examine_access(&store.home.join(SESSIONS)));
     }
     let is_rollout = |name: &str| name.starts_with("rollout-") && name.ends_with(".jsonl");

@@ -48,8 +48,8 @@ use super::files::{self, FileState};
 use super::newer::{self, Newer};
 use super::resuming::argument;
 use super::{
-    Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, driver, identify, reach, sqlite,
+    Access, Agent, Finding, Known, Launch, Reader, Resuming, Scan, Store, Stores, Watched, Writer,
+    driver, identify, reach, sqlite,
 };
 use crate::disk;
 use crate::session::{
@@ -80,7 +80,7 @@ struct Codex {
     databases: PathBuf,
     /// The provider that a new thread gets.
     provider: String,
-    standing: Standing,
+    access: Access,
     environment: Environment,
 }
 
@@ -109,13 +109,13 @@ impl Codex {
         });
         let variable = environment.var("CODEX_SQLITE_HOME").filter(|_| added.is_none());
         let databases = configured.or_else(|| variable.map(|path| environment.expand(path)));
-        let (id, standing) = identify(environment, AGENT.name, &home, added);
+        let (id, access) = identify(environment, AGENT.name, &home, added);
         Self {
             id,
             databases: databases.unwrap_or_else(|| home.clone()),
             home,
             provider: config.model_provider.unwrap_or_else(|| "openai".into()),
-            standing,
+            access,
             environment: environment.clone(),
         }
     }
@@ -161,8 +161,8 @@ impl Store for Codex {
         &self.home
     }
 
-    fn standing(&self) -> Standing {
-        self.standing
+    fn access(&self) -> Access {
+        self.access
     }
 
     fn watched(&self) -> Vec<Watched> {

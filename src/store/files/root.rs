@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use super::entries;
 use crate::disk;
 use crate::session::{Environment, Error, Home, Result, Session, StoreId, Time};
-use crate::store::{Finding, Launch, Standing, Unpacked, Watched, identify, reach};
+use crate::store::{Access, Finding, Launch, Unpacked, Watched, identify, reach};
 
 #[derive(Clone)]
 pub struct Root {
     pub id: StoreId,
     pub path: PathBuf,
-    pub standing: Standing,
+    pub access: Access,
     pub environment: Environment,
 }
 
@@ -23,8 +23,8 @@ impl Root {
         path: PathBuf,
         added: Option<&Home>,
     ) -> Self {
-        let (id, standing) = identify(environment, agent, &path, added);
-        Self { id, path, standing, environment: environment.clone() }
+        let (id, access) = identify(environment, agent, &path, added);
+        Self { id, path, access, environment: environment.clone() }
     }
 
     pub fn of_copy(copy: &Unpacked) -> Self {
@@ -71,7 +71,7 @@ impl Root {
         if self.id.alias().is_some() || self.environment.var(variable).is_some() {
             launch.env.extend(home.map(|home| (variable.into(), home.display().to_string())));
         }
-        if self.standing == Standing::ReadOnly {
+        if self.access == Access::ReadOnly {
             launch.notes.push("the agent will write to that home, and may sweep it".into());
         }
         launch
@@ -84,7 +84,7 @@ impl Root {
 
     /// For `doctor`: what keeps the sessions below `sessions` from being changed.
     pub fn examine_access(&self, sessions: &str) -> Option<Finding> {
-        examine_access(&self.path.join(sessions)).filter(|_| self.standing != Standing::ReadOnly)
+        examine_access(&self.path.join(sessions)).filter(|_| self.access != Access::ReadOnly)
     }
 }
 

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
-use super::{Agent, Finding, Known, Reader, Scan, Standing, Store, Stores, Watched, Writer, reach};
+use super::{Access, Agent, Finding, Known, Reader, Scan, Store, Stores, Watched, Writer, reach};
 use crate::session::{Environment, Home, Result, Session, SessionId, Stamp, StoreId, Window};
 
 pub const AGENT: Agent = Agent {
@@ -95,8 +95,8 @@ impl Store for Gemini {
         &self.0.path
     }
 
-    fn standing(&self) -> Standing {
-        self.0.standing
+    fn access(&self) -> Access {
+        self.0.access
     }
 
     fn watched(&self) -> Vec<Watched> {

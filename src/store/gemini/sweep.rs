@@ -10,7 +10,7 @@ use super::{FOLDER, settings_folder};
 use crate::disk;
 use crate::session::{DAY, HOUR, Time, format};
 use crate::store::files::Root;
-use crate::store::{Finding, Standing};
+use crate::store::{Access, Finding};
 
 #[derive(Clone, Copy, Default)]
 pub struct Sweep {
@@ -31,7 +31,7 @@ impl Sweep {
         let span = |name, default| setting(name).map_or(Some(default), period);
         let (age, least) = (span("maxAge", DAY * 30), span("minRetention", DAY).unwrap_or(DAY));
         // Settings that make no sense turn the sweep off.
-        if root.standing == Standing::ReadOnly
+        if root.access == Access::ReadOnly
             || setting("enabled").is_some_and(|enabled| enabled == false)
             || age.is_none_or(|age| age < least)
         {

@@ -120,7 +120,7 @@ fn concrete(environment: &Environment, store: &dyn Store) -> Hermes {
         id: store.id().clone(),
         home: disk::folder_of(store.path()).into(),
         database: store.path().into(),
-        standing: store.standing(),
+        access: store.access(),
         environment: environment.clone(),
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{AGENT, configuration, home, installation};
 use crate::session::{Environment, Result};
-use crate::store::Standing;
+use crate::store::Access;
 use crate::store::connecting::{Connector, Hooks, Layout, NAME, Server, Setup, Syntax, words};
 use crate::store::hook::{Dialect, Event};
 
@@ -27,7 +27,7 @@ const HOOK: Dialect = Dialect {
 
 fn setup(environment: &Environment, profile: Option<&str>) -> Result<Setup> {
     let stores = home::find(environment, profile)?;
-    let current = stores.iter().find(|store| store.standing() == Standing::Current);
+    let current = stores.iter().find(|store| store.access() == Access::Current);
     let profile = current.and_then(|store| store.id().profile()).unwrap_or(home::DEFAULT_PROFILE);
     let folder = current.and_then(|store| store.path().parent());
     let folder = folder.map_or_else(|| home::root(environment), Into::into);

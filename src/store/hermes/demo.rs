@@ -12,7 +12,7 @@ use super::{AGENT, DATABASE, Hermes};
 use crate::session::{Environment, Result, Time};
 use crate::store::demo::{Demo, text};
 use crate::store::identity::id_of;
-use crate::store::{Standing, Store};
+use crate::store::{Access, Store};
 
 pub const DEMO: Demo = Demo { build, open };
 
@@ -33,7 +33,7 @@ const SETS: [&[&str]; 2] = [
 fn open(environment: &Environment, home: PathBuf) -> Arc<dyn Store> {
     let id = id_of(environment, AGENT.name, &home, Some(DEFAULT_PROFILE), None);
     let (database, environment) = (home.join(DATABASE), environment.clone());
-    Arc::new(Hermes { id, home, database, standing: Standing::Current, environment })
+    Arc::new(Hermes { id, home, database, access: Access::Current, environment })
 }
 
 fn build(home: &Path, now: Time) -> Result<()> {

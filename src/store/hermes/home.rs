@@ -7,7 +7,7 @@ use super::{AGENT, DATABASE, Hermes};
 use crate::disk;
 use crate::session::{Environment, Error, Home, Result, text};
 use crate::store::identity::id_of;
-use crate::store::{Standing, Store, Stores, identify, reach};
+use crate::store::{Access, Store, Stores, identify, reach};
 
 pub const DEFAULT_PROFILE: &str = "default";
 
@@ -60,9 +60,9 @@ fn profiles(root: &Path) -> Vec<String> {
 }
 
 pub fn added(environment: &Environment, added: &Home) -> Result<Arc<dyn Store>> {
-    let (id, standing) = identify(environment, AGENT.name, &added.path, Some(added));
+    let (id, access) = identify(environment, AGENT.name, &added.path, Some(added));
     let (home, database) = (added.path.clone(), added.path.join(DATABASE));
-    Ok(Arc::new(Hermes { id, home, database, standing, environment: environment.clone() }))
+    Ok(Arc::new(Hermes { id, home, database, access, environment: environment.clone() }))
 }
 
 /// The store of this profile, whether or not it is there.
@@ -74,8 +74,8 @@ pub fn own(environment: &Environment, profile: Option<&str>) -> Option<Arc<dyn S
         let root = root(environment);
         let home = if name == DEFAULT_PROFILE { root } else { root.join("profiles").join(name) };
         let id = id_of(environment, AGENT.name, &home, Some(name), None);
-        let (database, standing) = (home.join(DATABASE), Standing::Current);
-        Some(Arc::new(Hermes { id, home, database, standing, environment: environment.clone() }))
+        let (database, access) = (home.join(DATABASE), Access::Current);
+        Some(Arc::new(Hermes { id, home, database, access, environment: environment.clone() }))
     })
 }
 
@@ -108,14 +108,14 @@ pub fn find(environment: &Environment, asked: Option<&str>) -> Result<Stores> {
             _ => root.clone(),
         };
         let database = home.join(DATABASE);
-        let standing = if name == current { Standing::Current } else { Standing::OtherProfile };
+        let access = if name == current { Access::Current } else { Access::OtherProfile };
         // A missing store is reported if the user pointed at it, or another profile could be
         // mistaken for it. Any other is just unused.
-        let expected = standing == Standing::Current
-            && (chosen.is_some() || named.is_some() || names.len() > 1);
+        let expected =
+            access == Access::Current && (chosen.is_some() || named.is_some() || names.len() > 1);
         (expected || reach::may_exist(&database)).then(|| {
             let id = id_of(environment, AGENT.name, &home, Some(name), None);
-            Arc::new(Hermes { id, home, database, standing, environment: environment.clone() })
+            Arc::new(Hermes { id, home, database, access, environment: environment.clone() })
                 as Arc<dyn Store>
         })
     };

@@ -9,7 +9,7 @@ use super::{Database, Hermes, gateway, home, ledger};
 use crate::session::{Result, SessionId, Time, Window};
 use crate::store::process::{self, Process, Program};
 use crate::store::sqlite::{number, text};
-use crate::store::{Standing, files, rows};
+use crate::store::{Access, files, rows};
 
 pub const PROGRAM: Program = Program {
     names: &["hermes", "hermes-acp", "hermes_cli.main", "tui_gateway.entry", "acp_adapter.entry"],
@@ -79,7 +79,7 @@ pub fn on_store(mut process: Process, store: &Hermes) -> Option<Process> {
         // What names no profile was the value of some other flag.
         let stores = home::find(theirs, profile.as_deref()).or_else(|_| home::find(theirs, None));
         let stores = stores.ok()?;
-        Some(stores.iter().find(|it| it.standing() == Standing::Current)?.path().into())
+        Some(stores.iter().find(|it| it.access() == Access::Current)?.path().into())
     });
     (uses_it && !PROGRAM.is_other_command(&process.arguments)).then_some(process)
 }

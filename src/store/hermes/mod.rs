@@ -56,7 +56,7 @@ use rusqlite::Connection;
 pub use self::installation::version as installed_version;
 use self::schema::Schema;
 use super::{
-    Agent, Finding, Known, Reader, Refusal, Scan, Standing, Store, Watched, Writer, driver, newer,
+    Access, Agent, Finding, Known, Reader, Refusal, Scan, Store, Watched, Writer, driver, newer,
     sqlite,
 };
 use crate::session::{
@@ -83,7 +83,7 @@ struct Hermes {
     /// The profile's folder.
     home: PathBuf,
     database: PathBuf,
-    standing: Standing,
+    access: Access,
     environment: Environment,
 }
 
@@ -159,8 +159,8 @@ impl Store for Hermes {
         &self.database
     }
 
-    fn standing(&self) -> Standing {
-        self.standing
+    fn access(&self) -> Access {
+        self.access
     }
 
     fn watched(&self) -> Vec<Watched> {

@@ -27,8 +27,8 @@ use super::files::{self, FileWriter, Root};
 use super::secrets::Traces;
 use super::unpacked::Unpacking;
 use super::{
-    Agent, Finding, Known, Launch, Occupant, ProcessTable, Reader, Record, Resuming, Scan,
-    SessionFolder, Standing, Store, Stores, Tracking, Watched, Writer, reach, read_only,
+    Access, Agent, Finding, Known, Launch, Occupant, ProcessTable, Reader, Record, Resuming, Scan,
+    SessionFolder, Store, Stores, Tracking, Watched, Writer, reach, read_only,
 };
 use crate::disk;
 use crate::session::{
@@ -117,8 +117,8 @@ impl Store for Logs {
         &self.root.path
     }
 
-    fn standing(&self) -> Standing {
-        self.root.standing
+    fn access(&self) -> Access {
+        self.root.access
     }
 
     fn watched(&self) -> Vec<Watched> {

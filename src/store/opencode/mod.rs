@@ -30,8 +30,8 @@ use self::places::{DATABASE, data_folder, has_old_layout};
 use super::newer;
 use super::resuming::argument;
 use super::{
-    Agent, Finding, Known, Launch, Reader, Resuming, Scan, Standing, Store, Stores, Watched,
-    Writer, drift, driver, files, identify, reach, sqlite,
+    Access, Agent, Finding, Known, Launch, Reader, Resuming, Scan, Store, Stores, Watched, Writer,
+    drift, driver, files, identify, reach, sqlite,
 };
 use crate::session::{
     Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
@@ -63,7 +63,7 @@ struct OpenCode {
     id: StoreId,
     folder: PathBuf,
     database: PathBuf,
-    standing: Standing,
+    access: Access,
     environment: Environment,
 }
 
@@ -102,8 +102,8 @@ impl OpenCode {
         added: Option<&Home>,
     ) -> Self {
         let place = if database == folder.join(DATABASE) { folder } else { &database };
-        let (id, standing) = identify(environment, AGENT.name, place, added);
-        Self { id, folder: folder.into(), database, standing, environment: environment.clone() }
+        let (id, access) = identify(environment, AGENT.name, place, added);
+        Self { id, folder: folder.into(), database, access, environment: environment.clone() }
     }
 
     /// OpenCode on this store, with these arguments.
@@ -126,8 +126,8 @@ impl Store for OpenCode {
         &self.database
     }
 
-    fn standing(&self) -> Standing {
-        self.standing
+    fn access(&self) -> Access {
+        self.access
     }
 
     fn watched(&self) -> Vec<Watched> {

@@ -124,7 +124,7 @@ mod tests {
     use super::super::Hermes;
     use super::*;
     use crate::session::{Environment, StoreId, Time};
-    use crate::store::Standing;
+    use crate::store::Access;
 
     /// The address and key for the configured provider. Nothing is sent.
     fn route(yaml: &str, variables: &str) -> String {
@@ -137,7 +137,7 @@ mod tests {
         let store = Hermes {
             id: StoreId::default(),
             database: home.join("state.db"),
-            standing: Standing::Current,
+            access: Access::Current,
             environment: Environment::scratch(&home, Time(0)),
             home,
         };
