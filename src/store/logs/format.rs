@@ -14,7 +14,7 @@ use crate::session::{
 use crate::store::files::{Companion, Moving, RecordTypes, Root, SharedDatabase, SubAgentFile};
 use crate::store::rewriting::Rewrite;
 use crate::store::secrets::Traces;
-use crate::store::{Finding, Launch, Occupant, ProcessTable, Watched};
+use crate::store::{Launch, Occupant, ProcessTable, Watched};
 
 /// What is constant about an agent.
 pub struct Shape {
@@ -189,11 +189,6 @@ pub trait Format: Send + Sync {
 
     fn watched(&self, root: &Root) -> Vec<Watched> {
         root.watched(self.shape().folder)
-    }
-
-    /// What `doctor` should say beyond what it says of every such store.
-    fn examine(&self, _root: &Root) -> Vec<Finding> {
-        Vec::new()
     }
 
     /// A database in which each session also has rows. They go wherever its files go.

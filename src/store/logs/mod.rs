@@ -161,7 +161,6 @@ impl Store for Logs {
         findings.extend(shape.types.examine_files(logs.iter().map(|it| self.root.path.join(it))));
         findings.extend(files::examine_long_lines(&folder));
         findings.extend(self.format.shared_database().and_then(|it| it.examine(&self.root.path)));
-        findings.extend(self.format.examine(&self.root));
         findings
     }
 
