@@ -92,7 +92,9 @@ fn a_popup_closes_behind_the_jump() {
     let tmux = Tmux::start(&home);
     let (pane, mut client) = (open_kiln(&tmux), attach(&home, &tmux));
     let popup = format!("display-popup -E -w 130 -h 30 '{BINARY}; touch ~/closed'");
-    client.send("\x02:").wait_for(":").send(&popup).send("\r");
+    // One key, as tmux may drop what is typed while its command prompt opens.
+    tmux.run(&["bind-key", "-n", "C-g", &popup]);
+    client.send("\x07");
     client.wait_for("Kiln notes other:0.0").send("\r");
     wait_until_in_front(&tmux, &pane);
     wait_until("the popup to close", || home.join("closed").exists());
