@@ -12,7 +12,7 @@ use std::sync::Once;
 use rusqlite::ffi::{self, sqlite3_file, sqlite3_io_methods, sqlite3_vfs};
 use rusqlite::{Connection, FileControl};
 
-use crate::session::{Result, Stamp};
+use crate::session::{Fingerprint, Result};
 
 const NAME: &CStr = c"librarian-checksums";
 const PAGE_BYTES: usize = 8192;
@@ -40,7 +40,7 @@ pub fn make_room(connection: &Connection) -> Result<()> {
 
 /// The place counts too, so that a page which lands in another's place is noticed.
 fn checksum(page: &[u8], offset: i64) -> [u8; SUM_BYTES] {
-    Stamp::of(&(offset, &page[..PAGE_BYTES - SUM_BYTES])).0.to_le_bytes()
+    Fingerprint::of(&(offset, &page[..PAGE_BYTES - SUM_BYTES])).0.to_le_bytes()
 }
 
 fn is_sound(page: &[u8], offset: i64) -> bool {

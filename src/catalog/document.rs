@@ -6,7 +6,7 @@ use super::database::encode;
 use super::parts::{Ending, Gathered, Stretch};
 use super::text::Chunk;
 use super::{SessionNumber, labels};
-use crate::session::{Measure, Progress, Result, Session, Stamp};
+use crate::session::{Fingerprint, Measure, Progress, Result, Session};
 use crate::store::{PartReader, Reader};
 
 /// A long transcript is saved as it is read, after this much text or this many parts.
@@ -87,9 +87,9 @@ fn mark_unfinished(connection: &Connection, number: SessionNumber) -> Result<boo
     let found = connection.query_row(sql, [number.0], |row| row.get::<_, Option<Vec<u8>>>(0));
     let Some(measure) = found.optional()? else { return Ok(false) };
     let measure = measure.and_then(|bytes| postcard::from_bytes::<Measure>(&bytes).ok());
-    if let Some(measure) = measure.filter(|it| it.stamp != Stamp::default()) {
+    if let Some(measure) = measure.filter(|it| it.stamp != Fingerprint::default()) {
         connection.execute("UPDATE stores SET generation = generation + 1", [])?;
-        set_measure(connection, number, &Measure { stamp: Stamp::default(), ..measure })?;
+        set_measure(connection, number, &Measure { stamp: Fingerprint::default(), ..measure })?;
     }
     Ok(true)
 }

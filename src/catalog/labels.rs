@@ -6,10 +6,10 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use super::row::{COLUMNS, SessionNumber, decode};
 use crate::session::label::Label;
 use crate::session::label::twins::{self, Twin};
-use crate::session::{Result, Stamp, StoreId};
+use crate::session::{Fingerprint, Result, StoreId};
 
 pub(super) fn hash(name: &str) -> i64 {
-    Stamp::of(&name.to_lowercase()).0
+    Fingerprint::of(&name.to_lowercase()).0
 }
 
 /// Notes a session's label, or that it has none. If it has changed, the sessions that share the old

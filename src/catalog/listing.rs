@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::folders::Projects;
 use super::row::{COLUMNS, SessionNumber, decode};
 use super::{Catalog, labels, locked, text};
-use crate::session::{Key, Result, Session, SessionId, Stamp, StoreId};
+use crate::session::{Fingerprint, Key, Result, Session, SessionId, StoreId};
 
 #[derive(Clone, Default)]
 pub struct StoreListing {
@@ -37,7 +37,7 @@ pub struct Counts {
 #[derive(Clone, Default)]
 pub(super) struct StoreRow {
     pub number: i64,
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<Fingerprint>,
     pub memo: Vec<u8>,
     pub warnings: String,
     pub generation: i64,
@@ -171,7 +171,7 @@ impl StoreRow {
             ) = row.try_into()?;
             Ok(Self {
                 number,
-                stamp: stamp.map(Stamp),
+                stamp: stamp.map(Fingerprint),
                 memo,
                 warnings,
                 generation,

@@ -4,7 +4,7 @@ use rusqlite::OptionalExtension;
 use serde::{Deserialize, Serialize};
 
 use super::{Catalog, SessionNumber};
-use crate::session::{Error, ErrorKind, Result, Role, Stamp, Transcript};
+use crate::session::{Error, ErrorKind, Fingerprint, Result, Role, Transcript};
 
 /// How many three-word runs stand for one side of a conversation.
 const SAMPLED: usize = 8;
@@ -15,7 +15,7 @@ const MESSAGES: usize = 32;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MinHash {
     /// A hash of every folded message, command and path, in order.
-    pub said: Stamp,
+    pub said: Fingerprint,
     pub words: usize,
     pub tool_calls: usize,
     /// One for each of the first messages.
@@ -88,7 +88,7 @@ impl MinHash {
         if self.messages.len() < MESSAGES {
             self.messages.push(feature(mix(whole)));
         }
-        self.said = Stamp(mix(self.said.0.cast_unsigned() ^ whole).cast_signed());
+        self.said = Fingerprint(mix(self.said.0.cast_unsigned() ^ whole).cast_signed());
     }
 
     /// `calls` is the digest of the calls before these, and the new one is returned. It is kept
@@ -100,7 +100,7 @@ impl MinHash {
     }
 
     pub(super) fn finish(self, calls: u64) -> Self {
-        Self { said: Stamp(self.said.0 ^ calls.cast_signed()), ..self }
+        Self { said: Fingerprint(self.said.0 ^ calls.cast_signed()), ..self }
     }
 
     pub fn features(&self) -> impl Iterator<Item = Feature> {

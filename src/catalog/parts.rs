@@ -11,7 +11,7 @@ use super::text::{self, Chunk};
 use super::{Catalog, MinHash, SessionNumber};
 use crate::session::label::Label;
 use crate::session::{
-    Error, ErrorKind, Measure, MeasureDraft, Result, Session, Stamp, Summary, SummaryDraft,
+    Error, ErrorKind, Fingerprint, Measure, MeasureDraft, Result, Session, Summary, SummaryDraft,
 };
 use crate::store::{Bookmark, Checkpoint, Part};
 
@@ -65,8 +65,8 @@ impl Gathered {
         Ending { measure, summary, min_hash, label }
     }
 
-    fn stamp(&self) -> Stamp {
-        Stamp::of(&(self.chunks, self.end, self.min_hash.said, self.calls))
+    fn stamp(&self) -> Fingerprint {
+        Fingerprint::of(&(self.chunks, self.end, self.min_hash.said, self.calls))
     }
 }
 

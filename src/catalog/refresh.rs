@@ -8,7 +8,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::database::{self, encode};
 use super::listing::{self, StoreRow};
 use super::{Catalog, SessionNumber, StoreListing, folders, labels};
-use crate::session::{Result, Session, SessionId, Stamp, StoreId};
+use crate::session::{Fingerprint, Result, Session, SessionId, StoreId};
 use crate::store::{Known, Scan, Store};
 use crate::{disk, threads};
 
@@ -21,7 +21,7 @@ pub enum Extent {
 }
 
 /// Each row by its digest.
-type Rows = HashMap<Stamp, SessionNumber>;
+type Rows = HashMap<Fingerprint, SessionNumber>;
 
 /// The listing as a scan began.
 struct Before<'a> {
@@ -40,7 +40,7 @@ impl Before<'_> {
 }
 
 impl Known for Before<'_> {
-    fn has(&self, digest: Stamp) -> bool {
+    fn has(&self, digest: Fingerprint) -> bool {
         self.rows().as_ref().is_ok_and(|rows| rows.contains_key(&digest))
     }
 
@@ -119,8 +119,9 @@ impl Catalog {
 fn digests(connection: &Connection, store: &StoreRow) -> Result<Rows> {
     let sql = "SELECT digest, number FROM sessions WHERE store = ?";
     let mut select = connection.prepare_cached(sql)?;
-    let rows = select
-        .query_map([store.number], |row| Ok((Stamp(row.get(0)?), SessionNumber(row.get(1)?))));
+    let rows = select.query_map([store.number], |row| {
+        Ok((Fingerprint(row.get(0)?), SessionNumber(row.get(1)?)))
+    });
     Ok(rows?.collect::<Result<Vec<_>, _>>()?.into_iter().collect())
 }
 
@@ -129,20 +130,20 @@ struct Update {
     changed: Vec<Session>,
     /// The rows that the scan did not report as unchanged. Each has changed or gone.
     doubtful: Vec<SessionNumber>,
-    stamp: Option<Stamp>,
+    stamp: Option<Fingerprint>,
     memo: Vec<u8>,
     warnings: Vec<String>,
 }
 
 impl Update {
-    fn of(mut rows: Rows, scan: Scan, stamp: Option<Stamp>) -> Self {
+    fn of(mut rows: Rows, scan: Scan, stamp: Option<Fingerprint>) -> Self {
         let Scan { sessions: mut changed, unchanged, warnings, memo } = scan;
         unchanged.iter().for_each(|digest| _ = rows.remove(digest));
         changed.retain_mut(|session| {
-            if session.digest != Stamp::default() {
+            if session.digest != Fingerprint::default() {
                 return true;
             }
-            session.digest = Stamp::of(&(&session.key.id, encode(session).ok()));
+            session.digest = Fingerprint::of(&(&session.key.id, encode(session).ok()));
             rows.remove(&session.digest).is_none()
         });
         // The newest get the lowest numbers, so that the top of the list lies together in the file.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::session::{Error, ErrorKind, Key, Result, Session, Stamp, StoreId};
+use crate::session::{Error, ErrorKind, Fingerprint, Key, Result, Session, StoreId};
 
 /// What [`decode`] reads.
 pub(super) const COLUMNS: &str = "number, id, listing, measure, digest, distinct_label";
@@ -18,7 +18,7 @@ pub(super) fn decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Result<Session
 fn try_decode(row: &rusqlite::Row<'_>, store: &StoreId) -> Option<Session> {
     let mut session: Session = postcard::from_bytes(row.get_ref(2).ok()?.as_blob().ok()?).ok()?;
     session.key = Key { store: store.clone(), id: row.get_ref(1).ok()?.as_str().ok()?.into() };
-    session.digest = Stamp(row.get(4).ok()?);
+    session.digest = Fingerprint(row.get(4).ok()?);
     if let Some(measure) = row.get_ref(3).ok()?.as_blob_or_null().ok()? {
         session.measure = Some(postcard::from_bytes(measure).ok()?);
     }

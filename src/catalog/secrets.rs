@@ -6,14 +6,14 @@ use rusqlite::TransactionBehavior;
 use serde::{Deserialize, Serialize};
 
 use super::{Catalog, SessionNumber, database};
-use crate::session::{Result, Stamp};
+use crate::session::{Fingerprint, Result};
 use crate::store::secrets::Found;
 
 /// Stored by position: raise the catalog's version when a field or a rule changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scanned {
     /// A fingerprint of the session, and of the key that the secrets' ids were made with.
-    pub stamp: Stamp,
+    pub stamp: Fingerprint,
     pub secrets: Vec<Found>,
     /// Its title without them, if that has any.
     pub title: Option<String>,

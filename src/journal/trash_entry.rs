@@ -10,7 +10,7 @@ use super::log::StepId;
 use super::{Journal, to_json};
 use crate::session::secrets::{MASK, is_redaction_of};
 use crate::session::{
-    Depth, Error, Measure, Result, Segment, Session, Stamp, ToolCall, Transcript, words,
+    Depth, Error, Fingerprint, Measure, Result, Segment, Session, ToolCall, Transcript, words,
 };
 use crate::store::Reader;
 
@@ -88,9 +88,9 @@ impl<'a> Texts<&'a str> {
         self
     }
 
-    pub fn hashed(&self) -> Texts<Stamp> {
+    pub fn hashed(&self) -> Texts<Fingerprint> {
         let [said, tools, undone] = [&self.said, &self.tools, &self.undone]
-            .map(|texts| texts.iter().map(Stamp::of).collect());
+            .map(|texts| texts.iter().map(Fingerprint::of).collect());
         Texts { said, tools, undone }
     }
 

@@ -11,7 +11,7 @@ use super::{CopyKind, Library, Selector, Trashed};
 use crate::disk;
 use crate::handoff::Written;
 use crate::journal::{Forgetting, StepId};
-use crate::session::{Error, Key, Result, Session, Stamp};
+use crate::session::{Error, Fingerprint, Key, Result, Session};
 
 /// What emptying the trash would do.
 pub struct Emptying {
@@ -31,7 +31,7 @@ pub struct Emptying {
 
 impl Emptying {
     /// Changes whenever something else would be forgotten.
-    pub fn digest(&self) -> Stamp {
+    pub fn digest(&self) -> Fingerprint {
         let Forgetting { erased, unmarked, .. } = &self.forgetting;
         let copy = |Trashed { session, stored, kind, .. }: &'_ Trashed| {
             let key = &session.key;
@@ -39,7 +39,7 @@ impl Emptying {
         };
         let redactions: Vec<_> = self.erasure.steps.iter().map(|step| step.id).collect();
         let files: Vec<_> = self.files.iter().map(|file| &file.path).collect();
-        Stamp::of(&(
+        Fingerprint::of(&(
             self.copies.iter().map(copy).collect::<Vec<_>>(),
             files,
             redactions,

@@ -12,7 +12,7 @@ use super::vault::wording;
 use super::{Library, Query, tally};
 use crate::disk::bytes_under;
 use crate::meaning::MODEL_NAME;
-use crate::session::{Action, Error, Result, Session, Stamp, format};
+use crate::session::{Action, Error, Fingerprint, Result, Session, format};
 pub use crate::store::Finding;
 use crate::store::{self, Access, Store};
 
@@ -118,11 +118,11 @@ fn stores(library: &Library) -> Vec<Section> {
 
 struct Listed<'a> {
     sessions: &'a [Arc<Session>],
-    by_digest: HashMap<Stamp, &'a Session>,
+    by_digest: HashMap<Fingerprint, &'a Session>,
 }
 
 impl store::Known for Listed<'_> {
-    fn has(&self, digest: Stamp) -> bool {
+    fn has(&self, digest: Fingerprint) -> bool {
         self.by_digest.contains_key(&digest)
     }
 

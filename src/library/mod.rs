@@ -67,7 +67,7 @@ pub use crate::plan::{ChangeCells, ChangeFilter, ChangeGroup, Edited, Why, short
 pub use crate::plan::{Commit, DryRun, Force, Preview, Report, Row, Selection, Staged, tally};
 use crate::plan::{PlanFile, Planner, Windows};
 pub use crate::search::{Hit, How, Match, OutOfView, Query, Results, Sort};
-use crate::session::{Environment, Error, Result, Stamp, StoreId, Time};
+use crate::session::{Environment, Error, Fingerprint, Result, StoreId, Time};
 pub use crate::store::Launch;
 use crate::store::{self, Access, Store, Stores};
 use crate::vault::Vault;
@@ -205,12 +205,12 @@ impl Library {
 
     /// Notes what a dry run showed, so that a yes in a later run is a yes to that alone.
     pub fn note_preview(&self, of: Preview, shown: &impl std::hash::Hash) {
-        self.plan.note_preview(of, Stamp::of(shown));
+        self.plan.note_preview(of, Fingerprint::of(shown));
     }
 
     /// Refuses if a dry run came before this yes, and showed something else.
     pub fn answer_preview(&self, of: Preview, meant: &impl std::hash::Hash) -> Result<()> {
-        self.plan.answer_preview(of, Stamp::of(meant))
+        self.plan.answer_preview(of, Fingerprint::of(meant))
     }
 
     fn current(&self) -> impl Iterator<Item = &dyn Store> {

@@ -11,7 +11,7 @@ use super::{Library, Query, Sort};
 use crate::catalog::Scanned;
 use crate::search::View;
 use crate::session::secrets::{self, Redactor};
-use crate::session::{Error, Key, Progress, Result, Session, Stamp, format};
+use crate::session::{Error, Fingerprint, Key, Progress, Result, Session, format};
 use crate::store::Store;
 use crate::store::secrets::{Found, Keyring, Scanner};
 use crate::threads;
@@ -172,7 +172,8 @@ impl Library {
         let numbers: Vec<_> =
             view.get_all(sessions).into_iter().map(|it| it.map(|(_, number)| number)).collect();
         let key_stamp = keyring.stamp();
-        let stamp = |session: &Session| Stamp::of(&(key_stamp, session.stamp, &session.title));
+        let stamp =
+            |session: &Session| Fingerprint::of(&(key_stamp, session.stamp, &session.title));
         let remembered = |(session, number): (&Arc<Session>, &Option<_>)| {
             known.remove(number.as_ref()?).filter(|it| it.stamp == stamp(session)).map(Ok)
         };
@@ -220,7 +221,7 @@ fn scan_one(
     store: &dyn Store,
     scanner: &mut Result<Scanner<'_>>,
     session: &Session,
-    stamp: Stamp,
+    stamp: Fingerprint,
 ) -> Result<Scanned> {
     let scanner = scanner.as_mut().map_err(|error| unreadable(store, error.clone()))?;
     let found = scanner.scan(session)?;

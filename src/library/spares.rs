@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::{CopyKind, Library, Trashed, locked};
 use crate::journal::{self, StepId, Texts};
 use crate::search::View;
-use crate::session::{Depth, Key, Result, Session, SessionId, Stamp};
+use crate::session::{Depth, Fingerprint, Key, Result, Session, SessionId};
 
 /// Spare copies, each with the state of the session that was found to hold all of it.
-pub(super) type Proven = HashSet<(StepId, Stamp)>;
+pub(super) type Proven = HashSet<(StepId, Fingerprint)>;
 
 /// The keys of all that a copy holds. Its segments and parts may once have been sessions too.
 pub(super) fn keys_held(session: &Session) -> impl Iterator<Item = Key> {

@@ -7,7 +7,7 @@ use rten::ThreadPool;
 
 use super::Meaning;
 use super::model::Model;
-use super::passages::{Fingerprint, Passage};
+use super::passages::{Passage, PassageHash};
 use super::vector::Vector;
 use crate::session::{Progress, Result, Session};
 use crate::system;
@@ -46,11 +46,11 @@ impl<'a> Embedder<'a> {
         progress: &Progress,
     ) -> Result<()> {
         let vectors = &self.meaning.vectors;
-        let current: HashSet<Fingerprint> = all.iter().map(|passage| passage.fingerprint).collect();
+        let current: HashSet<PassageHash> = all.iter().map(|passage| passage.fingerprint).collect();
         let known = vectors.read(Some(&session.key), |record| {
             Some(record.passages().map(|(fingerprint, _)| fingerprint).collect())
         });
-        let mut known: HashSet<Fingerprint> = known?.pop().unwrap_or_default();
+        let mut known: HashSet<PassageHash> = known?.pop().unwrap_or_default();
         let mut lacking = (wanted.into_iter())
             .filter(|passage| known.insert(passage.fingerprint))
             .take_while(|_| !progress.is_cancelled());

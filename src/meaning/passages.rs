@@ -13,12 +13,12 @@ const LONG_ENOUGH: usize = 250;
 
 /// A hash of a passage's text, which tells it from the others of its session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Fingerprint(pub [u8; 4]);
+pub struct PassageHash(pub [u8; 4]);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Passage {
     pub text: String,
-    pub fingerprint: Fingerprint,
+    pub fingerprint: PassageHash,
     /// The message that gave most of it, and which of its bytes. A title has none.
     pub main_part: Option<(usize, Range<usize>)>,
 }
@@ -46,7 +46,7 @@ impl Builder {
 
     fn finish(&mut self) -> Option<Passage> {
         let Self { text, main_part } = mem::take(self);
-        let fingerprint = Fingerprint(*blake3::hash(text.as_bytes()).as_bytes().first_chunk()?);
+        let fingerprint = PassageHash(*blake3::hash(text.as_bytes()).as_bytes().first_chunk()?);
         (!text.trim().is_empty()).then_some(Passage { text, fingerprint, main_part })
     }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
-use super::passages::Fingerprint;
+use super::passages::PassageHash;
 use super::vector::{BYTES, Signs};
 use crate::disk;
-use crate::session::{Error, ErrorKind, Key, Result, Session, Stamp, StoreId};
+use crate::session::{Error, ErrorKind, Fingerprint, Key, Result, Session, StoreId};
 
 /// Raise this when the table, the model or the form of a vector changes.
 const VERSION: i64 = 1;
@@ -30,7 +30,7 @@ pub struct KeyHash {
 pub struct Record<'a> {
     pub key: KeyHash,
     /// The session's stamp, if all its passages were embedded.
-    stamp: Option<Stamp>,
+    stamp: Option<Fingerprint>,
     passages: &'a [u8],
 }
 
@@ -39,15 +39,15 @@ pub struct Vectors {
     pub path: PathBuf,
 }
 
-/// Unlike a `Stamp`, it is the same in every release.
+/// Unlike a `Fingerprint`, it is the same in every release.
 fn hash(text: &str) -> i64 {
     let hash = blake3::hash(text.as_bytes());
     i64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
 }
 
 /// Changes whenever the session's passages may have.
-pub fn stamp_of(session: &Session) -> Stamp {
-    Stamp::of(&(session.stamp, &session.title))
+pub fn stamp_of(session: &Session) -> Fingerprint {
+    Fingerprint::of(&(session.stamp, &session.title))
 }
 
 impl KeyHash {
@@ -57,9 +57,9 @@ impl KeyHash {
 }
 
 impl Record<'_> {
-    pub fn passages(&self) -> impl Iterator<Item = (Fingerprint, &Signs)> {
+    pub fn passages(&self) -> impl Iterator<Item = (PassageHash, &Signs)> {
         self.passages.as_chunks::<PASSAGE_BYTES>().0.iter().filter_map(|passage| {
-            Some((Fingerprint(*passage.first_chunk()?), passage.last_chunk()?))
+            Some((PassageHash(*passage.first_chunk()?), passage.last_chunk()?))
         })
     }
 
@@ -83,12 +83,12 @@ impl Vectors {
     }
 
     /// Every session that has a record, with its stamp if all its passages were embedded.
-    pub fn stamps(&self) -> Result<HashMap<KeyHash, Option<Stamp>>> {
+    pub fn stamps(&self) -> Result<HashMap<KeyHash, Option<Fingerprint>>> {
         self.with(|connection| {
             let mut statement = connection.prepare("SELECT store, session, stamp FROM sessions")?;
             let rows = statement.query_map([], |row| {
                 let key = KeyHash { store: row.get(0)?, session: row.get(1)? };
-                Ok((key, row.get::<_, Option<i64>>(2)?.map(Stamp)))
+                Ok((key, row.get::<_, Option<i64>>(2)?.map(Fingerprint)))
             })?;
             rows.collect()
         })
@@ -109,7 +109,7 @@ impl Vectors {
             let rows = statement.query_map([], |row| {
                 Ok(read(Record {
                     key: KeyHash { store: row.get(0)?, session: row.get(1)? },
-                    stamp: row.get::<_, Option<i64>>(2)?.map(Stamp),
+                    stamp: row.get::<_, Option<i64>>(2)?.map(Fingerprint),
                     passages: row.get_ref(3)?.as_blob()?,
                 }))
             })?;
@@ -121,8 +121,8 @@ impl Vectors {
     pub fn save(
         &self,
         session: &Session,
-        current: &HashSet<Fingerprint>,
-        new: &[(Fingerprint, Signs)],
+        current: &HashSet<PassageHash>,
+        new: &[(PassageHash, Signs)],
     ) -> Result<()> {
         let key = KeyHash::of(&session.key);
         self.with(|connection| {
@@ -236,8 +236,8 @@ mod tests {
     }
 
     fn save(vectors: &Vectors, session: &Session, current: &[u8], new: &[u8]) {
-        let current = current.iter().map(|&it| Fingerprint([it; 4])).collect();
-        let new: Vec<_> = new.iter().map(|&it| (Fingerprint([it; 4]), [it; BYTES])).collect();
+        let current = current.iter().map(|&it| PassageHash([it; 4])).collect();
+        let new: Vec<_> = new.iter().map(|&it| (PassageHash([it; 4]), [it; BYTES])).collect();
         vectors.save(session, &current, &new).unwrap();
     }
 

@@ -2,7 +2,7 @@
 
 use super::report::{Commit, Row};
 use crate::journal::{Backend, Status, Step};
-use crate::session::{Action, Change, Error, Session, Stamp, StoreId};
+use crate::session::{Action, Change, Error, Fingerprint, Session, StoreId};
 
 /// Whether deletes go ahead on sessions that are only perhaps open. It belongs to one dry run and
 /// its commit, and is never written into the plan's rows.
@@ -31,7 +31,7 @@ pub(super) struct Item {
     /// The step that it takes back.
     pub reverses: Option<Step>,
     /// A fingerprint of the session's state. A commit applies the row only if it still matches.
-    pub state: Option<Stamp>,
+    pub state: Option<Fingerprint>,
     pub backend: Backend,
     /// As its store has it.
     pub session: Option<Session>,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::rows::{Layout, Plan, Preview, VERSION};
 use crate::disk;
-use crate::session::{Error, Result, Stamp};
+use crate::session::{Error, Fingerprint, Result};
 
 const MOST_CHANGES: usize = 250_000;
 const MOST_BYTES: u64 = 512 * 1024 * 1024;
@@ -30,12 +30,12 @@ impl PlanFile {
     }
 
     /// Notes what a dry run showed. A damaged plan must not stand in the way of an undo.
-    pub fn note_preview(&self, of: Preview, shown: Stamp) {
+    pub fn note_preview(&self, of: Preview, shown: Fingerprint) {
         let _ = self.edit_some(|_| false, |plan| Ok(plan.notes.previews.insert(of, shown)));
     }
 
     /// Refuses if a dry run came before this yes, and showed something else.
-    pub fn answer_preview(&self, of: Preview, meant: Stamp) -> Result<()> {
+    pub fn answer_preview(&self, of: Preview, meant: Fingerprint) -> Result<()> {
         match self.read().ok().and_then(|plan| plan.notes.previews.get(&of).copied()) {
             Some(shown) if shown != meant => {
                 Err(Error::refused("that is no longer what the last dry run showed")

@@ -8,7 +8,7 @@ use super::vaulted::backend_for_vaulted;
 use super::{Planner, about};
 use crate::journal::{Backend, Marks, Status, Trashed};
 use crate::session::{
-    Action, Change, Depth, Error, Key, Liveness, Progress, Result, Session, SessionId, Stamp,
+    Action, Change, Depth, Error, Fingerprint, Key, Liveness, Progress, Result, Session, SessionId,
     format,
 };
 use crate::store::{self, Reader, Refusal, Request, Store, Writer};
@@ -238,8 +238,8 @@ impl Planner<'_> {
                 None => Vec::new(),
             };
         let with_others =
-            |own| others.iter().fold(own, |all, other| Stamp::of(&(all, other.stamp)));
-        let state = Stamp::of(&match action {
+            |own| others.iter().fold(own, |all, other| Fingerprint::of(&(all, other.stamp)));
+        let state = Fingerprint::of(&match action {
             Action::Delete
             | Action::Offload
             | Action::Move { .. }
@@ -251,8 +251,8 @@ impl Planner<'_> {
                 (None, stored.as_ref().and_then(|session| session.title.as_ref()))
             }
             Action::Restore { .. } => match &item.staged.vault {
-                Some(from) => (Some(Stamp::of(from)), None),
-                None => (item.staged.copy.map(|copy| Stamp(copy.0)), None),
+                Some(from) => (Some(Fingerprint::of(from)), None),
+                None => (item.staged.copy.map(|copy| Fingerprint(copy.0)), None),
             },
             Action::Archive
             | Action::Unarchive

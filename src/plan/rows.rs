@@ -9,7 +9,7 @@ use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::session::{Action, Author, Change, Kind, RowId, Stamp};
+use crate::session::{Action, Author, Change, Fingerprint, Kind, RowId};
 
 pub const VERSION: u32 = 2;
 
@@ -31,7 +31,7 @@ pub(super) struct Notes {
     pub shown: Option<Shown>,
     /// What the last dry run of an undo, or of emptying the trash, showed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub previews: BTreeMap<Preview, Stamp>,
+    pub previews: BTreeMap<Preview, Fingerprint>,
     /// The newest commit at the time of that dry run of an undo.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undo_previewed_at: Option<i64>,
@@ -40,9 +40,9 @@ pub(super) struct Notes {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shown {
     /// Of the changes.
-    pub digest: Stamp,
+    pub digest: Fingerprint,
     /// For each change in the order of a commit, its session's state if it was ready.
-    pub states: Vec<Option<Stamp>>,
+    pub states: Vec<Option<Fingerprint>>,
     /// The dry run forced its deletes.
     #[serde(default)]
     pub forced: bool,
@@ -93,7 +93,7 @@ impl Plan {
             last_row: RowId,
             shown: Option<Shown>,
             #[serde(default)]
-            previews: BTreeMap<Preview, Stamp>,
+            previews: BTreeMap<Preview, Fingerprint>,
             undo_previewed_at: Option<i64>,
         }
         let File { version, changes, last_row, shown, previews, undo_previewed_at } =

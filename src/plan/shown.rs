@@ -4,7 +4,7 @@ use super::review::Detail;
 use super::rows::{Preview, Shown};
 use super::{DryRun, Force, Planner};
 use crate::journal::{CommitNumber, Status};
-use crate::session::{Change, Error, Result, Stamp};
+use crate::session::{Change, Error, Fingerprint, Result};
 use crate::store::Refusal;
 
 const AGAIN: &str = "run `librarian commit --dry-run`, read it, and then commit";
@@ -76,7 +76,7 @@ impl Planner<'_> {
             |_| false,
             |plan| {
                 plan.notes.undo_previewed_at = newest;
-                Ok(plan.notes.previews.insert(Preview::Undo, Stamp::of(&target)))
+                Ok(plan.notes.previews.insert(Preview::Undo, Fingerprint::of(&target)))
             },
         );
         Ok(())
@@ -88,13 +88,13 @@ impl Planner<'_> {
         if previewed_at != self.journal.newest_commit()?.map(|number| number.0) {
             return Ok(());
         }
-        self.file.answer_preview(Preview::Undo, Stamp::of(&target))
+        self.file.answer_preview(Preview::Undo, Fingerprint::of(&target))
     }
 }
 
 /// A fingerprint of all rows. What version 2 added is left out, so that a dry run of a plan of
 /// version 1 still counts. The copy that a restore names is part of its state.
-fn digest(dry_run: &DryRun) -> Stamp {
+fn digest(dry_run: &DryRun) -> Fingerprint {
     let rows = dry_run.items.iter().map(|item| {
         let Change {
             key,
@@ -118,5 +118,5 @@ fn digest(dry_run: &DryRun) -> Stamp {
             (key, action, id, title, label, reason, author, keeper, keeper_id, force),
         )
     });
-    Stamp::of(&rows.collect::<Vec<_>>())
+    Fingerprint::of(&rows.collect::<Vec<_>>())
 }

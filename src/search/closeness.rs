@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::passage::Spot;
 use super::query::Query;
-use crate::meaning::passages::{self, Fingerprint};
+use crate::meaning::passages::{self, PassageHash};
 use crate::session::{Result, Transcript};
 
 /// The standard error of a cosine that is estimated from signs.
@@ -16,7 +16,7 @@ const VERY_CLOSE: f32 = 0.5;
 #[derive(Clone, Copy)]
 pub struct Closeness {
     pub cosine: f32,
-    pub passage: Fingerprint,
+    pub passage: PassageHash,
     /// How many passages were compared.
     pub among: usize,
 }
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn the_best_of_many_passages_must_be_closer_than_the_best_of_a_few() {
         let merit =
-            |cosine, among| Closeness { cosine, passage: Fingerprint([0; 4]), among }.merit();
+            |cosine, among| Closeness { cosine, passage: PassageHash([0; 4]), among }.merit();
         assert!(merit(0.45, 3) > merit(0.5, 3_000));
         assert!(merit(0.45, 3) < merit(0.6, 3_000));
     }

@@ -8,7 +8,7 @@ use super::filter::{Filter, SessionState};
 use super::query_text::{Place, Quoting, Text};
 use super::topic::Topic;
 use crate::catalog::Phrase;
-use crate::meaning::passages::Fingerprint;
+use crate::meaning::passages::PassageHash;
 use crate::session::{Environment, Error, Key, Result, Session, Time, Transcript, text};
 use crate::store::AGENTS;
 
@@ -34,7 +34,7 @@ pub struct Query {
     /// What the results are ranked by, if it is by relevance. A search fills it in.
     pub(super) topic: Option<Arc<Topic>>,
     /// The passages that ranked its hits by meaning, with their cosines. A search fills these in too.
-    pub(super) close_passages: Arc<foldhash::HashMap<Fingerprint, f32>>,
+    pub(super) close_passages: Arc<foldhash::HashMap<PassageHash, f32>>,
 }
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use super::query::Query;
 use super::query_text::{Place, Text};
 use super::results::{Hit, Match};
 use crate::catalog::{Field, Phrase};
-use crate::session::{Result, Stamp};
+use crate::session::{Fingerprint, Result};
 
 /// With more matches than this the words are too common for their places to tell much, and
 /// looking those up would be felt while typing.
@@ -133,7 +133,7 @@ impl<'a> Ranker<'a> {
             };
         }
         let briefs = self.search.view.briefs();
-        let here = Stamp::of(&Some(self.search.environment.cwd.as_os_str()));
+        let here = Fingerprint::of(&Some(self.search.environment.cwd.as_os_str()));
         let now = self.search.environment.now();
         ranked.sort_by_cached_key(|&(at, matched, score)| {
             // Among equal matches, a session of this folder counts as half its age.

@@ -12,7 +12,7 @@ use super::scope::Scope;
 use super::topic::{self, Topic};
 use super::weighing::Located;
 use crate::catalog::Term;
-use crate::session::{DAY, Result, Stamp};
+use crate::session::{DAY, Fingerprint, Result};
 
 /// What is added to the score of a text, which is at most 1: for a title that has every term, for
 /// one that has every word as typed, and for a session that was active just now.
@@ -86,7 +86,7 @@ impl Search<'_> {
         let (whole, passage) = (top(|own| own.whole), top(|own| own.passage));
         let total = topic.terms.iter().map(|(_, weight)| weight).sum::<f32>().max(f32::EPSILON);
         let (briefs, now) = (self.view.briefs(), self.environment.now());
-        let here = Stamp::of(&Some(self.environment.cwd.as_os_str()));
+        let here = Fingerprint::of(&Some(self.environment.cwd.as_os_str()));
         let candidate = |(at, own): (usize, &Evidence)| {
             // A session of this folder counts as half its age.
             let days = now.since(briefs[at].last_active).div_duration_f32(DAY)

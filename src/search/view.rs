@@ -10,7 +10,7 @@ use super::trashed::TrashedTexts;
 use crate::catalog::{Catalog, Field, Phrase, Postings, SessionNumber, StoreListing, Term};
 use crate::journal::{Marks, StepId};
 use crate::panes::{self, Open};
-use crate::session::{Error, Key, Result, Session, SessionId, Stamp, StoreId, Time, words};
+use crate::session::{Error, Fingerprint, Key, Result, Session, SessionId, StoreId, Time, words};
 use crate::store::Access;
 
 const REMEMBERED_PHRASES: usize = 64;
@@ -49,7 +49,7 @@ pub struct View {
 /// sessions themselves.
 pub(super) struct Brief {
     pub last_active: Time,
-    pub cwd: Stamp,
+    pub cwd: Fingerprint,
     pub archived: bool,
     pub hidden: bool,
     pub hidden_by_source: bool,
@@ -65,7 +65,7 @@ pub struct Titles {
     text: String,
     /// Where each starts, and where the last ends.
     starts: Vec<usize>,
-    words: OnceLock<HashSet<Stamp>>,
+    words: OnceLock<HashSet<Fingerprint>>,
 }
 
 impl Layer {
@@ -233,7 +233,7 @@ impl View {
     pub(super) fn briefs(&self) -> &[Brief] {
         let brief = |session: &Arc<Session>| Brief {
             last_active: session.last_active,
-            cwd: Stamp::of(&session.cwd.as_ref().map(|cwd| cwd.as_os_str())),
+            cwd: Fingerprint::of(&session.cwd.as_ref().map(|cwd| cwd.as_os_str())),
             archived: session.archived,
             hidden: session.hidden,
             hidden_by_source: session.hidden_by_source,
@@ -336,8 +336,8 @@ impl Titles {
 
     pub fn has_word(&self, word: &str) -> bool {
         self.words
-            .get_or_init(|| self.text.split_whitespace().map(Stamp::of).collect())
-            .contains(&Stamp::of(word))
+            .get_or_init(|| self.text.split_whitespace().map(Fingerprint::of).collect())
+            .contains(&Fingerprint::of(word))
     }
 
     pub fn containing(&self, needle: &str) -> Vec<bool> {

@@ -168,11 +168,11 @@ impl fmt::Display for Key {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CopyId(pub i64);
 
-/// A digest of some state, only ever compared with another.
+/// A hash of some state. It is compared with an earlier one, to tell whether that has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stamp(pub i64);
+pub struct Fingerprint(pub i64);
 
-impl Stamp {
+impl Fingerprint {
     pub fn of(state: &(impl Hash + ?Sized)) -> Self {
         // A new release of this hasher may differ. That costs one rereading, or one more dry run.
         Self(foldhash::quality::FixedState::default().hash_one(state).cast_signed())

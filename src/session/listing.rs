@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::label::{self, Label};
 use super::{
-    Action, CopyId, DAY, Error, FolderMap, Key, Measure, MeasureDraft, OpenIn, Project, Repository,
-    Result, SessionId, Stamp, SummaryDraft, Time, Transcript, Vaulted, format,
+    Action, CopyId, DAY, Error, Fingerprint, FolderMap, Key, Measure, MeasureDraft, OpenIn,
+    Project, Repository, Result, SessionId, SummaryDraft, Time, Transcript, Vaulted, format,
 };
 
 /// Without a firm sign, a session this recently active counts as live.
@@ -61,7 +61,7 @@ pub struct Session {
     /// When the agent's own sweep may delete it.
     pub expires_at: Option<Time>,
     /// Changes whenever the transcript may have.
-    pub stamp: Stamp,
+    pub stamp: Fingerprint,
     /// The store's own note of where the session lies.
     pub locator: String,
     /// Another session in its store has the same id, so only their keys tell them apart.
@@ -72,7 +72,7 @@ pub struct Session {
     /// Of its id and what it was listed from, so that a scan can say that it has not changed
     /// without building it. If the store sets none, the catalog does.
     #[serde(skip)]
-    pub digest: Stamp,
+    pub digest: Fingerprint,
 
     // The rest is laid over what the store said.
     /// Absent until the transcript has been read.
@@ -214,8 +214,8 @@ impl Session {
     }
 
     /// The stamp of what the catalog keeps, which includes a label only while it needs one.
-    pub fn text_stamp(&self) -> Stamp {
-        Stamp(self.stamp.0 ^ i64::from(self.needs_label()))
+    pub fn text_stamp(&self) -> Fingerprint {
+        Fingerprint(self.stamp.0 ^ i64::from(self.needs_label()))
     }
 
     pub fn is_partly_read(&self) -> bool {

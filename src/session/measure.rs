@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Role, Stamp, Transcript, restart};
+use super::{Fingerprint, Role, Transcript, restart};
 
 /// What reading a transcript adds to the listing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Measure {
     /// The session's stamp when it was read.
-    pub stamp: Stamp,
+    pub stamp: Fingerprint,
     pub messages: usize,
     pub bytes: u64,
     /// It holds nothing but the exchange that acknowledges parking.

@@ -33,7 +33,7 @@ pub use change::{Action, Author, Change, RowId};
 pub use environment::Environment;
 pub use error::{Error, ErrorKind, Result};
 pub use history::History;
-pub use key::{CopyId, Key, PROFILE_LINK, SessionId, Stamp, StoreId};
+pub use key::{CopyId, Fingerprint, Key, PROFILE_LINK, SessionId, StoreId};
 pub use listing::{Liveness, Segment, Session, TitleOrigin};
 pub use measure::{Measure, MeasureDraft};
 pub use pane::{Activity, OpenIn, Pane};

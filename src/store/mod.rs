@@ -58,7 +58,7 @@ pub use unpacked::{Unpacked, own_store};
 pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
 
 use crate::session::{
-    Depth, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Transcript, Window,
+    Depth, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Transcript, Window,
 };
 
 /// Every agent, in the order in which they are preferred.
@@ -153,7 +153,7 @@ pub trait Store: Resuming + Tracking + Send + Sync {
     fn watched(&self) -> Vec<Watched>;
 
     /// A stamp of the whole store from file metadata, if that can be trusted to change with it.
-    fn stamp(&self) -> Option<Stamp>;
+    fn stamp(&self) -> Option<Fingerprint>;
 
     fn scan(&self, known: &dyn Known) -> Result<Scan>;
 
@@ -275,7 +275,7 @@ pub struct Watched {
 /// The last listing, so that a scan need not read what has not changed.
 pub trait Known: Sync {
     /// Whether it has a session with this digest.
-    fn has(&self, digest: Stamp) -> bool;
+    fn has(&self, digest: Fingerprint) -> bool;
 
     /// Whether it surely has a session with this id in its key, other than from the vault.
     fn has_in_store(&self, _id: &SessionId) -> bool {
@@ -296,7 +296,7 @@ pub trait Known: Sync {
 pub struct Scan {
     pub sessions: Vec<Session>,
     /// The digests of known sessions that have not changed.
-    pub unchanged: Vec<Stamp>,
+    pub unchanged: Vec<Fingerprint>,
     /// One for each record that could not be read.
     pub warnings: Vec<String>,
     /// A note for the next scan.

@@ -11,7 +11,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ffi};
 
 use crate::disk;
-use crate::session::{Error, Result, Stamp};
+use crate::session::{Error, Fingerprint, Result};
 
 const READ_PATIENCE: Duration = Duration::from_secs(2);
 const WRITE_PATIENCE: Duration = Duration::from_secs(5);
@@ -144,7 +144,7 @@ pub fn beside(path: &Path, suffix: &str) -> PathBuf {
 }
 
 /// A stamp of the database and its log, from metadata alone: opening either would drop our locks.
-pub fn stamp(path: &Path) -> Option<Stamp> {
+pub fn stamp(path: &Path) -> Option<Fingerprint> {
     // A reader leaves an empty log behind, which is no change.
     let log = beside(path, "-wal").metadata().ok().filter(|log| log.len() > 0);
     let mut state = Vec::new();
@@ -157,7 +157,7 @@ pub fn stamp(path: &Path) -> Option<Stamp> {
         }
         state.push((file.ino(), file.len(), modified));
     }
-    Some(Stamp::of(&state))
+    Some(Fingerprint::of(&state))
 }
 
 /// Runs `read` on one snapshot of the database.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::identical::Fingerprint;
+use super::identical::Contents;
 use super::likeness::{Likeness, Wording};
 use super::proposer::{Fate, Proposer, proposal};
 use super::{Kind, Rules, candidates, group_runs};
@@ -80,7 +80,7 @@ impl Search<'_, '_> {
         if group.len() < 2 {
             return Ok(());
         }
-        let mut firsts: HashMap<blake3::Hash, (usize, Fingerprint)> = HashMap::new();
+        let mut firsts: HashMap<blake3::Hash, (usize, Contents)> = HashMap::new();
         let mut unmatched = Vec::new();
         for (done, &at) in group.iter().enumerate() {
             self.proposer.step(
@@ -90,7 +90,7 @@ impl Search<'_, '_> {
             )?;
             let Some(transcript) = self.proposer.read(at, Depth::Everything) else { continue };
             self.hold(at, &transcript);
-            let (ours, session) = (Fingerprint::of(&transcript), self.proposer.session(at));
+            let (ours, session) = (Contents::of(&transcript), self.proposer.session(at));
             let Some((keeper, theirs)) = firsts.get(&ours.digest) else {
                 firsts.insert(ours.digest, (at, ours));
                 unmatched.push(at);
@@ -213,7 +213,7 @@ pub fn against(
     (keeper, theirs): (&Session, &Transcript),
     library: &[Arc<Session>],
 ) -> Change {
-    let (our_print, their_print) = (Fingerprint::of(ours), Fingerprint::of(theirs));
+    let (our_print, their_print) = (Contents::of(ours), Contents::of(theirs));
     if our_print.digest == their_print.digest {
         let own = our_print.own(session, &their_print, keeper);
         return exact(session, keeper, own.or_else(|| Forks::new(library).own(session)));

@@ -7,7 +7,7 @@ use crate::session::{Dropped, Session, Transcript, words};
 const SLACK_BYTES: u64 = 16;
 
 /// A transcript that was read whole, reduced to what proves it the same as another.
-pub struct Fingerprint {
+pub struct Contents {
     /// Of every message, tool argument, tool result and sub-agent, byte for byte.
     pub digest: blake3::Hash,
     unseen: Option<&'static str>,
@@ -15,7 +15,7 @@ pub struct Fingerprint {
     records: u64,
 }
 
-impl Fingerprint {
+impl Contents {
     pub fn of(transcript: &Transcript) -> Self {
         let mut hasher = blake3::Hasher::new();
         absorb(transcript, &mut hasher);

@@ -8,7 +8,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::vocabulary;
 use crate::session::prose::vocabulary::is_minor;
-use crate::session::{Role, Stamp, Time, Transcript, words};
+use crate::session::{Fingerprint, Role, Time, Transcript, words};
 
 /// The share of its words, in percent, that a session must have in common with its keeper.
 const ALIKE: usize = 85;
@@ -25,14 +25,14 @@ const DISTINCTIVE: usize = 12;
 /// A transcript as folded words.
 pub struct Wording {
     turns: Vec<Turn>,
-    tool_calls: HashSet<Stamp>,
+    tool_calls: HashSet<Fingerprint>,
     /// When the first message was sent.
     pub opened: Option<Time>,
 }
 
 struct Turn {
     role: Role,
-    exact: Stamp,
+    exact: Fingerprint,
     words: Vec<CompactString>,
     /// In step with `words`: a number, a name, part of a path, or a negation.
     facts: Vec<bool>,
@@ -59,7 +59,7 @@ impl Wording {
         let calls = transcript.tool_calls.iter().filter(|call| !call.name.is_empty());
         Self {
             turns: transcript.messages.iter().map(|m| Turn::new(m.role, &m.text)).collect(),
-            tool_calls: calls.map(|c| Stamp::of(&(&c.name, &c.command, &c.paths))).collect(),
+            tool_calls: calls.map(|c| Fingerprint::of(&(&c.name, &c.command, &c.paths))).collect(),
             opened: transcript.messages.first().and_then(|message| message.time),
         }
     }
@@ -118,7 +118,7 @@ impl Turn {
             words.push(word.into());
             ControlFlow::Continue(())
         });
-        Self { role, exact: Stamp::of(text), words, facts }
+        Self { role, exact: Fingerprint::of(text), words, facts }
     }
 
     /// Nothing if the two differ in substance.

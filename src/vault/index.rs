@@ -13,7 +13,9 @@ use serde::de::DeserializeOwned;
 use super::format::pack::Header;
 use super::format::{Copy, FileKind, Hash, Line, MachineId, VaultFile, Withdrawal};
 use crate::disk;
-use crate::session::{Error, ErrorKind, Lineage, Result, Session, SessionId, Stamp, StoreId, Time};
+use crate::session::{
+    Error, ErrorKind, Fingerprint, Lineage, Result, Session, SessionId, StoreId, Time,
+};
 
 const VERSION: i64 = 1;
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -48,7 +50,7 @@ pub struct Index {
 #[derive(Clone, Default)]
 pub struct FolderState {
     /// A fingerprint of the files' names and sizes.
-    pub files: Option<Stamp>,
+    pub files: Option<Fingerprint>,
     /// Changes whenever other sessions may be only in the vault.
     pub generation: i64,
     /// Each store that a machine has kept sessions of.
@@ -150,7 +152,7 @@ impl Tables<'_> {
 
     pub fn state(&self) -> Result<FolderState> {
         let state = |row: &rusqlite::Row<'_>| {
-            let files = row.get::<_, Option<i64>>(0)?.map(Stamp);
+            let files = row.get::<_, Option<i64>>(0)?.map(Fingerprint);
             Ok(FolderState { files, generation: row.get(1)?, stores: parsed(row, 2)? })
         };
         self.rows("SELECT files, generation, stores FROM state", [], state)?

@@ -10,13 +10,13 @@ use super::format::{MachineId, WithdrawalState};
 use super::index::Indexed;
 use crate::journal::Texts;
 use crate::session::{
-    Depth, Dropped, Error, Key, Lineage, Result, Session, Stamp, Time, Transcript, Withdrawn,
+    Depth, Dropped, Error, Fingerprint, Key, Lineage, Result, Session, Time, Transcript, Withdrawn,
 };
 
 /// Enough of a transcript to tell whether another has all of it.
 #[derive(Serialize, Deserialize)]
 pub struct TextHashes {
-    texts: Texts<Stamp>,
+    texts: Texts<Fingerprint>,
     unreadable: usize,
     bytes: u64,
 }
@@ -47,9 +47,9 @@ impl Hidden {
 }
 
 /// Changes whenever the session's copy should.
-pub fn state_of(session: &Session) -> Stamp {
+pub fn state_of(session: &Session) -> Fingerprint {
     let Session { stamp, id, title, archived, pinned, cwd, .. } = session;
-    Stamp::of(&(stamp, id, title, archived, pinned, cwd))
+    Fingerprint::of(&(stamp, id, title, archived, pinned, cwd))
 }
 
 pub fn hashes_of(transcript: &Transcript) -> TextHashes {

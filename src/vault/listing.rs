@@ -8,7 +8,8 @@ use super::Opened;
 use super::index::Indexed;
 use super::lineages::{Head, Hidden, TextHashes, state_of};
 use crate::session::{
-    FolderMap, Key, Lineage, Result, Session, SessionId, Stamp, StoreId, Vaulted, format, text,
+    Fingerprint, FolderMap, Key, Lineage, Result, Session, SessionId, StoreId, Vaulted, format,
+    text,
 };
 
 /// How many sessions a warning names.
@@ -69,7 +70,7 @@ impl Opened<'_> {
         // A chain whose first segments were swept lives on under the id of its last.
         for row in listing.sessions.iter_mut().filter(|row| present.contains_key(&row.id)) {
             (row.id, row.earlier) = (row.key.id.clone(), Vec::new());
-            row.digest = Stamp::of(&row.digest);
+            row.digest = Fingerprint::of(&row.digest);
         }
         if !behind.is_empty() {
             let names = behind.iter().take(NAMED).map(|it| self.name_of(it));
@@ -162,7 +163,7 @@ impl Opened<'_> {
             for_pin: copy.for_pin,
         }));
         let place = (&session.key.id, &session.cwd);
-        session.digest = Stamp::of(&(place, it.machine, copy.number, &copy.lineage));
+        session.digest = Fingerprint::of(&(place, it.machine, copy.number, &copy.lineage));
         Ok(session)
     }
 

@@ -7,7 +7,7 @@ use super::chunks::{Chunks, Lookup, if_whole};
 use super::format::{FileKind, Line, VaultFile, pack, read_log};
 use super::index::{FolderState, Tables};
 use crate::disk;
-use crate::session::{Error, Result, Stamp};
+use crate::session::{Error, Fingerprint, Result};
 
 /// Who may have changed the folder since the last look.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ impl Opened<'_> {
     pub(super) fn look(&self, changes: Changes) -> Result<FolderState> {
         self.folder.require_reach()?;
         let state = self.index.read(|tables| tables.state())?;
-        let state = match state.files == Some(Stamp::of(&self.folder.files()?)) {
+        let state = match state.files == Some(Fingerprint::of(&self.folder.files()?)) {
             true => state,
             false => self.index.write(|tables| self.take_in(tables, changes))?,
         };
@@ -56,7 +56,7 @@ impl Opened<'_> {
             tables.forget_notes()?;
         }
         self.check_copies(tables)?;
-        state.files = Some(Stamp::of(&files));
+        state.files = Some(Fingerprint::of(&files));
         state.generation += i64::from(matters);
         tables.set_state(&state).map(|()| state)
     }

@@ -44,7 +44,7 @@ use self::store::WithVault;
 pub use self::unpacking::scratch_folder;
 pub use self::verifying::Verification;
 use crate::journal::Journal;
-use crate::session::{Environment, Error, Result, Stamp, StoreId};
+use crate::session::{Environment, Error, Fingerprint, Result, StoreId};
 use crate::store::Stores;
 
 pub struct Vault {
@@ -65,7 +65,7 @@ struct Seen {
     /// For each store that copies were made of, the one here that they belong to.
     places: HashMap<(MachineId, String), Option<StoreId>>,
     /// With the fingerprint under which it was read.
-    hidden: Option<(Option<Stamp>, Arc<Hidden>)>,
+    hidden: Option<(Option<Fingerprint>, Arc<Hidden>)>,
 }
 
 /// A vault that this machine has. Its folder may be out of reach.
@@ -147,12 +147,12 @@ impl Vault {
     }
 
     /// Changes whenever other sessions may be only in the vault. `None` if there is no vault.
-    fn fingerprint(&self) -> Result<Option<Stamp>> {
+    fn fingerprint(&self) -> Result<Option<Fingerprint>> {
         let seen = self.seen.lock();
         let generation =
             seen.membership.as_ref().map_err(Clone::clone)?.as_ref().map(|_| seen.state.generation);
         drop(seen);
-        generation.map(|it| Ok(Stamp::of(&(it, self.journal.generation()?)))).transpose()
+        generation.map(|it| Ok(Fingerprint::of(&(it, self.journal.generation()?)))).transpose()
     }
 
     fn note_state(&self, state: &FolderState) {

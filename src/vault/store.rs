@@ -12,7 +12,9 @@ use super::Vault;
 use super::lineages::hashes_of;
 use super::missing::MissingWriter;
 use super::reader::VaultReader;
-use crate::session::{Action, Depth, Result, Session, SessionId, Stamp, StoreId, Time, Window};
+use crate::session::{
+    Action, Depth, Fingerprint, Result, Session, SessionId, StoreId, Time, Window,
+};
 use crate::store::compacting::Database;
 use crate::store::resuming::Offer;
 use crate::store::{
@@ -34,9 +36,9 @@ pub struct WithVault {
 #[derive(Default, Serialize, Deserialize)]
 struct Memo {
     /// The vault's fingerprint when the other fields were worked out.
-    fingerprint: Option<Stamp>,
+    fingerprint: Option<Fingerprint>,
     in_store: usize,
-    vaulted: Vec<Stamp>,
+    vaulted: Vec<Fingerprint>,
     warnings: Vec<String>,
 }
 
@@ -49,7 +51,7 @@ struct KnownInStore<'a> {
 }
 
 impl Known for KnownInStore<'_> {
-    fn has(&self, digest: Stamp) -> bool {
+    fn has(&self, digest: Fingerprint) -> bool {
         self.all.has(digest)
     }
 
@@ -82,7 +84,7 @@ impl WithVault {
         known: &KnownInStore<'_>,
         memo: &mut Memo,
     ) -> Result<()> {
-        let unchanged: HashSet<Stamp> = scan.unchanged.iter().copied().collect();
+        let unchanged: HashSet<Fingerprint> = scan.unchanged.iter().copied().collect();
         let before = if unchanged.is_empty() { &[] } else { known.sessions() };
         let before = before.iter().map(|it| &**it).filter(|it| unchanged.contains(&it.digest));
         let mut present = HashMap::new();
@@ -125,9 +127,9 @@ impl Store for WithVault {
         self.agent.watched()
     }
 
-    fn stamp(&self) -> Option<Stamp> {
-        let own = self.present().map_or(Some(Stamp::default()), Store::stamp)?;
-        Some(Stamp::of(&(own, self.vault.fingerprint().ok()?)))
+    fn stamp(&self) -> Option<Fingerprint> {
+        let own = self.present().map_or(Some(Fingerprint::default()), Store::stamp)?;
+        Some(Fingerprint::of(&(own, self.vault.fingerprint().ok()?)))
     }
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {

@@ -1,6 +1,6 @@
 //! A transcript is folded and cut into chunks, so that a new message in a long session costs one.
 
-use crate::session::{Role, Stamp, Transcript, stems, words};
+use crate::session::{Fingerprint, Role, Transcript, stems, words};
 
 const CHUNK_BYTES: usize = 128 * 1024;
 
@@ -22,8 +22,8 @@ impl Chunk {
         self.0.iter().map(String::len).sum()
     }
 
-    pub fn stamp(&self) -> Stamp {
-        Stamp::of(self)
+    pub fn stamp(&self) -> Fingerprint {
+        Fingerprint::of(self)
     }
 
     /// Returns the text, folded.

@@ -23,7 +23,7 @@ use self::volume::{ChunkId, Volume, VolumeBuilder};
 use self::volumes::VolumeId;
 pub use self::volumes::{FULL, purge};
 use super::SessionNumber;
-use crate::session::{Result, Stamp};
+use crate::session::{Fingerprint, Result};
 
 /// The text of some sessions on its way into the index.
 #[derive(Default)]
@@ -36,7 +36,7 @@ pub struct TextBatch {
 
 enum Text {
     /// Its chunks, which have these stamps, are in the builder.
-    InBuilder(Vec<Stamp>),
+    InBuilder(Vec<Fingerprint>),
     /// Its chunks from this number on. The index may have most of them already.
     Held(usize, Vec<Chunk>),
 }
@@ -124,7 +124,7 @@ impl Outdated {
         connection: &Connection,
         session: SessionNumber,
         first: usize,
-        stamps: &[Stamp],
+        stamps: &[Fingerprint],
     ) -> Result<HashSet<usize>> {
         let sql = "SELECT chunk, stamp, volume FROM chunks WHERE session = ? AND chunk >= ?";
         let mut select = connection.prepare_cached(sql)?;
@@ -132,7 +132,7 @@ impl Outdated {
         let mut kept = HashSet::new();
         for (at, stamp, volume) in old.collect::<Result<Vec<(u32, i64, i64)>, _>>()? {
             let chunk = at as usize;
-            if stamps.get(chunk - first) == Some(&Stamp(stamp)) {
+            if stamps.get(chunk - first) == Some(&Fingerprint(stamp)) {
                 kept.insert(chunk);
             } else {
                 self.0.entry(VolumeId(volume)).or_default().insert(ChunkId { session, chunk });

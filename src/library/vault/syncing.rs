@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::catalog::Version;
 use crate::disk;
 use crate::library::{Library, Query, Sort};
-use crate::session::{Error, Key, Progress, Result, Session, Stamp};
+use crate::session::{Error, Fingerprint, Key, Progress, Result, Session};
 use crate::store::Store;
 
 /// Between two batches, so that a commit which waits for the lock gets it.
@@ -26,7 +26,7 @@ pub struct Synced {
 }
 
 /// Where a store's last sync ended, and what it left out then.
-type Bookmark = (Version, Stamp);
+type Bookmark = (Version, Fingerprint);
 
 /// The sessions that the configuration keeps out of the vault.
 pub(in crate::library) struct LeftOut<'a> {
@@ -40,10 +40,10 @@ impl LeftOut<'_> {
         self.matches.contains(&session.key) || session.cwd.as_ref().is_some_and(is_below)
     }
 
-    fn fingerprint(&self) -> Stamp {
+    fn fingerprint(&self) -> Fingerprint {
         let mut keys: Vec<_> = self.matches.iter().map(Key::to_string).collect();
         keys.sort();
-        Stamp::of(&(self.folders, keys))
+        Fingerprint::of(&(self.folders, keys))
     }
 }
 

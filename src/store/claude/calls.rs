@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::record::{Block, Blocks};
 use super::typed;
 use crate::session::text::strings_in;
-use crate::session::{CallStatus, Depth, Fact, Stamp, Time, ToolCall, ToolKind};
+use crate::session::{CallStatus, Depth, Fact, Fingerprint, Time, ToolCall, ToolKind};
 use crate::store::files::Content;
 use crate::store::tools::{self, diff};
 
@@ -18,11 +18,11 @@ use crate::store::tools::{self, diff};
 pub struct Calls {
     /// In the file's order. A place is empty once its call has been taken.
     all: Vec<Option<ToolCall>>,
-    by_id: HashMap<Stamp, usize>,
+    by_id: HashMap<Fingerprint, usize>,
     /// Those of the current reply that have no result yet.
-    awaited: HashSet<Stamp>,
+    awaited: HashSet<Fingerprint>,
     /// The call that started each sub-agent, by the sub-agent's id.
-    starters: HashMap<String, Stamp>,
+    starters: HashMap<String, Fingerprint>,
 }
 
 /// What a record tells of a result beside the text for the model.
@@ -57,7 +57,7 @@ impl Calls {
     /// Returns the call's place.
     pub fn start(&mut self, block: &Block<'_>, time: Option<Time>, depth: Depth) -> usize {
         let name = block.name.as_deref().unwrap_or_default();
-        let id = Stamp::of(block.id.as_deref().unwrap_or_default());
+        let id = Fingerprint::of(block.id.as_deref().unwrap_or_default());
         let arguments = block.input.map(|raw| tools::parse_arguments(raw.get()));
         let mut call =
             tools::start(name, kind_of(name), arguments.unwrap_or_default(), time, depth);
@@ -77,7 +77,7 @@ impl Calls {
     /// The place of a new call with no name, if the call that has this id is not known.
     pub fn stand_in(&mut self, id: &str, time: Option<Time>) -> Option<usize> {
         let next = self.all.len();
-        (*self.by_id.entry(Stamp::of(id)).or_insert(next) == next).then(|| {
+        (*self.by_id.entry(Fingerprint::of(id)).or_insert(next) == next).then(|| {
             self.all.push(Some(ToolCall { time, ..ToolCall::default() }));
             next
         })
@@ -91,7 +91,7 @@ impl Calls {
         details: Option<&RawValue>,
         depth: Depth,
     ) -> Option<String> {
-        let id = Stamp::of(id);
+        let id = Fingerprint::of(id);
         self.awaited.remove(&id);
         let call = self.all[*self.by_id.get(&id)?].as_mut()?;
         let output = || block.content.and_then(text_of).unwrap_or_default();
@@ -133,7 +133,7 @@ impl Calls {
     }
 
     pub fn note_starter(&mut self, agent: &str, call: &str) {
-        self.starters.insert(agent.into(), Stamp::of(call));
+        self.starters.insert(agent.into(), Fingerprint::of(call));
     }
 
     /// The place of the call that started this sub-agent.

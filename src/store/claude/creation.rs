@@ -12,7 +12,7 @@ use super::record::Record;
 use super::transcript::{self, Step};
 use super::{LONGEST_SLUG, locator, project_of, slug, typed};
 use crate::session::{
-    Action, Change, Error, Message, Result, Role, Session, SessionId, Stamp, Time, format,
+    Action, Change, Error, Fingerprint, Message, Result, Role, Session, SessionId, Time, format,
 };
 use crate::store::files::{self, Draft, FindOriginal, Keep, Root};
 use crate::store::operation::Creation;
@@ -117,7 +117,7 @@ fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Res
     }
     let fill = move |out: &mut dyn Write| {
         // Each record to copy, with whether its parent may be stale and the prompts queued after it.
-        let (mut wanted, mut leaf) = (HashMap::<Stamp, (bool, Vec<Message>)>::new(), None);
+        let (mut wanted, mut leaf) = (HashMap::<Fingerprint, (bool, Vec<Message>)>::new(), None);
         for step in outline {
             match (step, leaf.and_then(|id| wanted.get_mut(&id))) {
                 (Step::Record { id, may_be_stale, .. }, _) => {
@@ -135,12 +135,13 @@ fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Res
             let Some(uuid) = record.uuid.as_deref().filter(|_| written.is_ok()) else {
                 return true;
             };
-            if let Some((may_be_stale, queued)) = wanted.remove(&Stamp::of(uuid)) {
+            if let Some((may_be_stale, queued)) = wanted.remove(&Fingerprint::of(uuid)) {
                 let mut line = adopt(line, &from, &ending.id, uuid);
                 // Claude Code stops at a gap that our reading passes over.
                 if let Some((parent, last)) = record.parent_uuid.as_deref().zip(last.as_deref())
                     && (may_be_stale
-                        || !(copied.contains(parent) || wanted.contains_key(&Stamp::of(parent))))
+                        || !(copied.contains(parent)
+                            || wanted.contains_key(&Fingerprint::of(parent))))
                 {
                     line = line.replacen(&json!(parent).to_string(), &json!(last).to_string(), 1);
                 }
@@ -153,7 +154,7 @@ fn fork(root: &Root, source: &Session, at: Option<usize>, ending: Ending) -> Res
             true
         })?;
         written?;
-        let is_leaf = |uuid: &&String| leaf == Some(Stamp::of(&***uuid));
+        let is_leaf = |uuid: &&String| leaf == Some(Fingerprint::of(&***uuid));
         ending.write(copied.iter().find(is_leaf).cloned(), out)
     };
     Ok(Draft { path, notes: vec![format::count(carried, "message")], fill: Box::new(fill) })

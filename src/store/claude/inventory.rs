@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::PROJECTS;
-use crate::session::{Error, Result, SessionId, Stamp, Time};
+use crate::session::{Error, Fingerprint, Result, SessionId, Time};
 use crate::store::files::{self, FileState, Keep, Root};
 
 /// How far into an old sub-agent's file its owner is named, at most.
@@ -36,13 +36,13 @@ pub type Places = HashMap<SessionId, Vec<Place>>;
 type OwnerOf<'a> = dyn Fn(&SessionId) -> Option<SessionId> + Sync + 'a;
 
 /// The digest of a session that is known to be just this, in this one place.
-type Recognise<'a> = dyn Fn(&SessionId, &Place) -> Option<Stamp> + Sync + 'a;
+type Recognise<'a> = dyn Fn(&SessionId, &Place) -> Option<Fingerprint> + Sync + 'a;
 
 /// The files in the project folders, known by their names and times alone.
 #[derive(Default)]
 pub struct Inventory {
     /// The digests of the sessions that were recognised.
-    pub unchanged: Vec<Stamp>,
+    pub unchanged: Vec<Fingerprint>,
     /// Of the others.
     pub places: Places,
     /// The folders and files that could not be looked at.
@@ -57,7 +57,7 @@ impl Inventory {
     pub fn of(root: &Root, owner_of: &OwnerOf<'_>, recognise: &Recognise<'_>) -> Result<Self> {
         let folder = root.path.join(PROJECTS);
         let sift = |(id, place): (SessionId, Place)| match recognise(&id, &place) {
-            Some(digest) => Either::Left((Stamp::of(&id), digest)),
+            Some(digest) => Either::Left((Fingerprint::of(&id), digest)),
             None => Either::Right((id, place)),
         };
         let look = |name: String| {
@@ -88,7 +88,7 @@ impl Inventory {
             }
         }
         // A session that has just got a second place needs its first one too.
-        let others: HashSet<Stamp> = inventory.places.keys().map(Stamp::of).collect();
+        let others: HashSet<Fingerprint> = inventory.places.keys().map(Fingerprint::of).collect();
         if recognised.iter().any(|(id, _)| others.contains(id)) {
             return Self::of(root, owner_of, &|_, _| None);
         }

@@ -15,7 +15,7 @@ use super::locator::{file_in, file_of, projects_of};
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, parts, record};
 use crate::session::{
-    Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp, TitleOrigin, Transcript,
+    Depth, Error, ErrorKind, Fingerprint, Key, Result, Session, SessionId, TitleOrigin, Transcript,
 };
 use crate::store::capture::Capture;
 use crate::store::files::{
@@ -58,7 +58,7 @@ struct Found<'a> {
     /// The file to read, and then its copies.
     places: &'a [Place],
     subs: Vec<SubAgentFile>,
-    stamp: Stamp,
+    stamp: Fingerprint,
 }
 
 impl<'a> Setting<'a> {
@@ -92,16 +92,20 @@ impl<'a> Setting<'a> {
     }
 
     /// A digest of all the files of an id, in any order.
-    fn digest(&self, id: &SessionId, places: &[Place]) -> Stamp {
+    fn digest(&self, id: &SessionId, places: &[Place]) -> Fingerprint {
         let each = places.chunks(1).filter_map(|place| Found::at(self, id, place));
-        Stamp(each.fold(0, |sum, found| sum.wrapping_add(found.digest().0)))
+        Fingerprint(each.fold(0, |sum, found| sum.wrapping_add(found.digest().0)))
     }
 }
 
 /// The digests of the `count` sessions of one id. Each depends on `all` its files, since a change to
 /// one can part it from its copy.
-fn digests(all: Stamp, count: usize, keys: Option<Stamp>) -> impl Iterator<Item = Stamp> {
-    (0..count).map(move |at| keys.map_or(all, |keys| Stamp::of(&(all, keys, at, count))))
+fn digests(
+    all: Fingerprint,
+    count: usize,
+    keys: Option<Fingerprint>,
+) -> impl Iterator<Item = Fingerprint> {
+    (0..count).map(move |at| keys.map_or(all, |keys| Fingerprint::of(&(all, keys, at, count))))
 }
 
 impl<'a> Found<'a> {
@@ -114,14 +118,15 @@ impl<'a> Found<'a> {
         let marks = [TITLE_FILE, ARCHIVE_FILE]
             .map(|name| FileState::at(&side.as_ref()?.join(name)).ok().flatten());
         let states = places.iter().map(|place| place.state).chain(subs.iter().map(|sub| sub.state));
-        let stamp = states.fold(Stamp::of(&marks), |stamp, state| Stamp::of(&(stamp, state)));
+        let stamp =
+            states.fold(Fingerprint::of(&marks), |stamp, state| Fingerprint::of(&(stamp, state)));
         Some(Self { setting, id, places, subs, stamp })
     }
 
-    fn digest(&self) -> Stamp {
-        let own = Stamp::of(&(self.id, self.stamp, &self.setting.sweep));
-        let own = self.subs.iter().fold(own, |digest, sub| Stamp::of(&(digest, &sub.id)));
-        self.places.iter().fold(own, |digest, place| Stamp::of(&(digest, &place.project)))
+    fn digest(&self) -> Fingerprint {
+        let own = Fingerprint::of(&(self.id, self.stamp, &self.setting.sweep));
+        let own = self.subs.iter().fold(own, |digest, sub| Fingerprint::of(&(digest, &sub.id)));
+        self.places.iter().fold(own, |digest, place| Fingerprint::of(&(digest, &place.project)))
     }
 
     /// Reads on from where `known` stopped, if it can.
@@ -206,7 +211,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
         match setting.sessions(id, places, plain) {
             Ok(sessions) => {
                 // Keys that were given out just now have no stamp yet, so the next scan looks again.
-                let keys = keys.or((sessions.len() > 1).then(Stamp::default));
+                let keys = keys.or((sessions.len() > 1).then(Fingerprint::default));
                 let digests = digests(all, sessions.len(), keys);
                 let numbered = sessions.into_iter().zip(digests);
                 scan.sessions

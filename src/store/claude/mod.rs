@@ -35,7 +35,7 @@ use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
 use super::folder_names::slug;
 use super::{Access, Agent, Finding, Known, Reader, Scan, Store, Watched, Writer, reach};
-use crate::session::{Environment, Result, Session, SessionId, Stamp, StoreId, Window};
+use crate::session::{Environment, Fingerprint, Result, Session, SessionId, StoreId, Window};
 
 pub const AGENT: Agent = Agent {
     name: "claude",
@@ -119,7 +119,7 @@ impl Store for Claude {
             .collect()
     }
 
-    fn stamp(&self) -> Option<Stamp> {
+    fn stamp(&self) -> Option<Fingerprint> {
         // No folder's time tells that a file in it has grown.
         None
     }

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::record::Record;
 use crate::disk;
-use crate::session::Stamp;
+use crate::session::Fingerprint;
 use crate::store::files::{self, Keep, Next};
 
 /// No model replies this soon, so the reply was copied into the file.
@@ -48,14 +48,14 @@ fn last_held(file: &Path, claims: &[Claim]) -> Option<usize> {
 }
 
 /// A digest of it, and whether it was written at once with the first prompt.
-fn first_reply(file: &Path) -> Option<(Stamp, bool)> {
+fn first_reply(file: &Path) -> Option<(Fingerprint, bool)> {
     let (mut started, mut first) = (None, None);
     read(file, |line| {
         let record = Record::<&RawValue>::parse(line)?;
         started = started.or(record.time());
         let said = record.message.as_ref().filter(|_| &*record.kind == "assistant")?;
         let delay = record.time().zip(started).map(|(time, started)| time.0 - started.0);
-        let digest = Stamp::of(&(said.id.as_deref(), said.content?.get()));
+        let digest = Fingerprint::of(&(said.id.as_deref(), said.content?.get()));
         first = Some((digest, delay.is_some_and(|delay| delay < COPYING_MICROSECONDS)));
         Some(Next::Stop)
     });

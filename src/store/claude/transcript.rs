@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::tree::{NodeKind, Tree};
 use crate::session::{
-    Branch, Depth, Dropped, Message, Result, Stamp, SubAgent, ToolCall, ToolKind, Transcript,
+    Branch, Depth, Dropped, Fingerprint, Message, Result, SubAgent, ToolCall, ToolKind, Transcript,
 };
 use crate::store::files::{self, Keep, Next, Reading, SubAgentFile};
 use crate::store::tools;
@@ -15,7 +15,7 @@ use crate::store::tools;
 /// One record on the path, as a fork needs it.
 pub enum Step {
     Record {
-        id: Stamp,
+        id: Fingerprint,
         is_message: bool,
         /// It belongs with the last message before it.
         is_template: bool,

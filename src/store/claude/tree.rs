@@ -11,7 +11,7 @@ use super::calls::Calls;
 use super::queue::Queue;
 use super::record::{self, Blocks, Delegated, Record};
 use super::typed::{self, Origin};
-use crate::session::{Depth, Dropped, Message, Role, Stamp, Time, Transcript};
+use crate::session::{Depth, Dropped, Fingerprint, Message, Role, Time, Transcript};
 use crate::store::attachments;
 use crate::store::files::Content;
 
@@ -26,13 +26,13 @@ type Turn<'a> = Record<'a, Blocks<'a>>;
 
 pub struct Node {
     /// Ids are kept as digests, which need no allocation.
-    pub id: Stamp,
-    pub parent: Option<Stamp>,
+    pub id: Fingerprint,
+    pub parent: Option<Fingerprint>,
     pub kind: NodeKind,
     /// Where its line ends.
     end: u64,
     /// The reply that it is a block of.
-    pub reply: Option<Stamp>,
+    pub reply: Option<Fingerprint>,
     pub is_sidechain: bool,
     /// Of the slash command before it, which does not count as said without it.
     pub is_template: bool,
@@ -56,22 +56,22 @@ pub enum NodeKind {
     /// A prompt from the queue, which has no id and which no record follows.
     Queued,
     /// With the first earlier record that the model still sees, if there is one.
-    Compaction(Option<Stamp>),
+    Compaction(Option<Fingerprint>),
     Other,
 }
 
 /// The last record of what has been read before.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Leaf {
-    id: Stamp,
-    reply: Option<Stamp>,
+    id: Fingerprint,
+    reply: Option<Fingerprint>,
     end: u64,
 }
 
 pub struct Tree {
     /// In the file's order.
     pub nodes: Vec<Node>,
-    pub positions: HashMap<Stamp, usize>,
+    pub positions: HashMap<Fingerprint, usize>,
     pub last: Option<usize>,
     pub calls: Calls,
     pub queue: Queue,
@@ -86,15 +86,15 @@ pub struct Tree {
     depth: Depth,
     /// Of the line that is being added.
     end: u64,
-    reply: Option<Stamp>,
+    reply: Option<Fingerprint>,
     /// A slash command that may prove to be a prompt: its node, its own parent and its words.
-    command: Option<(usize, Option<Stamp>, Message)>,
+    command: Option<(usize, Option<Fingerprint>, Message)>,
     /// A local command that was hung elsewhere than it said, with the parent that it named.
-    moved: Option<(usize, Option<Stamp>)>,
+    moved: Option<(usize, Option<Fingerprint>)>,
 }
 
 impl Node {
-    fn new(id: Stamp, parent: Option<Stamp>, kind: NodeKind) -> Self {
+    fn new(id: Fingerprint, parent: Option<Fingerprint>, kind: NodeKind) -> Self {
         let (said, calls) = (Err(None), Vec::new());
         Self {
             id,
@@ -156,7 +156,7 @@ impl Tree {
         }
         let Some(record) = Turn::parse(line) else { return false };
         self.end = end;
-        let unnamed = Stamp::of(&(end, line.len()));
+        let unnamed = Fingerprint::of(&(end, line.len()));
         match &*record.kind {
             "queue-operation" => self.add_queue_operation(&record, unnamed),
             // Only this tells a rewind that was followed by a command from a stale parent.
@@ -178,18 +178,18 @@ impl Tree {
         self.nodes.len() - 1
     }
 
-    fn last_id(&self) -> Option<Stamp> {
+    fn last_id(&self) -> Option<Fingerprint> {
         self.last.map(|last| self.nodes[last].id)
     }
 
-    fn hang(&mut self, at: usize, parent: Option<Stamp>) {
+    fn hang(&mut self, at: usize, parent: Option<Fingerprint>) {
         let is_known = parent.and_then(|id| self.positions.get(&id)).is_some_and(|&it| it < at);
         self.reaches_back |= !is_known && !self.nodes[at].is_sidechain;
         self.nodes[at].parent = parent;
     }
 
-    fn add(&mut self, record: Turn<'_>, unnamed: Stamp) {
-        let id = record.uuid.as_deref().map_or(unnamed, Stamp::of);
+    fn add(&mut self, record: Turn<'_>, unnamed: Fingerprint) {
+        let id = record.uuid.as_deref().map_or(unnamed, Fingerprint::of);
         let is_sidechain = record.is_sidechain == Some(true);
         // In a sub-agent's own file every record is on a side chain.
         let leads = !is_sidechain || self.last.is_none_or(|last| self.nodes[last].is_sidechain);
@@ -200,13 +200,15 @@ impl Tree {
             return self.transcript.count_dropped(Dropped::Replayed);
         }
         let stated = record.parent_uuid.as_deref().or(record.logical_parent_uuid.as_deref());
-        let mut stated = stated.map(Stamp::of).or(self.last_id().filter(|_| record.uuid.is_none()));
+        let mut stated =
+            stated.map(Fingerprint::of).or(self.last_id().filter(|_| record.uuid.is_none()));
         let is_progress = &*record.kind == "progress";
         if is_progress && leads && self.depth == Depth::Everything {
             self.add_relayed(&record);
         }
         let mut node = Node { is_sidechain, ..Node::new(id, stated, kind_of(&record)) };
-        node.reply = record.message.as_ref().and_then(|said| said.id.as_deref()).map(Stamp::of);
+        node.reply =
+            record.message.as_ref().and_then(|said| said.id.as_deref()).map(Fingerprint::of);
         node.said = self.message(record, &mut node, leads);
         if let NodeKind::Compaction(preserved) = node.kind {
             let is_near = |at: usize| self.end - self.nodes[at].end < COMPACTION_REACH_BYTES;
@@ -265,13 +267,13 @@ impl Tree {
         Ok(prompt(text, record.time()))
     }
 
-    fn add_unlinked_attachment(&mut self, record: Turn<'_>, id: Stamp) {
+    fn add_unlinked_attachment(&mut self, record: Turn<'_>, id: Fingerprint) {
         if let Ok(said) = self.attached_prompt(&record) {
             self.push(Node { said: Ok(said), ..Node::new(id, self.last_id(), NodeKind::Queued) });
         }
     }
 
-    fn add_queue_operation(&mut self, record: &Turn<'_>, id: Stamp) {
+    fn add_queue_operation(&mut self, record: &Turn<'_>, id: Fingerprint) {
         let text = record.content.and_then(typed_in);
         match record.operation.as_deref().unwrap_or_default() {
             "enqueue" => {
@@ -299,7 +301,7 @@ impl Tree {
             self.calls.note_starter(&agent_id, call);
         }
         let Some(record) = Turn::parse(message.get()) else { return };
-        let id = Stamp::of(&(&agent_id, record.uuid.as_deref(), message.get().len()));
+        let id = Fingerprint::of(&(&agent_id, record.uuid.as_deref(), message.get().len()));
         if self.positions.contains_key(&id) {
             return;
         }
@@ -346,7 +348,7 @@ fn typed_in(content: &RawValue) -> Option<String> {
     }))
 }
 
-fn first_preserved(metadata: &RawValue) -> Option<Stamp> {
+fn first_preserved(metadata: &RawValue) -> Option<Fingerprint> {
     let metadata: Value = serde_json::from_str(metadata.get()).ok()?;
-    metadata["preservedSegment"]["headUuid"].as_str().map(Stamp::of)
+    metadata["preservedSegment"]["headUuid"].as_str().map(Fingerprint::of)
 }

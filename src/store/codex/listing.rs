@@ -10,7 +10,7 @@ use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{self, Row, StateDatabase};
 use super::{ARCHIVE, Codex, SESSIONS, lines};
-use crate::session::{Key, Repository, Result, Session, SessionId, Stamp};
+use crate::session::{Fingerprint, Key, Repository, Result, Session, SessionId};
 use crate::store::files::passed_over;
 use crate::store::{Scan, drift, reach, sqlite};
 
@@ -116,7 +116,7 @@ impl Family {
             hidden_by_source: is_stray,
             tokens,
             cached_tokens,
-            stamp: Stamp::of(&(states, inherited)),
+            stamp: Fingerprint::of(&(states, inherited)),
             locator: serde_json::to_string(self).ok()?,
             key: Key { store: store.id.clone(), id: id.clone() },
             id,

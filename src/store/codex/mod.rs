@@ -53,7 +53,7 @@ use super::{
 };
 use crate::disk;
 use crate::session::{
-    Action, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Window,
+    Action, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Window,
 };
 
 pub const AGENT: Agent = Agent {
@@ -187,7 +187,7 @@ impl Store for Codex {
         vec![own(SESSIONS), own(ARCHIVE), snapshots]
     }
 
-    fn stamp(&self) -> Option<Stamp> {
+    fn stamp(&self) -> Option<Fingerprint> {
         let state = match state::newest(&self.databases, state::STATE) {
             Some(path) => Some(sqlite::stamp(&path)?),
             None => None,
@@ -197,7 +197,7 @@ impl Store for Codex {
         let states: Vec<_> = states.into_iter().collect::<Result<_>>().ok()?;
         let index = FileState::at(&self.home.join(index::FILE)).ok();
         let config = files::passed_over(&self.home.join(CONFIG));
-        Some(Stamp::of(&(state, index, config, walk.names, walk.warnings, states)))
+        Some(Fingerprint::of(&(state, index, config, walk.names, walk.warnings, states)))
     }
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {

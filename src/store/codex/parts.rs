@@ -5,7 +5,7 @@ use std::path::Path;
 use super::lines;
 use super::listing::Family;
 use super::transcript::{History, Mode};
-use crate::session::{Depth, Result, Stamp, Transcript};
+use crate::session::{Depth, Fingerprint, Result, Transcript};
 use crate::store::files::{self, Keep, Next, PartOfFile};
 use crate::store::{Cursor, ReadOn};
 
@@ -35,9 +35,9 @@ pub fn read(home: &Path, family: &Family, cursor: Cursor<'_>) -> Result<ReadOn> 
     }
 
     let older = family.threads[0].iter().skip(1).map(|file| (&file.name, file.state));
-    let older = Stamp::of(&(Vec::from_iter(older), &family.inherited));
+    let older = Fingerprint::of(&(Vec::from_iter(older), &family.inherited));
     let (file, mut history) =
-        match PartOfFile::open::<(Stamp, Mode)>(&path, cursor).map_err(failed)? {
+        match PartOfFile::open::<(Fingerprint, Mode)>(&path, cursor).map_err(failed)? {
             Some((file, None)) => (file, inherited()?),
             Some((file, Some((then, mode)))) if then == older => {
                 let mut history = History::new(Depth::Said);

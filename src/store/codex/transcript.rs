@@ -15,7 +15,7 @@ use super::prompt;
 use super::record::{Record, parse, parts};
 use super::rollout::{Form, Meta, Name, Rollout};
 use crate::session::{
-    Depth, Dropped, Message, Result, Role, Stamp, SubAgent, ToolCall, ToolKind, Transcript,
+    Depth, Dropped, Fingerprint, Message, Result, Role, SubAgent, ToolCall, ToolKind, Transcript,
 };
 use crate::store::files::{self, Keep, Next, Reading};
 use crate::store::{attachments, tools};
@@ -59,7 +59,7 @@ pub struct History {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Mode {
     /// Of the objective that `/goal` last set. Codex repeats it with each change of status.
-    goal: Stamp,
+    goal: Fingerprint,
     /// Whether a review is going on, whose prompt is Codex's own.
     in_review: bool,
 }
@@ -379,7 +379,8 @@ impl History {
         if objective.is_empty() {
             return;
         }
-        let is_new = std::mem::replace(&mut self.mode.goal, Stamp::of(objective)) != self.mode.goal;
+        let is_new =
+            std::mem::replace(&mut self.mode.goal, Fingerprint::of(objective)) != self.mode.goal;
         // The model can set a goal too, and the user can set one in a prompt.
         let is_said =
             self.transcript.messages.last().is_some_and(|it| it.text.ends_with(objective));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::progress::witness;
 use super::{FileState, Keep, Next, Reading, read_records};
-use crate::session::{Stamp, Transcript};
+use crate::session::{Fingerprint, Transcript};
 use crate::store::{Bookmark, Cursor, Part, ReadOn};
 
 /// A part is at least this much of the file, which is about what a new message costs to read.
@@ -18,7 +18,7 @@ const PART_BYTES: u64 = 256 * 1024;
 #[derive(Serialize, Deserialize)]
 struct Place {
     offset: u64,
-    witness: Stamp,
+    witness: Fingerprint,
     /// The file when this was last used. One that has changed without growing was rewritten.
     seen: FileState,
     /// What the store's reader needs to take over.

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Count, Keep, read_lines, unreadable};
-use crate::session::{Result, Stamp};
+use crate::session::{Fingerprint, Result};
 
 /// How much of what was read must still be there.
 const WITNESS_BYTES: u64 = 1024;
@@ -18,7 +18,7 @@ const WITNESS_BYTES: u64 = 1024;
 pub struct Progress<Facts> {
     pub facts: Facts,
     offset: u64,
-    witness: Stamp,
+    witness: Fingerprint,
 }
 
 impl<Facts: Default> Progress<Facts> {
@@ -49,12 +49,12 @@ impl<Facts: Default> Progress<Facts> {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     earlier: u64,
-    latest: (Stamp, u64),
+    latest: (Fingerprint, u64),
 }
 
 impl Tally {
     pub fn note(&mut self, reply: &str, counts: &[Count]) {
-        let reply = Stamp::of(reply);
+        let reply = Fingerprint::of(reply);
         if reply != self.latest.0 {
             self.earlier = self.total();
         }
@@ -67,9 +67,9 @@ impl Tally {
 }
 
 /// A digest of the file's identity and of the bytes before `offset`.
-pub(super) fn witness(file: &File, offset: u64) -> io::Result<Stamp> {
+pub(super) fn witness(file: &File, offset: u64) -> io::Result<Fingerprint> {
     let length = offset.min(WITNESS_BYTES);
     let mut bytes = vec![0; length as usize];
     file.read_exact_at(&mut bytes, offset - length)?;
-    Ok(Stamp::of(&(file.metadata()?.ino(), bytes)))
+    Ok(Fingerprint::of(&(file.metadata()?.ino(), bytes)))
 }

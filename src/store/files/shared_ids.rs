@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Root;
 use crate::disk;
 use crate::session::{
-    Dropped, Environment, Error, Message, Result, SessionId, Stamp, StoreId, Transcript,
+    Dropped, Environment, Error, Fingerprint, Message, Result, SessionId, StoreId, Transcript,
 };
 use crate::store::reach;
 
@@ -81,8 +81,8 @@ impl<'a> SharedIds<'a> {
     }
 
     /// Changes whenever the keys of this id's sessions may have.
-    pub fn stamp(&self, id: &SessionId) -> Option<Stamp> {
-        self.holders.get(id).map(Stamp::of)
+    pub fn stamp(&self, id: &SessionId) -> Option<Fingerprint> {
+        self.holders.get(id).map(Fingerprint::of)
     }
 
     /// Whether several sessions have ever had the id in this key.

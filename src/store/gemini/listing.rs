@@ -14,7 +14,9 @@ use super::locator::{Chat, chats_of, cwd_of, file_of, is_chat, root_mark};
 use super::sweep::Sweep;
 use super::transcript::Replay;
 use super::{CHATS, PROJECTS, settings_folder, steps};
-use crate::session::{Depth, Error, Key, Result, Session, SessionId, Stamp, Transcript, format};
+use crate::session::{
+    Depth, Error, Fingerprint, Key, Result, Session, SessionId, Transcript, format,
+};
 use crate::store::capture::Capture;
 use crate::store::files::{self, Part, Purpose, Root, SharedIds, SubAgentFile};
 use crate::store::{Finding, Reader, Scan, drift};
@@ -184,7 +186,7 @@ fn describe(
             shares_id: part.shares_id,
             id: id.clone(),
             title: facts.title.clone(),
-            stamp: Stamp::of(&(files, subs.iter().map(|sub| sub.state).collect::<Vec<_>>())),
+            stamp: Fingerprint::of(&(files, subs.iter().map(|sub| sub.state).collect::<Vec<_>>())),
             sub_agents: subs.into_iter().map(|sub| sub.id).collect(),
             parent: facts.original.as_ref().and_then(|name| ids.get(name)).map(|&id| id.clone()),
             source: "cli".into(),

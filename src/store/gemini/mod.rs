@@ -26,7 +26,7 @@ use std::sync::Arc;
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
 use super::{Access, Agent, Finding, Known, Reader, Scan, Store, Stores, Watched, Writer, reach};
-use crate::session::{Environment, Home, Result, Session, SessionId, Stamp, StoreId, Window};
+use crate::session::{Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Window};
 
 pub const AGENT: Agent = Agent {
     name: "gemini",
@@ -111,7 +111,7 @@ impl Store for Gemini {
         vec![super::SessionFolder { path: self.0.path.join(PROJECTS), is_session }]
     }
 
-    fn stamp(&self) -> Option<Stamp> {
+    fn stamp(&self) -> Option<Fingerprint> {
         None
     }
 

@@ -11,7 +11,7 @@ use super::contents::Contents;
 use super::record::{Join, Manifest};
 use super::removal::{self, Rows};
 use super::{Database, ledger, renumber, titles};
-use crate::session::{Result, SessionId, Stamp};
+use crate::session::{Fingerprint, Result, SessionId};
 use crate::store::Refusal;
 use crate::store::rows::{Clash, Reference, SavedRow, Table, Value};
 use crate::store::sqlite::Pacer;
@@ -60,7 +60,7 @@ pub fn missing(
     let present = Table::read(&database.connection, "messages", "session_id", &keys)?;
     let identity = |table: &Table, row| {
         let cells = ["session_id", "role", "timestamp", "content", "tool_calls", "tool_call_id"];
-        Stamp::of(&postcard::to_stdvec(&cells.map(|column| table.cell(row, column))).ok())
+        Fingerprint::of(&postcard::to_stdvec(&cells.map(|column| table.cell(row, column))).ok())
     };
     let by_id: HashMap<_, _> =
         present.rows.iter().map(|row| (row.rowid, identity(&present, row))).collect();
@@ -240,7 +240,7 @@ pub fn drop_ledger(Contents { sessions, ledger, .. }: &mut Contents) {
 
 /// It follows from the copy, so that the dry run can name it.
 pub fn id_beside(manifest: &Manifest, id: &SessionId) -> SessionId {
-    let copy = Stamp::of(&postcard::to_stdvec(&(&manifest.rows, manifest.tally)).ok());
+    let copy = Fingerprint::of(&postcard::to_stdvec(&(&manifest.rows, manifest.tally)).ok());
     format!("{id}-{:04x}", copy.0 & 0xffff).into()
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use compact_str::CompactString;
 use foldhash::HashMap;
 
-use crate::session::{SessionId, Stamp, Time, TitleOrigin};
+use crate::session::{Fingerprint, SessionId, Time, TitleOrigin};
 
 const RESETS: [&str; 6] =
     ["session_reset", "session_switch", "idle", "daily", "suspended", "resume_pending_expired"];
@@ -38,7 +38,7 @@ pub struct Row {
     pub cost: Option<Cost>,
     pub last_activity: Option<Time>,
     /// Changes with the row's messages.
-    pub stamp: Stamp,
+    pub stamp: Fingerprint,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -179,10 +179,13 @@ impl Forest {
     }
 
     /// Of all that the forest says of a session.
-    pub fn digest(&self, Lineage { segments, owned, listed }: &Lineage) -> Stamp {
+    pub fn digest(&self, Lineage { segments, owned, listed }: &Lineage) -> Fingerprint {
         let origin = self.origin(segments[0]).map(|row| &row.id);
-        let shape = Stamp::of(&(segments.len(), listed, origin));
-        segments.iter().chain(owned).fold(shape, |digest, &at| Stamp::of(&(digest, &self.rows[at])))
+        let shape = Fingerprint::of(&(segments.len(), listed, origin));
+        segments
+            .iter()
+            .chain(owned)
+            .fold(shape, |digest, &at| Fingerprint::of(&(digest, &self.rows[at])))
     }
 
     /// The first row of the session that this root was branched from.

@@ -11,7 +11,7 @@ use super::lineage::{Cost, Forest, Lineage, Markers, Row};
 use super::receipts::Receipts;
 use super::{Database, cells};
 use crate::session::{
-    Key, Repository, Result, Segment, Session, SessionId, Stamp, Time, TitleOrigin,
+    Fingerprint, Key, Repository, Result, Segment, Session, SessionId, Time, TitleOrigin,
 };
 use crate::store::sqlite::{flag, number, text};
 
@@ -54,7 +54,7 @@ pub struct Family {
 }
 
 /// The newest message's time, and a stamp of all messages of one row.
-pub type Activity = HashMap<SessionId, (Option<Time>, Stamp)>;
+pub type Activity = HashMap<SessionId, (Option<Time>, Fingerprint)>;
 
 /// The session that starts at the row `id`, reading only its relatives.
 pub fn family(database: &Database<'_>, id: &SessionId) -> Result<Option<Family>> {
@@ -163,7 +163,7 @@ pub fn session(database: &Database<'_>, forest: &Forest, lineage: &Lineage) -> S
             .rev()
             .find_map(|row| Some(Repository::Root(row.repository.as_deref()?.into()))),
         expires_at: database.sweep().and_then(|sweep| sweep.takes(&segments)),
-        stamp: Stamp::of(&stamps),
+        stamp: Fingerprint::of(&stamps),
         ..Session::default()
     }
 }
@@ -214,8 +214,9 @@ fn parse_row(
         Some("user") => TitleOrigin::User,
         Some(_) => TitleOrigin::Automatic,
     };
-    let stamp = Stamp::of(&(started_at, count(21), count(22), count(23)));
-    let stamp = receipts.unfinished.get(&id).map_or(stamp, |turns| Stamp::of(&(stamp, turns)));
+    let stamp = Fingerprint::of(&(started_at, count(21), count(22), count(23)));
+    let stamp =
+        receipts.unfinished.get(&id).map_or(stamp, |turns| Fingerprint::of(&(stamp, turns)));
     // Hermes writes 0 for a model whose price it does not know.
     let is_priced = || word(26).is_some_and(|status| status != "unknown");
     let costs = [18, 19].map(|column| number(row, column)).into_iter().flatten();
@@ -272,7 +273,8 @@ pub fn read_activity(
     );
     let mut statement = database.connection.prepare_cached(&sql)?;
     let found = statement.query_map(values, |row| {
-        let stamp = Stamp::of(&[1, 2, 3, 4].map(|column| number(row, column).map(f64::to_bits)));
+        let stamp =
+            Fingerprint::of(&[1, 2, 3, 4].map(|column| number(row, column).map(f64::to_bits)));
         Ok((
             text(row, 0).unwrap_or_default().into(),
             (number(row, 1).and_then(Time::from_seconds), stamp),
@@ -284,6 +286,6 @@ pub fn read_activity(
 pub fn add_activity(row: &mut Row, activity: &Activity) {
     if let Some(&(newest, stamp)) = activity.get(&row.id) {
         row.last_activity = row.last_activity.max(newest);
-        row.stamp = Stamp::of(&(row.stamp, stamp));
+        row.stamp = Fingerprint::of(&(row.stamp, stamp));
     }
 }

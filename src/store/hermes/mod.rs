@@ -60,7 +60,7 @@ use super::{
     sqlite,
 };
 use crate::session::{
-    Depth, Environment, Result, Session, SessionId, Stamp, StoreId, Transcript, Window,
+    Depth, Environment, Fingerprint, Result, Session, SessionId, StoreId, Transcript, Window,
 };
 
 pub const AGENT: Agent = Agent {
@@ -178,11 +178,15 @@ impl Store for Hermes {
         vec![super::SessionFolder::of_side_files(self.home.join("sessions"))]
     }
 
-    fn stamp(&self) -> Option<Stamp> {
+    fn stamp(&self) -> Option<Fingerprint> {
         // The configuration decides when sessions expire.
         let configured =
             configuration::path(&self.home).metadata().and_then(|file| file.modified());
-        Some(Stamp::of(&(sqlite::stamp(&self.database)?, configured.ok(), self.passed_over())))
+        Some(Fingerprint::of(&(
+            sqlite::stamp(&self.database)?,
+            configured.ok(),
+            self.passed_over(),
+        )))
     }
 
     fn scan(&self, known: &dyn Known) -> Result<Scan> {

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::session::{Role, Stamp, Time};
+use crate::session::{Fingerprint, Role, Time};
 
 /// Hermes keeps three opening messages unless it is told otherwise.
 const LONGEST_HEAD: usize = 64;
@@ -41,7 +41,7 @@ pub fn origins(items: &[Item], restated: &[usize]) -> Vec<usize> {
     if !(0..items.len()).any(|at| is_boundary(items, at)) {
         return origins;
     }
-    let stamp = |(role, text): &(Role, String)| Stamp::of(&(role, text.trim()));
+    let stamp = |(role, text): &(Role, String)| Fingerprint::of(&(role, text.trim()));
     let keys = items.iter().map(|item| item.said.as_ref().map(stamp)).collect();
     let matcher = Matcher { items, keys };
     matcher.match_times(&mut origins);
@@ -76,7 +76,7 @@ fn is_boundary(items: &[Item], at: usize) -> bool {
 
 struct Matcher<'a> {
     items: &'a [Item],
-    keys: Vec<Option<Stamp>>,
+    keys: Vec<Option<Fingerprint>>,
 }
 
 impl Matcher<'_> {
@@ -111,7 +111,7 @@ impl Matcher<'_> {
     /// Compaction in mid-turn repeats the request, with a note that says so or with its old time.
     /// Here alone both copies may be in the context.
     fn match_requests(&self, restated: &[usize], origins: &mut [usize]) {
-        let mut latest: HashMap<Stamp, usize> = HashMap::new();
+        let mut latest: HashMap<Fingerprint, usize> = HashMap::new();
         let mut summary = None;
         for (at, item) in self.items.iter().enumerate() {
             let (Some(key), Some((role, _))) = (self.keys[at], &item.said) else {

@@ -10,7 +10,7 @@ use super::lineage::{Forest, Row};
 use super::listing::{self, Activity, add_activity, read_activity, read_rows};
 use super::schema::TABLES;
 use super::{Database, Hermes, ledger};
-use crate::session::{Result, Stamp};
+use crate::session::{Fingerprint, Result};
 use crate::store::rows::Value;
 use crate::store::{Known, Scan, drift, sqlite};
 use crate::threads;
@@ -40,10 +40,11 @@ pub fn scan(store: &Hermes, known: &dyn Known) -> Result<Scan> {
     let grown = checked.and_then(|checked| checked.grown);
 
     let mut forest = Forest::new(rows);
-    let setting = Stamp::of(&(database.sweep(), database.schema.sessions.has("title_source")));
+    let setting =
+        Fingerprint::of(&(database.sweep(), database.schema.sessions.has("title_source")));
     let (mut changed, mut same) = (Vec::new(), Vec::new());
     for lineage in (0..forest.rows.len()).filter_map(|root| forest.lineage(root)) {
-        let digest = Stamp::of(&(setting, forest.digest(&lineage)));
+        let digest = Fingerprint::of(&(setting, forest.digest(&lineage)));
         let mut ids = lineage.segments.iter().chain(&lineage.owned).map(|&at| &forest.rows[at].id);
         let is_quiet = grown.as_ref().is_some_and(|grown| !ids.any(|id| grown.contains(id)));
         let list = if is_quiet && known.has(digest) { &mut same } else { &mut changed };

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
 use super::{Item, Logs, tree};
-use crate::session::{Depth, Error, ErrorKind, Key, Result, Session, SessionId, Stamp};
+use crate::session::{Depth, Error, ErrorKind, Fingerprint, Key, Result, Session, SessionId};
 use crate::store::files::{self, Companion, FileState, Part, Progress, Purpose, SharedIds};
 use crate::store::{Known, Scan, drift};
 
@@ -23,7 +23,7 @@ pub struct Log {
     pub path: PathBuf,
     state: FileState,
     /// Of when its inode last changed. A move or a redaction may keep both its size and its time.
-    touched: Stamp,
+    touched: Fingerprint,
     progress: Progress<Facts>,
 }
 
@@ -58,8 +58,8 @@ pub fn require_known_format(store: &Logs, session: &Session) -> Result<()> {
     Ok(())
 }
 
-fn touched(file: &Path) -> Stamp {
-    Stamp::of(&file.metadata().ok().map(|found| (found.ctime(), found.ctime_nsec())))
+fn touched(file: &Path) -> Fingerprint {
+    Fingerprint::of(&file.metadata().ok().map(|found| (found.ctime(), found.ctime_nsec())))
 }
 
 impl Log {
@@ -205,7 +205,7 @@ pub fn scan(store: &Logs, known: &dyn Known) -> Result<Scan> {
             last => changed.push((id, logs, sources, last)),
         }
     }
-    let describe = |(id, logs, sources, last): (SessionId, Vec<Log>, Stamp, &[&Session])| {
+    let describe = |(id, logs, sources, last): (SessionId, Vec<Log>, Fingerprint, &[&Session])| {
         let with_digest = |it: Session| Session { digest: digest(&it.key.id, sources), ..it };
         match sessions_in(store, &shared, &id, logs, last) {
             Ok(sessions) => Ok(Vec::from_iter(sessions.into_iter().map(with_digest))),
@@ -235,19 +235,19 @@ fn stray(store: &Logs, log: &Log) -> Option<String> {
 }
 
 /// A stamp of all that the sessions with this id are listed from.
-fn sources(store: &Logs, shared: &SharedIds<'_>, id: &SessionId, logs: &[Log]) -> Stamp {
+fn sources(store: &Logs, shared: &SharedIds<'_>, id: &SessionId, logs: &[Log]) -> Fingerprint {
     let one = |log: &Log| {
         let beside = |it: &Companion| touched(&it.beside(&store.root.path.join(&log.path)));
         let companion = store.shape().companion.map(beside);
         let subs = store.format.sub_agents(&store.root, &log.path, id);
         let subs = Vec::from_iter(subs.into_iter().map(|sub| (sub.id, sub.state)));
-        Stamp::of(&(&log.path, log.state, log.touched, companion, subs))
+        Fingerprint::of(&(&log.path, log.state, log.touched, companion, subs))
     };
-    Stamp::of(&(Vec::from_iter(logs.iter().map(one)), shared.stamp(id)))
+    Fingerprint::of(&(Vec::from_iter(logs.iter().map(one)), shared.stamp(id)))
 }
 
-fn digest(key: &SessionId, sources: Stamp) -> Stamp {
-    Stamp::of(&(key, sources))
+fn digest(key: &SessionId, sources: Fingerprint) -> Fingerprint {
+    Fingerprint::of(&(key, sources))
 }
 
 /// The sessions that the logs of one id hold. `last` is how they were last listed.
@@ -291,7 +291,7 @@ fn session(store: &Logs, id: &SessionId, logs: &[Log], part: Part) -> Session {
         hidden: !facts.has_conversation && facts.title.is_none(),
         title: facts.title,
         title_origin: facts.title_origin,
-        stamp: Stamp::of(&(files, Vec::from_iter(subs.iter().map(|sub| sub.state)))),
+        stamp: Fingerprint::of(&(files, Vec::from_iter(subs.iter().map(|sub| sub.state)))),
         sub_agents: subs.into_iter().map(|sub| sub.id).collect(),
         parent: facts.parent.filter(|parent| parent != id),
         source: "cli".into(),

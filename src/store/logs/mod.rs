@@ -32,7 +32,7 @@ use super::{
 };
 use crate::disk;
 use crate::session::{
-    Action, Environment, Home, Result, Session, SessionId, Stamp, StoreId, Window,
+    Action, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Window,
 };
 
 /// The entry in `AGENTS` of an agent with this format, whose shape is `shape`.
@@ -125,7 +125,7 @@ impl Store for Logs {
         self.format.watched(&self.root)
     }
 
-    fn stamp(&self) -> Option<Stamp> {
+    fn stamp(&self) -> Option<Fingerprint> {
         None
     }
 

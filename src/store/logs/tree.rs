@@ -10,8 +10,8 @@ use super::facts::{parse, time_of};
 use super::{Format, Item, Logs, Outcome};
 use crate::disk;
 use crate::session::{
-    Branch, Depth, Dropped, Message, Result, Role, SessionId, Stamp, SubAgent, Time, ToolCall,
-    ToolKind, Transcript,
+    Branch, Depth, Dropped, Fingerprint, Message, Result, Role, SessionId, SubAgent, Time,
+    ToolCall, ToolKind, Transcript,
 };
 use crate::store::files::{self, Keep, Next, PartOfFile, Reading};
 use crate::store::tools::{self, diff};
@@ -45,8 +45,8 @@ pub struct Tree<'a> {
     /// In the file's order. In a later part, the first stands for all that came before.
     nodes: Vec<Node>,
     /// Ids are kept as digests, which need no allocation.
-    positions: HashMap<Stamp, usize>,
-    last_id: Option<Stamp>,
+    positions: HashMap<Fingerprint, usize>,
+    last_id: Option<Fingerprint>,
     calls: Vec<ToolCall>,
     call_ids: HashMap<String, usize>,
     /// What each call that asks the user one question has asked.
@@ -83,7 +83,7 @@ pub fn of_file(format: &dyn Format, file: &Path, depth: Depth) -> Result<Transcr
 /// One part of a long log. It ends only where no call awaits its result.
 pub fn part(format: &dyn Format, file: &Path, cursor: Cursor<'_>) -> Result<ReadOn> {
     let read = || {
-        let Some((part, earlier)) = PartOfFile::open::<Option<Stamp>>(file, cursor)? else {
+        let Some((part, earlier)) = PartOfFile::open::<Option<Fingerprint>>(file, cursor)? else {
             return Ok(ReadOn::Changed);
         };
         let (mut tree, mut is_over) = (Tree::new(format, Depth::Said), false);
@@ -140,7 +140,7 @@ impl<'a> Tree<'a> {
     fn add_line(&mut self, line: &str, end: u64) -> bool {
         let Some(record) = parse(line) else { return false };
         if self.format.is_linked(&record) {
-            let id = record[self.format.shape().links[0]].as_str().map(Stamp::of);
+            let id = record[self.format.shape().links[0]].as_str().map(Fingerprint::of);
             let (parent, time) = (self.parent_of(&record, id), time_of(&record));
             self.push(id, Node { parent, place: (end, line.len()), steps: Vec::new() });
             self.add_items(self.format.read(record), time);
@@ -153,7 +153,7 @@ impl<'a> Tree<'a> {
         true
     }
 
-    fn parent_of(&mut self, record: &Value, id: Option<Stamp>) -> Option<usize> {
+    fn parent_of(&mut self, record: &Value, id: Option<Fingerprint>) -> Option<usize> {
         let (shape, previous) = (self.format.shape(), self.nodes.len().checked_sub(1));
         // One reply may be written as several records with one id.
         if !shape.branches || (id.is_some() && id == self.last_id) {
@@ -165,7 +165,7 @@ impl<'a> Tree<'a> {
                 None
             }
             Some(Value::String(parent)) => {
-                let found = self.positions.get(&Stamp::of(parent.as_str())).copied();
+                let found = self.positions.get(&Fingerprint::of(parent.as_str())).copied();
                 self.reaches_back |= found.is_none();
                 self.has_gap |= found.is_none();
                 found.or(previous)
@@ -174,7 +174,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn push(&mut self, id: Option<Stamp>, node: Node) {
+    fn push(&mut self, id: Option<Fingerprint>, node: Node) {
         self.positions.extend(id.map(|id| (id, self.nodes.len())));
         self.last_id = id;
         self.nodes.push(node);
@@ -246,7 +246,7 @@ impl<'a> Tree<'a> {
             Item::Compaction { summary, first_kept } => {
                 self.counts.count_dropped(Dropped::Summary);
                 let kept =
-                    first_kept.map(|id| self.positions.get(&Stamp::of(id.as_str())).copied());
+                    first_kept.map(|id| self.positions.get(&Fingerprint::of(id.as_str())).copied());
                 self.reaches_back |= matches!(kept, Some(None | Some(0)));
                 let summary = if self.depth == Depth::Everything { summary } else { String::new() };
                 return vec![Step::Compaction(

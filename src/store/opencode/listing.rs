@@ -6,7 +6,7 @@ use rusqlite::{Params, Row};
 use serde_json::Value;
 
 use super::{Database, Layout};
-use crate::session::{Key, Repository, Result, Session, SessionId, Stamp, Time};
+use crate::session::{Fingerprint, Key, Repository, Result, Session, SessionId, Time};
 use crate::store::{Scan, sqlite};
 
 const PLACEHOLDERS: [&str; 2] = ["New session - ", "Child session - "];
@@ -85,7 +85,7 @@ fn adopt(
         let mut children = children_of(&parent)?;
         children.sort_by(|a, b| (a.started_at, &a.id).cmp(&(b.started_at, &b.id)));
         for child in children {
-            session.stamp = Stamp::of(&(session.stamp, &child.id, child.stamp));
+            session.stamp = Fingerprint::of(&(session.stamp, &child.id, child.stamp));
             session.last_active = session.last_active.max(child.last_active);
             session.tokens = session.tokens.saturating_add(child.tokens);
             session.cached_tokens = session.cached_tokens.saturating_add(child.cached_tokens);
@@ -178,7 +178,7 @@ fn listed(database: &Database<'_>, row: &Row<'_>) -> Option<Listed> {
         cost: Some(number(10)).filter(|&cost| cost > 0.0),
         // The project of folders outside any repository has the root as its own.
         repository: text(23).filter(|root| root != "/").map(|root| Repository::Root(root.into())),
-        stamp: Stamp::of(&[5, 7, 13, 18, 19, 20, 21].map(text)),
+        stamp: Fingerprint::of(&[5, 7, 13, 18, 19, 20, 21].map(text)),
         ..Session::default()
     };
     Some(Listed { session, parent })

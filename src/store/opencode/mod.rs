@@ -34,7 +34,7 @@ use super::{
     drift, driver, files, identify, reach, sqlite,
 };
 use crate::session::{
-    Action, Depth, Environment, Error, Home, Result, Session, SessionId, Stamp, StoreId,
+    Action, Depth, Environment, Error, Fingerprint, Home, Result, Session, SessionId, StoreId,
     Transcript, Window,
 };
 
@@ -144,7 +144,7 @@ impl Store for OpenCode {
         ["storage", "snapshot", "tool-output"].map(side).into()
     }
 
-    fn stamp(&self) -> Option<Stamp> {
+    fn stamp(&self) -> Option<Fingerprint> {
         sqlite::stamp(&self.database)
     }
 

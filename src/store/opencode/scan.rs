@@ -8,7 +8,7 @@ use rusqlite::Row;
 use rusqlite::types::ValueRef;
 
 use super::{Database, Layout, UNREADABLE, listing, unknown_types, upgrade};
-use crate::session::{Result, SessionId, Stamp, format};
+use crate::session::{Fingerprint, Result, SessionId, format};
 use crate::store::{Known, Scan, sqlite};
 
 /// If more sessions than this have changed, building all is quicker than reading each.
@@ -45,7 +45,7 @@ fn unreadable_sessions(database: &Database<'_>) -> Result<usize> {
 }
 
 /// Each session's digest, its sub-agents included. It has none if its writes are not counted.
-type Digests = Vec<(SessionId, Option<Stamp>)>;
+type Digests = Vec<(SessionId, Option<Fingerprint>)>;
 
 fn changed(database: &Database<'_>, digests: Digests, known: &dyn Known) -> Result<Scan> {
     let (mut scan, mut changed) = (Scan::default(), HashMap::new());
@@ -86,7 +86,10 @@ fn digests(database: &Database<'_>) -> Result<Option<Digests>> {
         let Some(id) = text(0) else { return Ok(None) };
         parents.extend(text(1).map(|parent| (digests.len(), SessionId::from(parent))));
         let writes = writes.get(&hash(row, 0..1));
-        digests.push((id.into(), writes.map(|writes| Stamp::of(&(writes, hash(row, 0..width))))));
+        digests.push((
+            id.into(),
+            writes.map(|writes| Fingerprint::of(&(writes, hash(row, 0..width)))),
+        ));
     }
     Ok(Some(if parents.is_empty() { digests } else { fold_sub_agents(digests, &parents) }))
 }
@@ -102,7 +105,7 @@ fn fold_sub_agents(mut digests: Digests, parents: &HashMap<usize, SessionId>) ->
         let line = std::iter::successors(Some(at), |at| above.get(at).copied());
         let root = line.take(above.len() + 1).last().unwrap_or(at);
         let both = digests[root].1.zip(digests[at].1);
-        digests[root].1 = both.map(|(sum, own)| Stamp(sum.0.wrapping_add(own.0)));
+        digests[root].1 = both.map(|(sum, own)| Fingerprint(sum.0.wrapping_add(own.0)));
     }
     let roots = digests.into_iter().enumerate().filter(|(at, _)| !above.contains_key(at));
     roots.map(|(_, root)| root).collect()

@@ -9,7 +9,7 @@ use super::contents::{self, Contents, Tally};
 use super::moving::Move;
 use super::relocation::Mover;
 use super::{Database, Layout, convert, fork, listing, live, upgrade};
-use crate::session::{Error, Relocation, Result, Session, SessionId, Stamp, format};
+use crate::session::{Error, Fingerprint, Relocation, Result, Session, SessionId, format};
 use crate::store::driver::{Decoded, StoreWriter, Task};
 use crate::store::operation::{Creation, Flag, Operation, notes};
 use crate::store::rewriting::Rewrite;
@@ -30,7 +30,7 @@ pub enum Head {
         after: Value,
     },
     /// The body holds the rows, as [`Contents`].
-    Remove(Manifest, Stamp),
+    Remove(Manifest, Fingerprint),
     Insert(Manifest),
     /// Stands for a delete, so that a copy from the vault can be restored. It is never applied.
     Kept(Manifest),
@@ -141,7 +141,7 @@ impl Manifest {
     /// Ends the new ids of a copy that comes back beside its session. It follows from the copy, so
     /// that the dry run can name it.
     fn suffix(&self) -> String {
-        format!("{:04x}", Stamp::of(&postcard::to_stdvec(&self.tally).ok()).0 & 0xffff)
+        format!("{:04x}", Fingerprint::of(&postcard::to_stdvec(&self.tally).ok()).0 & 0xffff)
     }
 
     fn set_apart(&self) -> Self {
@@ -421,7 +421,7 @@ fn contents_of(record: &Decoded<'_, Head>) -> Result<Contents> {
     }
 }
 
-fn require_unchanged(database: &Database<'_>, id: &SessionId, stamp: Stamp) -> Result<()> {
+fn require_unchanged(database: &Database<'_>, id: &SessionId, stamp: Fingerprint) -> Result<()> {
     listing::session(database, id)?
         .filter(|now| now.stamp == stamp)
         .map(drop)

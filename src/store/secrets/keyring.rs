@@ -7,7 +7,7 @@ use ring::rand::{SecureRandom, SystemRandom};
 
 use crate::disk;
 use crate::session::secrets::Clue;
-use crate::session::{Error, Result, Stamp};
+use crate::session::{Error, Fingerprint, Result};
 
 const FILE: &str = "secrets.key";
 /// The first byte of the file. The key follows.
@@ -51,8 +51,8 @@ impl Keyring {
     }
 
     /// Differs for another key.
-    pub fn stamp(&self) -> Stamp {
-        Stamp::of(&self.id(""))
+    pub fn stamp(&self) -> Fingerprint {
+        Fingerprint::of(&self.id(""))
     }
 
     pub fn clue(&self, stored: &[u8]) -> Clue {

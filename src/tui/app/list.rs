@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use super::groups::{self, Groups, Line};
 use super::{App, Pane, Tone, agents};
 use crate::library::{Hit, Library, Match, OutOfView, Query, Ranking, Results, Sort};
-use crate::session::{Error, Key, Progress, Result, Session, Stamp};
+use crate::session::{Error, Fingerprint, Key, Progress, Result, Session};
 use crate::tui::events::TYPING_PAUSE;
 use crate::tui::jobs::Lane;
 use crate::tui::layout::Motion;
@@ -37,7 +37,7 @@ pub struct List {
     pub totals: Option<Totals>,
     pub error: Option<Error>,
     pub cursor: Cursor,
-    snippets: HashMap<Key, (Stamp, Option<String>)>,
+    snippets: HashMap<Key, (Fingerprint, Option<String>)>,
     /// Why the rows on screen are about to be replaced, if they are.
     awaited: Option<Awaited>,
     /// The library changed while a search was running.

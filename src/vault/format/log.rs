@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Hash;
 use crate::disk;
-use crate::session::{Error, Lineage, Result, Session, SessionId, Stamp, StoreId, Time};
+use crate::session::{Error, Fingerprint, Lineage, Result, Session, SessionId, StoreId, Time};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,7 +40,7 @@ pub struct Copy {
     pub bytes: u64,
     pub last_active: Time,
     /// Tells its machine whether the session has changed since.
-    pub state: Stamp,
+    pub state: Fingerprint,
     /// What its machine is called in the vault, and by its system.
     pub machine: String,
     pub host: String,
