@@ -1,6 +1,7 @@
 //! Private folders, durable files, locks, and our own SQLite files.
 
 mod draft;
+mod sqlite_errors;
 
 use std::ffi::CStr;
 use std::fs::{self, File, OpenOptions};

@@ -8,7 +8,6 @@ use std::time::Duration;
 use signal_hook::consts::{SIGHUP, SIGXFSZ};
 
 use crate::library::Library;
-use crate::session::Environment;
 
 /// For input that never ends, or a disk that does not answer.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -27,7 +26,7 @@ pub fn run(agent: &OsStr) {
     }
     let mut input = BufReader::new(io::stdin().lock());
     // With no HOME, the user's own home would be looked up, which the agent may be kept out of.
-    let environment = Environment::of_process().ok().filter(|it| it.var("HOME").is_some());
+    let environment = super::environment::of_process().ok().filter(|it| it.var("HOME").is_some());
     let was_read = (agent.to_str().zip(environment))
         .is_some_and(|(agent, environment)| Library::hook(agent, &mut input, &environment));
     if !was_read {

@@ -9,6 +9,7 @@ mod commit;
 mod compact;
 mod console;
 mod doctor;
+mod environment;
 mod handoff;
 mod help;
 mod hook;
@@ -60,7 +61,7 @@ pub fn run() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let arguments = help::parse(args::guard_negations(std::env::args_os()));
-    let exit = Environment::of_process().and_then(|environment| start(arguments, environment));
+    let exit = environment::of_process().and_then(|environment| start(arguments, environment));
     ExitCode::from(exit.unwrap_or_else(|error| {
         console::complain(&error);
         match error.kind {

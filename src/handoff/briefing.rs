@@ -8,9 +8,8 @@ use super::export::Item;
 use super::outline::{Block, Outline};
 use super::router::Section;
 use super::{Export, Shaping};
-use crate::session::{
-    CallStatus, Extras, Session, ToolCall, Transcript, Work, relocated, secrets, text,
-};
+use crate::project::relocated;
+use crate::session::{CallStatus, Extras, Session, ToolCall, Transcript, Work, secrets, text};
 
 /// With the instructions and the router so far, a part fits a context of 64,000 tokens.
 const PART_BYTES: usize = 120_000;

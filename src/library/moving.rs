@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{DryRun, Library, Report, Selection, Staged, Status};
-use crate::project::{self, Absences, Learnt, Orphan};
+use crate::project::{self, Absences, Learnt, Orphan, relocated};
 use crate::session::{
     Action, Author, Change, Depth, Error, ErrorKind, FolderMap, Relocation, Repository, Result,
-    Session, format, is_of_windows, relocated,
+    Session, format, is_of_windows,
 };
 use crate::store::{Access, Request, Store};
 

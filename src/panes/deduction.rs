@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::tenant::{self, Tenant};
-use crate::session::{Picker, Session, SessionId, Time};
+use crate::session::{Session, SessionId, Time};
 use crate::sightings::{Sighting, Sightings, Source};
+use crate::store::window::Picker;
 use crate::store::{Sequel, Start, Store};
 
 /// How long an agent may take to make its first session.

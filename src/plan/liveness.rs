@@ -7,8 +7,9 @@ use parking_lot::Mutex;
 
 use super::Planner;
 use crate::panes::{self, Open};
-use crate::session::{Liveness, Result, Session, StoreId, Window};
+use crate::session::{Liveness, Result, Session, StoreId};
 use crate::sightings::{Sightings, Source};
+use crate::store::window::Window;
 use crate::store::{self, Store};
 use crate::system::ProcessId;
 

@@ -11,7 +11,7 @@ mod paths;
 mod tests;
 mod whereabouts;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ pub use self::grouping::group;
 pub use self::learnt::Learnt;
 pub use self::names::{alone, name_all};
 pub use self::whereabouts::{Orphan, guess};
-use crate::session::{Relocation, Repository, Session};
+use crate::session::{FolderMap, Relocation, Repository, Session, after_moves};
 
 /// What is known of one folder that sessions ran in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,4 +60,11 @@ impl Evidence {
         }
         is_first_branch || is_first_record
     }
+}
+
+/// Where a path is after these moves. It stays as written if only that exists, as when the old
+/// folder is in use again.
+pub fn relocated(moves: &[FolderMap], written: PathBuf) -> PathBuf {
+    let new = after_moves(moves, written.clone());
+    if new == written || (!new.exists() && written.exists()) { written } else { new }
 }

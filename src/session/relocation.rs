@@ -50,9 +50,3 @@ pub fn after_moves(moves: &[FolderMap], written: PathBuf) -> PathBuf {
         step.apply(&path).filter(|_| !has_arrived).unwrap_or(path)
     })
 }
-
-/// The same, unless only the path as written leads to something, as when its folder is in use again.
-pub fn relocated(moves: &[FolderMap], written: PathBuf) -> PathBuf {
-    let new = after_moves(moves, written.clone());
-    if new == written || (!new.exists() && written.exists()) { written } else { new }
-}

@@ -3,6 +3,7 @@
 
 mod building;
 mod reading;
+mod schema;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -16,24 +16,11 @@ use serde_json::Value;
 pub use self::hooks::{Hooks, Layout};
 pub use self::syntax::Syntax;
 use super::Launch;
-use super::hook::Dialect;
-use super::one_shot::{Context, OneShot};
 use crate::disk;
 use crate::session::{Environment, Error, Result, text};
 
 /// What the server and the skill are called in every agent.
 pub const NAME: &str = "librarian";
-
-pub struct Connector {
-    /// The variables that say where this agent's stores are.
-    pub variables: &'static [&'static str],
-    /// Given the profile that the user asked for.
-    pub setup: fn(&Environment, Option<&str>) -> Result<Setup>,
-    /// It refuses if this agent cannot answer without tools, or would save the session.
-    pub one_shot: fn(&Context<'_>) -> Result<OneShot>,
-    /// Absent if it has no hook that can know the terminal.
-    pub hook: Option<&'static Dialect>,
-}
 
 /// How one agent is configured on this machine.
 pub struct Setup {

@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 pub mod compacting;
 pub mod connecting;
+mod connector;
 mod copilot;
 mod demo;
 mod drift;
@@ -40,6 +41,7 @@ mod tools;
 mod tracking;
 mod unknown;
 mod unpacked;
+pub mod window;
 mod writing;
 
 use std::collections::HashMap;
@@ -57,8 +59,9 @@ pub use tracking::{Occupant, ProcessTable, Sequel, Start, Tracking};
 pub use unpacked::{Unpacked, own_store};
 pub use writing::{Applied, Record, Request, Saved, Settled, Sharing, Verdict, Writer};
 
+use self::window::Window;
 use crate::session::{
-    Depth, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Transcript, Window,
+    Depth, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Transcript,
 };
 
 /// Every agent, in the order in which they are preferred.
@@ -88,7 +91,7 @@ pub struct Agent {
     pub at: fn(&Environment, &Home) -> Result<Arc<dyn Store>>,
     /// In how many files under its id a session was listed.
     pub files: fn(&Session) -> usize,
-    pub connector: connecting::Connector,
+    pub connector: connector::Connector,
     unpacking: unpacked::Unpacking,
     demo: Option<demo::Demo>,
 }

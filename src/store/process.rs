@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Pid, getuid, test_kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use crate::session::{Environment, Error, Picker, Result, Time, Window};
+use super::window::{Picker, Window};
+use crate::session::{Environment, Error, Result, Time};
 use crate::system;
 
 /// Start times are derived from the boot time, which drifts.

@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::files::{self, FileState, Root};
 use super::process::{self, Process, Program};
 use super::tracking::{Flags, Occupant, ProcessTable};
-use crate::session::{Activity, Error, Result, SessionId, Time, Window};
+use super::window::Window;
+use crate::session::{Activity, Error, Result, SessionId, Time};
 use crate::system;
 
 pub struct Registry {

@@ -12,11 +12,10 @@ use super::Vault;
 use super::lineages::hashes_of;
 use super::missing::MissingWriter;
 use super::reader::VaultReader;
-use crate::session::{
-    Action, Depth, Fingerprint, Result, Session, SessionId, StoreId, Time, Window,
-};
+use crate::session::{Action, Depth, Fingerprint, Result, Session, SessionId, StoreId, Time};
 use crate::store::compacting::Database;
 use crate::store::resuming::Offer;
+use crate::store::window::Window;
 use crate::store::{
     Access, Finding, Known, Launch, Occupant, ProcessTable, Reader, Resuming, Scan, Sequel,
     SessionFolder, Store, Tracking, Watched, Writer, require_files,

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::session::{Environment, FolderMap, Session, format, relocated, text};
+use crate::project::relocated;
+use crate::session::{Environment, FolderMap, Session, format, text};
 
 const TEMPORARY: [&str; 4] = ["/tmp", "/private/tmp", "/var/tmp", "/var/folders"];
 

@@ -8,56 +8,15 @@ use std::path::Path;
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::{Batch, Connection, OpenFlags};
 
-use super::{CapturedDatabase, Role, reading};
+use super::schema::{self, KEPT_SCHEMA, Kind, unquoted};
+use super::{CapturedDatabase, Role};
 use crate::disk;
 use crate::session::{Error, Result, text};
 use crate::store::rows::{Clash, Table};
 use crate::store::{reach, sqlite};
 
-/// The table in which a built database has its whole schema, of which it uses only a part.
-pub const KEPT_SCHEMA: &str = "librarian_schema";
 /// A table with fewer rows is read as quickly without its indexes.
 const INDEXED_ROWS: usize = 64;
-
-/// What a statement creates, in an order in which they can be run.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Table,
-    Index,
-    View,
-    FullText,
-    Trigger,
-}
-
-impl Kind {
-    /// SQLite records each statement with its first words in just this form.
-    pub fn of(sql: &str) -> Option<Self> {
-        let rest = sql.strip_prefix("CREATE ")?;
-        let before_columns =
-            || Some(rest.split_once('(')?.0.split_whitespace().collect::<Vec<_>>());
-        match rest.split(' ').next()? {
-            // Anything more would be a query that fills the table, and might never end.
-            "TABLE" => {
-                matches!(before_columns()?[..], [_, name] if is_name(name)).then_some(Self::Table)
-            }
-            "VIRTUAL" => matches!(before_columns()?[..], [_, _, name, _, module]
-                if is_name(name) && module.eq_ignore_ascii_case("fts5"))
-            .then_some(Self::FullText),
-            "INDEX" | "UNIQUE" => Some(Self::Index),
-            "VIEW" => Some(Self::View),
-            "TRIGGER" => Some(Self::Trigger),
-            _ => None,
-        }
-    }
-}
-
-fn unquoted(name: &str) -> &str {
-    name.trim_matches(['"', '\'', '`', '[', ']'])
-}
-
-fn is_name(name: &str) -> bool {
-    unquoted(name).bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
 
 fn indexed_table(sql: &str) -> Option<&str> {
     sql.split_once('(')?.0.split_whitespace().next_back().map(unquoted)
@@ -167,7 +126,7 @@ pub fn establish_database(
     let failed = |cause| Error::file("create", path, &cause);
     let draft = disk::Draft::of(path).map_err(failed)?;
     fill(draft.path(), pragmas, |connection| {
-        let schema = reading::schema(built)?;
+        let schema = schema::read(built)?;
         schema.iter().filter(|sql| is_wanted(sql)).try_for_each(|sql| create(connection, sql))?;
         let mut seeds = seeds.iter().filter(|table| !table.rows.is_empty());
         seeds.try_for_each(|table| table.insert(connection, &table.rows, Clash::Fail))

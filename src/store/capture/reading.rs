@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 
-use super::building::{self, Kind};
-use super::{CapturedDatabase, Role};
+use super::{CapturedDatabase, Role, schema};
 use crate::session::Result;
 use crate::store::rows::{self, Reference, Shape, Table, Value};
 
@@ -97,7 +96,7 @@ impl Tables {
         let (schema, seeds) = match self.common.get() {
             Some(common) => common,
             None => {
-                let common = (schema(connection)?.into(), seeds()?);
+                let common = (schema::read(connection)?.into(), seeds()?);
                 self.common.get_or_init(|| common)
             }
         };
@@ -117,24 +116,4 @@ impl Tables {
         let tables = merged.into_iter().map(with_role).collect();
         Ok(CapturedDatabase { path: path.into(), schema: schema.clone(), tables })
     }
-}
-
-/// The statements that make an empty database like this one, or like the one it was built from.
-pub fn schema(connection: &Connection) -> Result<Vec<String>> {
-    let sql = match rows::columns(connection, building::KEPT_SCHEMA)?.is_empty() {
-        false => format!("SELECT sql FROM {} ORDER BY rowid", building::KEPT_SCHEMA),
-        // A full-text index makes its own tables.
-        true => "SELECT sql FROM sqlite_schema
-                 WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' AND tbl_name NOT IN
-                     (SELECT name FROM pragma_table_list
-                      WHERE type = 'shadow' OR name GLOB '*[^0-9A-Za-z_]*')
-                 ORDER BY name"
-            .into(),
-    };
-    let mut statement = connection.prepare(&sql)?;
-    let mut schema: Vec<String> =
-        statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    schema.retain(|sql| Kind::of(sql).is_some());
-    schema.sort_by_key(|sql| Kind::of(sql));
-    Ok(schema)
 }

@@ -2,7 +2,8 @@
 
 use super::{AGENT, ROOT_VARIABLE, root};
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Hooks, Layout, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, Setup, Syntax, words};
+use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 
 pub const CONNECTOR: Connector = Connector {

@@ -34,8 +34,9 @@ use unicode_normalization::UnicodeNormalization;
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
 use super::folder_names::slug;
+use super::window::Window;
 use super::{Access, Agent, Finding, Known, Reader, Scan, Store, Watched, Writer, reach};
-use crate::session::{Environment, Fingerprint, Result, Session, SessionId, StoreId, Window};
+use crate::session::{Environment, Fingerprint, Result, Session, SessionId, StoreId};
 
 pub const AGENT: Agent = Agent {
     name: "claude",

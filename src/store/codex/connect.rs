@@ -2,7 +2,8 @@
 
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Setup, Syntax, words};
+use crate::store::connecting::{Setup, Syntax, words};
+use crate::store::connector::Connector;
 
 pub const CONNECTOR: Connector = Connector {
     variables: &["CODEX_HOME", "CODEX_SQLITE_HOME"],

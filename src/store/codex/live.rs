@@ -7,9 +7,10 @@ use std::path::PathBuf;
 
 use super::Codex;
 use crate::disk;
-use crate::session::{Error, Picker, Result, Session, SessionId, Time, Window};
+use crate::session::{Error, Result, Session, SessionId, Time};
 use crate::store::process::{Process, Program};
 use crate::store::tracking::{Flags, Occupant, ProcessTable, Sequel, Tracking};
+use crate::store::window::{Picker, Window};
 use crate::store::{Refusal, files, reach};
 
 const LOCKS: &str = "thread-writer-locks";

@@ -47,14 +47,13 @@ use self::rollout::Name;
 use super::files::{self, FileState};
 use super::newer::{self, Newer};
 use super::resuming::argument;
+use super::window::Window;
 use super::{
     Access, Agent, Finding, Known, Launch, Reader, Resuming, Scan, Store, Stores, Watched, Writer,
     driver, identify, reach, sqlite,
 };
 use crate::disk;
-use crate::session::{
-    Action, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Window,
-};
+use crate::session::{Action, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId};
 
 pub const AGENT: Agent = Agent {
     name: "codex",

@@ -13,10 +13,11 @@ use serde_json::Value;
 
 use super::{SESSIONS, root};
 use crate::disk;
-use crate::session::{Activity, Error, Result, SessionId, Time, Window};
+use crate::session::{Activity, Error, Result, SessionId, Time};
 use crate::store::files::{self, Root};
 use crate::store::process::{Process, Program};
 use crate::store::tracking::{Flags, Occupant, ProcessTable};
+use crate::store::window::Window;
 use crate::store::{Refusal, reach};
 
 const LIVE: &str = "open in Copilot CLI";

@@ -15,8 +15,9 @@ use serde_json::Value;
 use super::files::{self, Root, SharedDatabase};
 use super::logs::{self, Format, Item, Shape, Writing};
 use super::secrets::{FileKind, Traces};
+use super::window::Window;
 use super::{Agent, Launch, Occupant, ProcessTable, Watched};
-use crate::session::{Environment, Result, Session, SessionId, Window};
+use crate::session::{Environment, Result, Session, SessionId};
 
 pub const AGENT: Agent = logs::agent::<Copilot>(&SHAPE, connect::CONNECTOR);
 

@@ -12,10 +12,11 @@ use super::row_changes::RowChanges;
 use super::separators::Escaping;
 use super::{Bundle, Draft, Layout, Moving, State, discard_rewrite, is_uuid};
 use crate::disk;
-use crate::session::{Change, Error, Relocation, Result, Session, SessionId, Time, Window, format};
+use crate::session::{Change, Error, Relocation, Result, Session, SessionId, Time, format};
 use crate::store::driver::{Decoded, StoreWriter, Task, drive};
 use crate::store::operation::{Creation, Flag, Operation, notes};
 use crate::store::rewriting::Rewrite;
+use crate::store::window::Window;
 use crate::store::{Reader, Refusal, Settled, Sharing, Store, Verdict, Writer, reach, rows};
 
 /// How a saved session comes back.

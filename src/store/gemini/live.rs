@@ -2,10 +2,11 @@
 //! no hook.
 
 use super::{Gemini, is_sandbox, root, sandbox_root};
-use crate::session::{Result, Session, Time, Window};
+use crate::session::{Result, Session, Time};
 use crate::store::files::Root;
 use crate::store::process::{Process, Program};
 use crate::store::tracking::{Flags, Occupant, ProcessTable, Tracking};
+use crate::store::window::Window;
 
 const PROGRAM: Program = Program {
     names: &["gemini"],

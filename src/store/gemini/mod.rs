@@ -25,8 +25,9 @@ use std::sync::Arc;
 
 use self::sweep::Sweep;
 use super::files::{self, FileWriter, Root};
+use super::window::Window;
 use super::{Access, Agent, Finding, Known, Reader, Scan, Store, Stores, Watched, Writer, reach};
-use crate::session::{Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Window};
+use crate::session::{Environment, Fingerprint, Home, Result, Session, SessionId, StoreId};
 
 pub const AGENT: Agent = Agent {
     name: "gemini",

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::{AGENT, configuration, home, installation};
 use crate::session::{Environment, Result};
 use crate::store::Access;
-use crate::store::connecting::{Connector, Hooks, Layout, NAME, Server, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, NAME, Server, Setup, Syntax, words};
+use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 
 pub const CONNECTOR: Connector = Connector {

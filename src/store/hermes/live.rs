@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::receipts::{self, Receipt};
 use super::{Database, Hermes, gateway, home, ledger};
-use crate::session::{Result, SessionId, Time, Window};
+use crate::session::{Result, SessionId, Time};
 use crate::store::process::{self, Process, Program};
 use crate::store::sqlite::{number, text};
+use crate::store::window::Window;
 use crate::store::{Access, files, rows};
 
 pub const PROGRAM: Program = Program {

@@ -55,12 +55,13 @@ use rusqlite::Connection;
 
 pub use self::installation::version as installed_version;
 use self::schema::Schema;
+use super::window::Window;
 use super::{
     Access, Agent, Finding, Known, Reader, Refusal, Scan, Store, Watched, Writer, driver, newer,
     sqlite,
 };
 use crate::session::{
-    Depth, Environment, Fingerprint, Result, Session, SessionId, StoreId, Transcript, Window,
+    Depth, Environment, Fingerprint, Result, Session, SessionId, StoreId, Transcript,
 };
 
 pub const AGENT: Agent = Agent {

@@ -9,11 +9,12 @@ use serde_json::Value;
 
 use crate::session::{
     Action, CallStatus, Dropped, Environment, Home, Message, Relocation, Result, Role, Session,
-    SessionId, Time, TitleOrigin, ToolKind, Window,
+    SessionId, Time, TitleOrigin, ToolKind,
 };
 use crate::store::files::{Companion, Moving, RecordTypes, Root, SharedDatabase, SubAgentFile};
 use crate::store::rewriting::Rewrite;
 use crate::store::secrets::Traces;
+use crate::store::window::Window;
 use crate::store::{Launch, Occupant, ProcessTable, Watched};
 
 /// What is constant about an agent.

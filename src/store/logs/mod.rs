@@ -22,18 +22,17 @@ use self::layout::Files;
 pub use self::listing::{file_of, files_of, version_of};
 pub use self::moving::patch_folders;
 use super::compacting::Database;
-use super::connecting::Connector;
+use super::connector::Connector;
 use super::files::{self, FileWriter, Root};
 use super::secrets::Traces;
 use super::unpacked::Unpacking;
+use super::window::Window;
 use super::{
     Access, Agent, Finding, Known, Launch, Occupant, ProcessTable, Reader, Record, Resuming, Scan,
     SessionFolder, Store, Stores, Tracking, Watched, Writer, reach, read_only,
 };
 use crate::disk;
-use crate::session::{
-    Action, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId, Window,
-};
+use crate::session::{Action, Environment, Fingerprint, Home, Result, Session, SessionId, StoreId};
 
 /// The entry in `AGENTS` of an agent with this format, whose shape is `shape`.
 pub const fn agent<F: Format + Default + 'static>(shape: &Shape, connector: Connector) -> Agent {

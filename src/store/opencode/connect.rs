@@ -4,7 +4,8 @@ use std::process::Stdio;
 
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Server, Setup, Syntax, words};
+use crate::store::connecting::{Server, Setup, Syntax, words};
+use crate::store::connector::Connector;
 
 pub const CONNECTOR: Connector = Connector {
     variables: &["OPENCODE_DB"],

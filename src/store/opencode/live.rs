@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::{Database, Layout, OpenCode, places};
-use crate::session::{Environment, Picker, Result, SessionId, Window};
+use crate::session::{Environment, Result, SessionId};
 use crate::store::Refusal;
 use crate::store::process::{Process, Program};
 use crate::store::tracking::{Flags, Occupant, ProcessTable, Tracking};
+use crate::store::window::{Picker, Window};
 
 const PROGRAM: Program = Program {
     names: &["opencode", ".opencode", "opencode-cli", "opencode2"],

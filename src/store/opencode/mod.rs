@@ -29,13 +29,14 @@ use self::database::{Database, Layout};
 use self::places::{DATABASE, data_folder, has_old_layout};
 use super::newer;
 use super::resuming::argument;
+use super::window::Window;
 use super::{
     Access, Agent, Finding, Known, Launch, Reader, Resuming, Scan, Store, Stores, Watched, Writer,
     drift, driver, files, identify, reach, sqlite,
 };
 use crate::session::{
     Action, Depth, Environment, Error, Fingerprint, Home, Result, Session, SessionId, StoreId,
-    Transcript, Window,
+    Transcript,
 };
 
 pub const AGENT: Agent = Agent {

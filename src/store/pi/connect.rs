@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{HOME_VARIABLE, SESSIONS_VARIABLE, SHAPE, root};
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Hooks, Layout, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, Setup, Syntax, words};
+use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 use crate::store::one_shot::{Context, OneShot, SYSTEM_PROMPT};
 

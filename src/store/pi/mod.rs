@@ -13,8 +13,9 @@ use super::logs::{self, Format, Item, Shape, Writing};
 use super::process::{Process, Program};
 use super::secrets::{FileKind, Traces};
 use super::tracking::{Occupant, ProcessTable, Start};
+use super::window::{Picker, Window};
 use super::{Agent, Launch};
-use crate::session::{Environment, Error, Home, Picker, Result, Session, SessionId, Window};
+use crate::session::{Environment, Error, Home, Result, Session, SessionId};
 
 pub const AGENT: Agent = logs::agent::<Pi>(&SHAPE, connect::CONNECTOR);
 

@@ -3,7 +3,8 @@
 use super::SHAPE;
 use super::places::{self, HOME_VARIABLE, RUNTIME_VARIABLE};
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Connector, Hooks, Layout, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, Setup, Syntax, words};
+use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 use crate::store::one_shot::{Context, OneShot, SYSTEM_PROMPT, as_text};
 

@@ -18,8 +18,9 @@ use super::process::Program;
 use super::registry::Registry;
 use super::secrets::{FileKind, Traces, paths_in};
 use super::tracking::{Flags, Occupant, ProcessTable};
+use super::window::Window;
 use super::{Agent, Launch, Watched};
-use crate::session::{Environment, Error, Home, Result, Session, SessionId, Window};
+use crate::session::{Environment, Error, Home, Result, Session, SessionId};
 
 pub const AGENT: Agent = logs::agent::<Qwen>(&SHAPE, connect::CONNECTOR);
 

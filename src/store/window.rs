@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Session, SessionId, Time};
+use crate::session::{Session, SessionId, Time};
 
 /// It could be holding any session that one of its fields takes in.
 #[derive(Clone, Debug, Default)]
