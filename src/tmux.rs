@@ -37,6 +37,10 @@ impl<'a> Server<'a> {
     }
 }
 
+pub fn is_inside(environment: &Environment) -> bool {
+    Server::of(environment).is_some()
+}
+
 pub struct ListedPane {
     pub pane: Pane,
     /// Such as `/dev/pts/3`.

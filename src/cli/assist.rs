@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::{Context, Exit, browse};
 use crate::assist;
+use crate::connect::Parts;
 use crate::library::Library;
-use crate::library::assisting::Parts;
 use crate::session::Result;
+use crate::tmux;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -76,7 +77,7 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
 fn connect(context: &Context, arguments: &Connect) -> Result<()> {
     let Connect { agent, remove, no_hook, yes, dry_run } = arguments;
     let Context { library, console } = context;
-    let connecting = library.connecting(
+    let connecting = library.connections().connecting(
         agent,
         match (remove, no_hook) {
             (true, _) => Parts::None,
@@ -117,10 +118,11 @@ fn connect(context: &Context, arguments: &Connect) -> Result<()> {
 
 fn ask(context: &Context, Ask { request, agent, here, print }: &Ask) -> Result<()> {
     let Context { library, console } = context;
-    let launch = library.ask(&request.join(" "), agent.as_deref())?;
-    if !print && !here && library.is_in_tmux() && super::console::is_interactive() {
+    let launch = library.connections().ask(&request.join(" "), agent.as_deref())?;
+    if !print && !here && tmux::is_inside(library.environment()) && super::console::is_interactive()
+    {
         launch.notes.iter().for_each(|note| console.note(note));
-        library.open_pane(&launch)?;
+        library.connections().open_pane(&launch)?;
         return browse::run(context, &[], false).map(drop);
     }
     if !print {

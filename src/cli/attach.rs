@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::commit::Asking;
 use super::{Context, Exit};
-use crate::library::attaching::{Absence, Missing};
+use crate::attach::{Absence, Missing};
 use crate::session::Result;
 
 #[derive(Args)]
@@ -26,14 +26,15 @@ pub struct Arguments {
 
 pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
     let Context { library, console } = context;
+    let attachments = library.attachments();
     if let Some(old) = &arguments.old {
-        let old = library.missing_store_at(old)?;
-        let records = library.describe_records(&old)?;
+        let old = attachments.missing_store_at(old)?;
+        let records = attachments.describe_records(&old)?;
         if arguments.dismiss {
-            library.dismiss_store(&old)?;
+            attachments.dismiss_store(&old)?;
             console.note(format!("Keeping {records}, with no more warnings."));
         } else {
-            let new = library.successor_of(&old, arguments.new.as_deref())?;
+            let new = attachments.successor_of(&old, arguments.new.as_deref())?;
             let what = format!("{records} to the store in {}", new.place());
             if arguments.asking.dry_run {
                 console.note(format!("This would attach {what}."));
@@ -41,7 +42,7 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
                 if !arguments.asking.yes {
                     console.confirm(&format!("Attach {what}?"), "add --yes")?;
                 }
-                library.attach(&old, &new)?;
+                attachments.attach(&old, &new)?;
                 console.note(format!("Attached {what}."));
             }
         }
@@ -53,7 +54,8 @@ pub fn run(context: &Context, arguments: &Arguments) -> Result<Exit> {
 }
 
 fn list(Context { library, console }: &Context) -> Result<()> {
-    let missing = library.missing_stores()?;
+    let attachments = library.attachments();
+    let missing = attachments.missing_stores()?;
     let state = |absence| match absence {
         Absence::OutOfView => "elsewhere",
         Absence::Gone => "gone",
@@ -68,7 +70,7 @@ fn list(Context { library, console }: &Context) -> Result<()> {
         console.line("Every store that the journal names was found.");
     }
     for Missing { id, absence } in &missing {
-        console.line(format!("{:9}  {}", state(*absence), library.describe_records(id)?));
+        console.line(format!("{:9}  {}", state(*absence), attachments.describe_records(id)?));
     }
     Ok(())
 }

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::commit::Asking;
 use super::{Context, Exit, interrupt};
+use crate::compact::{self, Compaction, summary};
 use crate::library::Status;
-use crate::library::compacting::{Compaction, summary};
 use crate::session::{Result, format};
 
 pub fn run(context: &Context, asking: &Asking) -> Result<Exit> {
     let Context { library, console } = context;
-    let mut rows = library.compaction_dry_run();
+    let mut rows = compact::dry_run(library);
     let ready = rows.iter().filter(|row| row.status == Status::Ready).count();
     if ready > 0 && !asking.dry_run {
         if !asking.yes {
@@ -21,7 +21,7 @@ pub fn run(context: &Context, asking: &Asking) -> Result<Exit> {
             let question = format!("Compact {}?", format::count(ready, "database"));
             console.confirm(&question, "run `librarian compact --yes`")?;
         }
-        rows = library.compact(&rows, &interrupt::cancelling(console.progress()))?;
+        rows = compact::run(library, &rows, &interrupt::cancelling(console.progress()))?;
     }
     if console.json {
         console.document(&json!({

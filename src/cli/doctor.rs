@@ -5,7 +5,7 @@ use crossterm::style::{ContentStyle, Stylize};
 
 use super::console::Console;
 use super::{Context, Exit};
-use crate::library::health::{Finding, Health};
+use crate::doctor::{self, Finding, Health};
 use crate::session::{Result, format, text};
 
 #[derive(Subcommand)]
@@ -16,7 +16,7 @@ pub enum Command {
 }
 
 pub fn run(context: &Context, Command::Doctor: Command) -> Result<Exit> {
-    let health = context.library.health();
+    let health = doctor::examine(&context.library);
     if context.console.json {
         context.console.document(&health.json());
     } else {

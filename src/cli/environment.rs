@@ -18,6 +18,7 @@ pub fn of_process() -> Result<Environment> {
         known_stores: Vec::new(),
         vars: vars.collect(),
         frozen: None,
+        is_demo: false,
     };
     environment.frozen = environment.var("LIBRARIAN_NOW").map(fixed_time).transpose()?;
     Ok(environment)

@@ -121,7 +121,7 @@ fn hand_off(context: &Context, arguments: HandoffArguments) -> Result<Exit> {
         console.note(format!("this terminal's session is {}", text::quoted(session.label())));
     }
     // An agent that cannot be started is found out before anything is written.
-    to.as_ref().map(|agent| library.successor(agent, &session, "")).transpose()?;
+    to.as_ref().map(|agent| library.connections().successor(agent, &session, "")).transpose()?;
     let options = HandoffOptions { only, out, shaping: Shaping::from(&shaping) };
     let (made, delegation) = match &with {
         None => (library.hand_off(&session, &options)?, None),
@@ -161,7 +161,10 @@ fn hand_off(context: &Context, arguments: HandoffArguments) -> Result<Exit> {
     match to.zip(made.prompt) {
         Some((agent, prompt)) => {
             console.finish()?;
-            Err(browse::become_agent(context, &library.successor(&agent, &session, &prompt)?))
+            Err(browse::become_agent(
+                context,
+                &library.connections().successor(&agent, &session, &prompt)?,
+            ))
         }
         None => Ok(Exit::Done),
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGXFSZ};
 
-use crate::library::Library;
+use crate::connect::hook;
 
 /// For input that never ends, or a disk that does not answer.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ pub fn run(agent: &OsStr) {
     // With no HOME, the user's own home would be looked up, which the agent may be kept out of.
     let environment = super::environment::of_process().ok().filter(|it| it.var("HOME").is_some());
     let was_read = (agent.to_str().zip(environment))
-        .is_some_and(|(agent, environment)| Library::hook(agent, &mut input, &environment));
+        .is_some_and(|(agent, environment)| hook::receive(agent, &mut input, &environment));
     if !was_read {
         // Else the agent's write would fail.
         let _ = io::copy(&mut input, &mut io::sink());

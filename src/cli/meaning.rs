@@ -36,7 +36,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<Exit> {
     let mut warnings = Vec::new();
     match arguments.command {
         None => {}
-        Some(Command::On { .. }) if library.verify_model().is_ok() => {}
+        Some(Command::On { .. }) if library.meaning().verify().is_ok() => {}
         Some(Command::On { from }) => install(context, from)?,
         Some(Command::Off) => library.remove_model()?,
         Some(Command::Fill) => {
@@ -58,24 +58,24 @@ fn install(Context { library, console }: &Context, from: Option<PathBuf>) -> Res
         let size = format::size(FILES.iter().map(|file| file.bytes as u64).sum());
         console.note(format!("Fetching the model {MODEL_NAME} ({size}, {LICENCE}) from"));
         FILES.iter().for_each(|file| console.note(format!("  {address}/{}", file.path)));
-        console.note(format!("into {}", environment.abbreviate(library.model_folder())));
+        console.note(format!("into {}", environment.abbreviate(&library.meaning().folder)));
     }
-    library.install_model(&source, &console.progress())
+    library.meaning().install(&source, &console.progress())
 }
 
 fn report(context: &Context) -> Result<()> {
     let Context { library, console } = context;
     let coverage = || {
-        library.verify_model()?;
+        library.meaning().verify()?;
         context.refresh()?;
         library.coverage()
     };
-    let coverage = library.has_model().then(coverage).transpose()?;
+    let coverage = library.meaning().is_on().then(coverage).transpose()?;
     if console.json {
         console.document(&json!({
             "on": coverage.is_some(),
             "model": MODEL_NAME,
-            "folder": library.model_folder().to_string_lossy(),
+            "folder": library.meaning().folder.to_string_lossy(),
             "sessions": coverage.as_ref().map(|it| it.sessions),
             "embedded": coverage.as_ref().map(|it| it.embedded),
             "vector_bytes": coverage.as_ref().map(|it| it.bytes),

@@ -12,6 +12,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT};
 use super::changes::{self, Runs};
 use super::tidy::one_of;
 use super::{Context, Exit, commit, stage};
+use crate::editor;
 use crate::library::tidying::Side;
 use crate::library::{Among, ChangeFilter, Edited, Force, Purpose, Selector, Status, json};
 use crate::session::{Change, Error, Key, Kind, Result, format, text};
@@ -190,7 +191,7 @@ fn edit(context: &Context, query: &str) -> Result<Exit> {
         }
         library.edit_plan_text(&matches, |file| {
             is_ours.store(false, Ordering::SeqCst);
-            let ran = library.run_editor(file);
+            let ran = editor::run(library.environment(), file);
             is_ours.store(true, Ordering::SeqCst);
             ran
         })?

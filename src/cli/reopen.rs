@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::library::reopening::Interrupted;
+use crate::reopen::{self, Interrupted};
 use crate::session::{Result, format, text};
 
 const LABEL_WIDTH: usize = 60;
@@ -22,7 +22,7 @@ pub struct Arguments {
 pub fn run(context: &Context, &Arguments { yes, print }: &Arguments) -> Result<Exit> {
     let Context { library, console } = context;
     context.refresh()?;
-    let all = library.interrupted()?;
+    let all = reopen::interrupted(library)?;
     let show = |line: String| if console.json { console.note(line) } else { console.line(line) };
     let count = all.iter().filter(|it| it.running.is_none()).count();
     if !all.is_empty() {
@@ -39,7 +39,7 @@ pub fn run(context: &Context, &Arguments { yes, print }: &Arguments) -> Result<E
     if count == 0 {
         show("There is nothing to reopen.".into());
     } else if opens {
-        library.require_windows()?;
+        reopen::require_windows(library)?;
         if !yes {
             console
                 .confirm(&format!("Reopen {}?", format::count(count, "session")), "add --yes")?;
@@ -51,7 +51,7 @@ pub fn run(context: &Context, &Arguments { yes, print }: &Arguments) -> Result<E
         let (status, detail) = match &it.running {
             Some(sign) => ("running", Some(sign.clone())),
             None if !opens => ("listed", None),
-            None => match library.reopen(it) {
+            None => match reopen::reopen(library, it) {
                 Ok(notes) => {
                     notes.iter().for_each(|note| console.note(format!("{label}: {note}")));
                     reopened += 1;

@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::{Context, Exit, browse, console};
+use crate::create;
 use crate::library::json;
 use crate::library::resuming::{Last, Matches, ambiguous};
 use crate::session::{Error, Result, Session, text};
@@ -82,7 +83,7 @@ fn resume(context: &Context, arguments: &Resume) -> Result<Exit> {
         return Err(Error::usage("the name is empty")
             .hint("leave it out to resume this terminal's last session"));
     } else if arguments.create_if_missing {
-        let made = library.create_if_missing(&name, arguments.agent.as_deref())?;
+        let made = create::find_or_park(library, &name, arguments.agent.as_deref())?;
         made.notes.iter().for_each(|note| console.warn(note));
         if made.commit.is_some() {
             console.note(format!("made {}", mention(&made.session)));

@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use super::{Context, Exit, interrupt, stage};
 use crate::library::delegating::Delegation;
 use crate::library::json;
-use crate::library::tidying::{Find, Tidied};
+use crate::library::tidying::{Find, Rules, Tidied};
 use crate::session::{Error, Result, format};
 
 #[derive(Subcommand)]
@@ -61,7 +61,7 @@ pub fn run(context: &Context, command: Command) -> Result<Exit> {
 
 fn tidy(context: &Context, arguments: Tidy) -> Result<Exit> {
     let Context { library, console } = context;
-    let mut rules = library.tidy_rules();
+    let mut rules = Rules::usual(&library.environment().settings);
     if !arguments.only.is_empty() {
         rules.finds = arguments.only;
     }
@@ -72,7 +72,7 @@ fn tidy(context: &Context, arguments: Tidy) -> Result<Exit> {
     rules.stale_days = arguments.stale_days.unwrap_or(rules.stale_days);
     rules.keep_last = arguments.keep_last;
     if let Some(agent) = &arguments.with {
-        library.delegate(agent)?;
+        library.connections().delegate(agent)?;
         if !rules.finds.contains(&Find::Titles) {
             return Err(Error::usage("--with proposes titles, which --only leaves out"));
         }

@@ -12,6 +12,7 @@ pub mod json;
 mod jsonl;
 mod markdown;
 pub mod outline;
+pub mod places;
 mod prompt;
 mod router;
 mod shaping;

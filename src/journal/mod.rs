@@ -23,6 +23,7 @@ pub use stores::KnownStore;
 pub use trash::{Forgetting, Trashed};
 pub use trash_entry::{Texts, TrashEntry};
 
+use crate::disk;
 use crate::session::{Error, ErrorKind, Result};
 
 pub struct Journal {
@@ -49,6 +50,11 @@ impl Journal {
     /// The file whose lock a librarian holds while it commits, recovers or empties the trash.
     pub fn lock_path(&self) -> PathBuf {
         self.path.with_file_name("commit.lock")
+    }
+
+    /// Waits for the commit lock, which is held until the file is dropped.
+    pub fn lock(&self) -> Result<std::fs::File> {
+        disk::lock(&self.lock_path())
     }
 
     pub fn folder(&self, name: &str) -> PathBuf {

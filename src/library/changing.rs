@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use super::{Commit, CommitNumber, DryRun, Force, Library, Report, Row, Selection, Staged};
+use super::{Commit, CommitNumber, DryRun, Force, Library, Report, Row, Selection, Staged, Status};
 use crate::handoff;
-use crate::session::{Action, Change, Depth, Error, Key, Progress, Result};
+use crate::session::{Action, Author, Change, Depth, Error, Key, Progress, Result, Session, text};
 
 impl Library {
     /// Settles a commit that was interrupted, and returns what the user should be told of it.
     pub fn recover(&self) -> Result<Vec<String>> {
-        let mut notes = Vec::from_iter(self.join_linked_stores().err().map(|it| it.to_string()));
+        let mut notes =
+            Vec::from_iter(self.attachments().join_linked_stores().err().map(|it| it.to_string()));
         notes.extend(self.planner().recover()?);
         Ok(notes)
     }
@@ -49,12 +50,12 @@ impl Library {
         Ok(dry_run)
     }
 
-    /// A dry run of a change that goes round the plan.
+    /// A dry run of one change that is not staged.
     pub fn dry_run_of(&self, change: Change) -> Result<DryRun> {
         self.planner().dry_run_of(vec![change])
     }
 
-    /// Commits changes that go round the plan. Those that a bulk selection passes over come back.
+    /// Commits changes without staging them. It also returns those that a bulk selection spares.
     pub fn commit_now(
         &self,
         changes: Vec<Change>,
@@ -70,7 +71,22 @@ impl Library {
                 None => going.push(change),
             }
         }
-        Ok((self.keeping_pins(planner.commit_now(going, progress)?), spared))
+        Ok((self.after_commit(planner.commit_now(going, progress)?), spared))
+    }
+
+    /// Commits one rename without staging it.
+    pub fn rename_now(&self, session: &Session, title: &str, author: &Author) -> Result<Report> {
+        let action = Action::Rename { new_title: Some(title.into()) };
+        let change = Change { author: author.clone(), ..Change::new(session, action) };
+        let (report, _) = self.commit_now(vec![change], Selection::Named, &Progress::default())?;
+        match report.rows.iter().find(|row| row.status != Status::Applied) {
+            Some(row) => Err(Error::refused(format!(
+                "cannot rename {}: {}",
+                text::quoted(session.label()),
+                row.detail
+            ))),
+            None => Ok(report),
+        }
     }
 
     /// Notes that the user has seen this dry run of the plan.
@@ -120,11 +136,11 @@ impl Library {
                 error
             })?;
         }
-        Ok(self.keeping_pins(Report { exported, ..self.planner().commit(shown, progress)? }))
+        Ok(self.after_commit(Report { exported, ..self.planner().commit(shown, progress)? }))
     }
 
-    /// A pin promises a safety copy now, not at the next look.
-    fn keeping_pins(&self, mut report: Report) -> Report {
+    /// Tells the vault and the projects of a commit, and makes safety copies for its pins at once.
+    fn after_commit(&self, mut report: Report) -> Report {
         report.warnings.extend(self.tell_vault_of(&report).err().map(|error| error.to_string()));
         report.warnings.extend(self.after_moves(&report).err().map(|error| error.to_string()));
         if report.rows.iter().any(|row| row.change.action == Action::Pin) {

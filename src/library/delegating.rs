@@ -7,9 +7,8 @@ mod titles;
 use serde_json::{Value, json};
 
 use super::Library;
-use super::assisting::agent_named;
 use crate::one_shot::Asker;
-use crate::session::{Error, Progress, Result, format};
+use crate::session::{Progress, Result, format};
 use crate::store::Agent;
 
 /// How it went with the agent.
@@ -27,17 +26,8 @@ impl Delegation {
 }
 
 impl Library {
-    /// The agent of that name, if this library's sessions can be sent to one.
-    pub fn delegate(&self, name: &str) -> Result<&'static Agent> {
-        let agent = agent_named(name)?;
-        if self.is_demo() {
-            return Err(Error::refused("the demo starts no agent").hint("leave out --with"));
-        }
-        Ok(agent)
-    }
-
     fn asker(&self, agent: &Agent, progress: &Progress) -> Result<Asker> {
-        Asker::new(agent, &self.setup(agent)?, &self.environment, progress)
+        Asker::new(agent, &self.connections().setup(agent)?, &self.environment, progress)
     }
 }
 

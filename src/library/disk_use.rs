@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Library;
 use crate::disk;
+use crate::handoff::places::{EXPORTS, HANDOFFS};
 use crate::store::compacting::{self, Size};
 use crate::tidy::stats::{DiskUse, UseKind};
 
@@ -12,7 +13,7 @@ const OURS: &str = "librarian";
 impl Library {
     pub fn disk_use(&self) -> DiskUse {
         let (mut found, mut measured) = (DiskUse::default(), HashSet::new());
-        let databases = self.databases_of(self.current());
+        let databases = compacting::databases_of(self.current(), self.is_demo());
         for store in self.current() {
             let (owner, start) = (store.id().to_string(), found.0.len());
             for folder in store.folders().iter().filter(|it| measured.insert(it.path.clone())) {
@@ -34,11 +35,11 @@ impl Library {
         }
         let (cache, journal) = (&self.environment.cache, &self.journal);
         let vectors = compacting::bytes_of(&cache.join("vectors.db"));
-        let written = [self.exports_folder(), self.environment.data.join("handoffs")];
+        let written = [EXPORTS, HANDOFFS].map(|name| self.environment.data.join(name));
         for (kind, bytes) in [
             (UseKind::Catalog, disk::bytes_under(cache).saturating_sub(vectors)),
             (UseKind::Vectors, vectors),
-            (UseKind::Model, disk::bytes_under(self.model_folder())),
+            (UseKind::Model, disk::bytes_under(&self.meaning.folder)),
             (
                 UseKind::Trash,
                 compacting::bytes_of(journal.path()) + disk::bytes_under(&journal.folder("")),

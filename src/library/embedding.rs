@@ -1,7 +1,6 @@
 //! Turning search by meaning on and off, and embedding the library.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -10,7 +9,7 @@ use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::{Library, for_demo};
-use crate::meaning::{Embedder, KeyHash, Vectors, stamp_of};
+use crate::meaning::{Embedder, KeyHash, Meaning, Vectors, stamp_of};
 pub use crate::meaning::{FILES, LICENCE, MODEL_NAME, Source, address};
 use crate::session::{Key, Progress, Result, Session, format};
 use crate::{disk, threads};
@@ -44,21 +43,13 @@ struct Backlog {
 }
 
 impl Library {
-    pub fn has_model(&self) -> bool {
+    /// The model, and the vectors that it has made.
+    pub fn meaning(&self) -> &Meaning {
+        &self.meaning
+    }
+
+    pub(super) fn has_model(&self) -> bool {
         self.meaning.is_on()
-    }
-
-    pub fn model_folder(&self) -> &Path {
-        &self.meaning.folder
-    }
-
-    /// Fails if the model is missing or damaged.
-    pub fn verify_model(&self) -> Result<()> {
-        self.meaning.verify()
-    }
-
-    pub fn install_model(&self, source: &Source, progress: &Progress) -> Result<()> {
-        self.meaning.install(source, progress)
     }
 
     /// The demo shares the model, so its vectors and the real library's both go.

@@ -8,10 +8,10 @@ use super::naming::Among;
 use super::spares::keys_held;
 use super::trash::Presence;
 use super::{CopyKind, Library, Selector, Trashed};
-use crate::disk;
 use crate::handoff::Written;
 use crate::journal::{Forgetting, StepId};
 use crate::session::{Error, Fingerprint, Key, Result, Session};
+use crate::{disk, past_queries};
 
 /// What emptying the trash would do.
 pub struct Emptying {
@@ -134,7 +134,7 @@ impl Library {
     /// Cannot be undone. It is refused unless it would still do exactly what the dry run `shown` listed.
     pub fn empty_trash(&self, shown: &Emptying) -> Result<()> {
         disk::fail_point("trash-confirmed");
-        let _alone = disk::lock(&self.journal.lock_path())?;
+        let _alone = self.journal.lock()?;
         self.refresh()?;
         let Forgetting { keys, erased, .. } = &shown.forgetting;
         let unsettled = self.journal.unsettled()?;
@@ -175,7 +175,7 @@ impl Library {
         self.meaning.vectors.erase(erased)?;
         if !erased.is_empty() {
             // Past searches may hold their words too.
-            disk::remove(&self.history_path())?;
+            past_queries::forget(&self.environment)?;
         }
         self.journal.empty(&shown.forgetting)?;
         self.vault.clear_scratch()?;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use super::naming::Among;
 use super::trash::some_of;
-use super::written::{EXPORTS, HANDOFFS};
 use super::{Library, Selector};
 use crate::disk;
 use crate::handoff::Wanted;
+use crate::handoff::places::{EXPORTS, HANDOFFS};
 use crate::journal::{self, Forgetting, Step};
 use crate::session::secrets::Redactor;
 use crate::session::{Change, Error, Key, Result, Session};

@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::written::HANDOFFS;
-use super::{Launch, Library, Query, Sort};
+use super::{Library, Query, Sort};
+use crate::handoff::places::{self, HANDOFFS};
 use crate::handoff::{self, Authored, Destination, Export, Folder, Page};
 pub use crate::handoff::{Format, Handoff, Part, Shaping, outline};
-use crate::session::{Depth, Error, Progress, Result, Session, format, text};
-use crate::store::AGENTS;
+use crate::session::{Author, Depth, Error, Progress, Result, Session, format, text};
 
 const CANDIDATES_SHOWN: usize = 8;
 
@@ -77,7 +76,7 @@ impl Library {
         let session = export.session;
         let chosen = options.out.as_ref().or(self.environment.settings.archive_root.as_ref());
         let chosen = chosen.filter(|_| options.out.is_some() || !self.is_demo());
-        let workspace = self.workspace(session);
+        let workspace = places::workspace(&self.environment, session);
         // With no workspace, our own folder is the one place that is sure to be private.
         let usual = || workspace.unwrap_or(&self.environment.data).join(HANDOFFS);
         let destination = Destination {
@@ -114,42 +113,6 @@ impl Library {
                 &format!("\n  {}  {} ({age})", session.key, text::excerpt(session.label(), 50));
         }
         Err(Error::refused(message).hint("librarian handoff REF"))
-    }
-
-    /// The command that starts `agent` on a prompt, in the session's workspace.
-    pub fn successor(&self, agent: &str, session: &Session, prompt: &str) -> Result<Launch> {
-        let agent = AGENTS.iter().find(|known| known.name == agent).ok_or_else(|| {
-            Error::usage(format!("there is no agent {}", text::quoted(agent)))
-                .hint(format!("one of {}", Self::agents().collect::<Vec<_>>().join(", ")))
-        })?;
-        self.require_real()?;
-        let setup = self.setup(agent)?;
-        let mut launch = setup.command((setup.open)(&self.environment, prompt));
-        launch.cwd = self.workspace(session).map(Into::into);
-        let advice = "install it, or leave out --to and paste the prompt";
-        launch.require_program(&self.environment).map_err(|error| error.hint(advice))?;
-        Ok(launch)
-    }
-
-    /// The agents that could be started here. None is an error.
-    pub fn installed_agents(&self) -> Result<Vec<&'static str>> {
-        if self.is_demo() {
-            return Err(Error::refused("the demo starts no agent"));
-        }
-        let starts = |agent: &&str| self.successor(agent, &Session::default(), "").is_ok();
-        match Self::agents().filter(starts).collect::<Vec<_>>() {
-            none if none.is_empty() => Err(Error::not_found("no agent is on your PATH")),
-            agents => Ok(agents),
-        }
-    }
-
-    fn workspace<'a>(&self, session: &'a Session) -> Option<&'a Path> {
-        session.cwd.as_deref().filter(|cwd| cwd.is_absolute() && cwd.is_dir() && !self.is_demo())
-    }
-
-    /// Where the screen saves exports and backups, unless it is told of another folder.
-    pub fn exports_folder(&self) -> PathBuf {
-        self.environment.data.join("exports")
     }
 
     /// A file for each session, but one page for them all in HTML.
@@ -271,5 +234,22 @@ impl Library {
             Ok(())
         })?;
         Ok(exported)
+    }
+
+    /// A handoff with this router. Nothing is written unless the router passes its checks.
+    pub fn hand_off_with(
+        &self,
+        session: &Session,
+        options: &HandoffOptions,
+        router: &str,
+        author: &Author,
+    ) -> Result<Handoff> {
+        let transcript = self.transcript(session, Depth::Everything)?;
+        let export = Export::new(session, &transcript, options.shaping);
+        let router = Authored::check(router, author, &export).map_err(|faults| {
+            Error::refused(format!("nothing was written, as the router has {faults}"))
+                .hint("mend it and call again, or leave it out to have one extracted")
+        })?;
+        self.write_authored(&export, options, &router)
     }
 }

@@ -133,8 +133,3 @@ pub fn vault(status: &VaultStatus) -> Value {
         "warnings": Vec::from_iter(status.problem.as_ref().map(Error::to_string)),
     })
 }
-
-/// The dry run of a fork.
-pub fn proposal(proposal: &super::forking::Proposal) -> Value {
-    json!({"changes": rows(&proposal.dry_run.rows), "notes": proposal.notes})
-}

@@ -1,37 +1,28 @@
-//! The one door that the front ends use. It is handed its paths, clock and environment, and
-//! prints nothing.
+//! All stores as one: reading, selecting and changing their sessions. It is handed its paths, clock
+//! and environment, and prints nothing.
 
-pub mod assisting;
-pub mod attaching;
 pub mod browsing;
 mod changing;
 pub mod columns;
-pub mod compacting;
 mod comparing;
-pub mod creating;
 mod cutting;
 pub mod delegating;
 mod disk_use;
 mod editing;
-mod editor;
 pub mod embedding;
 mod emptying;
 mod erasing;
 pub mod exporting;
 mod following;
-pub mod forking;
-pub mod health;
 pub mod json;
-pub mod jumping;
 mod last;
+mod making;
 mod matches;
 pub mod moving;
-mod naming;
-pub mod new_session;
+pub mod naming;
 mod projects;
 mod reading;
 mod redacting;
-pub mod reopening;
 pub mod resuming;
 mod reviving;
 mod secrets;
@@ -51,6 +42,7 @@ use std::time::Instant;
 
 pub use self::emptying::Emptying;
 pub use self::last::Last;
+pub use self::making::Made;
 pub use self::naming::{Among, FIND_IT, Named};
 pub use self::reading::{Described, Ranking, Refresh};
 pub use self::redacting::Choice;
@@ -58,7 +50,9 @@ pub use self::secrets::Secrets;
 pub use self::selecting::{Purpose, Selected, Selector};
 pub use self::trash::{CopyKind, Trashed};
 pub use self::watch::{Changed, Watcher};
+use crate::attach::Attachments;
 use crate::catalog::Catalog;
+use crate::connect::Connections;
 use crate::disk;
 use crate::journal::Journal;
 pub use crate::journal::{CommitNumber, Status};
@@ -101,7 +95,14 @@ pub struct Library {
     spares: Mutex<spares::Proven>,
 }
 
-/// What these guard are caches, which a panic elsewhere leaves no less usable.
+/// For `doctor` and `compact`, which work beneath the sessions. Front ends have no need of these.
+pub struct OwnFiles<'a> {
+    pub catalog: &'a Catalog,
+    pub journal: &'a Journal,
+    pub vault: &'a Vault,
+}
+
+/// Each mutex here guards a cache, which is still usable after another thread has panicked.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -110,6 +111,7 @@ fn for_demo(environment: &Environment) -> Environment {
     Environment {
         data: environment.data.join("demo"),
         cache: environment.cache.join("demo"),
+        is_demo: true,
         ..environment.clone()
     }
 }
@@ -156,6 +158,20 @@ impl Library {
         disk::remove(&demo.cache).and_then(|()| disk::remove(&demo.data))
     }
 
+    /// The library as it would be opened now.
+    pub fn reopened(&self) -> Result<Self> {
+        let (environment, options) = self.given.clone();
+        Self::open(environment, options)
+    }
+
+    /// Whether both have the same stores and settings.
+    pub fn is_set_up_like(&self, other: &Self) -> bool {
+        let stores = |library: &Self| -> Vec<_> {
+            library.stores.iter().map(|store| (store.path().to_owned(), store.access())).collect()
+        };
+        stores(self) == stores(other) && self.environment.settings == other.environment.settings
+    }
+
     pub fn with_profile(&self, name: &str) -> Result<Self> {
         let (environment, options) = self.given.clone();
         Self::open(environment, Options { profile: Some(name.into()), ..options })
@@ -174,7 +190,7 @@ impl Library {
     }
 
     pub fn is_demo(&self) -> bool {
-        self.given.1.demo
+        self.environment.is_demo
     }
 
     pub fn environment(&self) -> &Environment {
@@ -203,26 +219,46 @@ impl Library {
             .any(|store| self.current().any(|other| other.id().agent() != store.id().agent()))
     }
 
-    /// Notes what a dry run showed, so that a yes in a later run is a yes to that alone.
+    /// Records what a dry run showed, so that a later `--yes` can be checked against it.
     pub fn note_preview(&self, of: Preview, shown: &impl std::hash::Hash) {
         self.plan.note_preview(of, Fingerprint::of(shown));
     }
 
-    /// Refuses if a dry run came before this yes, and showed something else.
+    /// Refuses if an earlier dry run showed something other than what would now be done.
     pub fn answer_preview(&self, of: Preview, meant: &impl std::hash::Hash) -> Result<()> {
         self.plan.answer_preview(of, Fingerprint::of(meant))
     }
 
-    fn current(&self) -> impl Iterator<Item = &dyn Store> {
-        self.stores
-            .iter()
-            .map(|store| &**store)
-            .filter(|store| store.access() != Access::OtherProfile)
+    pub fn connections(&self) -> Connections<'_> {
+        let Options { profile, plan, .. } = &self.given.1;
+        Connections {
+            environment: &self.environment,
+            profile: profile.as_deref(),
+            plan: plan.as_deref(),
+        }
     }
 
-    fn store(&self, id: &StoreId) -> Result<&dyn Store> {
-        let found = self.stores.iter().find(|store| store.id() == id);
-        found.map(|store| &**store).ok_or_else(|| {
+    pub fn attachments(&self) -> Attachments<'_> {
+        let Self { stores, journal, plan, environment, .. } = self;
+        Attachments { stores, journal, plan, environment }
+    }
+
+    pub fn own_files(&self) -> OwnFiles<'_> {
+        OwnFiles { catalog: &self.catalog, journal: &self.journal, vault: &self.vault }
+    }
+
+    /// With those of other profiles.
+    pub fn stores(&self) -> impl Iterator<Item = &dyn Store> {
+        self.stores.iter().map(|store| &**store)
+    }
+
+    fn current(&self) -> impl Iterator<Item = &dyn Store> {
+        self.stores().filter(|store| store.access() != Access::OtherProfile)
+    }
+
+    pub fn store(&self, id: &StoreId) -> Result<&dyn Store> {
+        let found = self.stores().find(|store| store.id() == id);
+        found.ok_or_else(|| {
             Error::not_found(format!("the store {id} in {} was not found", id.place()))
         })
     }

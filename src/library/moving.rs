@@ -59,7 +59,7 @@ impl Library {
         Ok((self.stage(changes, Selection::Bulk)?, warnings))
     }
 
-    /// The dry run of the same rows, going round the plan.
+    /// The dry run of the same rows, without staging them.
     pub fn move_dry_run(&self, asked: &Move) -> Result<DryRun> {
         let (planner, (mut changes, _)) = (self.planner(), self.moves(asked)?);
         changes.retain(|change| planner.vet(change.clone()).is_ok());
@@ -186,13 +186,13 @@ impl Library {
     }
 
     /// The session with the moves that it has made, by which the paths in it are found today.
-    pub(super) fn with_moves(&self, session: &Session) -> Session {
+    pub fn with_moves(&self, session: &Session) -> Session {
         let moves = self.journal.moves(Some(&session.key)).unwrap_or_default();
         Session { moves, ..session.clone() }
     }
 
     /// Where a folder is now, if it is gone and some session has followed it.
-    pub(super) fn followed(&self, folder: &Path) -> PathBuf {
+    pub fn followed(&self, folder: &Path) -> PathBuf {
         match folder.exists() {
             true => folder.into(),
             false => relocated(&self.journal.moves(None).unwrap_or_default(), folder.into()),

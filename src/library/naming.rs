@@ -154,7 +154,7 @@ fn stub(change: &Change) -> Arc<Session> {
     })
 }
 
-pub(super) fn in_the_trash(name: &str) -> Error {
+pub fn in_the_trash(name: &str) -> Error {
     Error::not_found(format!("{} is in the trash", text::quoted(name)))
         .hint("`librarian trash restore` brings it back")
 }
@@ -174,7 +174,7 @@ impl Named {
 
 /// A way in which some words can name a session.
 #[derive(Clone, Copy)]
-pub(super) enum Way {
+pub enum Way {
     Id,
     Title,
     /// By the id or title of a part that went to the trash with it.
@@ -190,7 +190,8 @@ impl Way {
     const STORED: [Self; 5] = [Self::Id, Self::Title, Self::Part, Self::SubAgent, Self::IdPrefix];
 }
 
-pub(super) struct Reference<'a> {
+/// A REF as it was typed.
+pub struct Reference<'a> {
     typed: &'a str,
     is_link: bool,
 }

@@ -101,7 +101,7 @@ impl Library {
             }
             looked => looked,
         }?;
-        refresh.warnings.extend(self.missing_store_warnings());
+        refresh.warnings.extend(self.attachments().missing_store_warnings());
         let kept = self.keep_pinned();
         refresh.warnings.extend(kept.unwrap_or_else(|error| vec![error.to_string()]));
         // A command that has not needed the whole listing is not made to load it for this.
@@ -262,7 +262,7 @@ impl Library {
     }
 
     /// The library as the catalog has it. The same `Arc` comes back until something changes.
-    pub(super) fn view(&self) -> Result<Arc<View>> {
+    pub fn view(&self) -> Result<Arc<View>> {
         let listings = self.rebuilding_if_damaged(|| {
             self.stores
                 .iter()
@@ -472,7 +472,7 @@ impl Library {
     }
 
     /// Reads many transcripts in one visit to each store. They come grouped by store.
-    pub fn each_transcript(
+    pub(super) fn each_transcript(
         &self,
         sessions: &[&Session],
         depth: Depth,

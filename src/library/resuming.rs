@@ -207,7 +207,7 @@ impl Library {
         if session.vaulted.is_some() {
             return self.reviving_command(session, &[], extra);
         }
-        self.require_real()?;
+        self.environment.require_real()?;
         let mut launch = self.store(&session.key.store)?.launch(session)?;
         launch.argv.extend_from_slice(extra);
         if let Some(gone) = launch.cwd.take_if(|cwd| !cwd.is_dir()) {
@@ -243,15 +243,6 @@ impl Library {
     pub fn needs_folder(&self, session: &Session) -> Result<bool> {
         let in_store = Session { vaulted: None, ..session.clone() };
         Ok(self.store(&session.key.store)?.launch(&in_store)?.needs_cwd)
-    }
-
-    pub(super) fn require_real(&self) -> Result<()> {
-        if self.is_demo() {
-            return Err(Error::refused(
-                "the demo's sessions are made up, so no agent can resume them",
-            ));
-        }
-        Ok(())
     }
 }
 

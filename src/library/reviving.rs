@@ -17,7 +17,7 @@ impl Library {
         if session.vaulted.is_none() {
             return Ok((Arc::new(session.clone()), Vec::new()));
         }
-        self.require_real()?;
+        self.environment.require_real()?;
         let (change, label) = (self.restoring(session, map)?, text::quoted(session.label()));
         let agent = Launch {
             argv: self.environment.command(session.key.store.agent()),
@@ -39,7 +39,7 @@ impl Library {
             ))
             .hint(format!("make that folder, or name another with `--map {gone}=NEW`")));
         }
-        let made = self.make(change)?;
+        let made = self.commit_one(&self.dry_run_of(change)?)?;
         let commit = made.commit.map(|number| format!(", as commit {number}")).unwrap_or_default();
         let detail =
             if made.detail.is_empty() { String::new() } else { format!(": {}", made.detail) };
@@ -54,7 +54,7 @@ impl Library {
         map: &[FolderMap],
         extra: &[String],
     ) -> Result<Launch> {
-        self.require_real()?;
+        self.environment.require_real()?;
         let store = self.store(&session.key.store)?;
         let mut argv = vec!["librarian".to_owned()];
         let is_unusual = |name: &&str| {

@@ -24,12 +24,6 @@ pub struct Tidied {
 }
 
 impl Library {
-    /// Everything that a tidy looks for, as the configuration has it.
-    pub fn tidy_rules(&self) -> Rules {
-        let stale_days = self.environment.settings.stale_days;
-        Rules { finds: Find::USUAL.into(), stale_days, keep_last: None }
-    }
-
     /// Stages a cleanup of what the query selects, or with none of all that is listed. If it is
     /// cancelled, nothing is staged.
     pub fn tidy(&self, typed: &str, rules: &Rules, progress: &Progress) -> Result<Tidied> {
@@ -55,7 +49,7 @@ impl Library {
         let selector = Selector::Listed(typed.into());
         let Selected { sessions, warnings: selection_warnings, .. } =
             self.select(&selector, Purpose::Count, progress)?;
-        let mut rules = self.tidy_rules();
+        let mut rules = Rules::usual(&self.environment.settings);
         rules.finds.retain(|&find| find != Find::Titles);
         let mut tidied = self.select(&selector, Purpose::Read, progress)?.sessions;
         tidied.retain(|session| self.planner().vet(Change::new(session, Action::Archive)).is_ok());

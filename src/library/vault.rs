@@ -40,18 +40,18 @@ impl Library {
             );
         }
         self.exclusions()?;
-        let _alone = disk::lock(&self.journal.lock_path())?;
+        let _alone = self.journal.lock()?;
         self.vault.turn_on(folder.map(|it| self.environment.expand(it)).as_deref(), machine)
     }
 
     pub fn turn_vault_off(&self) -> Result<()> {
-        let _alone = disk::lock(&self.journal.lock_path())?;
+        let _alone = self.journal.lock()?;
         self.vault.turn_off()
     }
 
     pub fn verify_vault(&self, progress: &Progress) -> Result<Verification> {
         // So that no file is merged away while it is read.
-        let _alone = disk::lock(&self.journal.lock_path())?;
+        let _alone = self.journal.lock()?;
         self.vault.verify(progress)
     }
 

@@ -8,13 +8,10 @@ use std::path::{Path, PathBuf};
 
 use super::Library;
 use crate::disk;
+use crate::handoff::places::{EXPORTS, HANDOFFS};
 use crate::handoff::{Wanted, Written};
 use crate::search::View;
 use crate::session::{Error, Result, Session};
-
-/// Below our data folder, and below a workspace.
-pub(super) const HANDOFFS: &str = "handoffs";
-pub(super) const EXPORTS: &str = "exports";
 
 impl Library {
     /// Remembers a folder that was written in. Returns a warning if it could not.

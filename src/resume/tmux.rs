@@ -3,12 +3,12 @@
 use super::Terminal;
 use crate::session::{Environment, Error, Result, text};
 use crate::store::Launch;
-use crate::tmux::{Server, Tmux};
+use crate::tmux::{self, Tmux};
 
 const NAME_WIDTH: usize = 24;
 
 pub fn require_inside(environment: &Environment) -> Result<()> {
-    if Server::of(environment).is_none() {
+    if !tmux::is_inside(environment) {
         return Err(Error::refused("a new window needs tmux, and this is not inside it")
             .hint("resume the session here instead"));
     }

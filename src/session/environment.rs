@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Error, Settings, StoreId, Time, text};
+use super::{Error, Result, Settings, StoreId, Time, text};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -20,6 +20,8 @@ pub struct Environment {
     pub vars: HashMap<String, String>,
     /// A fixed time in place of the system's clock.
     pub frozen: Option<Time>,
+    /// The stores are made up, and `cache` and `data` are the demo's own.
+    pub is_demo: bool,
 }
 
 impl Environment {
@@ -35,11 +37,18 @@ impl Environment {
             known_stores: Vec::new(),
             vars: HashMap::new(),
             frozen: Some(now),
+            is_demo: false,
         }
     }
 
     pub fn now(&self) -> Time {
         self.frozen.unwrap_or_else(|| SystemTime::now().into())
+    }
+
+    /// Refuses in the demo, where no agent may be started on a session.
+    pub fn require_real(&self) -> Result<()> {
+        let why = "the demo's sessions are made up, so no agent can resume them";
+        if self.is_demo { Err(Error::refused(why)) } else { Ok(()) }
     }
 
     /// The words that start an agent: its name, unless the configuration says otherwise.

@@ -63,6 +63,7 @@ impl Unpacked {
             known_stores: Vec::new(),
             vars: HashMap::new(),
             frozen: environment.frozen,
+            is_demo: environment.is_demo,
         };
         // No sweep is expected in a read-only home, so no settings of one are looked for.
         let (name, path) = ("vault".into(), folder.into());

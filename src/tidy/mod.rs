@@ -25,7 +25,9 @@ pub use runs::{Job, group_runs};
 pub use titles::TakenTitles;
 
 use crate::catalog::MinHash;
-use crate::session::{Change, DAY, Depth, Key, Kind, Progress, Result, Session, Time, Transcript};
+use crate::session::{
+    Change, DAY, Depth, Key, Kind, Progress, Result, Session, Settings, Time, Transcript,
+};
 
 /// What a tidy looks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +78,11 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// All that a tidy looks for unless it is told otherwise.
+    pub fn usual(settings: &Settings) -> Self {
+        Self { finds: Find::USUAL.into(), stale_days: settings.stale_days, keep_last: None }
+    }
+
     pub fn finds_stale(&self) -> bool {
         self.finds.iter().any(|find| matches!(find, Find::Stale | Find::StaleClutter))
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Call, Tool, one_of, selector};
 use crate::assist::reply::{self, ROOM};
-use crate::library::tidying::Find;
+use crate::library::tidying::{Find, Rules};
 use crate::library::{
     Among, Choice, Commit, Force, Purpose, Row, Selected, Selection, Staged, Status, json, tally,
 };
@@ -224,7 +224,7 @@ impl Tool for Tidy {
 
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
         let library = call.library.clone();
-        let mut rules = library.tidy_rules();
+        let mut rules = Rules::usual(&library.environment().settings);
         if !self.only.is_empty() {
             let finds = self.only.iter().map(|name| one_of("only", name, &Find::ALL, Find::name));
             rules.finds = finds.collect::<Result<_>>()?;

@@ -5,9 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Call, Tool, changing};
-use crate::library::creating;
-use crate::library::new_session::Made;
-use crate::library::{Library, forking, json};
+use crate::create;
+use crate::library::{Library, Made};
 use crate::session::{Error, Result};
 
 /// Reserve an empty session with a title, to resume later. One that has the title is reused. No
@@ -37,11 +36,13 @@ impl Tool for Park {
         let client = call.author.to_string();
         let caller = || Library::agents().find(|agent| client.starts_with(agent)).map(Into::into);
         let agent = agent.or_else(caller);
-        let park = creating::Park { title, agent, model, provider, unverified, acknowledge: false };
+        let park = create::Park { title, agent, model, provider, unverified, acknowledge: false };
         let made =
-            call.library.park(&park, &call.author, &call.progress).map_err(|error| Error {
-                hint: error.hint.map(|hint| hint.replace("add --no-verify", "set `no_verify`")),
-                ..error
+            create::park(&call.library, &park, &call.author, &call.progress).map_err(|error| {
+                Error {
+                    hint: error.hint.map(|hint| hint.replace("add --no-verify", "set `no_verify`")),
+                    ..error
+                }
             })?;
         let (id, model) = (&made.session.id, made.session.model.as_deref().unwrap_or("default"));
         let status = format!("SESSION_ID={id} MODEL={model} STATUS=parked");
@@ -77,15 +78,11 @@ impl Tool for Fork {
 
     fn run(self, call: &mut Call<'_>) -> Result<Value> {
         let Self { r#ref, to, title, at, focus, dry_run } = self;
-        let (original, fork) = (call.session(&r#ref)?, forking::Fork { title, at, focus, to });
+        let (original, fork) = (call.session(&r#ref)?, create::Fork { title, at, focus, to });
         if dry_run {
-            return Ok(json::proposal(&call.library.propose_fork(
-                &original,
-                &fork,
-                &call.author,
-            )?));
+            return Ok(create::propose_fork(&call.library, &original, &fork, &call.author)?.json());
         }
-        let made = call.library.fork(&original, &fork, &call.author)?;
+        let made = create::fork(&call.library, &original, &fork, &call.author)?;
         let detail = made.detail.clone();
         let mut answer = report(call, made)?;
         answer["detail"] = detail.into();
@@ -116,12 +113,15 @@ impl Tool for Split {
     fn run(mut self, call: &mut Call<'_>) -> Result<Value> {
         let original = call.session(&self.r#ref)?;
         if self.tickets {
-            self.items.extend(call.library.tickets(&original)?);
+            self.items.extend(create::tickets(&call.library, &original)?);
         }
         if self.items.is_empty() {
             return Err(Error::usage("there is nothing to split it by").hint("name the `items`"));
         }
-        changing::outcome(call, &call.library.split(&original, &self.items, self.at, &call.author)?)
+        changing::outcome(
+            call,
+            &create::split(&call.library, &original, &self.items, self.at, &call.author)?,
+        )
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Call, Tool, selector};
 use crate::assist::reply::{self, ROOM};
+use crate::handoff::places;
 use crate::library::Purpose;
 use crate::library::exporting::{Format, HandoffOptions, Part, Shaping};
 use crate::session::{Error, Extras, Result};
@@ -57,8 +58,8 @@ impl Tool for Export {
         let sessions = call.select(&selector, Purpose::Read)?.sessions;
         let sessions: Vec<_> = sessions.iter().map(|session| &**session).collect();
         let folder = match &self.out {
-            Some(out) => library.permitted_folder(out, &sessions)?,
-            None => library.export_folder(),
+            Some(out) => places::permitted_folder(library.environment(), out, &sessions)?,
+            None => places::agent_exports_folder(library.environment()),
         };
         let format = match self.format {
             FormatName::Md => Format::Markdown,
@@ -123,9 +124,12 @@ impl Tool for Handoff {
             PartName::Router => Part::Router,
             PartName::Prompt => Part::Prompt,
         });
-        let out = self.out.map(|out| library.permitted_folder(&out, &[&session])).transpose()?;
+        let out = self
+            .out
+            .map(|out| places::permitted_folder(library.environment(), &out, &[&session]))
+            .transpose()?;
         if out.is_none() && only != Some(Part::Prompt) {
-            library.check_handoff_folder(&session)?;
+            places::check_handoff_folder(library.environment(), &session)?;
         }
         let shaping = Shaping { redact: self.redact, ..Shaping::default() };
         let options = HandoffOptions { only, out, shaping };

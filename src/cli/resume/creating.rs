@@ -7,10 +7,8 @@ use serde_json::json;
 
 use super::{document, mention};
 use crate::cli::{Context, Exit, browse, console, interrupt, stage};
-use crate::library::creating;
-use crate::library::forking::{self, Proposal};
-use crate::library::json;
-use crate::library::new_session::Made;
+use crate::create::{self, Proposal};
+use crate::library::Made;
 use crate::session::{Author, Error, Progress, Result, Session, text};
 
 #[derive(Args)]
@@ -78,13 +76,7 @@ impl Original {
     fn session(&self, context: &Context) -> Result<Arc<Session>> {
         let Context { library, console } = context;
         context.refresh()?;
-        let session = library.resolve(&self.reference)?;
-        if session.title.is_some() {
-            return Ok(session);
-        }
-        // An untitled session goes by its first prompt.
-        let described = library.describe(std::slice::from_ref(&session), &console.progress())?;
-        Ok(described.into_iter().next().map_or(session, |found| found.session))
+        library.select_one(&self.reference, &console.progress())
     }
 }
 
@@ -92,25 +84,28 @@ pub fn park(context: &Context, arguments: Park) -> Result<Exit> {
     let Park { title, agent, model, provider, ack, no_verify } = arguments;
     let title = title.join(" ");
     let park =
-        creating::Park { title, agent, model, provider, unverified: no_verify, acknowledge: ack };
+        create::Park { title, agent, model, provider, unverified: no_verify, acknowledge: ack };
     let progress =
         if ack { interrupt::cancelling(Progress::default()) } else { Progress::default() };
-    let made = context.library.park(&park, &Author::User, &progress)?;
+    let made = create::park(&context.library, &park, &Author::User, &progress)?;
     let (id, model) = (&made.session.id, made.session.model.as_deref().unwrap_or("default"));
     report(context, &made, &format!("SESSION_ID={id} MODEL={model} STATUS=parked"))
 }
 
 pub fn fork(context: &Context, Fork { original, to, title, focus, dry_run }: Fork) -> Result<Exit> {
     let Context { library, console } = context;
-    let fork = forking::Fork { title, at: original.at, focus, to };
+    let fork = create::Fork { title, at: original.at, focus, to };
     let original = original.session(context)?;
     if dry_run {
-        return show_proposal(context, &library.propose_fork(&original, &fork, &Author::User)?);
+        return show_proposal(
+            context,
+            &create::propose_fork(library, &original, &fork, &Author::User)?,
+        );
     }
-    let made = library.fork(&original, &fork, &Author::User)?;
+    let made = create::fork(library, &original, &fork, &Author::User)?;
     let session = &made.session;
     report(context, &made, &session.key.to_string())?;
-    let place = fork.to.iter().map(|_| format!(" in {}", forking::name(&session.key.store)));
+    let place = fork.to.iter().map(|_| format!(" in {}", create::store_name(&session.key.store)));
     let detail = if made.detail.is_empty() { String::new() } else { format!(": {}", made.detail) };
     console.advise(&format!(
         "Made {}{}{detail}.",
@@ -125,11 +120,11 @@ pub fn fork(context: &Context, Fork { original, to, title, focus, dry_run }: For
     }
     if fork.to.is_some() && !console.json && console::is_interactive() && library.can_start(session)
     {
-        let question = format!("Start {} on it now? [y/N]", forking::name(&session.key.store));
+        let question = format!("Start {} on it now? [y/N]", create::store_name(&session.key.store));
         if matches!(console.ask(&question).as_deref(), Some("y" | "yes")) {
             return Err(browse::become_agent(
                 context,
-                &library.launch(&forking::unused(session), &[])?,
+                &library.launch(&create::unused(session), &[])?,
             ));
         }
     }
@@ -139,7 +134,7 @@ pub fn fork(context: &Context, Fork { original, to, title, focus, dry_run }: For
 fn show_proposal(Context { console, .. }: &Context, proposal: &Proposal) -> Result<Exit> {
     proposal.notes.iter().for_each(|note| console.note(note));
     if console.json {
-        console.document(&json::proposal(proposal));
+        console.document(&proposal.json());
     } else {
         console.paragraph(&format!("Would make {}. Nothing has changed yet.", proposal.summary()));
     }
@@ -149,7 +144,7 @@ fn show_proposal(Context { console, .. }: &Context, proposal: &Proposal) -> Resu
 pub fn split(context: &Context, Split { original, mut items, tickets }: Split) -> Result<Exit> {
     let session = original.session(context)?;
     if tickets {
-        items.extend(context.library.tickets(&session)?);
+        items.extend(create::tickets(&context.library, &session)?);
     }
     if items.is_empty() {
         return Err(Error::not_found(format!("{} mentions no ticket key", mention(&session)))
@@ -157,7 +152,7 @@ pub fn split(context: &Context, Split { original, mut items, tickets }: Split) -
     }
     stage::print_staged(
         context,
-        &context.library.split(&session, &items, original.at, &Author::User)?,
+        &create::split(&context.library, &session, &items, original.at, &Author::User)?,
     )
 }
 

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use super::mention;
 use crate::cli::{Context, browse, show};
-use crate::library::forking::Fork;
-use crate::library::jumping::WayIn;
+use crate::create::{self, Fork};
+use crate::resume::jump::{self, WayIn};
 use crate::session::{Author, Error, Extras, Result, Session};
 
 /// The session to start the agent on. Nothing if the user has been taken to it, or shown it.
 pub fn unless_open(context: &Context, session: Arc<Session>) -> Result<Option<Arc<Session>>> {
     let Context { library, console } = context;
-    let (place, attach) = match library.way_in(&session) {
+    let (place, attach) = match jump::way_in(library.environment(), &session) {
         WayIn::Start => return Ok(Some(session)),
         WayIn::Jump(pane) => {
-            library.jump(&pane)?;
+            jump::go_to(&pane)?;
             console.note(format!("{} is open in pane {}", mention(&session), pane.name));
             return Ok(None);
         }
@@ -31,7 +31,7 @@ pub fn unless_open(context: &Context, session: Arc<Session>) -> Result<Option<Ar
             show::run(context, &session.key.to_string(), Extras::default()).map(|_| None)
         }
         (Some("f" | "fork"), _) => {
-            let made = library.fork(&session, &Fork::default(), &Author::User)?;
+            let made = create::fork(library, &session, &Fork::default(), &Author::User)?;
             made.notes.iter().for_each(|note| console.note(note));
             console.note(format!("made {}", mention(&made.session)));
             Ok(Some(made.session))

@@ -42,7 +42,7 @@ impl Library {
         options: &HandoffOptions,
         agent: &str,
     ) -> Result<RouterRequest> {
-        let agent = self.delegate(agent)?;
+        let agent = self.connections().delegate(agent)?;
         if matches!(options.only, Some(Part::Transcript | Part::Prompt)) {
             return Err(Error::usage("--with writes the router, which --only leaves out"));
         }

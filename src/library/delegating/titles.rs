@@ -51,7 +51,7 @@ impl Library {
         agent: &str,
         progress: &Progress,
     ) -> Result<TitleRequest> {
-        let agent = self.delegate(agent)?;
+        let agent = self.connections().delegate(agent)?;
         let plan = self.plan()?;
         let claimed = claimed(&plan);
         let selector = Selector::Listed(typed.into());

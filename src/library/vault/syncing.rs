@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::catalog::Version;
-use crate::disk;
 use crate::library::{Library, Query, Sort};
 use crate::session::{Error, Fingerprint, Key, Progress, Result, Session};
 use crate::store::Store;
@@ -59,7 +58,7 @@ impl Library {
         if !self.vault.is_on() {
             // What the trash has forgotten goes even while the vault is off.
             self.vault.look()?;
-            disk::lock(&self.journal.lock_path()).and_then(|_alone| self.vault.follow_trash())?;
+            self.journal.lock().and_then(|_alone| self.vault.follow_trash())?;
         }
         self.vault.require_on()?;
         let left_out = self.left_out(progress)?;
@@ -92,7 +91,7 @@ impl Library {
             }
             done += listing.sessions.len();
         }
-        let _alone = disk::lock(&self.journal.lock_path())?;
+        let _alone = self.journal.lock()?;
         self.vault.follow_trash().map(|()| synced)
     }
 
@@ -138,7 +137,7 @@ impl Library {
         synced: &mut Synced,
     ) -> Result<()> {
         while !waiting.is_empty() && !progress.is_cancelled() {
-            let alone = disk::lock(&self.journal.lock_path())?;
+            let alone = self.journal.lock()?;
             let outcomes = self.vault.keep(store, waiting, (progress, done, total))?;
             drop(alone);
             done += outcomes.len();
@@ -172,7 +171,7 @@ impl Library {
         if left_out.is_empty() || synced.is_cancelled {
             return Ok(());
         }
-        let _alone = disk::lock(&self.journal.lock_path())?;
+        let _alone = self.journal.lock()?;
         let guarded = self.journal.safety_copies()?;
         let guarded: HashSet<&Key> = guarded.iter().map(|copy| &copy.session.key).collect();
         left_out.retain(|session| !guarded.contains(&session.key));

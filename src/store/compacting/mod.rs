@@ -4,6 +4,7 @@
 mod full_text;
 mod holders;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -52,6 +53,19 @@ pub fn bytes_of(path: &Path) -> u64 {
     // SQLite puts the logs beside the target of a link.
     let [file, wal, journal, _] = files_of(&path.canonicalize().unwrap_or(path.into()));
     [file, wal, journal].iter().filter_map(|file| file.metadata().ok()).map(|it| it.len()).sum()
+}
+
+/// Each file once, however many stores share it. No agent's command is run on the demo's.
+pub fn databases_of<'a>(
+    stores: impl Iterator<Item = &'a dyn Store>,
+    is_demo: bool,
+) -> Vec<(&'a dyn Store, Database)> {
+    let mut seen = HashSet::new();
+    stores
+        .flat_map(|store| store.databases().into_iter().map(move |it| (store, it)))
+        .filter(|(_, database)| database.path.canonicalize().is_ok_and(|path| seen.insert(path)))
+        .map(|(store, it)| (store, if is_demo { Database::at(it.path) } else { it }))
+        .collect()
 }
 
 impl Database {

@@ -2,6 +2,7 @@
 
 use super::{App, Field, Tone};
 use crate::library::browsing::Vocabulary;
+use crate::past_queries;
 use crate::tui::jobs::Lane;
 use crate::tui::layout::Direction;
 
@@ -19,7 +20,8 @@ pub struct Assistance {
 
 impl App {
     pub(super) fn load_history(&mut self) {
-        let work = |library: &crate::library::Library, _: &_| library.past_queries();
+        let work =
+            |library: &crate::library::Library, _: &_| past_queries::all(library.environment());
         self.jobs.run(Lane::Change, work, |app, queries| app.assistance.history = queries);
     }
 
@@ -32,7 +34,7 @@ impl App {
         self.assistance.history.insert(0, query.clone());
         self.jobs.run(
             Lane::Change,
-            move |library, _| library.note_query(&query),
+            move |library, _| past_queries::add(library.environment(), &query),
             |app, saved| _ = app.checked(saved),
         );
     }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{App, Page, Screen, Tone};
-use crate::library::compacting::{Compaction, summary};
+use crate::compact::{self, Compaction, summary};
 use crate::library::{Library, Status};
 use crate::session::{Progress, Result};
 use crate::tui::jobs::Lane;
@@ -22,7 +22,7 @@ impl App {
     }
 
     pub(super) fn review_compaction(&mut self) {
-        let work = |library: &Library, _: &_| Ok(library.compaction_dry_run());
+        let work = |library: &Library, _: &_| Ok(compact::dry_run(library));
         self.start_task("Looking at the databases", work, |app, rows: Vec<Compaction>| {
             let mut sheet = app.compaction_sheet(&rows);
             let is_ready = rows.iter().any(|row| row.status == Status::Ready);
@@ -46,7 +46,8 @@ impl App {
         [Lane::Sync, Lane::Index, Lane::Embed]
             .into_iter()
             .for_each(|lane| self.jobs.interrupt(lane));
-        let work = move |library: &Library, progress: &Progress| library.compact(&rows, progress);
+        let work =
+            move |library: &Library, progress: &Progress| compact::run(library, &rows, progress);
         self.jobs.run(Lane::Change, work, Self::compacted);
     }
 

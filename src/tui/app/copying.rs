@@ -3,6 +3,7 @@
 use super::{App, MenuItem, Tone};
 use crate::library::Library;
 use crate::session::{Session, format, text};
+use crate::tmux;
 use crate::tui::clipboard;
 use crate::tui::jobs::Lane;
 use crate::tui::layout::{Conversation, Part, code_blocks};
@@ -74,7 +75,7 @@ impl App {
     pub(super) fn copy(&mut self, text: String) {
         self.clipboard = Some(text.clone());
         let work = move |library: &Library, _: &_| {
-            library.is_in_tmux().then(|| clipboard::give_to_tmux(&text))
+            tmux::is_inside(library.environment()).then(|| clipboard::give_to_tmux(&text))
         };
         self.jobs.run(Lane::Change, work, |app, tmux| match tmux {
             None => {

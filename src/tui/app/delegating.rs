@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::{App, MenuItem};
 use crate::library::Library;
 use crate::library::exporting::HandoffOptions;
+use crate::library::tidying::Rules;
 use crate::session::{Progress, Session};
 
 impl App {
@@ -44,7 +45,8 @@ impl App {
     fn tidy_with(&mut self, agent: &'static str) {
         let typed = self.list.text.clone();
         let work = move |library: &Library, progress: &Progress| {
-            let tidied = library.tidy(&typed, &library.tidy_rules(), progress)?;
+            let tidied =
+                library.tidy(&typed, &Rules::usual(&library.environment().settings), progress)?;
             Ok((tidied, library.title_request(&typed, agent, progress)?))
         };
         self.start_task("Tidying", work, move |app, (mut tidied, request)| {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::taking_back::PlanEdit;
 use super::{App, Pane, Tone};
+use crate::editor;
 use crate::library::{Library, Purpose, Selector};
 use crate::session::{Progress, Session};
 use crate::tui::jobs::Lane;
@@ -35,7 +36,8 @@ impl App {
     /// Waits for the editor.
     pub fn edit_as_text(&mut self, others: &[Arc<Session>]) {
         let library = Arc::clone(&self.jobs.library);
-        let edited = library.edit_plan_text(others, |file| library.run_editor(file));
+        let edited =
+            library.edit_plan_text(others, |file| editor::run(library.environment(), file));
         // Keys that were typed ahead were not meant for what the screen now shows.
         self.held.clear();
         self.load_plan();

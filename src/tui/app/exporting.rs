@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::prompt::{Export, Purpose};
 use super::{App, MenuItem, Page};
+use crate::handoff::places;
 use crate::library::Library;
 use crate::library::exporting::{Exported, Format, Shaping};
 use crate::session::{Progress, Session, format, text};
@@ -58,7 +59,8 @@ impl App {
 
     fn ask_folder(&mut self, export: Export) {
         let environment = self.jobs.library.environment();
-        let usual = environment.abbreviate(&self.jobs.library.exports_folder());
+        let usual =
+            environment.abbreviate(&places::exports_folder(self.jobs.library.environment()));
         self.ask(Purpose::Export(export), &usual);
     }
 

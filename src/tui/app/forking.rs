@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{App, MenuItem, Tone};
+use crate::create::{self, Fork, Proposal};
 use crate::library::Library;
-use crate::library::forking::{self, Fork, Proposal};
 use crate::session::{Author, Session, text};
 
 impl App {
@@ -15,7 +15,7 @@ impl App {
             None => self.single().map(|session| (session, None)),
         };
         let Some((original, at)) = original else { return };
-        let targets = self.jobs.library.fork_targets(&original);
+        let targets = create::fork_targets(&self.jobs.library, &original);
         if targets.is_empty() {
             return self.say(Tone::Warning, "No other agent has a store here; run one once first");
         }
@@ -24,7 +24,7 @@ impl App {
             let fork = Fork { at, to: Some(format!("{store}")), ..Fork::default() };
             let chosen =
                 move |app: &mut Self| app.propose_fork(Arc::clone(&original), fork.clone());
-            MenuItem::doing(&forking::name(store), "", chosen)
+            MenuItem::doing(&create::store_name(store), "", chosen)
         };
         let from = at.map(|at| format!(", up to message {at}")).unwrap_or_default();
         self.offer("Fork into which agent?", targets.iter().map(entry).collect(), Vec::new());
@@ -35,9 +35,10 @@ impl App {
 
     fn propose_fork(&mut self, original: Arc<Session>, fork: Fork) {
         let work = move |library: &Library, _: &_| {
-            let proposal = library.propose_fork(&original, &fork, &Author::User)?;
+            let proposal = create::propose_fork(library, &original, &fork, &Author::User)?;
             let agent = proposal.dry_run.rows[0].change.key.store.agent();
-            let can_start = library.installed_agents().is_ok_and(|all| all.contains(&agent));
+            let can_start =
+                library.connections().installed_agents().is_ok_and(|all| all.contains(&agent));
             Ok((Arc::new(proposal), can_start))
         };
         self.start_task("Reading", work, |app, (proposal, can_start)| {
@@ -50,7 +51,7 @@ impl App {
             let proposal = Arc::clone(proposal);
             MenuItem::doing(name, "", move |app| app.make_proposed(Arc::clone(&proposal), then))
         };
-        let agent = forking::name(&proposal.dry_run.rows[0].change.key.store);
+        let agent = create::store_name(&proposal.dry_run.rows[0].change.key.store);
         let start = format!("Make it, and start {agent} on it");
         let mut entries = vec![entry("Make it", |_, _| {})];
         entries.extend(can_start.then(|| entry(&start, Self::start_here)));
@@ -66,9 +67,9 @@ impl App {
 
     fn make_proposed(&mut self, proposal: Arc<Proposal>, then: fn(&mut Self, Arc<Session>)) {
         let shown = proposal.notes.clone();
-        let make = move |library: &Library| library.make_fork(&proposal);
+        let make = move |library: &Library| create::make_fork(library, &proposal);
         self.edit_plan(make, move |app, mut made| {
-            let session = Arc::new(forking::unused(&made.session));
+            let session = Arc::new(create::unused(&made.session));
             // The dry run has said these, at more length than a line holds.
             made.detail.clear();
             made.notes.retain(|note| !shown.contains(note));

@@ -65,7 +65,8 @@ impl App {
         let Some((session, prompt)) = self.handed_off() else { return };
         self.offer_agents("Start an agent on the prompt", move |app, agent| {
             let (session, prompt) = (Arc::clone(&session), prompt.clone());
-            let launch = move |library: &Library| library.successor(agent, &session, &prompt);
+            let launch =
+                move |library: &Library| library.connections().successor(agent, &session, &prompt);
             app.start_agent(format!("Started {agent} on the prompt"), launch);
         });
     }
@@ -76,7 +77,7 @@ impl App {
         title: &'static str,
         chosen: impl Fn(&mut Self, &'static str) + Clone + Send + Sync + 'static,
     ) {
-        let work = |library: &Library, _: &_| library.installed_agents();
+        let work = |library: &Library, _: &_| library.connections().installed_agents();
         self.start_task("Looking for agents", work, move |app, agents| {
             let entry = |agent: &'static str| {
                 let chosen = chosen.clone();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::prompt::Purpose;
 use super::{App, Exit, MenuItem, Tone};
-use crate::library::jumping::{Jumped, WayIn};
 use crate::library::{Launch, Library};
+use crate::resume::jump::{self, Jumped, WayIn};
 use crate::session::{Result, Session, text};
 
 /// Starts the agent on a session, here or in a new window.
@@ -20,9 +20,8 @@ impl App {
             // The row may be seconds old, and its pane gone.
             library.refresh()?;
             let session = library.session(&shown.key)?.unwrap_or(shown);
-            let way = library.way_in(&session);
-            let jumped =
-                if let WayIn::Jump(pane) = &way { Some(library.jump(pane)?) } else { None };
+            let way = jump::way_in(library.environment(), &session);
+            let jumped = if let WayIn::Jump(pane) = &way { Some(jump::go_to(pane)?) } else { None };
             Ok((session, way, jumped))
         };
         self.start_task("Looking for it", work, move |app, (session, way, jumped)| match way {

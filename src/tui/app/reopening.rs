@@ -2,16 +2,16 @@
 
 use super::{App, MenuItem, Tone};
 use crate::library::Library;
-use crate::library::reopening::Interrupted;
+use crate::reopen::{self, Interrupted};
 use crate::session::{Progress, format, text};
 
 impl App {
     pub(super) fn offer_reopening(&mut self) {
         let work = |library: &Library, _: &_| {
             library.refresh()?;
-            let mut all = library.interrupted()?;
+            let mut all = reopen::interrupted(library)?;
             all.retain(|it| it.running.is_none());
-            (!all.is_empty()).then(|| library.require_windows()).transpose()?;
+            (!all.is_empty()).then(|| reopen::require_windows(library)).transpose()?;
             Ok(all)
         };
         self.start_task("Looking for them", work, |app, all: Vec<Interrupted>| {
@@ -38,7 +38,7 @@ impl App {
         let work = move |library: &Library, progress: &Progress| {
             let (mut opened, mut notes) = (0, Vec::new());
             for one in chosen.iter().take_while(|_| !progress.is_cancelled()) {
-                let outcome = library.reopen(one);
+                let outcome = reopen::reopen(library, one);
                 opened += usize::from(outcome.is_ok());
                 let own = outcome.unwrap_or_else(|error| vec![format!("not opened: {error}")]);
                 let label = text::quoted(one.session.label());

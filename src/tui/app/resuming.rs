@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use super::prompt::Purpose;
 use super::{App, Exit, Tone};
-use crate::library::creating::Park;
-use crate::library::forking::Fork;
-use crate::library::new_session::Made;
-use crate::library::{Launch, Library};
+use crate::create::{self, Fork, Park};
+use crate::library::{Launch, Library, Made};
 use crate::session::{Author, Progress, Result, Session, text};
+use crate::tmux;
 use crate::tui::jobs::Lane;
 use crate::tui::keys::Command;
 
@@ -72,7 +71,7 @@ impl App {
 
     pub(super) fn request(&mut self, request: String) {
         let asked = "Asked. What it proposes appears in the plan".to_owned();
-        self.start_agent(asked, move |library| library.ask(&request, None));
+        self.start_agent(asked, move |library| library.connections().ask(&request, None));
     }
 
     /// Inside tmux the agent opens beside the screen; elsewhere it takes the terminal.
@@ -82,8 +81,8 @@ impl App {
         launch: impl FnOnce(&Library) -> Result<Launch> + Send + 'static,
     ) {
         let work = move |library: &Library| {
-            let (launch, is_beside) = (launch(library)?, library.is_in_tmux());
-            is_beside.then(|| library.open_pane(&launch)).transpose()?;
+            let (launch, is_beside) = (launch(library)?, tmux::is_inside(library.environment()));
+            is_beside.then(|| library.connections().open_pane(&launch)).transpose()?;
             Ok((launch, is_beside))
         };
         self.edit_plan(work, |app, (launch, is_beside)| {
@@ -112,7 +111,8 @@ impl App {
     /// It starts with the ticket keys that the session mentions.
     pub(super) fn ask_split(&mut self) {
         let Some(session) = self.single() else { return };
-        let work = move |library: &Library, _: &_| Ok((library.tickets(&session)?, session));
+        let work =
+            move |library: &Library, _: &_| Ok((create::tickets(library, &session)?, session));
         self.start_task("Reading", work, |app, (tickets, session)| {
             app.ask(Purpose::Split(session), &tickets.join("; "));
         });
@@ -122,7 +122,7 @@ impl App {
         let items = typed.split([';', '；']).filter(|item| !item.trim().is_empty());
         let items: Vec<String> = items.map(Into::into).collect();
         self.edit_plan(
-            move |library| library.split(&original, &items, None, &Author::User),
+            move |library| create::split(library, &original, &items, None, &Author::User),
             |app, staged| {
                 app.prompt = None;
                 app.staged(staged, None);
@@ -135,7 +135,7 @@ impl App {
     pub(super) fn park(&mut self, title: String) {
         let park = Park { title, unverified: true, ..Park::default() };
         self.make("Parked", move |library| {
-            library.park(&park, &Author::User, &Progress::default())
+            create::park(library, &park, &Author::User, &Progress::default())
         });
     }
 
@@ -146,7 +146,9 @@ impl App {
         at: Option<usize>,
     ) {
         let fork = Fork { title, at, ..Fork::default() };
-        self.make("Made the fork", move |library| library.fork(&original, &fork, &Author::User));
+        self.make("Made the fork", move |library| {
+            create::fork(library, &original, &fork, &Author::User)
+        });
     }
 
     fn make(

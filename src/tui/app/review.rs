@@ -9,6 +9,7 @@ use std::time::Instant;
 use super::prompt::Purpose;
 use super::table::Table;
 use super::{App, Screen, Tone, pages};
+use crate::handoff::places;
 use crate::library::{CommitNumber, DryRun, Force, Library, Report, Row, Selection, Status, tally};
 use crate::session::{Action, Change, Error, Progress, Result};
 use crate::tui::jobs::Lane;
@@ -316,7 +317,7 @@ impl App {
     }
 
     pub(super) fn toggle_backup(&mut self) {
-        let folder = self.jobs.library.exports_folder();
+        let folder = places::exports_folder(self.jobs.library.environment());
         let Some(review) = self.open_review() else { return };
         if review.offer().is_some_and(|offer| offer.deletes_content) {
             review.backup = review.backup.take().xor(Some(folder));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::taking_back::PlanEdit;
 use super::{App, Page, Pane, Screen, Tone, pages};
-use crate::library::tidying::Tidied;
+use crate::library::tidying::{Rules, Tidied};
 use crate::library::{Library, tally};
 use crate::session::{Action, Change, Error, Key, Progress, format, text};
 use crate::tui::jobs::Lane;
@@ -31,7 +31,7 @@ impl App {
     pub(super) fn tidy(&mut self) {
         let typed = self.list.text.clone();
         let work = move |library: &Library, progress: &Progress| {
-            library.tidy(&typed, &library.tidy_rules(), progress)
+            library.tidy(&typed, &Rules::usual(&library.environment().settings), progress)
         };
         self.start_task("Tidying", work, Self::show_tidied);
     }

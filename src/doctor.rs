@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::attaching::{Absence, Missing};
-use super::vault::wording;
-use super::{Library, Query, tally};
+use crate::attach::{Absence, Missing};
 use crate::disk::bytes_under;
+use crate::library::vault::wording;
+use crate::library::{Library, Query, tally};
 use crate::meaning::MODEL_NAME;
 use crate::session::{Action, Error, Fingerprint, Result, Session, format};
 pub use crate::store::Finding;
@@ -30,15 +30,18 @@ pub struct Section {
     pub findings: Vec<Finding>,
 }
 
-impl Library {
-    /// Looks at everything, and reports a fault rather than failing on it.
-    pub fn health(&self) -> Health {
-        Health { sections: SECTIONS.iter().flat_map(|section| section(self)).collect() }
-    }
+/// Looks at everything, and reports a fault rather than failing on it.
+pub fn examine(library: &Library) -> Health {
+    Health { sections: SECTIONS.iter().flat_map(|section| section(library)).collect() }
+}
 
-    fn section(&self, name: impl Into<String>, path: &Path, findings: Vec<Finding>) -> Section {
-        Section { name: name.into(), path: Some(self.environment.abbreviate(path)), findings }
-    }
+fn section_at(
+    library: &Library,
+    name: impl Into<String>,
+    path: &Path,
+    findings: Vec<Finding>,
+) -> Section {
+    Section { name: name.into(), path: Some(library.environment().abbreviate(path)), findings }
 }
 
 impl Health {
@@ -68,8 +71,11 @@ fn fault(topic: &'static str, error: Error, advice: &str) -> Finding {
 }
 
 fn connections(library: &Library) -> Vec<Section> {
-    let section =
-        || Section { name: "connected".into(), path: None, findings: library.connections() };
+    let section = || Section {
+        name: "connected".into(),
+        path: None,
+        findings: library.connections().findings(),
+    };
     (!library.is_demo()).then(section).into_iter().collect()
 }
 
@@ -77,7 +83,7 @@ fn releases(library: &Library) -> Vec<Section> {
     if library.is_demo() {
         return Vec::new();
     }
-    let environment = &library.environment;
+    let environment = library.environment();
     // Each may take seconds to answer.
     let findings = std::thread::scope(|scope| {
         let ask = |agent| scope.spawn(move || store::releases::examine(agent, environment));
@@ -93,15 +99,16 @@ fn stores(library: &Library) -> Vec<Section> {
             vec![fault("reading", error, "check that its agent can open it")]
         });
         findings.extend(store.examine());
-        library.section(store.id().to_string(), store.path(), findings)
+        section_at(library, store.id().to_string(), store.path(), findings)
     };
-    let mut sections: Vec<_> = library.stores.iter().map(|store| section(&**store)).collect();
+    let mut sections: Vec<_> = library.stores().map(section).collect();
     let absent = store::AGENTS
         .iter()
-        .filter(|agent| !library.stores.iter().any(|store| store.id().agent() == agent.name));
+        .filter(|agent| !library.stores().any(|store| store.id().agent() == agent.name));
     let mut findings: Vec<_> = absent
         .map(|agent| {
-            let place = library.environment.abbreviate(&(agent.usual_place)(&library.environment));
+            let place =
+                library.environment().abbreviate(&(agent.usual_place)(library.environment()));
             fact(agent.name, format!("no store at {place}"))
         })
         .collect();
@@ -131,9 +138,9 @@ impl store::Known for Listed<'_> {
     }
 }
 
-/// What can be said of any agent's store. It is read past the catalog, which may be at fault.
+/// What can be said of any agent's store. It is scanned anew, as the catalog may be at fault.
 fn listing(library: &Library, store: &dyn Store) -> Result<Vec<Finding>> {
-    let listing = library.catalog.listing(store.id()).unwrap_or_default();
+    let listing = library.own_files().catalog.listing(store.id()).unwrap_or_default();
     let by_digest = listing.sessions.iter().map(|session| (session.digest, &**session)).collect();
     let known = Listed { sessions: &listing.sessions, by_digest };
     let scan = store.scan(&known)?;
@@ -151,14 +158,17 @@ fn listing(library: &Library, store: &dyn Store) -> Result<Vec<Finding>> {
             "the rest is listed; see whether its agent can open these",
         ));
     }
-    let marks = library.journal.marks(store.id()).unwrap_or_default();
+    let marks = library.own_files().journal.marks(store.id()).unwrap_or_default();
     let at_risk = sessions.iter().filter(|session| {
         session.is_expiring(library.now())
             && !marks.get(&session.key.id).is_some_and(|mark| mark.pinned)
     });
     // No agent sweeps the demo.
-    if let count @ 1.. =
-        library.vault.unkept(at_risk.filter(|_| !library.is_demo()).copied().collect()).len()
+    if let count @ 1.. = library
+        .own_files()
+        .vault
+        .unkept(at_risk.filter(|_| !library.is_demo()).copied().collect())
+        .len()
     {
         let (agent, count) = (store::title_of(store.id()), format::count(count, "session"));
         let advice = match library.is_vault_on() {
@@ -208,7 +218,7 @@ fn changes(store: &dyn Store) -> Finding {
 }
 
 fn catalog(library: &Library) -> Vec<Section> {
-    let folder = &library.environment.cache;
+    let folder = &library.environment().cache;
     let index = match library.refresh().and_then(|_| library.view()) {
         Ok(view) => {
             let indexed = view.sessions.iter().filter(|session| session.is_indexed()).count();
@@ -221,27 +231,27 @@ fn catalog(library: &Library) -> Vec<Section> {
     };
     let findings = [index, fact("size", format::size(bytes_under(folder)))];
     let findings = findings.into_iter().chain(exposure(folder)).collect();
-    vec![library.section("catalog", folder, findings)]
+    vec![section_at(library, "catalog", folder, findings)]
 }
 
 fn meaning(library: &Library) -> Vec<Section> {
-    if !library.has_model() {
+    if !library.meaning().is_on() {
         let findings = vec![fact("model", "none; `librarian meaning on` adds search by meaning")];
         return vec![Section { name: "meaning".into(), path: None, findings }];
     }
-    let model = library.verify_model().map(|()| fact("model", MODEL_NAME));
+    let model = library.meaning().verify().map(|()| fact("model", MODEL_NAME));
     let vectors = library.coverage().map(|coverage| fact("vectors", coverage.to_string()));
     let findings = [("model", model), ("vectors", vectors)].map(|(topic, found)| {
         found.unwrap_or_else(|error| fault(topic, error, "run `librarian meaning off`, then `on`"))
     });
-    vec![library.section("meaning", library.model_folder(), findings.into())]
+    vec![section_at(library, "meaning", &library.meaning().folder, findings.into())]
 }
 
 fn vault(library: &Library) -> Vec<Section> {
     let advice = "see `librarian vault verify`";
     let findings = match library.vault_status() {
         Ok(status) => {
-            let lines = wording::status(&status, &library.environment).into_iter().enumerate();
+            let lines = wording::status(&status, library.environment()).into_iter().enumerate();
             let mut findings: Vec<_> = lines
                 .map(|(at, line)| fact(if at == 0 { "state" } else { "machine" }, line.trim()))
                 .collect();
@@ -266,19 +276,19 @@ fn journal(library: &Library) -> Vec<Section> {
         Ok(changes) => fact("plan", tally(&changes)),
         Err(error) => fault("plan", error, "move it aside to start a new plan"),
     });
-    findings.extend(exposure(&library.environment.data));
-    vec![library.section("journal", &library.environment.data, findings)]
+    findings.extend(exposure(&library.environment().data));
+    vec![section_at(library, "journal", &library.environment().data, findings)]
 }
 
 fn record(library: &Library) -> Result<Vec<Finding>> {
-    let journal = &library.journal;
+    let journal = library.own_files().journal;
     journal.verify()?;
     let mut findings = vec![fact("log", format::count(journal.entries()?.len(), "commit"))];
-    let notes = library.recover()?;
-    for Missing { id, absence } in library.missing_stores()? {
-        let records = library.describe_records(&id)?;
+    let (notes, attachments) = (library.recover()?, library.attachments());
+    for Missing { id, absence } in attachments.missing_stores()? {
+        let records = attachments.describe_records(&id)?;
         findings.push(match absence {
-            Absence::Gone => fault("missing", library.complaint(&id)?, ""),
+            Absence::Gone => fault("missing", attachments.complaint(&id)?, ""),
             Absence::Dismissed => fact("missing", format!("{records}, which has gone")),
             Absence::OutOfView => {
                 fact("elsewhere", format!("{records}, which is not in use; see `librarian attach`"))

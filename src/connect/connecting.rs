@@ -3,16 +3,14 @@
 use std::path::PathBuf;
 
 use super::hook::HookStep;
+use super::{Connections, agent_named, is_ours};
 use crate::disk;
-use crate::library::Library;
-use crate::session::{Error, Result, text};
-use crate::store::connecting::{NAME, Server, Setup, is_our_program};
+use crate::session::{Error, Result};
+use crate::store::connecting::{NAME, Server, Setup};
 use crate::store::{AGENTS, Agent, Finding, Launch};
 
-const SKILL: &str = include_str!("../../../assets/skill/SKILL.md");
+const SKILL: &str = include_str!("../../assets/skill/SKILL.md");
 const SEAL: &str = "\n<!-- Written by `librarian connect`, which leaves an edited copy alone. ";
-/// What finds our own folders. Agents start a server with few of their variables.
-const OWN_VARIABLES: [&str; 4] = ["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
 /// What connecting or disconnecting would do.
 pub struct Connecting {
@@ -62,20 +60,7 @@ impl Skill {
     }
 }
 
-/// Whether it is a librarian, and not some other server of the same name.
-pub(super) fn is_ours(server: &Server) -> bool {
-    let Some((program, arguments)) = server.argv.split_first() else { return false };
-    is_our_program(program) && arguments.iter().any(|word| word == "mcp")
-}
-
-pub(in crate::library) fn agent_named(name: &str) -> Result<&'static Agent> {
-    AGENTS.iter().find(|agent| agent.name == name).ok_or_else(|| {
-        Error::usage(format!("there is no agent {}", text::quoted(name)))
-            .hint(format!("use one of {}", Library::agents().collect::<Vec<_>>().join(", ")))
-    })
-}
-
-impl Library {
+impl Connections<'_> {
     /// Looks at the agent's configuration, and changes nothing.
     pub fn connecting(&self, agent: &str, parts: Parts) -> Result<Connecting> {
         let remove = parts == Parts::None;
@@ -100,7 +85,7 @@ impl Library {
             for (what, command) in removing.into_iter().chain(adding) {
                 command
                     .as_ref()
-                    .map(|command| command.require_program(&self.environment))
+                    .map(|command| command.require_program(self.environment))
                     .transpose()?;
                 let how = command.map(|command| format!(", by running: {}", command.line()));
                 steps.push(format!("{what} {file}{}", how.unwrap_or_default()));
@@ -142,7 +127,7 @@ impl Library {
     }
 
     /// For `doctor`: a line on each agent.
-    pub fn connections(&self) -> Vec<Finding> {
+    pub fn findings(&self) -> Vec<Finding> {
         let finding = |agent: &Agent| {
             let (text, advice) =
                 self.connection(agent).unwrap_or_else(|error| (error.message, error.hint));
@@ -169,7 +154,7 @@ impl Library {
         let file = self.environment.abbreviate(&setup.file());
         let fault = match Skill::of(setup) {
             _ if server.disabled => return Ok((format!("switched off in {file}"), None)),
-            _ if program.require_program(&self.environment).is_err() => {
+            _ if program.require_program(self.environment).is_err() => {
                 format!("to {}, which is gone", server.argv[0])
             }
             _ if server.env != self.locating_variables() => "with other homes than these".into(),
@@ -181,63 +166,6 @@ impl Library {
             }
         };
         Ok((format!("connected {fault}"), Some(format!("run `{connect}`"))))
-    }
-
-    pub(in crate::library) fn setup(&self, agent: &Agent) -> Result<Setup> {
-        if self.is_demo() {
-            return Err(Error::refused("no agent can be connected to the demo's made-up sessions")
-                .hint("use an agent once, and leave out --demo"));
-        }
-        (agent.connector.setup)(&self.environment, self.given.1.profile.as_deref())
-    }
-
-    /// The command that serves this library, whatever folder and variables it is started with.
-    pub(super) fn server(&self, agent: &Agent, setup: &Setup) -> Result<Server> {
-        let (environment, options) = (&self.environment, &self.given.1);
-        let as_text = |path: PathBuf| {
-            path.into_os_string().into_string().map_err(|path| {
-                Error::refused(format!(
-                    "{} is not UTF-8, so no agent can be told of it",
-                    path.display()
-                ))
-            })
-        };
-        let mut argv =
-            vec![as_text(self.program()?)?, "mcp".into(), format!("--name={}", agent.name)];
-        // With an equals sign, so that the agent does not take these for flags of its own.
-        let profile = setup.profile.as_ref().or(options.profile.as_ref());
-        argv.extend(profile.map(|profile| format!("--profile={profile}")));
-        if let Some(plan) = &options.plan {
-            argv.push(format!("--plan={}", as_text(environment.expand(plan))?));
-        }
-        Ok(Server { argv, env: self.locating_variables(), disabled: false })
-    }
-
-    /// The variables that are set and that say where the stores and our own files are.
-    pub(super) fn locating_variables(&self) -> Vec<(String, String)> {
-        let names = AGENTS.iter().flat_map(|agent| agent.connector.variables).chain(&OWN_VARIABLES);
-        let variable = |&name: &&str| {
-            let value = self.environment.var(name)?;
-            let is_relative = (name.ends_with("_HOME") || name.ends_with("_DIR"))
-                && !name.starts_with("XDG_")
-                && !value.starts_with(['/', '$']);
-            let whole = || self.environment.expand(value).display().to_string();
-            Some((name.to_owned(), if is_relative { whole() } else { value.into() }))
-        };
-        let mut variables: Vec<_> = names.filter_map(variable).collect();
-        variables.sort();
-        variables
-    }
-
-    /// This program. A link to it on the PATH is preferred, as that outlasts an upgrade.
-    fn program(&self) -> Result<PathBuf> {
-        let this = std::env::current_exe().and_then(|this| this.canonicalize());
-        let this =
-            this.map_err(|cause| Error::failed(format!("cannot find this program: {cause}")))?;
-        let folders = std::env::split_paths(self.environment.var("PATH").unwrap_or_default());
-        let mut links =
-            folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(NAME));
-        Ok(links.find(|link| link.canonicalize().is_ok_and(|real| real == this)).unwrap_or(this))
     }
 }
 

@@ -1,6 +1,5 @@
 //! Compacting the agents' databases: the dry run, and the work.
 
-use std::collections::HashSet;
 use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -8,8 +7,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Library, Status};
 use crate::disk;
+use crate::library::{Library, Status};
 use crate::one_shot::process::{self, Ending};
 use crate::session::{Error, Progress, Result, StoreId, format};
 use crate::store::compacting::{self, Database, OwnCommand, Size};
@@ -38,7 +37,7 @@ impl Compaction {
         self.bytes_after.map_or(0, |after| self.size.bytes.saturating_sub(after))
     }
 
-    /// "Hermes state.db: 31 MB, of which 28 MB or more can be freed".
+    /// "Hermes state.db: 31 MB, of which 28 MB is free".
     pub fn describe(&self) -> String {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let (size, free) = (format::size(self.size.bytes), format::size(self.size.free));
@@ -89,85 +88,75 @@ pub fn summary(rows: &[Compaction]) -> String {
     }
 }
 
-impl Library {
-    /// What compacting would do now. A database with no free page is included, as its pages may
-    /// still hold overwritten text.
-    pub fn compaction_dry_run(&self) -> Vec<Compaction> {
-        let stores = self.current().filter(|store| store.access() == Access::Current);
-        let row = |(store, database): (&dyn Store, Database)| {
-            let checked = database.check(store);
-            Compaction {
-                store: store.id().clone(),
-                size: database.size_or_length(),
-                bytes_after: None,
-                command: database.command.filter(|_| checked.is_ok()).map(|it| it.launch.line()),
-                path: database.path,
-                status: if checked.is_ok() { Status::Ready } else { Status::Blocked },
-                detail: checked.err().map(|error| error.to_string()).unwrap_or_default(),
-            }
+/// What compacting would do now. A database with no free page is included, as its pages may
+/// still hold overwritten text.
+pub fn dry_run(library: &Library) -> Vec<Compaction> {
+    let stores = library.stores().filter(|store| store.access() == Access::Current);
+    let row = |(store, database): (&dyn Store, Database)| {
+        let checked = database.check(store);
+        Compaction {
+            store: store.id().clone(),
+            size: database.size_or_length(),
+            bytes_after: None,
+            command: database.command.filter(|_| checked.is_ok()).map(|it| it.launch.line()),
+            path: database.path,
+            status: if checked.is_ok() { Status::Ready } else { Status::Blocked },
+            detail: checked.err().map(|error| error.to_string()).unwrap_or_default(),
+        }
+    };
+    compacting::databases_of(stores, library.is_demo()).into_iter().map(row).collect()
+}
+
+/// Compacts those that were ready, checking each again.
+pub fn run(
+    library: &Library,
+    dry_run: &[Compaction],
+    progress: &Progress,
+) -> Result<Vec<Compaction>> {
+    let _lock = library.own_files().journal.lock()?;
+    let mut rows = dry_run.to_vec();
+    let total = rows.len();
+    for (at, row) in rows.iter_mut().enumerate().filter(|(_, it)| it.status == Status::Ready) {
+        progress.report("Compacting", at, total);
+        (row.status, row.detail) = match compact_one(library, row, progress) {
+            Ok(notes) => (Status::Applied, notes.join("; ")),
+            Err(_) if progress.is_cancelled() => (Status::Failed, "it was cancelled".into()),
+            Err(error) => (Status::Failed, error.to_string()),
         };
-        self.databases_of(stores).into_iter().map(row).collect()
     }
+    Ok(rows)
+}
 
-    /// Compacts those that were ready, checking each again.
-    pub fn compact(&self, dry_run: &[Compaction], progress: &Progress) -> Result<Vec<Compaction>> {
-        let _lock = disk::lock(&self.journal.lock_path())?;
-        let mut rows = dry_run.to_vec();
-        let total = rows.len();
-        for (at, row) in rows.iter_mut().enumerate().filter(|(_, it)| it.status == Status::Ready) {
-            progress.report("Compacting", at, total);
-            (row.status, row.detail) = match self.compact_one(row, progress) {
-                Ok(notes) => (Status::Applied, notes.join("; ")),
-                Err(_) if progress.is_cancelled() => (Status::Failed, "it was cancelled".into()),
-                Err(error) => (Status::Failed, error.to_string()),
-            };
-        }
-        Ok(rows)
-    }
-
-    /// Each file once, however many stores share it.
-    pub(super) fn databases_of<'a>(
-        &self,
-        stores: impl Iterator<Item = &'a dyn Store>,
-    ) -> Vec<(&'a dyn Store, Database)> {
-        let mut seen = HashSet::new();
-        let named =
-            stores.flat_map(|store| store.databases().into_iter().map(move |it| (store, it)));
-        named
-            .filter(|(_, database)| {
-                database.path.canonicalize().is_ok_and(|path| seen.insert(path))
-            })
-            .map(|(store, it)| (store, if self.is_demo() { Database::at(it.path) } else { it }))
-            .collect()
-    }
-
-    fn compact_one(&self, row: &mut Compaction, progress: &Progress) -> Result<Vec<String>> {
-        let store = self.store(&row.store)?;
-        let was_shown = row.command.take().is_some();
-        let found = store.databases().into_iter().find(|database| database.path == row.path);
-        let database = found.filter(|_| !progress.is_cancelled());
-        let database = database.ok_or_else(|| Error::not_found("it is no longer there"))?;
-        database.check(store)?;
-        row.size = database.size()?;
-        let mut locked = database.lock()?;
-        let notes = locked.purge_indexes(progress)?;
-        if let Some(command) = database.command.as_ref().filter(|_| was_shown) {
-            let generation = locked.generation()?;
-            drop(locked);
-            let succeeded = succeeds(command, &database, progress);
-            database.check(store)?;
-            locked = database.lock()?;
-            let is_done = succeeded && locked.is_vacuumed_since(generation)?;
-            row.command = is_done.then(|| command.launch.line());
-        }
-        if row.command.is_none() {
-            locked.vacuum(progress)?;
-        }
-        locked.empty_log()?;
+fn compact_one(
+    library: &Library,
+    row: &mut Compaction,
+    progress: &Progress,
+) -> Result<Vec<String>> {
+    let store = library.store(&row.store)?;
+    let was_shown = row.command.take().is_some();
+    let found = store.databases().into_iter().find(|database| database.path == row.path);
+    let database = found.filter(|_| !progress.is_cancelled());
+    let database = database.ok_or_else(|| Error::not_found("it is no longer there"))?;
+    database.check(store)?;
+    row.size = database.size()?;
+    let mut locked = database.lock()?;
+    let notes = locked.purge_indexes(progress)?;
+    if let Some(command) = database.command.as_ref().filter(|_| was_shown) {
+        let generation = locked.generation()?;
         drop(locked);
-        row.bytes_after = Some(compacting::bytes_of(&database.path));
-        Ok(notes)
+        let succeeded = succeeds(command, &database, progress);
+        database.check(store)?;
+        locked = database.lock()?;
+        let is_done = succeeded && locked.is_vacuumed_since(generation)?;
+        row.command = is_done.then(|| command.launch.line());
     }
+    if row.command.is_none() {
+        locked.vacuum(progress)?;
+    }
+    locked.empty_log()?;
+    drop(locked);
+    row.bytes_after = Some(compacting::bytes_of(&database.path));
+    Ok(notes)
 }
 
 fn succeeds(own: &OwnCommand, database: &Database, progress: &Progress) -> bool {

@@ -1,15 +1,15 @@
-//! Handing a request in plain language to a connected agent.
+//! Starting an agent on a request in plain language, or on a handoff's prompt.
 
-use super::connecting::{agent_named, is_ours};
-use crate::library::{Launch, Library};
-use crate::session::{Error, Result};
-use crate::store::{AGENTS, Agent};
-use crate::tmux::{Server, Tmux};
+use super::{Connections, agent_named, agent_names, is_ours};
+use crate::handoff::places;
+use crate::session::{Error, Result, Session};
+use crate::store::{AGENTS, Agent, Launch};
+use crate::tmux::Tmux;
 
 /// The pane stays until the user has read the last of what the agent wrote.
 const LINGER: &str = "printf '\\nPress Enter to close this pane. '; read -r _";
 
-impl Library {
+impl Connections<'_> {
     /// The command that opens a conversation on the request: with `agent`, else with the first
     /// that is connected.
     pub fn ask(&self, request: &str, agent: Option<&str>) -> Result<Launch> {
@@ -29,10 +29,8 @@ impl Library {
         Err(obstacle.unwrap_or_else(|| match named {
             Some(agent) => Error::refused(format!("{} is not connected", agent.title))
                 .hint(format!("librarian connect {}", agent.name)),
-            None => Error::refused("no agent is connected").hint(format!(
-                "librarian connect AGENT, with one of {}",
-                Self::agents().collect::<Vec<_>>().join(", ")
-            )),
+            None => Error::refused("no agent is connected")
+                .hint(format!("librarian connect AGENT, with one of {}", agent_names())),
         }))
     }
 
@@ -42,8 +40,8 @@ impl Library {
         else {
             return Ok(None);
         };
-        let mut launch = setup.command((setup.open)(&self.environment, prompt));
-        launch.require_program(&self.environment)?;
+        let mut launch = setup.command((setup.open)(self.environment, prompt));
+        launch.require_program(self.environment)?;
         if server != self.server(agent, &setup)? {
             launch.notes.push(format!(
                 "{} was connected with other settings, so it may see another plan; `librarian connect {}` brings them up to date",
@@ -51,10 +49,6 @@ impl Library {
             ));
         }
         Ok(Some(launch))
-    }
-
-    pub fn is_in_tmux(&self) -> bool {
-        Server::of(&self.environment).is_some()
     }
 
     /// Runs it in a new tmux pane beside this one.
@@ -68,5 +62,29 @@ impl Library {
         let words = ["split-window", "-h"].into_iter().chain(beside).chain(["sh", "-c", &script]);
         let failed = |why: Error| Error::failed(format!("tmux opened no pane: {}", why.message));
         Tmux::current().run(words).map(drop).map_err(failed)
+    }
+
+    /// The command that starts `agent` on a prompt, in the session's workspace.
+    pub fn successor(&self, agent: &str, session: &Session, prompt: &str) -> Result<Launch> {
+        let agent = agent_named(agent)?;
+        self.environment.require_real()?;
+        let setup = self.setup(agent)?;
+        let mut launch = setup.command((setup.open)(self.environment, prompt));
+        launch.cwd = places::workspace(self.environment, session).map(Into::into);
+        let advice = "install it, or leave out --to and paste the prompt";
+        launch.require_program(self.environment).map_err(|error| error.hint(advice))?;
+        Ok(launch)
+    }
+
+    /// The agents that could be started here. None is an error.
+    pub fn installed_agents(&self) -> Result<Vec<&'static str>> {
+        if self.environment.is_demo {
+            return Err(Error::refused("the demo starts no agent"));
+        }
+        let starts = |agent: &&str| self.successor(agent, &Session::default(), "").is_ok();
+        match AGENTS.iter().map(|agent| agent.name).filter(starts).collect::<Vec<_>>() {
+            none if none.is_empty() => Err(Error::not_found("no agent is on your PATH")),
+            agents => Ok(agents),
+        }
     }
 }

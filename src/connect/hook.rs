@@ -6,14 +6,14 @@ use std::process::{Child, Command, Stdio};
 
 use serde::Deserialize;
 
-use crate::library::{Launch, Library};
+use super::Connections;
 use crate::session::{Environment, Result};
 use crate::store::connecting::{Hooks, Setup};
 use crate::store::hook::{Event, Message};
-use crate::store::{AGENTS, Agent};
+use crate::store::{AGENTS, Agent, Launch};
 use crate::{resume, vault};
 
-/// No agent's message comes near it.
+/// In bytes. Real messages are far shorter.
 const LONGEST_MESSAGE: u64 = 16 << 20;
 
 /// What `connect` would do about the hook.
@@ -23,25 +23,24 @@ pub(super) struct HookStep {
     pub wanted: Option<String>,
 }
 
-impl Library {
-    /// Records one message, with no library open. Returns whether the input began with one.
-    pub fn hook(agent: &str, input: impl Read, environment: &Environment) -> bool {
-        let mut json = serde_json::Deserializer::from_reader(input.take(LONGEST_MESSAGE));
-        let agent = AGENTS.iter().find(|known| known.name == agent);
-        let Some((agent, message)) = agent.zip(Message::deserialize(&mut json).ok()) else {
-            return false;
-        };
-        resume::hook::record(agent, &message, environment);
-        let event = agent.connector.hook.and_then(|dialect| message.event(dialect));
-        if event.is_some_and(|(event, _)| event != Event::Opened)
-            && vault::is_switched_on(environment)
-        {
-            // The next sync makes up for one that could not start.
-            let _ = start_sync();
-        }
-        true
+/// Records one message from an agent's hook. Returns whether the input began with one.
+pub fn receive(agent: &str, input: impl Read, environment: &Environment) -> bool {
+    let mut json = serde_json::Deserializer::from_reader(input.take(LONGEST_MESSAGE));
+    let agent = AGENTS.iter().find(|known| known.name == agent);
+    let Some((agent, message)) = agent.zip(Message::deserialize(&mut json).ok()) else {
+        return false;
+    };
+    resume::hook::record(agent, &message, environment);
+    let event = agent.connector.hook.and_then(|dialect| message.event(dialect));
+    if event.is_some_and(|(event, _)| event != Event::Opened) && vault::is_switched_on(environment)
+    {
+        // The next sync makes up for one that could not start.
+        let _ = start_sync();
     }
+    true
+}
 
+impl Connections<'_> {
     /// Nothing if the hook is already as asked. It fails if the file cannot be edited.
     pub(super) fn hook_step(
         &self,
@@ -77,7 +76,7 @@ impl Library {
         };
         let Some((_, command)) = found.first() else { return Some(("no hook".into(), None)) };
         let program = Launch { argv: shlex::split(command)?, ..Launch::default() };
-        let fault = if program.require_program(&self.environment).is_err() {
+        let fault = if program.require_program(self.environment).is_err() {
             format!("a hook that runs {}, which is gone", program.argv.first()?)
         } else if hooks.dialect.events().any(|event| found.iter().all(|(it, _)| it != event)) {
             format!("only part of the hook, in {file}")

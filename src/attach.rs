@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use super::Library;
-use crate::disk;
-use crate::journal::KnownStore;
-use crate::session::{Error, Result, StoreId, format};
-use crate::store::{self, Access};
+use crate::journal::{Journal, KnownStore};
+use crate::plan::PlanFile;
+use crate::session::{Environment, Error, Result, StoreId, format};
+use crate::store::{self, Access, Stores};
 
 pub struct Missing {
     pub id: StoreId,
@@ -22,10 +21,22 @@ pub enum Absence {
     Dismissed,
 }
 
-impl Library {
+/// Compares the stores that were found with those that our records name.
+pub struct Attachments<'a> {
+    pub stores: &'a Stores,
+    pub journal: &'a Journal,
+    pub plan: &'a PlanFile,
+    pub environment: &'a Environment,
+}
+
+impl Attachments<'_> {
+    fn is_missing(&self, id: &StoreId) -> bool {
+        self.stores.iter().all(|store| store.id() != id)
+    }
+
     pub fn missing_stores(&self) -> Result<Vec<Missing>> {
         let missing = |KnownStore { id, dismissed }| {
-            let absence = match store::whereabouts(&self.environment, &id).exists() {
+            let absence = match store::whereabouts(self.environment, &id).exists() {
                 true => Absence::OutOfView,
                 false if dismissed => Absence::Dismissed,
                 false => Absence::Gone,
@@ -33,7 +44,7 @@ impl Library {
             Missing { id, absence }
         };
         let known = self.journal.stores()?.into_iter();
-        Ok(known.filter(|known| self.store(&known.id).is_err()).map(missing).collect())
+        Ok(known.filter(|known| self.is_missing(&known.id)).map(missing).collect())
     }
 
     /// "3 commits and 2 marks of the Claude Code store in ~/.claude".
@@ -45,7 +56,7 @@ impl Library {
     }
 
     /// What to tell the user of a store that has gone, and what to try.
-    pub(super) fn complaint(&self, id: &StoreId) -> Result<Error> {
+    pub fn complaint(&self, id: &StoreId) -> Result<Error> {
         let place = shlex::try_quote(id.place()).unwrap_or_default();
         let message = format!("the journal has {}, which is not there", self.describe_records(id)?);
         Ok(Error::not_found(message).hint(format!(
@@ -53,8 +64,8 @@ impl Library {
         )))
     }
 
-    /// A journal that cannot be read has a warning of its own.
-    pub(super) fn missing_store_warnings(&self) -> Vec<String> {
+    /// One for each store that has gone. An unreadable journal is reported elsewhere.
+    pub fn missing_store_warnings(&self) -> Vec<String> {
         let missing = self.missing_stores().unwrap_or_default();
         let gone = missing.iter().filter(|missing| missing.absence == Absence::Gone);
         gone.flat_map(|missing| self.complaint(&missing.id)).map(|it| it.to_string()).collect()
@@ -62,9 +73,9 @@ impl Library {
 
     /// The first release took a store that had been moved and linked back for another, so a
     /// journal may know one folder under two ids. This joins them.
-    pub(super) fn join_linked_stores(&self) -> Result<()> {
-        let whereabouts = |id: &StoreId| store::whereabouts(&self.environment, id);
-        for old in self.environment.known_stores.iter().filter(|id| self.store(id).is_err()) {
+    pub fn join_linked_stores(&self) -> Result<()> {
+        let whereabouts = |id: &StoreId| store::whereabouts(self.environment, id);
+        for old in self.environment.known_stores.iter().filter(|id| self.is_missing(id)) {
             let mut found = self.stores.iter().map(|store| store.id());
             let is_same =
                 |new: &&StoreId| new.agent() == old.agent() && whereabouts(new) == whereabouts(old);
@@ -95,7 +106,7 @@ impl Library {
         let fitting = self.stores.iter().filter(|store| {
             store.id().agent() == old.agent()
                 && real.as_ref().map_or(store.access() != Access::OtherProfile, |real| {
-                    *real == store::whereabouts(&self.environment, store.id())
+                    *real == store::whereabouts(self.environment, store.id())
                 })
         });
         let agent = store::title_of(old);
@@ -111,13 +122,13 @@ impl Library {
 
     /// Files the marks, commits, trash and staged changes of `old` under `new`. No store changes.
     pub fn attach(&self, old: &StoreId, new: &StoreId) -> Result<()> {
-        let _alone = disk::lock(&self.journal.lock_path())?;
+        let _alone = self.journal.lock()?;
         // The journal goes last, so that after a fault `old` is still reported.
         self.plan.edit(|plan| {
             plan.changes.iter_mut().for_each(|change| change.refile(old, new));
             Ok(())
         })?;
-        store::refile_shared_ids(&self.environment, old, new)?;
+        store::refile_shared_ids(self.environment, old, new)?;
         self.journal.refile(old, new)
     }
 
