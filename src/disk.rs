@@ -202,6 +202,11 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Whether both paths lead to one place, as when one is a link to the other.
+pub fn is_same_place(a: &Path, b: &Path) -> bool {
+    a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
 const ORDERS: [(&str, Signal); 2] =
     [("LIBRARIAN_STOP_AT", Signal::STOP), ("LIBRARIAN_FAIL_AT", Signal::KILL)];
 

@@ -30,8 +30,7 @@ pub fn describe(
 
     let (from, project) = (disk::folder_of(&file), project_of(&cwd));
     let to = root.path.join(PROJECTS).join(&project);
-    // One of them may be a link to the other.
-    if from != to && from.canonicalize().ok() != to.canonicalize().ok() {
+    if !disk::is_same_place(from, &to) {
         let target = root.path.join(locator::file_in(&project, &session.id));
         if locator::projects_of(session).any(|own| own == project) {
             // That copy holds nothing more, and Claude Code sets one aside under such a name.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::facts::parse;
+use super::facts::{Facts, parse};
 use super::{Format, Writing};
 use crate::disk;
 use crate::session::{Error, Result};
@@ -17,6 +17,14 @@ pub struct Chain<'a> {
     format: &'a dyn Format,
     writing: &'a dyn Writing,
     last: Value,
+}
+
+/// What has been read of a log.
+#[derive(Clone, Default)]
+struct Read {
+    /// The ids of its last two records.
+    ends: [Value; 2],
+    facts: Facts,
 }
 
 impl<'a> Chain<'a> {
@@ -39,18 +47,19 @@ impl<'a> Chain<'a> {
         record
     }
 
-    /// Adds a record to a log that its agent may be adding to as well. If the agent got in between
-    /// our reading and our writing, its record is off our path, so ours is added again after it.
-    pub fn append(mut self, file: &Path, record: &Value) -> Result<()> {
-        let mut ends = self.read_on(file, Progress::default())?;
-        self.last = ends.facts[1].clone();
+    /// Adds the record that `make` gives. If the agent wrote between our read and our write, its
+    /// record would be cut out of the history, so ours is added again, linked to the agent's.
+    pub fn append(mut self, file: &Path, make: impl FnOnce(Facts) -> Option<Value>) -> Result<()> {
+        let mut read = self.read_on(file, Progress::default())?;
+        let Some(record) = make(read.facts.facts.clone()) else { return Ok(()) };
+        self.last = read.facts.ends[1].clone();
         for _ in 0..TRIES {
             let parent = self.last.clone();
             disk::fail_point("record-linked");
             files::append(file, &[self.link(record.clone())])?;
-            ends = self.read_on(file, ends)?;
-            let [before, last] = &ends.facts;
-            if *last != self.last || *before == parent || !self.format.is_linked(record) {
+            read = self.read_on(file, read)?;
+            let [before, last] = &read.facts.ends;
+            if *last != self.last || *before == parent || !self.format.is_linked(&record) {
                 return Ok(());
             }
             self.last = before.clone();
@@ -58,14 +67,14 @@ impl<'a> Chain<'a> {
         Err(Error::failed("its agent keeps writing to it").hint("try again when it is idle"))
     }
 
-    /// The ids of the last two records.
-    fn read_on(&self, file: &Path, from: Progress<[Value; 2]>) -> Result<Progress<[Value; 2]>> {
-        from.read_on(file, |ends, line| {
-            let Some(mut record) = parse(line) else { return false };
+    fn read_on(&self, file: &Path, from: Progress<Read>) -> Result<Progress<Read>> {
+        from.read_on(file, |Read { ends, facts }, line| {
+            let Some(record) = parse(line) else { return false };
             let own = self.format.shape().links[0];
             if self.format.is_linked(&record) && record[own].is_string() {
-                *ends = [ends[1].take(), record[own].take()];
+                *ends = [ends[1].take(), record[own].clone()];
             }
+            facts.add(self.format, record);
             true
         })
     }

@@ -3,19 +3,66 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use super::chain::Chain;
 use super::facts::parse;
 use super::listing::require_known_format;
-use super::tree::Tree;
+use super::tree::{Place, Tree};
 use super::{About, Logs, file_of};
 use crate::disk;
 use crate::session::{Action, Change, Depth, Message, Result, Role, Session, format};
 use crate::store::files::{self, Draft, FindOriginal, Keep, Next};
 use crate::store::operation::Creation;
+
+/// What a new session starts with.
+#[derive(Default)]
+struct Start<'a> {
+    cwd: Option<PathBuf>,
+    model: [Option<&'a str>; 2],
+    /// A fork's original, and where each record to copy is in its log.
+    source: Option<Session>,
+    places: HashSet<Place>,
+    /// These follow the copied records.
+    messages: Vec<Message>,
+    notes: Vec<String>,
+}
+
+fn start<'a>(
+    store: &Logs,
+    creation: Creation<'a>,
+    original: &mut FindOriginal<'_>,
+) -> Result<Start<'a>> {
+    Ok(match creation {
+        Creation::Park { model, provider, cwd } => {
+            Start { cwd: cwd.map(Into::into), model: [provider, model], ..Start::default() }
+        }
+        Creation::Fork { from, at, focus } => {
+            let source = original(from)?;
+            require_known_format(store, &source)?;
+            let file = store.root.path.join(file_of(&source));
+            let (tree, _) = Tree::read(&*store.format, &file, Depth::Said, Keep::All)?;
+            let carried = Draft::carried(at, tree.message_count())?;
+            let brief = |text| Message { role: Role::User, text, time: None, active: true };
+            Start {
+                cwd: source.cwd.clone(),
+                source: Some(source),
+                places: tree.records_until(carried),
+                messages: Vec::from_iter(focus.map(Action::brief).map(brief)),
+                notes: vec![format::count(carried, "message")],
+                ..Start::default()
+            }
+        }
+        Creation::Carry(history) => {
+            let writing = store.writing()?;
+            let carried = history.messages_for(|message| writing.mistakes(message));
+            let messages = carried.map(Cow::into_owned).collect();
+            Start { cwd: history.cwd.clone(), messages, ..Start::default() }
+        }
+    })
+}
 
 pub fn draft(
     store: &Logs,
@@ -25,34 +72,11 @@ pub fn draft(
 ) -> Result<Draft> {
     let (writing, root) = (store.writing()?, &store.root);
     writing.require_possible(&change.action)?;
-    let (mut source, mut model, mut notes) = (None, [None; 2], Vec::new());
-    let (mut places, mut messages) = (HashSet::new(), Vec::new());
-    let cwd = match creation {
-        Creation::Park { model: name, provider, cwd } => {
-            model = [provider, name];
-            cwd.map(Path::to_owned)
-        }
-        Creation::Fork { from, at, focus } => {
-            let source: &Session = source.insert(original(from)?);
-            require_known_format(store, source)?;
-            let file = root.path.join(file_of(source));
-            let (tree, _) = Tree::read(&*store.format, &file, Depth::Said, Keep::All)?;
-            let carried = Draft::carried(at, tree.message_count())?;
-            notes.push(format::count(carried, "message"));
-            places = tree.records_until(carried);
-            let brief = |text| Message { role: Role::User, text, time: None, active: true };
-            messages = Vec::from_iter(focus.map(Action::brief).map(brief));
-            source.cwd.clone()
-        }
-        Creation::Carry(history) => {
-            let carried = history.messages_for(|message| writing.mistakes(message));
-            messages = Vec::from_iter(carried.map(Cow::into_owned));
-            history.cwd.clone()
-        }
-    };
-    let (cwd, now) = (cwd.unwrap_or_else(|| root.environment.cwd.clone()), root.environment.now());
+    let Start { cwd, model, source, mut places, messages, notes } =
+        start(store, creation, original)?;
+    let cwd = cwd.unwrap_or_else(|| root.environment.cwd.clone());
     let (id, title) = (change.key.id.clone(), change.title.clone());
-    let about = About { root, id: &id, cwd: &cwd, now, original: source.as_ref(), model };
+    let about = About { original: source.as_ref(), model, ..About::new(root, &id, &cwd) };
     let (path, opening) = (writing.log_for(&about), writing.opening(&about));
     let mut closing = Vec::from_iter(messages.iter().flat_map(|it| writing.said(it, &about)));
     closing.extend(writing.closing(&about));
@@ -65,8 +89,7 @@ pub fn draft(
         let mut write = |record: Value| writeln!(out, "{}", chain.link(record));
         opening.into_iter().try_for_each(&mut write)?;
         if let Some(source) = &source {
-            let about =
-                About { root, id: &id, cwd: &cwd, now, original: Some(source), model: [None; 2] };
+            let about = About { original: Some(source), ..About::new(root, &id, &cwd) };
             let (file, mut written) = (disk::open_plain(&root.path.join(file_of(source)))?, Ok(()));
             files::read_records(file, Keep::All, |line, end| {
                 let Some(record) = parse(line) else { return Next::Unreadable };

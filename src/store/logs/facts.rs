@@ -47,14 +47,18 @@ impl Facts {
     ) -> Result<Progress<Self>> {
         from.read_on(file, |facts, line| {
             let Some(record) = parse(line) else { return false };
-            let time = time_of(&record);
-            facts.started_at = facts.started_at.or(time);
-            let items = format.read(record);
-            let is_own = !matches!(items.first(), Some(Item::Within(_)));
-            let counts = |item: &Item| is_own || matches!(item, Item::Usage { .. });
-            items.into_iter().filter(counts).for_each(|item| facts.note(item, time));
+            facts.add(format, record);
             true
         })
+    }
+
+    pub fn add(&mut self, format: &dyn Format, record: Value) {
+        let time = time_of(&record);
+        self.started_at = self.started_at.or(time);
+        let items = format.read(record);
+        let is_own = !matches!(items.first(), Some(Item::Within(_)));
+        let counts = |item: &Item| is_own || matches!(item, Item::Usage { .. });
+        items.into_iter().filter(counts).for_each(|item| self.note(item, time));
     }
 
     /// Of the log and its companion.

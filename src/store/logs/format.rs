@@ -209,10 +209,16 @@ pub struct About<'a> {
     pub id: &'a SessionId,
     pub cwd: &'a Path,
     pub now: Time,
-    /// Of a fork within the store.
+    /// The session that it is forked from, if that is in the same store.
     pub original: Option<&'a Session>,
     /// The provider and the model that it is parked on.
     pub model: [Option<&'a str>; 2],
+}
+
+impl<'a> About<'a> {
+    pub fn new(root: &'a Root, id: &'a SessionId, cwd: &'a Path) -> Self {
+        Self { root, id, cwd, now: root.environment.now(), original: None, model: [None; 2] }
+    }
 }
 
 /// How to change an agent's logs. Records are given without their links, which are then filled in.

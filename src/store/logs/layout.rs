@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::chain::Chain;
 use super::facts::Facts;
 use super::listing::require_known_format;
-use super::{About, Logs, creation, file_of, listing, tree};
+use super::{About, Logs, creation, file_of, files_of, tree};
 use crate::disk;
 use crate::session::{Change, Depth, Relocation, Result, Session, SessionId, Transcript};
 use crate::store::files::{Companion, Draft, FindOriginal, Layout, Moving, SharedDatabase, State};
@@ -37,9 +37,9 @@ impl Layout for Files<'_> {
     }
 
     fn side_files(&self, session: &Session) -> Vec<PathBuf> {
-        let (Logs { root, format }, logs) = (self.0, listing::logs_of(session));
-        let mut paths = Vec::from_iter(logs.iter().skip(1).map(|copy| copy.path.clone()));
-        paths.extend(logs.iter().flat_map(|log| format.side_files(root, &log.path, session)));
+        let (Logs { root, format }, logs) = (self.0, files_of(session));
+        let mut paths = Vec::from_iter(logs.iter().skip(1).cloned());
+        paths.extend(logs.iter().flat_map(|log| format.side_files(root, log, session)));
         paths.sort();
         paths.dedup();
         paths
@@ -74,11 +74,8 @@ impl Layout for Files<'_> {
     }
 
     fn new_companion(&self, file: &Path, id: &SessionId) -> Result<String> {
-        let Logs { root, format } = self.0;
-        let (cwd, now) =
-            (Facts::of(&**format, file)?.cwd.unwrap_or_default(), root.environment.now());
-        let about = About { root, id, cwd: &cwd, now, original: None, model: [None; 2] };
-        Ok(self.0.writing()?.new_companion(&about))
+        let cwd = Facts::of(&*self.0.format, file)?.cwd.unwrap_or_default();
+        Ok(self.0.writing()?.new_companion(&About::new(&self.0.root, id, &cwd)))
     }
 
     fn hold(&self, id: &SessionId) -> Result<Option<File>> {
@@ -96,11 +93,10 @@ impl Layout for Files<'_> {
 
     fn set_title(&self, file: &Path, id: &SessionId, title: Option<&str>) -> Result<()> {
         let (Logs { root, format }, writing) = (self.0, self.0.writing()?);
-        let cwd = Facts::of(&**format, file)?.cwd.unwrap_or_default();
-        let now = root.environment.now();
-        let about = About { root, id, cwd: &cwd, now, original: None, model: [None; 2] };
-        let record = writing.titled(title.unwrap_or_default(), &about);
-        record.map_or(Ok(()), |record| Chain::new(&**format, writing).append(file, &record))
+        Chain::new(&**format, writing).append(file, |facts| {
+            let cwd = facts.with_companion(&**format, file).cwd.unwrap_or_default();
+            writing.titled(title.unwrap_or_default(), &About::new(root, id, &cwd))
+        })
     }
 
     fn require_known_format(&self, session: &Session) -> Result<()> {

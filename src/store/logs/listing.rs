@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -58,18 +59,22 @@ pub fn require_known_format(store: &Logs, session: &Session) -> Result<()> {
     Ok(())
 }
 
-fn touched(file: &Path) -> Fingerprint {
-    Fingerprint::of(&file.metadata().ok().map(|found| (found.ctime(), found.ctime_nsec())))
+fn touched(found: Option<Metadata>) -> Fingerprint {
+    Fingerprint::of(&found.map(|found| (found.ctime(), found.ctime_nsec())))
 }
 
 impl Log {
     /// As it now is, and not yet read. `None` if it has gone.
     pub fn at(store: &Logs, path: &Path) -> Result<Option<Self>> {
         let file = store.root.path.join(path);
-        let state = FileState::at(&file).map_err(|cause| files::unreadable(&file, &cause))?;
-        let log =
-            |state| Self { path: path.into(), state, touched: touched(&file), ..Self::default() };
-        Ok(state.map(log))
+        let found = file.metadata().ok().filter(Metadata::is_file);
+        let state = match &found {
+            Some(found) => Some(FileState::of(found)),
+            // This tells a log that has gone from one that is out of reach.
+            None => FileState::at(&file).map_err(|cause| files::unreadable(&file, &cause))?,
+        };
+        let touched = touched(found);
+        Ok(state.map(|state| Self { path: path.into(), state, touched, ..Self::default() }))
     }
 
     /// Reads what is new since `earlier`. `None` if it has gone.
@@ -237,7 +242,8 @@ fn stray(store: &Logs, log: &Log) -> Option<String> {
 /// A stamp of all that the sessions with this id are listed from.
 fn sources(store: &Logs, shared: &SharedIds<'_>, id: &SessionId, logs: &[Log]) -> Fingerprint {
     let one = |log: &Log| {
-        let beside = |it: &Companion| touched(&it.beside(&store.root.path.join(&log.path)));
+        let beside =
+            |it: &Companion| touched(it.beside(&store.root.path.join(&log.path)).metadata().ok());
         let companion = store.shape().companion.map(beside);
         let subs = store.format.sub_agents(&store.root, &log.path, id);
         let subs = Vec::from_iter(subs.into_iter().map(|sub| (sub.id, sub.state)));

@@ -132,8 +132,7 @@ impl Writing for Qwen {
         let from = root.path.join(places::project_of(&log));
         let finder = relocation.place(places::finder(&log, old)).unwrap_or(new);
         let to = root.path.join(places::project_for(&finder));
-        // One of them may be a link to the other.
-        if from != to && from.canonicalize().ok() != to.canonicalize().ok() {
+        if !disk::is_same_place(&from, &to) {
             let moved = |path: &Path| to.join(PathBuf::from_iter(path.iter().skip(2)));
             rewrite.rename(&file, &moved(&log));
             for side in places::in_project(&log, &session.id) {

@@ -47,6 +47,7 @@ use self::rows::{RowChange, RowEdit};
 use self::steps::Steps;
 use self::tail::Tail;
 use super::rows::Value;
+use crate::disk;
 use crate::session::{Relocation, Result};
 
 /// What to change in a store, for one session.
@@ -80,9 +81,8 @@ impl Rewrite {
     /// nothing if `from` is not there.
     pub fn rename(&mut self, from: &Path, to: &Path) {
         let is_listed = self.steps.renames.iter().any(|it| it.from == from);
-        // One folder may be a link to the other.
-        let real = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-        let is_same = from == to || real(from).is_some_and(|from| Some(from) == real(to));
+        let is_same = from.file_name() == to.file_name()
+            && disk::is_same_place(disk::folder_of(from), disk::folder_of(to));
         if !is_same && !is_listed && from.symlink_metadata().is_ok() {
             self.steps.renames.push(Rename { from: from.into(), to: to.into() });
         }
