@@ -40,7 +40,8 @@ impl Library {
     pub fn last(&self) -> Result<Last> {
         let (view, sightings) = (self.view()?, Sightings::new(&self.environment).all());
         let mut listed = view.sessions.iter().filter(|session| {
-            let is_scheduled = session.job.is_some() || session.source == "cron";
+            let is_scheduled =
+                self.store(&session.key.store).is_ok_and(|it| it.is_scheduled(session));
             !(session.archived
                 || session.hidden
                 || is_scheduled

@@ -24,6 +24,11 @@ pub trait Resuming {
         Err(Error::refused(format!("this agent's sessions cannot be {}", action.past())))
     }
 
+    /// Whether a scheduler started it. `resume` with no name never picks such a session.
+    fn is_scheduled(&self, session: &Session) -> bool {
+        session.job.is_some()
+    }
+
     /// Whether the agent refuses a title that another of its sessions has.
     fn needs_unique_titles(&self) -> bool {
         false

@@ -239,6 +239,10 @@ impl Resuming for WithVault {
         self.agent.new_id(action)
     }
 
+    fn is_scheduled(&self, session: &Session) -> bool {
+        self.agent.is_scheduled(session)
+    }
+
     fn needs_unique_titles(&self) -> bool {
         self.agent.needs_unique_titles()
     }

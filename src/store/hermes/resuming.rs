@@ -109,6 +109,10 @@ impl Resuming for Hermes {
         Ok(format!("{time}_{}", &uuid::Uuid::new_v4().to_string()[..6]).into())
     }
 
+    fn is_scheduled(&self, session: &Session) -> bool {
+        session.job.is_some() || session.source == "cron"
+    }
+
     fn needs_unique_titles(&self) -> bool {
         true
     }
