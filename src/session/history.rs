@@ -14,6 +14,8 @@ const QUOTE: (&str, &str) = ("(Quoted from the original:)\n", "\n(End of quote.)
 pub struct History {
     /// Where the session goes on. Without one, that is the current folder.
     pub cwd: Option<PathBuf>,
+    /// The git branch that the original was last on.
+    pub branch: Option<String>,
     /// The user and the assistant take turns, from a prompt to a reply. None is blank or holds a
     /// NUL. Each has a time in whole milliseconds, later than the one before and not in the future.
     /// The lines for tool calls and the brief of a focus are in them.

@@ -25,6 +25,7 @@ pub struct Draft {
     now: Time,
     form: Form,
     cwd: PathBuf,
+    git_branch: Option<String>,
     model: Option<String>,
     provider: String,
     origin: Option<Origin>,
@@ -63,6 +64,7 @@ impl Draft {
             now,
             form: if is_paginated { Form::Paginated } else { Form::Legacy },
             cwd: store.environment.cwd.clone(),
+            git_branch: None,
             model: None,
             provider: store.provider.clone(),
             origin: None,
@@ -76,19 +78,20 @@ impl Draft {
             }
             Creation::Carry(history) => {
                 draft.cwd = history.folder(&store.environment).into();
+                draft.git_branch.clone_from(&history.branch);
                 draft.messages =
                     history.messages_for(prompt::is_mistaken).map(Cow::into_owned).collect();
             }
             Creation::Fork { from, at, focus } => {
                 let brief = |text| Message { role: Role::User, text, time: None, active: true };
                 draft.messages.extend(focus.map(Action::brief).map(brief));
-                draft.branch(open_home, from, at)?;
+                draft.fork_from(open_home, from, at)?;
             }
         }
         Ok(draft)
     }
 
-    fn branch(
+    fn fork_from(
         &mut self,
         open_home: &OpenHome<'_>,
         from: &SessionId,
@@ -118,9 +121,10 @@ impl Draft {
             bases: bases.filter(|_| meta.form == Form::Paginated).collect(),
             first_prompt: history.transcript.messages[0].text.clone(),
         });
-        let (cwd, model, provider) =
-            row.map(|row| (row.cwd, row.model, row.provider)).unwrap_or_default();
+        let (cwd, git_branch, model, provider) =
+            row.map(|row| (row.cwd, row.branch, row.model, row.provider)).unwrap_or_default();
         self.cwd = cwd.or(meta.cwd.clone()).unwrap_or(self.cwd.clone());
+        self.git_branch = git_branch.or(meta.branch.clone());
         self.provider = provider.or(meta.provider.clone()).unwrap_or(self.provider.clone());
         (self.form, self.model) = (meta.form, model);
         Ok(())
@@ -171,6 +175,9 @@ impl Draft {
             "cli_version": env!("CARGO_PKG_VERSION"), "source": "cli", "thread_source": "user",
             "model_provider": self.provider, "history_mode": self.mode(),
         });
+        if let Some(branch) = &self.git_branch {
+            meta["git"] = json!({"branch": branch});
+        }
         let mut ordinal = 0;
         if let Some(origin) = &self.origin {
             meta["forked_from_id"] = json!(origin.thread);
@@ -306,6 +313,7 @@ pub fn row_of(
         now: last_active,
         form: meta.form,
         cwd: meta.cwd?,
+        git_branch: None,
         model: None,
         provider: meta.provider.unwrap_or_else(|| store.provider.clone()),
         origin: None,

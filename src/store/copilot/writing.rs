@@ -51,7 +51,7 @@ impl Writing for Copilot {
         if let Some(model) = about.model[1].or(inherited) {
             start["selectedModel"] = model.into();
         }
-        if let Some(branch) = about.original.and_then(|original| original.branch.as_deref()) {
+        if let Some(branch) = about.branch {
             start["context"]["branch"] = branch.into();
         }
         let note = about.original.map(|original| {

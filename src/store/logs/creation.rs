@@ -21,6 +21,7 @@ use crate::store::operation::Creation;
 #[derive(Default)]
 struct Start<'a> {
     cwd: Option<PathBuf>,
+    branch: Option<String>,
     model: [Option<&'a str>; 2],
     /// A fork's original, and where each record to copy is in its log.
     source: Option<Session>,
@@ -48,6 +49,7 @@ fn start<'a>(
             let brief = |text| Message { role: Role::User, text, time: None, active: true };
             Start {
                 cwd: source.cwd.clone(),
+                branch: source.branch.as_deref().map(Into::into),
                 source: Some(source),
                 places: tree.records_until(carried),
                 messages: Vec::from_iter(focus.map(Action::brief).map(brief)),
@@ -59,7 +61,12 @@ fn start<'a>(
             let writing = store.writing()?;
             let carried = history.messages_for(|message| writing.mistakes(message));
             let messages = carried.map(Cow::into_owned).collect();
-            Start { cwd: history.cwd.clone(), messages, ..Start::default() }
+            Start {
+                cwd: history.cwd.clone(),
+                branch: history.branch.clone(),
+                messages,
+                ..Start::default()
+            }
         }
     })
 }
@@ -72,11 +79,12 @@ pub fn draft(
 ) -> Result<Draft> {
     let (writing, root) = (store.writing()?, &store.root);
     writing.require_possible(&change.action)?;
-    let Start { cwd, model, source, mut places, messages, notes } =
+    let Start { cwd, branch, model, source, mut places, messages, notes } =
         start(store, creation, original)?;
     let cwd = cwd.unwrap_or_else(|| root.environment.cwd.clone());
     let (id, title) = (change.key.id.clone(), change.title.clone());
-    let about = About { original: source.as_ref(), model, ..About::new(root, &id, &cwd) };
+    let (original, branch) = (source.as_ref(), branch.as_deref());
+    let about = About { original, branch, model, ..About::new(root, &id, &cwd) };
     let (path, opening) = (writing.log_for(&about), writing.opening(&about));
     let mut closing = Vec::from_iter(messages.iter().flat_map(|it| writing.said(it, &about)));
     closing.extend(writing.closing(&about));

@@ -208,6 +208,8 @@ pub struct About<'a> {
     pub root: &'a Root,
     pub id: &'a SessionId,
     pub cwd: &'a Path,
+    /// The git branch of a fork's original.
+    pub branch: Option<&'a str>,
     pub now: Time,
     /// The session that it is forked from, if that is in the same store.
     pub original: Option<&'a Session>,
@@ -217,7 +219,15 @@ pub struct About<'a> {
 
 impl<'a> About<'a> {
     pub fn new(root: &'a Root, id: &'a SessionId, cwd: &'a Path) -> Self {
-        Self { root, id, cwd, now: root.environment.now(), original: None, model: [None; 2] }
+        Self {
+            root,
+            id,
+            cwd,
+            branch: None,
+            now: root.environment.now(),
+            original: None,
+            model: [None; 2],
+        }
     }
 }
 

@@ -24,10 +24,14 @@ fn folder(about: &About<'_>) -> PathBuf {
 }
 
 fn record(kind: &str, time: Time, about: &About<'_>) -> Value {
-    json!({
+    let mut record = json!({
         "uuid": null, "parentUuid": null, "sessionId": about.id, "timestamp": time.rfc3339(),
         "type": kind, "cwd": folder(about).to_string_lossy(), "version": SHAPE.tested[0],
-    })
+    });
+    if let Some(branch) = about.branch {
+        record["gitBranch"] = branch.into();
+    }
+    record
 }
 
 impl Writing for Qwen {

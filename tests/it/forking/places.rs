@@ -100,6 +100,21 @@ fn a_folder_that_is_gone_is_kept_and_one_that_was_not_recorded_is_this_one() {
 }
 
 #[test]
+fn it_keeps_the_git_branch() {
+    let home = crate::copilot::fixture::home();
+    let _codex = crate::codex::fixture::Codex::create(&home.join(".codex"));
+    fs::create_dir_all(home.join(".qwen/projects")).unwrap();
+    let original = crate::copilot::fixture::Chat::new(&home, 1, "", &["Hello", "Hi."]);
+    let mut name = original.id.clone();
+    // Each agent's fork into itself follows the one into it.
+    for agent in ["codex", "codex", "qwen", "qwen", "copilot", "copilot"] {
+        let made = fork(&home, &name, agent, &[]);
+        assert_eq!(made["branch"], "main", "{agent}");
+        name = made["ref"].as_str().unwrap().into();
+    }
+}
+
+#[test]
 fn a_plan_that_was_edited_to_hold_one_is_blocked() {
     let (home, hermes) = two_agents();
     hermes.session("a").chat(&["Hello", "Hi."]);
