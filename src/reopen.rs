@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::library::Library;
-use crate::session::{Error, Liveness, Result, Session, Time};
+use crate::session::{Error, Liveness, Progress, Result, Session, Time};
 use crate::sightings::{End, EndCause, Sighting, Sightings, last_stop};
 use crate::{panes, tmux};
 
@@ -53,7 +53,10 @@ pub fn interrupted(library: &Library) -> Result<Vec<Interrupted>> {
                 && other.end.is_some_and(|end| end.cause == EndCause::Quit)
         });
         if !was_quit_since && found.iter().all(|it| it.session.key != session.key) {
-            let (mut session, sighting) = (session.clone(), (*sighting).clone());
+            // An untitled session has no label until its transcript has been read.
+            let labelled = library.labelled(vec![session.clone()], &Progress::default());
+            let mut session = labelled.ok().and_then(|mut it| it.pop()).unwrap_or(session.clone());
+            let sighting = (*sighting).clone();
             // Hermes records no folder for a session that `/new` began.
             if session.cwd.is_none() {
                 let folder = sighting.folder.as_deref().map(|it| library.followed(it));
@@ -83,12 +86,25 @@ pub fn require_windows(library: &Library) -> Result<()> {
     }
 }
 
-/// Opens it in a window of its own, so that it is not offered again. Returns what the user
-/// should be told. It takes a moment, so it is not for the screen's own thread.
-pub fn reopen(library: &Library, chosen: &Interrupted) -> Result<Vec<String>> {
-    let Interrupted { session, seen, sighting, .. } = chosen;
+/// Opens each in a window of its own, so that it is not offered again. Each outcome has what the
+/// user should be told. It takes a moment, so it is not for the screen's own thread.
+pub fn open_all<'a>(
+    library: &Library,
+    chosen: impl Iterator<Item = &'a Interrupted>,
+) -> Result<Vec<Result<Vec<String>>>> {
     // The question may have waited long, and another librarian may have been asked too.
     library.refresh()?;
+    let outcomes: Vec<_> = chosen.map(|one| open(library, one)).collect();
+    if outcomes.iter().any(Result::is_ok) {
+        // So that they are known to be open at the next stop, even if no hook runs until then.
+        std::thread::sleep(WINDOW_START);
+        let _ = library.refresh();
+    }
+    Ok(outcomes)
+}
+
+fn open(library: &Library, chosen: &Interrupted) -> Result<Vec<String>> {
+    let Interrupted { session, seen, sighting, .. } = chosen;
     let now = interrupted(library)?.into_iter().find(|it| it.session.key == session.key);
     if now.is_none_or(|now| now.running.is_some()) {
         return Err(Error::refused("it has been opened in the meantime"));
@@ -103,8 +119,5 @@ pub fn reopen(library: &Library, chosen: &Interrupted) -> Result<Vec<String>> {
         notes.extend(written.err().map(|error| format!("it may be offered again: {error}")));
     }
     notes.dedup();
-    // So that it is known to be open at the next stop, even if no hook runs until then.
-    std::thread::sleep(WINDOW_START);
-    let _ = library.refresh();
     Ok(notes)
 }

@@ -45,22 +45,23 @@ pub fn run(context: &Context, &Arguments { yes, print }: &Arguments) -> Result<E
                 .confirm(&format!("Reopen {}?", format::count(count, "session")), "add --yes")?;
         }
     }
+    let stopped = all.iter().filter(|it| it.running.is_none());
+    let outcomes = if opens { reopen::open_all(library, stopped)? } else { Vec::new() };
+    let mut outcomes = outcomes.into_iter();
     let (mut rows, mut reopened) = (Vec::new(), 0);
     for it in &all {
         let label = text::quoted(it.session.label());
         let (status, detail) = match &it.running {
             Some(sign) => ("running", Some(sign.clone())),
-            None if !opens => ("listed", None),
-            None => match reopen::reopen(library, it) {
-                Ok(notes) => {
+            None => match outcomes.next() {
+                None => ("listed", None),
+                Some(Ok(notes)) => {
                     notes.iter().for_each(|note| console.note(format!("{label}: {note}")));
                     reopened += 1;
                     ("reopened", None)
                 }
-                Err(error) => {
-                    let hint =
-                        error.hint.iter().map(|hint| format!("; {hint}")).collect::<String>();
-                    console.warn(&format!("{label} was not reopened: {}{hint}", error.message));
+                Some(Err(error)) => {
+                    console.warn(&format!("{label} was not reopened: {error}"));
                     ("failed", Some(error.message))
                 }
             },

@@ -140,8 +140,12 @@ impl Library {
         self.labelled(named.collect::<Result<_>>()?, progress)
     }
 
-    /// An untitled session goes by its first prompt, which may have to be read.
-    fn labelled(&self, named: Vec<Arc<Session>>, progress: &Progress) -> Result<Vec<Arc<Session>>> {
+    /// The same sessions with their labels. That of an untitled one may have to be read first.
+    pub fn labelled(
+        &self,
+        named: Vec<Arc<Session>>,
+        progress: &Progress,
+    ) -> Result<Vec<Arc<Session>>> {
         if named.iter().all(|session| session.title.is_some()) {
             return Ok(named);
         }

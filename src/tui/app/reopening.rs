@@ -37,8 +37,8 @@ impl App {
     fn reopen(&mut self, chosen: Vec<Interrupted>) {
         let work = move |library: &Library, progress: &Progress| {
             let (mut opened, mut notes) = (0, Vec::new());
-            for one in chosen.iter().take_while(|_| !progress.is_cancelled()) {
-                let outcome = reopen::reopen(library, one);
+            let wanted = chosen.iter().take_while(|_| !progress.is_cancelled());
+            for (one, outcome) in chosen.iter().zip(reopen::open_all(library, wanted)?) {
                 opened += usize::from(outcome.is_ok());
                 let own = outcome.unwrap_or_else(|error| vec![format!("not opened: {error}")]);
                 let label = text::quoted(one.session.label());

@@ -124,3 +124,14 @@ fn a_session_with_no_folder_on_record_comes_back_where_it_ran() {
     kill(tmux, &home);
     home.run(&["reopen", "--print"]).prints(&format!("cd {} &&", home.join("kiln").display()));
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_untitled_session_is_offered_under_its_label() {
+    let (home, hermes) = home(&[]);
+    hermes.session("a").days_old(2).chat(&["Count the ferry stops", "Seven."]);
+    let tmux = Tmux::start(&home);
+    open(&tmux, "a");
+    kill(tmux, &home);
+    home.run(&["reopen", "--print"]).prints("Count the ferry stops");
+}
