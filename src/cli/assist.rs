@@ -109,6 +109,8 @@ fn connect(context: &Context, arguments: &Connect) -> Result<()> {
                 "{title} is connected, from its next start. Try: librarian ask what did I work on last week"
             ),
         });
+    } else if !steps.is_empty() {
+        show("Nothing has changed yet.".into());
     }
     if console.json {
         console.document(&json!({ "agent": agent, "steps": steps, "applied": applies }));

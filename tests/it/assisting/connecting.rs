@@ -40,6 +40,7 @@ fn connecting_asks_can_be_repeated_and_can_be_taken_back() {
     home.run(&["connect", "codex", "--yes"]).exits(1).warns("not on your PATH");
     write(&home, "bin/codex", CODEX);
     home.run(&["connect", "codex"]).exits(1).prints("codex mcp add librarian").warns("--yes");
+    home.run(&["connect", "codex", "--dry-run"]).exits(0).prints("Nothing has changed yet");
     assert!(!home.join(".codex").exists());
     home.ok(&["connect", "codex", "--yes"]);
     assert!(fs::read_to_string(home.join(SKILL)).unwrap().starts_with("---\nname: librarian\n"));
