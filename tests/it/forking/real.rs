@@ -111,6 +111,16 @@ fn codex_goes_on_with_another_agents_session() {
     assert_holds_in_order(&codex::on_screen(&home, &carried.id), &carried.said);
     codex::exec(&home, &["resume", &carried.id, "onward"]);
     carried.assert_resumed(&home);
+
+    // We know the git branch, and not the commit that Codex records beside it.
+    let mut chat = Chat::filed(&home, 2, home.path().to_str().unwrap());
+    chat.user("Which glaze?");
+    chat.record(json!({"type": "assistant", "gitBranch": "kiln", "message": {"content": "Ash."}}));
+    let made = fork(&home, &chat.id, "codex", &[]);
+    assert_eq!(made["branch"], "kiln");
+    let id = made["id"].as_str().unwrap();
+    codex::exec(&home, &["resume", id, "onward"]);
+    assert_holds_in_order(&codex::on_screen(&home, id), &["Which glaze?", "Ash.", "onward"]);
 }
 
 #[test]
