@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{files, html, markdown};
 use crate::disk;
 use crate::session::{Error, Result, Session, text};
+use crate::store::reach::is_absent;
 
 /// A header lies within this much of a file's start.
 const HEAD_BYTES: u64 = 64 * 1024;
@@ -103,8 +104,4 @@ impl Written {
         let rest = html::without(&String::from_utf8_lossy(&page), |line| lines.contains(line));
         disk::replace(&self.path, rest.as_bytes())
     }
-}
-
-fn is_absent(cause: &io::Error) -> bool {
-    matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

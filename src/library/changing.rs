@@ -89,7 +89,7 @@ impl Library {
         }
     }
 
-    /// Notes that the user has seen this dry run of the plan.
+    /// Records that the user has seen this dry run of the plan, for a later `commit --yes`.
     pub fn remember(&self, shown: &DryRun) -> Result<()> {
         self.planner().remember(shown)
     }

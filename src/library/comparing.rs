@@ -1,4 +1,4 @@
-//! Compares a query with the sessions' vectors, first making those that it cannot do without.
+//! Compares a query with the sessions' vectors, first embedding the best matches that lack them.
 
 use std::sync::Arc;
 

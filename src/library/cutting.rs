@@ -67,7 +67,7 @@ impl Cut {
         Ok(passed.cutter.finish())
     }
 
-    /// In passages. A checkpoint holds an open one.
+    /// How many passages it holds. Each checkpoint holds an unfinished one.
     fn weight(&self) -> usize {
         self.passages.len() + self.reader.checkpoints.len()
     }

@@ -16,11 +16,11 @@ use crate::{disk, threads};
 
 /// How long the screen embeds before it looks for newer sessions again.
 const ROUND: Duration = Duration::from_secs(30);
-/// A larger session that cannot be read in parts is left until it rests, or all of it would be read
-/// for each new message.
+/// A larger live session that cannot be read in parts is not embedded until it is idle, as all of it
+/// would be read for each new message.
 const MOST_LIVE_BYTES: u64 = 5_000_000;
 
-/// How far search by meaning is.
+/// How much of the library has been embedded.
 pub struct Coverage {
     pub sessions: usize,
     /// Those with a vector for each passage that they now have.
@@ -97,7 +97,9 @@ impl Library {
         let mut tried: HashSet<Key> = HashSet::default();
         while !progress.is_cancelled() {
             let Backlog { mut sessions, total } = self.backlog()?;
-            sessions.retain(|session| !tried.contains(&session.key) && !self.must_rest(session));
+            sessions.retain(|session| {
+                !tried.contains(&session.key) && !self.must_wait_until_idle(session)
+            });
             if sessions.is_empty() {
                 break;
             }
@@ -120,7 +122,7 @@ impl Library {
         Ok(())
     }
 
-    fn must_rest(&self, session: &Session) -> bool {
+    fn must_wait_until_idle(&self, session: &Session) -> bool {
         let has_parts = || self.catalog.has_parts(self.view().ok()?.get(&session.key)?.1).ok();
         session.measure.as_ref().is_some_and(|it| it.bytes > MOST_LIVE_BYTES)
             && session.is_live(self.now())

@@ -47,7 +47,7 @@ impl Library {
         Ok(self.journal.redactions()?.len())
     }
 
-    /// The redactions that are chosen, and what chooses the copies. A query chooses only copies.
+    /// Divides a selection into redactions, and a selector for the copies. A query finds no redactions.
     pub(super) fn select_redactions(&self, selector: &Selector) -> Result<(Vec<Step>, Selector)> {
         let mut steps = self.journal.redactions()?;
         let Selector::Named(references) = selector else {
@@ -188,7 +188,8 @@ impl Library {
         Ok(warnings)
     }
 
-    /// All but the journal, the catalog and the vault, which forget them with the rest of the trash.
+    /// Takes the secrets out of the plan and our exports. The journal, the catalog and the vault
+    /// drop them later, with the rest of the trash.
     pub(super) fn erase(&self, erasure: &Erasure, forgetting: &Forgetting) -> Result<()> {
         if erasure.steps.is_empty() {
             return Ok(());

@@ -7,7 +7,7 @@ use crate::session::{Result, SessionId, StoreId};
 use crate::store;
 
 impl Library {
-    /// Goes by the store's listing, which must be up to date. Returns what the user should hear.
+    /// The store's listing must be up to date. Returns what the user should hear.
     pub(super) fn follow_marks(&self, store: &StoreId, extent: Extent) -> Result<Vec<String>> {
         // Whatever depends on marks that cannot be read says so itself.
         let Ok(marks) = self.marks(store) else { return Ok(Vec::new()) };

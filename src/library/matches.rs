@@ -9,9 +9,9 @@ use crate::search::{Hit, Query};
 use crate::session::{Depth, Error, Result, Session, Transcript};
 use crate::store::{Cursor, ReadOn};
 
-/// Each lot of hits is one visit to the stores.
-const LOT: usize = 5;
-/// A smaller session is read whole sooner than its part is found.
+/// How many hits a thread reads each time it opens the stores.
+const BATCH: usize = 5;
+/// Below this size, reading the whole session is quicker than finding the part that matched.
 const PARTED_BYTES: u64 = 512 << 10;
 /// A decision, or a passage that is close in meaning, may be far from the best words. Up to this
 /// size all is read to find it.
@@ -45,7 +45,7 @@ impl Library {
             let gone = || Err(Error::not_found("its store is not in the library"));
             taken.into_iter().map(move |taken| taken.unwrap_or_else(gone))
         };
-        hits.par_chunks(LOT).flat_map_iter(read).collect()
+        hits.par_chunks(BATCH).flat_map_iter(read).collect()
     }
 
     /// `None` if the session is to be read whole. That also reports whatever went wrong here.

@@ -225,7 +225,7 @@ fn forms_of(typed: &Path) -> Vec<PathBuf> {
     forms
 }
 
-/// Those of the changes for which the store has something to do.
+/// Asks the store which of these moves apply to their sessions, and keeps those.
 fn claimed(store: &dyn Store, rows: Vec<(&Session, Change)>) -> Vec<Change> {
     let requests =
         rows.iter().map(|(it, change)| Request { change, session: Some(it), reverts: None });

@@ -51,7 +51,7 @@ impl Library {
                 if let Some(named) = self.pick_listed(reference, &Way::STORED)? {
                     return Ok(named);
                 }
-                // A command that is run again must not pass from a deleted title to a label.
+                // Else a repeated `delete TITLE` could hit another session that has it as a label.
                 let trashed = self.resolve_trashed(reference).ok();
                 let parsed = Reference::new(reference);
                 let is_stored =
@@ -107,7 +107,7 @@ impl Library {
         pick(reference, &[here, elsewhere], ways)
     }
 
-    /// A label is not known to name just one session until every untitled session has its own.
+    /// Labels every untitled session, as only then can we tell whether a label is ambiguous.
     pub(super) fn make_labels(&self, reference: &Reference<'_>, progress: &Progress) -> Result<()> {
         if !reference.is_link {
             self.index_where(Session::needs_label, Pace::Urgent, progress)?;

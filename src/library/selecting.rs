@@ -56,7 +56,7 @@ impl Purpose {
 }
 
 impl Library {
-    /// It goes by the last look at the stores. A query is strict: whole words, nothing fuzzy, and a
+    /// It does not refresh first. A query is strict: whole words, nothing fuzzy, and a
     /// complete index.
     pub fn select(
         &self,
@@ -198,7 +198,7 @@ impl Library {
     }
 }
 
-/// One restore brings back one copy of a session. Of equals it is the first, which is the newest.
+/// A restore brings back one copy of each session: the fullest, and of equals the newest.
 fn fullest_of_each(copies: Vec<Trashed>) -> Vec<Arc<Session>> {
     let mut best: HashMap<&Key, &Trashed> = HashMap::new();
     for copy in &copies {

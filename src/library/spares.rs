@@ -44,7 +44,7 @@ impl Library {
         Ok(fuller)
     }
 
-    /// If that cannot be told, it is not.
+    /// Whether the store still has all that the copy holds. False if that cannot be told.
     fn is_held_by_store(&self, copy: &journal::Trashed, list: &View) -> Result<bool> {
         let Key { store, id } = &copy.session.key;
         let has_segment =

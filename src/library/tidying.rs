@@ -71,7 +71,7 @@ impl Library {
         changes.map(|change| Job::of(view.as_ref()?.get(&change.key)?.0)).collect()
     }
 
-    /// Archived sessions take room too.
+    /// The sessions that could be offloaded to the vault, archived ones too.
     fn offloadable(&self, typed: &str, progress: &Progress) -> Result<Vec<Arc<Session>>> {
         self.index(progress)?;
         let mut sessions =
@@ -126,8 +126,8 @@ impl Library {
         Ok(proposals)
     }
 
-    /// When each recent keeper was kept, and the titles that tidies gave. Being kept counts as
-    /// activity, so it lasts until that is stale.
+    /// When recent tidies chose each session over its duplicates, and the titles that tidies gave.
+    /// Being chosen counts as activity, so such a session is not called stale soon afterwards.
     fn earlier_tidies(&self, rules: &Rules) -> (HashMap<Key, Time>, HashMap<Key, String>) {
         let (mut kept, mut titled) = (HashMap::new(), HashMap::new());
         // A damaged journal has been reported, and stops any commit.

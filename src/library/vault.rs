@@ -27,7 +27,7 @@ impl Library {
         self.vault.status()
     }
 
-    /// It keeps nothing yet. Returns what the user should hear. The sessions of an agent that has no
+    /// Nothing is copied until a sync. Returns what the user should hear. The sessions of an agent that has no
     /// store here are listed once the library is opened anew.
     pub fn turn_vault_on(
         &self,

@@ -26,7 +26,7 @@ mod parts;
 mod pi;
 mod process;
 mod qwen;
-mod reach;
+pub mod reach;
 mod read_only;
 mod refusal;
 mod registry;

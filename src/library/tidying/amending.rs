@@ -1,4 +1,4 @@
-//! Second thoughts about a row of the plan. What the user amends becomes the user's own row.
+//! Changing a row that a tidy proposed. The user then counts as its author.
 
 use std::sync::Arc;
 

@@ -52,7 +52,7 @@ impl Library {
         Ok(LeftOut { folders: &self.environment.settings.vault_exclude_folders, matches })
     }
 
-    /// It looks at the stores itself. If it is cancelled, the next call carries on.
+    /// It refreshes first. If it is cancelled, the next call carries on.
     pub fn sync_vault(&self, progress: &Progress) -> Result<Synced> {
         let mut synced = Synced { warnings: self.refresh_top()?.warnings, ..Synced::default() };
         if !self.vault.is_on() {
@@ -111,7 +111,7 @@ impl Library {
         self.environment.settings.vault_exclude.iter().map(parse).collect()
     }
 
-    /// With the sessions of which a query cannot tell, as they may be what the user meant.
+    /// A session that could not be searched in full counts as a match, to be on the safe side.
     fn matching_any(&self, queries: &[Query], progress: &Progress) -> Result<HashSet<Key>> {
         let mut keys = HashSet::new();
         for query in queries {

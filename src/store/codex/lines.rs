@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::session::Time;
 use crate::store::files::{self, Keep, Next, Reading, RecordTypes, Text};
+pub use crate::store::rewriting::is_compressed;
 
 /// An event and an item are named with their own type too.
 pub const TYPES: RecordTypes = RecordTypes {
@@ -62,10 +63,6 @@ impl Line<'_> {
     pub fn time(&self) -> Option<Time> {
         Time::parse_rfc3339(self.timestamp.as_deref()?)
     }
-}
-
-pub fn is_compressed(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "zst")
 }
 
 pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {

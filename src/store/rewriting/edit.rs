@@ -78,7 +78,7 @@ fn read<'a>(path: &Path, file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>>
     })
 }
 
-fn is_compressed(path: &Path) -> bool {
+pub fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "zst")
 }
 

@@ -38,8 +38,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use self::edit::open;
 use self::edit::{Edit, Patches};
+pub use self::edit::{is_compressed, open};
 use self::places::{Provision, Rename};
 pub use self::rewriter::{Rewriter, is_record, places_of, wanted};
 pub use self::rows::{Cells, RowName};

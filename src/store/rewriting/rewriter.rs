@@ -243,8 +243,7 @@ impl<'a> Rewriter<'a> {
     /// Finds by their names the files that an archive or a move has taken elsewhere.
     fn follow_files(&mut self, session: &Session, steps: &mut Steps) -> Result<()> {
         fn name(path: &Path) -> Option<&OsStr> {
-            let is_compressed = path.extension().is_some_and(|it| it == "zst");
-            if is_compressed { path.file_stem() } else { path.file_name() }
+            if super::is_compressed(path) { path.file_stem() } else { path.file_name() }
         }
         let files = self.reader()?.capture(session)?.files;
         let paths = files.iter().filter_map(|file| match &file.content {
