@@ -45,6 +45,28 @@ fn a_parent_and_its_branch_go_and_return_together() {
 }
 
 #[test]
+fn a_session_that_cannot_return_does_not_keep_the_others_out() {
+    let (home, hermes) = Home::with_hermes();
+    for id in ["a", "b", "c"] {
+        hermes.session(id).chat(&["q", "a"]);
+    }
+    // Their messages' ids now interleave.
+    hermes.edit("a").user("later");
+    let before = hermes.dump();
+    home.apply(&["delete", "a", "b", "c"]);
+    hermes.sql(
+        "CREATE TRIGGER refuse BEFORE INSERT ON messages WHEN new.session_id = 'b'
+         BEGIN SELECT raise(ABORT, 'not now'); END",
+    );
+    home.run(&["undo", "--yes"]).exits(1).prints("not now");
+    assert_eq!(hermes.ids(), ["a", "c"]);
+    hermes.check_indexes();
+    hermes.sql("DROP TRIGGER refuse");
+    home.apply(&["trash", "restore", "b"]);
+    hermes.assert_unchanged(&before);
+}
+
+#[test]
 fn undo_restores_every_cell_with_its_type() {
     let (home, hermes) = Home::with_hermes();
     hermes

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::cells::Cell;
 use super::contents::Contents;
 use super::joining::Joining;
-use super::record::Head;
+use super::record::{Head, Manifest};
 use super::removal::{self, Rows, UNDER_WAY};
 use super::{Database, gateway, updates};
 use crate::disk;
@@ -14,10 +14,12 @@ use crate::store::driver::Decoded;
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::Pacer;
 
-/// Small sessions are removed together, up to this weight.
+/// Small sessions are removed or restored together, up to this weight.
 const TOGETHER_BYTES: usize = 400 * 1024;
 
 type Batch<'a> = &'a [Decoded<'a, Head>];
+/// A record's position in the batch, and the rows that it holds.
+type Unpacked<'a> = (usize, &'a Manifest, Contents);
 
 pub fn apply(
     database: &Database<'_>,
@@ -34,11 +36,23 @@ pub fn apply(
     let _stopped = needs_stop.then(|| gateway::require_stopped(database.store, gateway::AND_RETRY));
     let mut pacer = Pacer::new(&database.connection);
     // Each session costs a look through the ledger, so many together would hold the lock too long.
-    let removed = match database.schema.has_ledger() {
+    let mut done = match database.schema.has_ledger() {
         true => HashSet::new(),
         false => remove_small(database, references, batch, &mut pacer)?,
     };
-    for group in groups(batch).into_iter().filter(|group| !removed.contains(&group[0])) {
+    let mut tried_until = 0;
+    for group in groups(batch) {
+        if group[0] >= tried_until {
+            let run = small_restores(batch, group[0]);
+            tried_until = group[0] + run.len();
+            // If that fails they are tried singly, which tells what is wrong.
+            if run.len() > 1 && restore_together(database, batch, &run, &mut pacer)? {
+                done.extend(group[0]..tried_until);
+            }
+        }
+        if done.contains(&group[0]) {
+            continue;
+        }
         let outcome = match &batch[group[0]].head {
             Head::Cells(_) => {
                 let cells: Vec<&Cell> =
@@ -108,15 +122,7 @@ fn remove_small(
             bytes <= TOGETHER_BYTES
         };
         let together: Vec<_> = std::iter::from_fn(|| small.next_if(&mut fits)).collect();
-        let sessions: Vec<_> = together
-            .iter()
-            .map(|(at, manifest, contents)| Rows {
-                database,
-                manifest,
-                contents,
-                folder: batch[*at].folder,
-            })
-            .collect();
+        let sessions = rows_of(database, batch, &together);
         if pacer.piece(|| removal::remove_together(&sessions, references))?.is_ok() {
             removed.extend(together.iter().map(|(at, ..)| *at));
         }
@@ -124,6 +130,51 @@ fn remove_small(
         pacer.finish()?;
     }
     Ok(removed)
+}
+
+/// The restores from `first` on that fit one hold of the lock together. None is passed over, as a
+/// session keeps its parent only if that comes back before it.
+fn small_restores(batch: Batch<'_>, first: usize) -> Vec<Unpacked<'_>> {
+    let (mut run, mut bytes) = (Vec::<Unpacked<'_>>::new(), 0);
+    for (at, record) in batch.iter().enumerate().skip(first) {
+        let Head::Insert(manifest @ Manifest { sliced: false, .. }) = &record.head else { break };
+        let Ok(contents) = Contents::unpack(record) else { break };
+        bytes += contents.weight();
+        let differs =
+            |(.., other): &Unpacked<'_>| other.messages.columns != contents.messages.columns;
+        if bytes > TOGETHER_BYTES || contents.is_new() || run.first().is_some_and(differs) {
+            break;
+        }
+        run.push((at, manifest, contents));
+    }
+    run
+}
+
+/// Returns whether they are back.
+fn restore_together(
+    database: &Database<'_>,
+    batch: Batch<'_>,
+    run: &[Unpacked<'_>],
+    pacer: &mut Pacer<'_>,
+) -> Result<bool> {
+    // A piece of this size needs a hold of the lock to itself.
+    pacer.finish()?;
+    let outcome = pacer.piece(|| removal::insert_together(&rows_of(database, batch, run)))?;
+    pacer.finish().map(|()| outcome.is_ok())
+}
+
+fn rows_of<'a>(
+    database: &'a Database<'a>,
+    batch: Batch<'a>,
+    unpacked: &'a [Unpacked<'a>],
+) -> Vec<Rows<'a>> {
+    let rows = |(at, manifest, contents): &'a Unpacked<'a>| Rows {
+        database,
+        manifest,
+        contents,
+        folder: batch[*at].folder,
+    };
+    unpacked.iter().map(rows).collect()
 }
 
 fn cells_of(head: &Head) -> &[Cell] {

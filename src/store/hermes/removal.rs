@@ -68,6 +68,22 @@ pub fn remove_together(sessions: &[Rows<'_>], references: &[Reference]) -> Resul
     sessions.iter().try_for_each(Rows::delete_sessions)
 }
 
+/// Puts back several small sessions or none, for the same reason. Their messages have the same
+/// columns, and they have no ledger.
+pub fn insert_together(sessions: &[Rows<'_>]) -> Result<()> {
+    let Some(first) = sessions.first() else { return Ok(()) };
+    sessions.iter().try_for_each(Rows::insert_sessions)?;
+    let all = sessions.iter().flat_map(|rows| &rows.contents.messages.rows);
+    let mut messages: Vec<_> = all.cloned().collect();
+    // The indexes also start a segment whenever an id is lower than the one before.
+    messages.sort_by_key(|row| row.rowid);
+    first.contents.messages.insert(&first.database.connection, &messages, Clash::Fail)?;
+    sessions.iter().try_for_each(|rows| {
+        rows.cut_again(&rows.contents.messages.rows)?;
+        rows.finish_insert()
+    })
+}
+
 pub fn delete_messages(parts: &[(&Rows<'_>, &[SavedRow])]) -> Result<()> {
     let Some((Rows { database, .. }, _)) = parts.first() else { return Ok(()) };
     let mut cut = parts.iter().flat_map(|(rows, messages)| rows.cut_among(messages));
@@ -173,15 +189,20 @@ impl Rows<'_> {
                 return self.begin_slices();
             }
             self.insert_messages(&self.contents.messages.rows)?;
-            self.undo_filling_in(&self.contents.messages.rows)?;
-            ledger::insert(self.database, &self.contents.ledger_slices().concat())?;
-            self.reattach()?;
-            self.undo_triggers()
+            self.finish_insert()
         })?;
         if opened.is_err() || !self.manifest.sliced {
             return Ok(opened);
         }
         self.make_whole(pacer)
+    }
+
+    /// What follows the messages of a session that is inserted in one piece.
+    fn finish_insert(&self) -> Result<()> {
+        self.undo_filling_in(&self.contents.messages.rows)?;
+        ledger::insert(self.database, &self.contents.ledger_slices().concat())?;
+        self.reattach()?;
+        self.undo_triggers()
     }
 
     /// Inserts whichever messages and turns are missing, and shows the session again.
@@ -377,6 +398,11 @@ impl Rows<'_> {
                 false => nul_bytes::after_copying(self.database, &self.contents.messages, rows),
             };
         }
+        self.cut_again(rows)
+    }
+
+    /// Cuts the index entries of these restored messages at their NUL, if they were cut before.
+    fn cut_again(&self, rows: &[SavedRow]) -> Result<()> {
         self.cut_among(rows).try_for_each(|id| nul_bytes::after_insert(self.database, id))
     }
 
