@@ -4,6 +4,7 @@
 //! threads can each make a volume, and only saving it is done in turn.
 
 mod chunk;
+mod codes;
 mod lookup;
 mod page;
 mod postings;

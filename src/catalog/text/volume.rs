@@ -1,10 +1,9 @@
 //! A volume holds many chunks as one run of words, and knows where in it each word stands.
 
-use compact_str::CompactString;
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::chunk::{Chunk, PARTS};
+use super::codes::Codes;
 use super::page::{self, Entries, Page};
 use crate::catalog::SessionNumber;
 use crate::session::{Result, words};
@@ -54,8 +53,7 @@ pub struct Volume {
 /// Collects chunks in memory, to be sorted into a volume.
 #[derive(Default)]
 pub struct VolumeBuilder {
-    /// Every word gets a code, from one up.
-    codes: HashMap<CompactString, u32>,
+    codes: Codes,
     /// The code at each position.
     run: Vec<u32>,
     spans: Vec<Span>,
@@ -71,7 +69,7 @@ impl VolumeBuilder {
         let ends = chunk.0.each_ref().map(|folded| {
             words::each_folded(folded, |word| {
                 if word != words::BREAK_MARK {
-                    let code = self.code(word);
+                    let code = self.codes.of(word);
                     self.run.push(code);
                 } else if self.run.last() != Some(&BLANK) {
                     self.run.push(BLANK);
@@ -94,7 +92,7 @@ impl VolumeBuilder {
         let (mut run, mut positions) = (vec![BLANK; length], Vec::new());
         for mut entries in volume.pages.iter().map(|page| Entries::of(&page.body)) {
             while let Some((word, list)) = entries.advance()? {
-                let code = self.code(str::from_utf8(word).map_err(|_| page::damaged())?);
+                let code = self.codes.of(str::from_utf8(word).map_err(|_| page::damaged())?);
                 page::read_list(list, &mut positions)?;
                 for position in positions.drain(..) {
                     *run.get_mut(position as usize).ok_or_else(page::damaged)? = code;
@@ -107,15 +105,6 @@ impl VolumeBuilder {
             self.spans.push(Span { ends: span.ends.map(|end| end.wrapping_add(shift)), ..*span });
         }
         Ok(())
-    }
-
-    fn code(&mut self, word: &str) -> u32 {
-        if let Some(&code) = self.codes.get(word) {
-            return code;
-        }
-        let code = self.codes.len() as u32 + 1;
-        self.codes.insert(word.into(), code);
-        code
     }
 
     /// Sorts the positions by word: one pass sizes each list, and a second fills them in.
@@ -145,8 +134,7 @@ impl VolumeBuilder {
             });
             list.previous = position;
         }
-        let mut words: Vec<(CompactString, u32)> = codes.into_iter().collect();
-        words.sort_unstable();
+        let words = codes.into_sorted();
         let entries = words.iter().map(|(word, code)| {
             let [start, end] = [code - 1, *code].map(|code| lists[code as usize].end as usize);
             (word.as_bytes(), &bytes[start..end])
