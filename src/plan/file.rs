@@ -47,7 +47,7 @@ impl PlanFile {
     }
 
     pub fn read(&self) -> Result<Plan> {
-        Ok(self.decode(self.text()?.as_deref(), |_| true)?.0)
+        Ok(self.decode(self.text()?.as_deref(), &|_| true)?.0)
     }
 
     /// Edits the plan under a lock. An edit that fails changes nothing.
@@ -63,7 +63,7 @@ impl PlanFile {
     ) -> Result<T> {
         let _alone = disk::lock(&self.path.with_added_extension("lock"))?;
         let before = self.text()?;
-        let (mut plan, layout) = self.decode(before.as_deref(), is_wanted)?;
+        let (mut plan, layout) = self.decode(before.as_deref(), &is_wanted)?;
         let encode = |plan: &Plan| plan.encode(&layout).map_err(|it| Error::failed(it.to_string()));
         let size = plan.size();
         let empty = before.is_none().then(|| encode(&plan)).transpose()?;
@@ -97,7 +97,7 @@ impl PlanFile {
     fn decode<'a>(
         &self,
         text: Option<&'a str>,
-        is_wanted: impl Fn(&str) -> bool,
+        is_wanted: &dyn Fn(&str) -> bool,
     ) -> Result<(Plan, Layout<'a>)> {
         let Some(text) = text else { return Ok(Default::default()) };
         match Plan::decode(text.trim_start_matches('\u{feff}'), is_wanted) {

@@ -79,10 +79,10 @@ enum Written<'a> {
 impl Plan {
     /// Decodes the rows whose JSON `is_wanted` accepts, and only counts the others, which keeps
     /// staging one change quick in a long plan. `None` if a newer release wrote it.
-    pub(super) fn decode(
-        json: &str,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> serde_json::Result<Option<(Self, Layout<'_>)>> {
+    pub(super) fn decode<'t>(
+        json: &'t str,
+        is_wanted: &dyn Fn(&str) -> bool,
+    ) -> serde_json::Result<Option<(Self, Layout<'t>)>> {
         // `Notes` is spelt out, as a raw value cannot be borrowed beside a flattened field.
         #[derive(Deserialize)]
         struct File<'a> {

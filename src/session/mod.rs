@@ -1,6 +1,7 @@
 //! Plain data and pure functions: sessions, transcripts, changes and text.
 
 mod change;
+pub mod diff;
 mod environment;
 mod error;
 pub mod format;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use similar::{Algorithm, ChangeTag, DiffTag, TextDiff, capture_diff_slices};
+use similar::{ChangeTag, DiffTag};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::session::{Message, Role, Transcript};
+use crate::session::{Message, Role, Transcript, diff};
 
 /// After this, a message's differences are shown more coarsely.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -33,7 +33,7 @@ impl Comparison {
         }
         let whole = |side, message: &Message| (message.role, vec![(side, message.text.clone())]);
         let mut messages = Vec::new();
-        for edit in capture_diff_slices(Algorithm::Myers, &said(session), &said(keeper)) {
+        for edit in diff::edits(&said(session), &said(keeper), None) {
             let (tag, ours, theirs) = edit.as_tag_tuple();
             let (ours, theirs) = (&session.messages[ours], &keeper.messages[theirs]);
             for at in 0..ours.len().max(theirs.len()) {
@@ -60,9 +60,8 @@ impl Comparison {
 fn pieces(ours: &str, theirs: &str) -> Vec<(Side, String)> {
     let [ours, theirs] = [ours, theirs].map(|text| text.split_word_bounds().collect::<Vec<_>>());
     let mut pieces: Vec<(Side, String)> = Vec::new();
-    for word in
-        TextDiff::configure().timeout(PATIENCE).diff_slices(&ours, &theirs).iter_all_changes()
-    {
+    let edits = diff::edits(&ours, &theirs, Some(PATIENCE));
+    for word in edits.iter().flat_map(|edit| edit.iter_changes(&ours, &theirs)) {
         let side = match word.tag() {
             ChangeTag::Equal => Side::Both,
             ChangeTag::Delete => Side::Session,

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use compact_str::CompactString;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::vocabulary;
 use crate::session::prose::vocabulary::is_minor;
-use crate::session::{Fingerprint, Role, Time, Transcript, words};
+use crate::session::{Fingerprint, Role, Time, Transcript, diff, words};
 
 /// The share of its words, in percent, that a session must have in common with its keeper.
 const ALIKE: usize = 85;
@@ -135,7 +135,8 @@ impl Turn {
             return None;
         }
         let is_prompt = self.role == Role::User;
-        for edit in capture_diff_slices(Algorithm::Myers, ours, theirs) {
+        let [old, new] = [ours, theirs].map(|it| Vec::from_iter(it.iter().map(|word| &**word)));
+        for edit in diff::edits(&old, &new, None) {
             let (tag, gone, come) = edit.as_tag_tuple();
             if tag == DiffTag::Equal {
                 continue;

@@ -38,15 +38,17 @@ macro_rules! commands {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Command { $(#[doc = $description] $command),+ }
 
-        fn default_bindings() -> Result<Vec<Binding>> {
-            Ok(vec![$(Binding {
+        /// Each binding, with its default keys still as text. As data it compiles far quicker than as code.
+        const DEFAULTS: &[(Binding, &[&str])] = &[$((
+            Binding {
                 command: Command::$command,
                 name: $name,
                 scopes: &[$(Scope::$scope),+],
                 description: $description,
                 keys: Vec::new(),
-            }.bound_to(&[$($key),*])?),+])
-        }
+            },
+            &[$($key),*],
+        )),+];
     };
 }
 
@@ -101,7 +103,7 @@ commands! {
     Park "park" ["n"] in List: "Park a new session: reserve a title for later";
     Fork "fork" ["f"] in List: "Fork the session into a follow-up with its history";
     ForkInto "fork_into" ["i"] in List | Reader: "Fork it into another agent; in the reader, from this message";
-    HandOff "handoff" ["shift-h"] in List: "Hand off: save its transcript and router, and show a restart prompt";
+    HandOff "handoff" ["shift-h"] in List: "Hand off: save its transcript and a summary, and show a restart prompt";
     Split "split" ["|"] in List: "Split: stage a fork for each of several topics";
     Export "export" ["shift-w"] in List | Reader: "Export as Markdown, a web page or JSON lines";
     CopyMenu "copy_menu" ["shift-y"] in List | Reader: "Copy the resume command or the link; in the reader, a message or code too";
@@ -146,7 +148,7 @@ commands! {
     Commit "commit" ["y"] in DryRun | Undo | Compact: "Commit what is shown as ready, or undo";
     ArchiveInstead "archive_instead" ["a"] in DryRun: "Turn the deletes of real content into archives";
     ToggleBackup "toggle_backup" ["b"] in DryRun: "Save what will be deleted as Markdown first";
-    Force "force" ["f"] in DryRun | Undo: "Change sessions that are only guessed to be live";
+    Force "force" ["f"] in DryRun | Undo: "Include sessions that may be open";
     DropBlocked "drop_blocked" ["x"] in DryRun: "Unstage the blocked changes";
     FilterReview "filter_review" ["/", "&"] in DryRun | Undo: "Filter the rows; a commit shows them all again first";
     DropRow "drop_row" ["backspace", "delete"] in DryRun: "Unstage this row";
@@ -178,12 +180,16 @@ commands! {
     Quit "quit" ["q", "ctrl-c"] in Everywhere: "Quit, keeping the plan";
 }
 
+fn default_bindings() -> Result<Vec<Binding>> {
+    DEFAULTS.iter().map(|(binding, keys)| binding.bound_to(keys)).collect()
+}
+
 impl Binding {
     /// `keys` are written as in "ctrl-n" and "shift-g".
-    fn bound_to(self, keys: &[&str]) -> Result<Self> {
+    fn bound_to(&self, keys: &[&str]) -> Result<Self> {
         let keys = keys.iter().map(|key| crokey::parse(key)).collect::<Result<_, _>>();
         let keys = keys.map_err(|cause| Error::usage(format!("{}: {cause}", self.name)))?;
-        Ok(Self { keys, ..self })
+        Ok(Self { keys, ..*self })
     }
 
     pub fn labels(&self) -> Vec<String> {

@@ -4,7 +4,10 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use serde_json::Value;
-use similar::TextDiff;
+use similar::DiffOp;
+use similar::udiff::UnifiedHunkHeader;
+
+use crate::session::diff;
 
 const OLD: [&str; 5] = ["old_string", "oldString", "old_str", "old_text", "oldText"];
 const NEW: [&str; 9] = [
@@ -20,6 +23,7 @@ const NEW: [&str; 9] = [
 ];
 /// After this, a correct but longer diff will do.
 const PATIENCE: Duration = Duration::from_secs(1);
+const CONTEXT_LINES: usize = 3;
 
 /// From a replacement, a list of them, or a whole file's new text.
 pub(super) fn of_arguments(path: Option<&String>, arguments: &Value) -> Option<String> {
@@ -33,10 +37,7 @@ pub(super) fn of_arguments(path: Option<&String>, arguments: &Value) -> Option<S
         // A replacement may end in the middle of a line.
         let [old, new] =
             [first(&OLD).unwrap_or_default(), new].map(|it| Vec::from_iter(it.lines()));
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
-        for change in diff.iter_all_changes() {
-            let _ = writeln!(hunks, "{}{}", change.tag(), change.value());
-        }
+        write_lines(&mut hunks, &diff::edits(&old, &new, Some(PATIENCE)), &old, &new);
     }
     let path = path.map_or("", String::as_str);
     (!hunks.is_empty()).then(|| header(knows_old.then_some(path), path) + &hunks)
@@ -45,9 +46,20 @@ pub(super) fn of_arguments(path: Option<&String>, arguments: &Value) -> Option<S
 /// From a file's whole text before and after. `None` is a file that is not there.
 pub fn of_texts(path: &str, old: Option<&str>, new: Option<&str>) -> String {
     let [from, to] = [old, new].map(|text| text.map_or("/dev/null", |_| path));
-    let [old, new] = [old, new].map(Option::unwrap_or_default);
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
-    header(Some(from), to) + &diff.unified_diff().missing_newline_hint(false).to_string()
+    let [old, new] =
+        [old, new].map(|text| Vec::from_iter(text.unwrap_or_default().split_inclusive('\n')));
+    let mut hunks = header(Some(from), to);
+    for hunk in similar::group_diff_ops(diff::edits(&old, &new, Some(PATIENCE)), CONTEXT_LINES) {
+        let _ = writeln!(hunks, "{}", UnifiedHunkHeader::new(&hunk));
+        write_lines(&mut hunks, &hunk, &old, &new);
+    }
+    hunks
+}
+
+fn write_lines(hunks: &mut String, edits: &[DiffOp], old: &[&str], new: &[&str]) {
+    for line in edits.iter().flat_map(|edit| edit.iter_changes(old, new)) {
+        let _ = writeln!(hunks, "{}{}", line.tag(), line.value().trim_end_matches('\n'));
+    }
 }
 
 /// From a diff of one file that an agent recorded, whatever header it gave it.
@@ -111,6 +123,17 @@ mod tests {
         assert_eq!(replaced.unwrap(), "--- a\n+++ a\n@@\n x\n-y\n+z\n");
         assert_eq!(diff(json!({"new_string": "z"})).unwrap(), "+++ a\n@@\n+z\n");
         assert_eq!(diff(json!("not json")), None);
+    }
+
+    #[test]
+    fn whole_texts_give_hunks_with_context() {
+        let [old, new] = ["1\n2\n3\n4\n5\n6", "1\n2\n3\n4\n5\nsix\n"].map(Some);
+        assert_eq!(
+            of_texts("a", old, new),
+            "--- a\n+++ a\n@@ -3,4 +3,4 @@\n 3\n 4\n 5\n-6\n+six\n"
+        );
+        assert_eq!(of_texts("a", old, old), "--- a\n+++ a\n");
+        assert_eq!(of_texts("a", None, Some("x\n")), "--- /dev/null\n+++ a\n@@ -0,0 +1 @@\n+x\n");
     }
 
     #[test]
