@@ -19,6 +19,7 @@ mod library;
 mod meaning;
 mod one_shot;
 mod panes;
+mod panics;
 mod past_queries;
 mod plan;
 mod project;

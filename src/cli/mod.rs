@@ -60,6 +60,7 @@ pub fn run() -> ExitCode {
         hook::run(&words.next().unwrap_or_default());
         return ExitCode::SUCCESS;
     }
+    crate::panics::exit_on_panic();
     let arguments = help::parse(args::guard_negations(std::env::args_os()));
     let exit = environment::of_process().and_then(|environment| start(arguments, environment));
     ExitCode::from(exit.unwrap_or_else(|error| {

@@ -30,7 +30,6 @@ pub enum Event {
     /// What the terminal shows is no longer what we drew.
     Repaint,
     Signal(i32),
-    Panicked,
 }
 
 pub struct Input {

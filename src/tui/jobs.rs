@@ -4,7 +4,6 @@
 //! runs one job at a time, so a slow transcript never holds up a search.
 
 use std::collections::{HashMap, VecDeque};
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -13,6 +12,7 @@ use std::time::{Duration, Instant};
 use super::app::App;
 use super::events::Event;
 use crate::library::Library;
+use crate::panics;
 use crate::session::Progress;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -60,8 +60,7 @@ pub type Reply = Box<dyn FnOnce(&mut App) + Send>;
 pub struct Done {
     pub lane: Lane,
     number: u64,
-    /// Absent if the work panicked.
-    reply: Option<Reply>,
+    reply: Reply,
 }
 
 struct Job {
@@ -125,7 +124,7 @@ impl Jobs {
         (queue.running, queue.step) = (None, None);
         let fresh = done.number > queue.stale;
         self.start_next(done.lane);
-        done.reply.filter(|_| fresh)
+        fresh.then_some(done.reply)
     }
 
     /// Asks the lane's jobs to stop early. Their replies still come.
@@ -191,7 +190,10 @@ impl Jobs {
         {
             let handle = progress.clone();
             let thread = thread::spawn(move || {
-                let reply = panic::catch_unwind(AssertUnwindSafe(|| work(&progress))).ok();
+                let reply = match lane == Lane::Change {
+                    true => panics::shield(&progress, || work(&progress)),
+                    false => work(&progress),
+                };
                 let _ = events.send(Event::Done(Done { lane, number, reply }));
             });
             queue.running = Some((handle, thread));
@@ -200,7 +202,7 @@ impl Jobs {
 }
 
 impl Drop for Jobs {
-    /// Even a panic while drawing lets a commit stop between two changes.
+    /// Lets a commit stop between two changes.
     fn drop(&mut self) {
         self.cancel_reading();
         self.interrupt(Lane::Change);

@@ -93,15 +93,14 @@ impl Write for Output {
     }
 }
 
-/// Turns signals, and panics on any thread, into events.
+/// Turns signals into events, and gives the terminal back before a panic is reported.
 pub struct Traps(Handle);
 
 impl Traps {
     pub fn set(events: &Sender<Event>) -> io::Result<Self> {
-        let (report, sender) = (panic::take_hook(), events.clone());
+        let report = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             restore();
-            let _ = sender.send(Event::Panicked);
             report(info);
         }));
 

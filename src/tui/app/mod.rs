@@ -262,11 +262,6 @@ impl App {
             Event::Look(Changed::Library) => self.look(),
             Event::Repaint => self.wants_repaint = true,
             Event::Signal(signal) => self.leave(Exit::Signal(signal)),
-            Event::Panicked => {
-                let error = Error::failed("stopped by a fault of its own").hint("the plan is kept");
-                self.exit = None;
-                self.leave(Exit::Failed(error));
-            }
         }
         self.load_what_is_shown();
         self.release_held();

@@ -1,11 +1,12 @@
-//! A panic gives the terminal back. The binary has no way to panic on request, so this test runs
-//! itself in a pseudo-terminal.
+//! A panic gives the terminal back, and lets a change stop. The binary has no way to panic on
+//! request, so this test runs itself in a pseudo-terminal.
 
 use std::process::Command;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use super::Scene;
-use crate::tui::app::{App, Exit};
+use crate::tui::app::App;
 use crate::tui::jobs::Lane;
 use crate::tui::terminal::Traps;
 
@@ -26,25 +27,44 @@ fn a_panic_on_any_thread_restores_the_terminal() {
         let mut terminal = pty::Pty::run(&command, 100, 40);
         terminal.wait_for("Search").send("/");
         terminal.wait_for("on purpose").wait_until_restored();
-        // A worker's panic is an error that the loop returns; the loop's own unwinds.
-        assert_eq!(terminal.wait_for_exit().success(), place == "worker");
+        terminal.wait_for("This is a bug").wait_for("the change has stopped");
+        assert!(!terminal.wait_for_exit().success());
     }
 }
 
 fn browse_until_panic(on_worker: bool) {
     let (scene, (sender, events)) = (Scene::usual(), mpsc::channel());
+    crate::panics::exit_on_panic();
     let _traps = Traps::set(&sender).unwrap();
     let mut app = App::start(scene.library(), super::BROWSING, sender.clone()).unwrap();
     panic_once_searching(&mut app, on_worker);
-    assert!(matches!(crate::tui::run(&mut app, &sender, &events), Ok(Exit::Failed(_))));
+    let _ = crate::tui::run(&mut app, &sender, &events);
+}
+
+/// Returns once it runs. It goes on until it is cancelled, and is then slow to stop.
+fn start_a_change(app: &mut App) {
+    let (started, has_started) = mpsc::channel();
+    let change = move |_: &_, progress: &crate::session::Progress| {
+        started.send(()).unwrap();
+        while !progress.is_cancelled() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        std::thread::sleep(Duration::from_millis(100));
+        eprintln!("the change has stopped");
+    };
+    app.jobs.run(Lane::Change, change, |_, ()| {});
+    has_started.recv().unwrap();
 }
 
 /// The key shows that the terminal had been taken over.
 fn panic_once_searching(app: &mut App, on_worker: bool) {
-    let then = move |app: &mut App, ()| match (app.is_searching(), on_worker) {
-        (false, _) => panic_once_searching(app, on_worker),
-        (true, true) => app.jobs.run(Lane::Reader, |_, _| panic!("on purpose"), |_, ()| {}),
-        (true, false) => panic!("on purpose"),
+    let then = move |app: &mut App, ()| {
+        if !app.is_searching() {
+            return panic_once_searching(app, on_worker);
+        }
+        start_a_change(app);
+        assert!(on_worker, "on purpose");
+        app.jobs.run(Lane::Reader, |_, _| panic!("on purpose"), |_, ()| {});
     };
     app.jobs.run(Lane::Reader, |_, _| std::thread::yield_now(), then);
 }

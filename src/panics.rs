@@ -1,0 +1,40 @@
+//! What happens after a panic. Release builds do not unwind, which makes them much smaller and
+//! quicker to build, so every build ends here and never relies on a destructor.
+
+use std::io::{self, Write};
+use std::time::Duration;
+use std::{panic, process};
+
+use parking_lot::{Mutex, ReentrantMutex};
+
+use crate::session::Progress;
+
+/// The thread that panicked may hold a lock that the change needs.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The exit code of a Rust program that has panicked.
+const EXIT_CODE: i32 = 101;
+
+/// Held while a change runs. It is reentrant so that a panic in the change does not wait for itself.
+static CHANGING: ReentrantMutex<()> = ReentrantMutex::new(());
+static CHANGE: Mutex<Option<Progress>> = Mutex::new(None);
+
+/// Makes a panic on any thread end the program.
+pub fn exit_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        report(info);
+        // `eprintln!` would panic again if the terminal has gone.
+        let advice = "This is a bug. An interrupted commit is settled at the next start.";
+        let _ = writeln!(io::stderr(), "{advice}");
+        CHANGE.lock().iter().for_each(Progress::cancel);
+        let _stopped = CHANGING.try_lock_for(PATIENCE);
+        process::exit(EXIT_CODE);
+    }));
+}
+
+/// Runs a change to the stores. A panic on another thread cancels it, and waits until it stops.
+pub fn shield<T>(progress: &Progress, change: impl FnOnce() -> T) -> T {
+    let _changing = CHANGING.lock();
+    *CHANGE.lock() = Some(progress.clone());
+    change()
+}
