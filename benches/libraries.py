@@ -26,6 +26,8 @@ BULK_SOURCE = "batch"
 END = 1_780_000_000
 YEAR = 365 * 86_400
 
+Record = dict[str, object]
+
 
 @dataclass
 class Turn:
@@ -74,10 +76,19 @@ class Author:
             is_newest = number == count - 1
             records = 4 if is_newest else self.skewed(28, 1.15, 2000)
             turns = self.conversation(records, reply_words, output_words)
-            planted = number % (count // RARE_SESSIONS) == 5
+            planted = has_rare_word(number, count)
             if planted:
                 turns[-1].text += f" {RARE}"
-            yield END - YEAR * (1 - number / count) + 86_400 * is_newest, planted, turns
+            yield start_of(number, count), planted, turns
+
+
+def has_rare_word(number: int, count: int) -> bool:
+    return number % (count // RARE_SESSIONS) == 5
+
+
+def start_of(number: int, count: int) -> float:
+    """They are spread over a year, and the newest is a day clear of the rest."""
+    return END - YEAR * (1 - number / count) + 86_400 * (number == count - 1)
 
 
 def is_built(home: Path) -> bool:
@@ -148,7 +159,7 @@ def build_hermes(home: Path, count: int) -> None:
     (home / "planted.json").write_text(json.dumps(found))
 
 
-def claude_message(turn: Turn, at: int, name: str) -> dict[str, object]:
+def claude_message(turn: Turn, at: int, name: str) -> Record:
     if turn.role == "user":
         return {"role": "user", "content": turn.text}
     if turn.role == "tool":
@@ -161,7 +172,7 @@ def claude_message(turn: Turn, at: int, name: str) -> dict[str, object]:
         "input": {"command": turn.command},
     }
     return {
-        "id": f"msg_{name[:23]}{at}",
+        "id": f"msg_{name}{at}",
         "role": "assistant",
         "model": "mock-1",
         "content": [call if turn.role == "call" else {"type": "text", "text": turn.text}],
@@ -169,33 +180,39 @@ def claude_message(turn: Turn, at: int, name: str) -> dict[str, object]:
     }
 
 
-def build_claude(home: Path, count: int) -> None:
-    author, found = Author(), []
+def write_claude(
+    home: Path, author: Author, number: int, count: int, start: float, records: list[Record]
+) -> str:
+    """Chains the records, saves them as one session of `count`, and returns its id."""
 
     def new_id() -> str:
         return str(uuid.UUID(bytes=author.random.randbytes(16), version=4))
 
+    name, parent, is_newest = new_id(), None, number == count - 1
+    cwd = f"/srv/project{author.skewed(math.isqrt(count) / 5, 1.0, math.isqrt(count))}"
+    lines: list[Record] = []
+    for at, record in enumerate(records):
+        own, when = new_id(), time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(start + at))
+        opening = {"parentUuid": parent, "isSidechain": False, "cwd": cwd, "sessionId": name}
+        lines.append(opening | record | {"uuid": own, "timestamp": when})
+        parent = own
+    if number % 7 == 0 or is_newest:
+        title = NEWEST_TITLE if is_newest else author.text(4, 0.2)
+        lines.append({"type": "custom-title", "customTitle": title, "sessionId": name})
+    if is_newest:
+        # One peer shows the first prompt where a title would be.
+        lines[0]["message"] = {"role": "user", "content": f"{NEWEST_TITLE} {author.text(35)}"}
+    path = home / ".claude/projects" / cwd.replace("/", "-") / f"{name}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
+    os.utime(path, (start + len(records), start + len(records)))
+    return name
+
+
+def build_claude(home: Path, count: int) -> None:
+    author, found = Author(), []
     for number, (start, has_word, turns) in enumerate(author.sessions(count, 190, 480)):
-        name, parent = new_id(), None
-        cwd = f"/srv/project{author.skewed(math.isqrt(count) / 5, 1.0, math.isqrt(count))}"
-        records: list[dict[str, object]] = []
-        for at, turn in enumerate(turns):
-            message, own = claude_message(turn, at, name), new_id()
-            when = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(start + at))
-            records.append(
-                {"parentUuid": parent, "isSidechain": False, "cwd": cwd, "sessionId": name}
-                | {"type": message["role"], "message": message, "uuid": own, "timestamp": when}
-            )
-            parent = own
-        if number % 7 == 0 or number == count - 1:
-            title = NEWEST_TITLE if number == count - 1 else author.text(4, 0.2)
-            records.append({"type": "custom-title", "customTitle": title, "sessionId": name})
-        if number == count - 1:
-            # One peer shows the first prompt where a title would be.
-            records[0]["message"] = {"role": "user", "content": f"{NEWEST_TITLE} {turns[0].text}"}
-        path = home / ".claude/projects" / cwd.replace("/", "-") / f"{name}.jsonl"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in records))
-        os.utime(path, (start + len(turns), start + len(turns)))
-        found += [name] * has_word
+        messages = (claude_message(turn, at, f"{number:023}") for at, turn in enumerate(turns))
+        records: list[Record] = [{"type": it["role"], "message": it} for it in messages]
+        found += [write_claude(home, author, number, count, start, records)] * has_word
     (home / "planted.json").write_text(json.dumps(found))

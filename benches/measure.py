@@ -14,6 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+import coding_sessions
+import fts5
 import libraries
 import long_sessions
 import opencode_stores
@@ -228,12 +230,17 @@ def changes() -> None:
     left = f"SELECT count(*) FROM sessions WHERE source = '{BULK_SOURCE}'"
     commit = [("commit", "--dry-run"), ("commit", "--yes")]
     steps = [("delete", "--where", f"source:{BULK_SOURCE}"), *commit]
+
+    def undo() -> float:
+        elapsed = run(home, OURS, "undo", "--yes").milliseconds
+        require(ask(left) == "1000", "the undo left sessions out")
+        return elapsed
+
     with LockProbe(store) as probe:
         for step in steps:
             run(home, OURS, *step)
         require(ask(left) == "0", "the delete left sessions")
-        undo = run(home, OURS, "undo", "--yes").milliseconds
-        require(ask(left) == "1000", "the undo left sessions out")
+        undo()
         for step in [("delete", LONG_TITLE), *commit, ("undo", "--yes")]:
             run(home, OURS, *step)
 
@@ -244,14 +251,16 @@ def changes() -> None:
         return elapsed
 
     prune = ("sessions", "prune", "--source", BULK_SOURCE, "--yes")
-    ours, peer = medians(3, partial(delete, OURS, *steps), partial(delete, HERMES, prune))
+    ours, undone, peer = medians(
+        3, partial(delete, OURS, *steps), undo, partial(delete, HERMES, prune)
+    )
     copy()
     bulk = f"SELECT id FROM sessions WHERE source = '{BULK_SOURCE}'"
     sql = f"DELETE FROM messages WHERE session_id IN ({bulk});"
     sql += f"DELETE FROM sessions WHERE id IN ({bulk})"
     floor = f"{sql_milliseconds(store, sql):,.0f} ms under one lock, with no undo"
     report("Hermes: delete 1,000, staging and dry run included", ours, "ms", peer, floor)
-    report("Hermes: undo that", undo, "ms")
+    ratio("Hermes: undo that", undone, ours, "the delete", 1)
     report("Hermes: longest hold of the write lock, 20,000 messages included", probe.longest, "ms")
     copy()
     run(home, OURS, "delete", "--where", f"source:{BULK_SOURCE}")
@@ -346,32 +355,55 @@ def stat_floor(home: Path) -> str:
     return f"{medians(5, stat)[0]:.0f} ms to stat every file"
 
 
-def claude() -> None:
-    home = library("claude", libraries.build_claude, 10_000)
+def beside_fast_resume(home: Path, what: str) -> None:
     stat, read = stat_floor(home), read_floor(home, ".claude")
     size = f"{megabytes(home / '.claude'):,.0f} MB of transcripts"
     mine = first_index(home, 3, OURS, "list", RARE)
     theirs = first_index(home, 3, FAST_RESUME, "--list", RARE)
-    report("Claude Code: first index", mine[0], "ms", theirs[0], read)
-    report("Claude Code: its peak memory", mine[1], "MiB", theirs[1])
-    report("Claude Code: index on disk", mine[2], "MB", theirs[2], size)
+    report(f"{what}: first index", mine[0], "ms", theirs[0], read)
+    report(f"{what}: its peak memory", mine[1], "MiB", theirs[1])
+    report(f"{what}: index on disk", mine[2], "MB", theirs[2], size)
     for kind, word, shows in [("rare", RARE, libraries.planted(home)), ("common", COMMON, None)]:
         searches = [(OURS, "list", word), (FAST_RESUME, "--list", "--limit", "20", word)]
         ours, peer = medians(21, *(timed(home, *search, shows=shows) for search in searches))
-        report(f"Claude Code: search from the shell, {kind} word", ours, "ms", peer, stat)
+        report(f"{what}: search from the shell, {kind} word", ours, "ms", peer, stat)
     asked, rare = medians(21, timed(home, OURS, "list", QUESTION), timed(home, OURS, "list", RARE))
-    report("Claude Code: a question, against a rare word", asked - rare, "ms more")
+    report(f"{what}: a question, against a rare word", asked - rare, "ms more")
     ours, peer = medians(7, first_screen(home, OURS), first_screen(home, *FAST_RESUME_SCREEN))
-    report("Claude Code: first screen", ours, "ms", peer, start_floor(home))
+    report(f"{what}: first screen", ours, "ms", peer, start_floor(home))
     keys, their_keys = keystrokes(home, OURS, opening="/"), keystrokes(home, *FAST_RESUME_SCREEN)
     report(
-        "Claude Code: keystroke to result, median",
+        f"{what}: keystroke to result, median",
         statistics.median(keys),
         "ms",
         statistics.median(their_keys),
         echo_floor(home),
     )
-    report("Claude Code: keystroke to result, worst", max(keys), "ms", max(their_keys))
+    report(f"{what}: keystroke to result, worst", max(keys), "ms", max(their_keys))
+
+
+def claude() -> None:
+    beside_fast_resume(library("claude", libraries.build_claude, 10_000), "Claude Code")
+
+
+def coding() -> None:
+    beside_fast_resume(library("coding", coding_sessions.build, 10_000), "Coding sessions")
+
+
+def index() -> None:
+    """We read, parse and list the sessions too. FTS5 is handed their text, in memory."""
+    home, file = library("claude", libraries.build_claude, 10_000), FOLDER / "fts5.db"
+    sessions = fts5.texts(home)
+    ours, peer = medians(
+        3, lambda: first_index(home, 1, OURS, "list", RARE)[0], partial(fts5.build, file, sessions)
+    )
+    found = fts5.ask(file, f"SELECT count(*) FROM text('{RARE}')")
+    require(found == len(libraries.planted(home)), f"FTS5 found {RARE} in {found} sessions")
+    floor = f"{sum(map(len, sessions)) / 1e6:,.0f} MB of text"
+    report("The first index, against filling FTS5", ours, "ms", peer, floor)
+    size = fts5.ask(home / ".cache/librarian/catalog.db", fts5.OUR_BYTES)
+    report("Its words and positions", size / 1e6, "MB", fts5.ask(file, fts5.THEIR_BYTES) / 1e6)
+    file.unlink()
 
 
 def meaning(count: int = 10_000) -> None:
@@ -778,6 +810,8 @@ PARTS: dict[str, Callable[[], None]] = {
         hermes,
         changes,
         claude,
+        coding,
+        index,
         earlier,
         meaning,
         opencode,
