@@ -115,7 +115,7 @@ pub enum Command {
     Undo(commit::Undo),
     /// List deleted sessions, restore them, or forget them for good
     Trash(trash::Arguments),
-    /// Keep every session, whatever its agent sweeps, and share them between machines
+    /// Back up every session, and share them between machines
     Vault(vault::Arguments),
     /// Stage moving sessions out of their agent's store and into the vault, still listed
     Offload(stage::Delete),
@@ -123,7 +123,7 @@ pub enum Command {
     Restore(vault::Restore),
     /// Give the free pages of the agents' databases back to the disk
     Compact(commit::Asking),
-    /// Give the marks, commits and trash of a store that has moved to its new place
+    /// Reconnect tags, commits and trash to an agent's folder that has moved
     Attach(attach::Arguments),
     /// Search by meaning as well as by words, with a small model that runs here
     Meaning(meaning::Arguments),

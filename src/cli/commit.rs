@@ -32,7 +32,7 @@ pub struct Arguments {
     /// First save what will be deleted there, as Markdown
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
-    /// Change sessions that are perhaps open: just used, or in a running agent's reach
+    /// Include sessions that may be open: recently active, or their agent is running
     #[arg(long)]
     force: bool,
 }
@@ -47,7 +47,7 @@ pub struct Undo {
     only: Vec<String>,
     #[command(flatten)]
     asking: Asking,
-    /// Change sessions that are perhaps open: just used, or in a running agent's reach
+    /// Include sessions that may be open: recently active, or their agent is running
     #[arg(long)]
     force: bool,
 }

@@ -17,7 +17,7 @@ use crate::session::{Error, ErrorKind, Progress, Result, format, text};
 pub enum Command {
     /// Write sessions out as Markdown, JSON lines or a web page
     Export(ExportArguments),
-    /// Write a session's transcript and router, and print a prompt that restarts the work
+    /// Write a session's transcript and summary, and print a prompt for a new session
     Handoff(HandoffArguments),
 }
 

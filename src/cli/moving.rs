@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Why, for the plan and the log
     #[arg(long)]
     reason: Option<String>,
-    /// Go ahead although a session is perhaps open: just used, or in a running agent's reach
+    /// Include sessions that may be open: recently active, or their agent is running
     #[arg(long)]
     force: bool,
 }

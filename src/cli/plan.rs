@@ -47,7 +47,7 @@ enum Command {
     },
     /// Turn deletes into archives: those named, else all of them
     Soften(Rows),
-    /// Keep a duplicate, and put its keeper aside instead
+    /// Keep this duplicate instead of the one that tidy chose
     Swap {
         #[arg(value_name = "REF")]
         reference: String,

@@ -24,7 +24,7 @@ pub enum Command {
     Pick { query: Vec<String> },
     /// Reserve a named session for later
     Park(creating::Park),
-    /// Make a follow-up that carries a session's history, in its own agent or another
+    /// Copy a session's history into a new one, in its own agent or another
     Fork(creating::Fork),
     /// Stage one fork of a session for each item
     Split(creating::Split),

@@ -35,7 +35,7 @@ pub struct Targets {
     chosen: Chosen,
     #[command(flatten)]
     manner: Manner,
-    /// With --where, take sessions that are perhaps open: just used, or in a running agent's reach
+    /// With --where, include sessions that may be open: recently active, or their agent is running
     #[arg(long)]
     force: bool,
 }
@@ -47,7 +47,7 @@ pub struct Delete {
     /// Why, for the plan and the log
     #[arg(long)]
     reason: Option<String>,
-    /// Go ahead although a session is perhaps open: just used, or in a running agent's reach
+    /// Include sessions that may be open: recently active, or their agent is running
     #[arg(long)]
     force: bool,
 }

@@ -65,7 +65,7 @@ pub fn carry(
     let mut messages = Vec::new();
     if early > 0 {
         notes.push(format!(
-            "the whole is too long for a model, so a router stands for its first {}",
+            "it is too long for a model, so a summary replaces its first {}",
             format::count(early, "message")
         ));
         keep_first(&mut transcript, early);

@@ -42,9 +42,9 @@ impl Planner<'_> {
             let is_pinned = marks.get(&row.change.key.id).is_some_and(|mark| mark.pinned);
             let remedy = match *action == Action::Pin {
                 _ if is_pinned => "it is pinned, so librarian keeps a safety copy",
-                _ if holds_pins => "only a pin will keep it",
+                _ if holds_pins => "a pin or the vault will keep it",
                 true => "this pin will not stop that, so librarian keeps a safety copy",
-                false => "only a pin will keep it, as a safety copy in librarian",
+                false => "a pin or the vault will keep it, as a copy in librarian",
             };
             let agent = store::title_of(&row.change.key.store);
             let note = format!("{agent} may delete it by itself {when}; {remedy}");

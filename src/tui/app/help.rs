@@ -101,7 +101,8 @@ impl App {
     }
 
     fn help_entry(&self, sheet: &mut Sheet, left: &str, right: &str) {
-        let left = Rich::new(&format!("{left:KEYS_WIDTH$}"), self.theme.accent);
+        // Keys that fill the column still get a space after them.
+        let left = Rich::new(&format!("{:KEYS_WIDTH$}", format!("{left} ")), self.theme.accent);
         sheet.entry(left, Rich::new(right, self.theme.plain));
     }
 }

@@ -69,9 +69,11 @@ fn archiving_and_restoring_say_that_only_a_pin_keeps_it() {
     let (home, hermes) = newer(3);
     add_ages(&hermes);
     home.ok(&["archive", "soon"]);
-    home.preview(COMMIT).prints("may delete it by itself from 2").prints("only a pin will keep it");
+    home.preview(COMMIT)
+        .prints("may delete it by itself from 2")
+        .prints("a pin or the vault will keep it");
     home.apply(&["delete", "overdue"]);
-    home.preview(UNDO).prints("at its next start; only a pin will keep it");
+    home.preview(UNDO).prints("at its next start; a pin or the vault will keep it");
     hermes.file("config.yaml", "sessions: {auto_prune: false}");
     assert!(!home.ok(&["archive", "month"]).contains("pin"));
 }

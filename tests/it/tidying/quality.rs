@@ -1,5 +1,5 @@
 //! Precision and recall on generated pairs. The labels are synthetic: each follows from how its
-//! pair was made. `docs/tidy.md` has the figures.
+//! pair was made.
 
 use std::collections::{BTreeMap, HashMap};
 
