@@ -1,11 +1,11 @@
 //! The diff of an edit, in the unified form, from whatever its tool was given.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::Value;
 use similar::DiffOp;
-use similar::udiff::UnifiedHunkHeader;
 
 use crate::session::diff;
 
@@ -50,10 +50,22 @@ pub fn of_texts(path: &str, old: Option<&str>, new: Option<&str>) -> String {
         [old, new].map(|text| Vec::from_iter(text.unwrap_or_default().split_inclusive('\n')));
     let mut hunks = header(Some(from), to);
     for hunk in similar::group_diff_ops(diff::edits(&old, &new, Some(PATIENCE)), CONTEXT_LINES) {
-        let _ = writeln!(hunks, "{}", UnifiedHunkHeader::new(&hunk));
+        let Some((first, last)) = hunk.first().zip(hunk.last()) else { continue };
+        let removed = line_range(first.old_range().start..last.old_range().end);
+        let added = line_range(first.new_range().start..last.new_range().end);
+        let _ = writeln!(hunks, "@@ -{removed} +{added} @@");
         write_lines(&mut hunks, &hunk, &old, &new);
     }
     hunks
+}
+
+/// As a hunk's header gives it: lines count from 1, and an empty range names the line before it.
+fn line_range(lines: Range<usize>) -> String {
+    match lines.len() {
+        0 => format!("{},0", lines.start),
+        1 => lines.end.to_string(),
+        count => format!("{},{count}", lines.start + 1),
+    }
 }
 
 fn write_lines(hunks: &mut String, edits: &[DiffOp], old: &[&str], new: &[&str]) {
