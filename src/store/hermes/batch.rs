@@ -14,8 +14,10 @@ use crate::store::driver::Decoded;
 use crate::store::rows::{self, Reference, Value};
 use crate::store::sqlite::Pacer;
 
-/// Small sessions are removed or restored together, up to this weight.
+/// Small sessions are removed together, up to this weight.
 const TOGETHER_BYTES: usize = 400 * 1024;
+/// And restored together up to this. Inserting costs more, and must hold the lock no longer.
+const RESTORED_BYTES: usize = 256 * 1024;
 
 type Batch<'a> = &'a [Decoded<'a, Head>];
 /// A record's position in the batch, and the rows that it holds.
@@ -142,7 +144,7 @@ fn small_restores(batch: Batch<'_>, first: usize) -> Vec<Unpacked<'_>> {
         bytes += contents.weight();
         let differs =
             |(.., other): &Unpacked<'_>| other.messages.columns != contents.messages.columns;
-        if bytes > TOGETHER_BYTES || contents.is_new() || run.first().is_some_and(differs) {
+        if bytes > RESTORED_BYTES || contents.is_new() || run.first().is_some_and(differs) {
             break;
         }
         run.push((at, manifest, contents));
