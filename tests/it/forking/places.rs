@@ -102,7 +102,8 @@ fn a_folder_that_is_gone_is_kept_and_one_that_was_not_recorded_is_this_one() {
 #[test]
 fn it_keeps_the_git_branch() {
     let home = crate::copilot::fixture::home();
-    let _codex = crate::codex::fixture::Codex::create(&home.join(".codex"));
+    let codex = crate::codex::fixture::Codex::create(&home.join(".codex"));
+    codex.sql("ALTER TABLE threads ADD git_branch TEXT");
     fs::create_dir_all(home.join(".qwen/projects")).unwrap();
     let original = crate::copilot::fixture::Chat::new(&home, 1, "", &["Hello", "Hi."]);
     let mut name = original.id.clone();
@@ -112,6 +113,7 @@ fn it_keeps_the_git_branch() {
         assert_eq!(made["branch"], "main", "{agent}");
         name = made["ref"].as_str().unwrap().into();
     }
+    assert_eq!(codex.count("threads WHERE git_branch = 'main'"), 2);
 }
 
 #[test]
