@@ -17,6 +17,8 @@ const EXIT_CODE: i32 = 101;
 /// Held while a change runs. It is reentrant so that a panic in the change does not wait for itself.
 static CHANGING: ReentrantMutex<()> = ReentrantMutex::new(());
 static CHANGE: Mutex<Option<Progress>> = Mutex::new(None);
+/// Held while the user's editor is open.
+static EDITING: ReentrantMutex<()> = ReentrantMutex::new(());
 
 /// Makes a panic on any thread end the program.
 pub fn exit_on_panic() {
@@ -27,14 +29,21 @@ pub fn exit_on_panic() {
         let advice = "This is a bug. An interrupted commit is settled at the next start.";
         let _ = writeln!(io::stderr(), "{advice}");
         CHANGE.lock().iter().for_each(Progress::cancel);
+        let _closed = EDITING.lock();
         let _stopped = CHANGING.try_lock_for(PATIENCE);
         process::exit(EXIT_CODE);
     }));
 }
 
-/// Runs a change to the stores. A panic on another thread cancels it, and waits until it stops.
+/// Runs a change to the stores or the plan. A panic on another thread cancels it, and waits until it stops.
 pub fn shield<T>(progress: &Progress, change: impl FnOnce() -> T) -> T {
     let _changing = CHANGING.lock();
     *CHANGE.lock() = Some(progress.clone());
     change()
+}
+
+/// Runs the user's editor. A panic on another thread waits for it, however long it stays open.
+pub fn shield_editor<T>(editor: impl FnOnce() -> T) -> T {
+    let _editing = EDITING.lock();
+    editor()
 }

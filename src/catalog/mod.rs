@@ -45,7 +45,7 @@ pub struct Catalog {
     listings: Mutex<HashMap<StoreId, Arc<StoreListing>>>,
 }
 
-/// Ignores poisoning: the cache is still usable after another thread has panicked.
+/// No mutex is ever poisoned, as a panic ends the program.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -102,7 +102,7 @@ pub struct OwnFiles<'a> {
     pub vault: &'a Vault,
 }
 
-/// Each mutex here guards a cache, which is still usable after another thread has panicked.
+/// No mutex is ever poisoned, as a panic ends the program.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::taking_back::PlanEdit;
 use super::{App, Pane, Tone};
-use crate::editor;
 use crate::library::{Library, Purpose, Selector};
 use crate::session::{Progress, Session};
 use crate::tui::jobs::Lane;
+use crate::{editor, panics};
 
 impl App {
     /// From the list, the marked sessions get a line each; else the search's strict matches do.
@@ -36,8 +36,8 @@ impl App {
     /// Waits for the editor.
     pub fn edit_as_text(&mut self, others: &[Arc<Session>]) {
         let library = Arc::clone(&self.jobs.library);
-        let edited =
-            library.edit_plan_text(others, |file| editor::run(library.environment(), file));
+        let edit = |file: &_| panics::shield_editor(|| editor::run(library.environment(), file));
+        let edited = panics::shield(&Progress::default(), || library.edit_plan_text(others, edit));
         // Keys that were typed ahead were not meant for what the screen now shows.
         self.held.clear();
         self.load_plan();

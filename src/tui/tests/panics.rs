@@ -59,7 +59,7 @@ fn start_a_change(app: &mut App) {
 /// The key shows that the terminal had been taken over.
 fn panic_once_searching(app: &mut App, on_worker: bool) {
     let then = move |app: &mut App, ()| {
-        if !app.is_searching() {
+        if !app.is_searching() || app.jobs.is_pending(Lane::Change) {
             return panic_once_searching(app, on_worker);
         }
         start_a_change(app);
