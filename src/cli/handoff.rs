@@ -32,7 +32,7 @@ pub struct HandoffArguments {
     /// Write here, in place of the archive root or the workspace's handoffs folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Have this agent write the router. The transcript goes to its model provider
+    /// Have this agent write the summary, which is called the router. The transcript goes to its model provider
     #[arg(long, value_name = "AGENT")]
     with: Option<String>,
     /// Then start this agent on the prompt

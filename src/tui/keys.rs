@@ -76,7 +76,7 @@ commands! {
     Archive "archive" ["a"] in List: "Stage an archive or unarchive, also in place of a delete";
     Delete "delete" ["d"] in List: "Stage a delete";
     Pin "pin" ["p"] in List: "Stage a pin, or an unpin";
-    KeepExpiring "keep_expiring" ["shift-k"] in List: "Keep the sessions that may be swept within 7 days: turn the vault on, or pin those that it lacks";
+    KeepExpiring "keep_expiring" ["shift-k"] in List: "Save the sessions that their agent may delete within 7 days, in the vault or with a pin";
     Offload "offload" ["shift-u"] in List: "Stage an offload: out of the agent's store, and listed from the vault";
     RestoreVaulted "restore_vaulted" ["shift-i"] in List: "Stage a restore from the vault into the agent's store";
     Vault "vault" ["shift-v"] in List: "Show the vault, and what can be done with it";
@@ -163,7 +163,7 @@ commands! {
 
     Copy "copy" ["c"] in Handoff: "Copy the restart prompt";
     StartAgent "start_agent" ["o"] in Handoff: "Start an agent on the prompt";
-    RouterWith "router_with" ["w"] in Handoff: "Have your agent write the router";
+    RouterWith "router_with" ["w"] in Handoff: "Have your agent write the summary";
 
     Choose "choose" ["enter", "space"] in Choices: "Choose";
 
