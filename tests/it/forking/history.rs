@@ -61,7 +61,7 @@ fn a_router_stands_for_the_early_part_of_a_long_history() {
     let made = run.json();
     let carried = said(&home, &made["session"]);
     let first = (1..).find(|&at| carried.concat().contains(&all[at])).unwrap();
-    let words = format!("stands for its first {first} messages");
+    let words = format!("its first {first} messages");
     run.warns(&words).warns(&format!("not carried: the first {first} messages"));
     assert_holds_in_order(&carried[..1], &[&words, "librarian show", "Task: Plan the firing"]);
     assert_holds_in_order(&carried[1..], &all[first..]);
