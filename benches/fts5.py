@@ -18,7 +18,10 @@ def indexed_parts(file: Path) -> Iterator[str]:
     """What we index: the messages, and the commands of tool calls."""
     for line in file.read_text().splitlines():
         content = json.loads(line).get("message", {}).get("content", [])
-        for block in [{"text": content}] if isinstance(content, str) else content:
+        if isinstance(content, str):
+            yield content
+            continue
+        for block in content:
             yield block.get("text") or block.get("input", {}).get("command", "")
 
 

@@ -1,6 +1,6 @@
 //! The text index: which words stand where in which session. It holds no other text.
 //!
-//! It is not FTS5, which writes on one thread and takes half as much room again. Any number of
+//! It is not FTS5, which writes on one thread and takes more room. Any number of
 //! threads can each make a volume, and only saving it is done in turn.
 
 mod chunk;
