@@ -15,6 +15,7 @@ use crate::meaning::MODEL_NAME;
 use crate::session::{Action, Error, Fingerprint, Result, Session, format};
 pub use crate::store::Finding;
 use crate::store::{self, Access, Store};
+use crate::threads;
 
 const SECTIONS: &[fn(&Library) -> Vec<Section>] =
     &[stores, releases, catalog, meaning, journal, vault, connections];
@@ -85,11 +86,8 @@ fn releases(library: &Library) -> Vec<Section> {
     }
     let environment = library.environment();
     // Each may take seconds to answer.
-    let findings = std::thread::scope(|scope| {
-        let ask = |agent| scope.spawn(move || store::releases::examine(agent, environment));
-        let asked: Vec<_> = store::AGENTS.iter().map(ask).collect();
-        asked.into_iter().filter_map(|answer| answer.join().ok()).collect()
-    });
+    let ask = |at: usize| store::releases::examine(&store::AGENTS[at], environment);
+    let findings = threads::each(store::AGENTS.len(), ask);
     vec![Section { name: "versions".into(), path: None, findings }]
 }
 

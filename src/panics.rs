@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 use std::{panic, process};
 
+use color_eyre::config::{HookBuilder, Theme};
 use parking_lot::{Mutex, ReentrantMutex};
 
 use crate::session::Progress;
@@ -22,12 +23,11 @@ static EDITING: ReentrantMutex<()> = ReentrantMutex::new(());
 
 /// Makes a panic on any thread end the program.
 pub fn exit_on_panic() {
-    let report = panic::take_hook();
+    let advice = "This is a bug. An interrupted commit is settled at the next start.";
+    let (hook, _) = HookBuilder::default().theme(Theme::new()).panic_section(advice).into_hooks();
     panic::set_hook(Box::new(move |info| {
-        report(info);
-        // `eprintln!` would panic again if the terminal has gone.
-        let advice = "This is a bug. An interrupted commit is settled at the next start.";
-        let _ = writeln!(io::stderr(), "{advice}");
+        // `eprintln!`, which that hook itself uses, would panic again if the terminal has gone.
+        let _ = writeln!(io::stderr(), "{}", hook.panic_report(info));
         CHANGE.lock().iter().for_each(Progress::cancel);
         let _closed = EDITING.lock();
         let _stopped = CHANGING.try_lock_for(PATIENCE);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::library::Library;
-use crate::session::{Error, Liveness, Progress, Result, Session, Time};
+use crate::session::{Error, Liveness, Order, Progress, Result, Session, Time};
 use crate::sightings::{End, EndCause, Sighting, Sightings, last_stop};
 use crate::{panes, tmux};
 
@@ -25,6 +25,24 @@ pub struct Interrupted {
 /// Of the last stop, in the order in which they were started. Left out are those that are gone
 /// from their store, that the user quit, or that have been opened since and closed again.
 pub fn interrupted(library: &Library) -> Result<Vec<Interrupted>> {
+    let mut found = unlabelled(library)?;
+    // An untitled session has no label until its transcript has been read.
+    let sessions = found.iter().map(|it| it.session.clone()).collect();
+    let labelled = library.labelled(sessions, &Progress::default()).unwrap_or_default();
+    for one in &mut found {
+        if let Some(session) = labelled.iter().find(|it| it.key == one.session.key) {
+            one.session = session.clone();
+        }
+        // Hermes records no folder for a session that `/new` began.
+        if one.session.cwd.is_none() {
+            let folder = one.sighting.folder.as_deref().map(|it| library.followed(it));
+            Arc::make_mut(&mut one.session).cwd = folder;
+        }
+    }
+    Ok(found)
+}
+
+fn unlabelled(library: &Library) -> Result<Vec<Interrupted>> {
     let sightings = Sightings::new(library.environment());
     let all = sightings.all();
     let mut stopped = last_stop(&all);
@@ -32,7 +50,7 @@ pub fn interrupted(library: &Library) -> Result<Vec<Interrupted>> {
     if stopped.is_empty() {
         return Ok(Vec::new());
     }
-    stopped.sort_by_key(|it| (it.process.started, it.process.pid));
+    stopped.order_by_key(|it| (it.process.started, it.process.pid));
     let view = library.view()?;
     let mut found: Vec<Interrupted> = Vec::new();
     for sighting in &stopped {
@@ -53,15 +71,7 @@ pub fn interrupted(library: &Library) -> Result<Vec<Interrupted>> {
                 && other.end.is_some_and(|end| end.cause == EndCause::Quit)
         });
         if !was_quit_since && found.iter().all(|it| it.session.key != session.key) {
-            // An untitled session has no label until its transcript has been read.
-            let labelled = library.labelled(vec![session.clone()], &Progress::default());
-            let mut session = labelled.ok().and_then(|mut it| it.pop()).unwrap_or(session.clone());
-            let sighting = (*sighting).clone();
-            // Hermes records no folder for a session that `/new` began.
-            if session.cwd.is_none() {
-                let folder = sighting.folder.as_deref().map(|it| library.followed(it));
-                Arc::make_mut(&mut session).cwd = folder;
-            }
+            let (session, sighting) = (session.clone(), (*sighting).clone());
             found.push(Interrupted { session, seen: sighting.last_time(), running, sighting });
         }
     }
@@ -105,7 +115,7 @@ pub fn open_all<'a>(
 
 fn open(library: &Library, chosen: &Interrupted) -> Result<Vec<String>> {
     let Interrupted { session, seen, sighting, .. } = chosen;
-    let now = interrupted(library)?.into_iter().find(|it| it.session.key == session.key);
+    let now = unlabelled(library)?.into_iter().find(|it| it.session.key == session.key);
     if now.is_none_or(|now| now.running.is_some()) {
         return Err(Error::refused("it has been opened in the meantime"));
     }

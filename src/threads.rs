@@ -1,26 +1,86 @@
-//! Threads for work that blocks, or that holds a connection, and so is not for a pool.
+//! Work on several threads. Everything goes through `at_once` or `on_pool`, which are not generic:
+//! each closure given straight to `std` or `rayon` compiles hundreds of their functions anew.
 
 use std::num::NonZero;
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 
-/// Does `here` on this thread and `there` on another.
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+/// Does `here` on this thread and `there` on a new one.
 pub fn beside<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
-    thread::scope(|scope| {
-        let other = scope.spawn(there);
-        (here(), join(other))
-    })
+    let (mut a, mut b) = (None, None);
+    at_once(Box::new(|| a = Some(here())), vec![Box::new(|| b = Some(there()))]);
+    a.zip(b).expect("both have run")
+}
+
+/// Does `work` for each number below `count`, each on a thread of its own. That suits work which
+/// blocks, or which holds a connection.
+pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (work, mut results) = (&work, Vec::from_iter((0..count).map(|_| None)));
+    let mut tasks = (results.iter_mut().zip(0..))
+        .map(|(result, at)| Box::new(move || *result = Some(work(at))) as Task<'_>);
+    if let Some(first) = tasks.next() {
+        at_once(first, tasks.by_ref().collect());
+    }
+    results.into_iter().flatten().collect()
 }
 
 /// Does `work` on this thread, and on more at once: `wanted` in all, if there are cores for them.
 pub fn up_to<T: Send>(wanted: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
     let cores = || thread::available_parallelism().map_or(1, NonZero::get);
-    let count = if wanted > 1 { wanted.min(cores()) } else { 1 };
-    thread::scope(|scope| {
-        let others: Vec<_> = (1..count).map(|_| scope.spawn(&work)).collect();
-        [work()].into_iter().chain(others.into_iter().map(join)).collect()
-    })
+    each(if wanted > 1 { wanted.min(cores()) } else { 1 }, |_| work())
 }
 
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// What `work` makes of each item, in order. The pool's threads each take at least `lot` of them.
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    lot: usize,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
+    on_pool(slots.len(), lot, &|at| {
+        let (item, result) = &mut *slots[at].lock();
+        *result = item.take().map(&work);
+    });
+    slots.into_iter().filter_map(|slot| slot.into_inner().1).collect()
+}
+
+type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+fn at_once(here: Box<dyn FnOnce() + '_>, elsewhere: Vec<Task<'_>>) {
+    thread::scope(|scope| {
+        elsewhere.into_iter().for_each(|task| drop(scope.spawn(task)));
+        here();
+    });
+}
+
+fn on_pool(count: usize, lot: usize, work: &(dyn Fn(usize) + Sync)) {
+    match count < 2 * lot {
+        // One lot is not worth starting the pool.
+        true => (0..count).for_each(work),
+        false => (0..count).into_par_iter().with_min_len(lot).for_each(work),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn results_come_in_the_order_of_their_items() {
+        for (count, lot) in [(0, 1), (1, 1), (7, 4), (1000, 1), (1000, 64)] {
+            let expected = Vec::from_iter((0..count).map(|at: usize| at.to_string()));
+            assert_eq!(map(0..count, lot, |at| at.to_string()), expected);
+        }
+    }
+
+    #[test]
+    fn each_piece_of_work_may_wait_for_the_others() {
+        let all = Barrier::new(5);
+        assert_eq!(each(5, |at| (all.wait(), at).1), [0, 1, 2, 3, 4]);
+        assert!(each(0, |at| at).is_empty());
+    }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::session::{Environment, Error, Pane, Result, text};
+use crate::session::{Environment, Error, Order, Pane, Result, text};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Listings wait for this one.
@@ -124,6 +124,6 @@ pub fn panes(socket: &Path) -> Result<Vec<ListedPane>> {
         Some((clients == "0", ListedPane { pane, terminal: terminal.into() }))
     };
     let mut panes: Vec<_> = output.lines().filter_map(parse).collect();
-    panes.sort_by_key(|(is_detached, _)| *is_detached);
+    panes.order_by_key(|(is_detached, _)| *is_detached);
     Ok(panes.into_iter().map(|(_, pane)| pane).collect())
 }

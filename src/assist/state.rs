@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::reply;
+use crate::create::SKIP_VERIFYING;
 use crate::library::{FIND_IT, Library, Purpose, Refresh, Selected, Selector, json};
 use crate::session::{Author, Error, Progress, Result, Session, secrets};
 
@@ -59,7 +60,7 @@ impl ServerState {
             secrets: Vec::new(),
             indexing: &mut self.indexing,
         };
-        let mut answer = tool(&mut call)?;
+        let mut answer = tool(&mut call).map_err(for_agents)?;
         let warnings = call.refresh.warnings;
         if !warnings.is_empty() {
             let total = warnings.len();
@@ -77,7 +78,7 @@ impl Call<'_> {
     }
 
     pub fn session(&self, reference: &str) -> Result<Arc<Session>> {
-        self.library.select_one(reference, &self.progress).map_err(for_agents)
+        self.library.select_one(reference, &self.progress)
     }
 
     /// Fails rather than select from part of the library, which an agent might not notice.
@@ -85,8 +86,7 @@ impl Call<'_> {
         if !matches!(selector, Selector::Named(_)) {
             self.require_index()?;
         }
-        let selected =
-            self.library.select(selector, purpose, &self.progress).map_err(for_agents)?;
+        let selected = self.library.select(selector, purpose, &self.progress)?;
         if selected.is_partial {
             let why = self.refresh.warnings.join("; ");
             let message = format!("nothing was done, as a store could not be read: {why}");
@@ -133,7 +133,7 @@ impl Call<'_> {
                 }
                 std::thread::sleep(POLL_INTERVAL);
             }
-            let ended = run.join().unwrap_or_else(|_| Err(Error::failed("indexing broke off")));
+            let ended = run.join().expect("a panic ends the program");
             if is_fresh {
                 return ended.map(|()| true);
             }
@@ -141,9 +141,11 @@ impl Call<'_> {
     }
 }
 
+/// Puts the advice that names a command or a flag in terms of the tools.
 fn for_agents(error: Error) -> Error {
     match error.hint.as_deref() {
         Some(FIND_IT) => error.hint("find it with the search tool, and pass its `ref`"),
+        Some(SKIP_VERIFYING) => error.hint("set `no_verify` to take the model on trust"),
         _ => error,
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::{OptionalExtension, TransactionBehavior};
 use super::document::{self, Document};
 use super::text::{self, Chunk, TextBatch};
 use super::{Catalog, SessionNumber, database, labels, locked, parts};
-use crate::session::{ErrorKind, Progress, Result, Session, Summary};
+use crate::session::{ErrorKind, Order, Progress, Result, Session, Summary};
 use crate::store::{PartReader, Reader, Store};
 use crate::threads;
 
@@ -81,9 +81,18 @@ impl Catalog {
             let all = listing.numbers.iter().zip(&listing.sessions);
             let stale = all.filter(|(_, session)| !session.is_indexed() && wanted(session));
             let mut sessions: Vec<_> = stale.map(|(&at, session)| (at, session.clone())).collect();
-            sessions.sort_by_key(|(_, session)| std::cmp::Reverse(session.last_active));
+            sessions.order_by_key(|(_, session)| std::cmp::Reverse(session.last_active));
             queues.push(Queue { store, sessions, next: AtomicUsize::new(0) });
         }
+        self.work_through(queues, pace, progress)
+    }
+
+    fn work_through(
+        &self,
+        queues: Vec<Queue<'_>>,
+        pace: Pace,
+        progress: &Progress,
+    ) -> Result<Vec<String>> {
         let total = queues.iter().map(|queue| queue.sessions.len()).sum();
         if total == 0 {
             return Ok(Vec::new());
@@ -98,7 +107,7 @@ impl Catalog {
         let work = Work { catalog: self, queues, shared, long, progress, done, total };
         let outcomes = threads::up_to((total / THREAD_SESSIONS).min(most), || work.run());
         let mut warnings = outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat();
-        warnings.sort();
+        warnings.order();
         warnings.dedup();
         self.write(|connection| {
             labels::settle_now(connection)?;

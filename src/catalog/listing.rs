@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::folders::Projects;
 use super::row::{COLUMNS, SessionNumber, decode};
 use super::{Catalog, labels, locked, text};
-use crate::session::{Fingerprint, Key, Result, Session, SessionId, StoreId};
+use crate::session::{Fingerprint, Key, Order, Result, Session, SessionId, StoreId};
 
 #[derive(Clone, Default)]
 pub struct StoreListing {
@@ -233,7 +233,7 @@ pub(super) fn forget(connection: &mut Connection, keys: &HashSet<Key>) -> Result
 }
 
 pub(super) fn remove(connection: &Connection, numbers: &mut [SessionNumber]) -> Result<()> {
-    numbers.sort();
+    numbers.order();
     for number in &*numbers {
         connection.prepare_cached("DELETE FROM sessions WHERE number = ?")?.execute([number.0])?;
         connection.prepare_cached("DELETE FROM summaries WHERE number = ?")?.execute([number.0])?;

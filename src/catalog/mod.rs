@@ -132,20 +132,26 @@ impl Catalog {
         mut slot: MutexGuard<'_, Option<Connection>>,
         work: impl FnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T> {
-        let open = || {
+        self.opened(&mut slot).and_then(work).map_err(|error| self.explained(error))
+    }
+
+    fn opened<'a>(&self, slot: &'a mut Option<Connection>) -> Result<&'a mut Connection> {
+        let open = || -> Result<_> {
             let connection = database::open(&self.path)?;
             locked(&self.inode).get_or_insert_with(|| self.inode_now().unwrap_or_default());
             Ok(connection)
         };
-        let opened = slot.take().map_or_else(open, Ok);
-        opened.and_then(|connection| work(slot.insert(connection))).map_err(|mut error: Error| {
-            // Our statements fit the tables that we made.
-            if ["no such ", "has no column"].iter().any(|words| error.message.contains(words)) {
-                error.kind = ErrorKind::Damaged;
-            }
-            error.message =
-                format!("cannot use the catalog {}: {}", self.path.display(), error.message);
-            error
-        })
+        let connection = slot.take().map_or_else(open, Ok)?;
+        Ok(slot.insert(connection))
+    }
+
+    fn explained(&self, mut error: Error) -> Error {
+        // Our statements fit the tables that we made.
+        if ["no such ", "has no column"].iter().any(|words| error.message.contains(words)) {
+            error.kind = ErrorKind::Damaged;
+        }
+        error.message =
+            format!("cannot use the catalog {}: {}", self.path.display(), error.message);
+        error
     }
 }

@@ -8,7 +8,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::database::{self, encode};
 use super::listing::{self, StoreRow};
 use super::{Catalog, SessionNumber, StoreListing, folders, labels};
-use crate::session::{Fingerprint, Result, Session, SessionId, StoreId};
+use crate::session::{Fingerprint, Order, Result, Session, SessionId, StoreId};
 use crate::store::{Known, Scan, Store};
 use crate::{disk, threads};
 
@@ -147,7 +147,7 @@ impl Update {
             rows.remove(&session.digest).is_none()
         });
         // The newest get the lowest numbers, so that the top of the list lies together in the file.
-        changed.sort_by_cached_key(|session| std::cmp::Reverse(session.last_active));
+        changed.order_by_key(|session| std::cmp::Reverse(session.last_active));
         Self { changed, doubtful: rows.into_values().collect(), stamp, memo, warnings }
     }
 

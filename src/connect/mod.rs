@@ -8,7 +8,7 @@ pub mod hook;
 use std::path::{Path, PathBuf};
 
 pub use self::connecting::Parts;
-use crate::session::{Environment, Error, Result, text};
+use crate::session::{Environment, Error, Order, Result, text};
 use crate::store::connecting::{NAME, Server, Setup, is_our_program};
 use crate::store::{AGENTS, Agent};
 
@@ -91,7 +91,7 @@ impl Connections<'_> {
             Some((name.to_owned(), if is_relative { whole() } else { value.into() }))
         };
         let mut variables: Vec<_> = names.filter_map(variable).collect();
-        variables.sort();
+        variables.order();
         variables
     }
 

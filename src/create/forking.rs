@@ -90,7 +90,8 @@ pub fn propose_fork(
         notes.extend(original.live_sign.as_ref().filter(|_| at.is_none()).map(|sign| {
             format!("the original is live ({sign}), and what is said there later stays there")
         }));
-        let branch = original.branch.as_deref().map(Into::into);
+        // Only the last branch is known, and an earlier message may have been said on another.
+        let branch = original.branch.as_deref().filter(|_| at.is_none()).map(Into::into);
         let history = Some(Arc::new(History { cwd, branch, messages: carried.messages }));
         Action::Carry { from, at, focus: focus.map(Into::into), history }
     } else {

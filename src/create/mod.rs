@@ -9,7 +9,7 @@ use std::collections::HashSet;
 pub use self::forking::{
     Fork, Proposal, fork, fork_targets, make_fork, propose_fork, store_name, unused,
 };
-pub use self::parking::{Park, find_or_park, park};
+pub use self::parking::{Park, SKIP_VERIFYING, find_or_park, park};
 pub use self::splitting::{split, tickets};
 use crate::library::Library;
 use crate::session::{Action, Author, Change, Error, Key, Result, Session, Transcript, text};

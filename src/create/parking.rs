@@ -13,6 +13,8 @@ use crate::session::{
 use crate::store::Store;
 use crate::store::resuming::Offer;
 
+pub const SKIP_VERIFYING: &str = "add --no-verify to take the model on trust";
+
 #[derive(Clone, Debug, Default)]
 pub struct Park {
     pub title: String,
@@ -260,7 +262,7 @@ fn verified_model(
     let Some(name) = wanted.as_deref().filter(|_| !park.unverified) else { return Ok(wanted) };
     let unchecked = |why: &str| {
         Error::refused(format!("nothing was made, as {name} cannot be checked: {why}"))
-            .hint("add --no-verify to take the model on trust")
+            .hint(SKIP_VERIFYING)
     };
     let listed = match store
         .models(park.provider.as_deref())

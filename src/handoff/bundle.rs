@@ -7,7 +7,7 @@ use super::files::{self, Folder, ROUTER, TRANSCRIPT};
 use super::router::{Existing, Router};
 use super::{Export, Format, prompt};
 use crate::disk;
-use crate::session::{Environment, Result, format, secrets, text};
+use crate::session::{Environment, Order, Result, format, secrets, text};
 
 /// Only our own files, in case the folder holds others.
 const IGNORED: &str = "/.gitignore\n*.transcript.md\n*.router.md\n";
@@ -60,7 +60,7 @@ impl Destination {
         });
         let found = named.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)));
         let mut found: Vec<_> = found.filter(|(_, about)| about.is_file()).collect();
-        found.sort_by_key(|(_, about)| std::cmp::Reverse(about.modified().ok()));
+        found.order_by_key(|(_, about)| std::cmp::Reverse(about.modified().ok()));
         found
     }
 }

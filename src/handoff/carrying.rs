@@ -4,8 +4,8 @@ use super::outline::Outline;
 use super::router::Router;
 use super::{Export, Shaping, prompt};
 use crate::session::{
-    Action, Dropped, Environment, Fact, History, Message, Role, Session, Summary, Time, ToolCall,
-    Transcript, format, secrets, text,
+    Action, Dropped, Environment, Fact, History, Message, Order, Role, Session, Summary, Time,
+    ToolCall, Transcript, format, secrets, text,
 };
 use crate::store;
 
@@ -119,7 +119,7 @@ fn pieces(transcript: &Transcript, agent: &str) -> Vec<Piece> {
         let message = Message { time: run[0].time, ..said(Role::Assistant, lines.join("\n")) };
         pieces.push(piece(message, run[0].position, run.len()));
     }
-    pieces.sort_by_key(|piece| (piece.position, piece.calls == 0));
+    pieces.order_by_key(|piece| (piece.position, piece.calls == 0));
     pieces
 }
 

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::session::{
-    Branch, CallStatus, Dropped, Extras, Fact, GitCommit, SubAgent, Todo, TodoStatus, ToolCall,
-    ToolKind, Transcript, Work, format, text,
+    Branch, CallStatus, Dropped, Extras, Fact, GitCommit, Order, SubAgent, Todo, TodoStatus,
+    ToolCall, ToolKind, Transcript, Work, format, text,
 };
 
 /// The longest subject, in columns.
@@ -168,7 +168,7 @@ fn other_arguments(call: &ToolCall) -> String {
         Value::Null => String::new(),
         Value::Object(members) => {
             let mut lines: Vec<String> = members.iter().filter_map(line).collect();
-            lines.sort_by_key(|line| line.len() > SUBJECT);
+            lines.order_by_key(|line| line.len() > SUBJECT);
             lines.concat()
         }
         Value::String(text) if is_shown(text) => String::new(),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{files, html, markdown};
 use crate::disk;
-use crate::session::{Error, Result, Session, text};
+use crate::session::{Error, Order, Result, Session, text};
 use crate::store::reach::is_absent;
 
 /// A header lies within this much of a file's start.
@@ -55,7 +55,7 @@ impl Wanted {
             });
             found.extend(examined.map_err(|cause| Error::file("read", &entry.path(), &cause))?);
         }
-        found.sort_by(|a, b| a.path.cmp(&b.path));
+        found.order_by(|a, b| a.path.cmp(&b.path));
         Ok(found)
     }
 

@@ -116,16 +116,26 @@ impl Journal {
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let opened = slot.take().map_or_else(|| database::open(&self.path), Ok);
-        opened.and_then(|connection| work(slot.insert(connection))).map_err(|cause| {
-            let error = Error::failed(format!("cannot use the journal {}: {}", self.path.display(), cause.message));
-            match cause.kind {
+        self.opened(&mut slot).and_then(work).map_err(|cause| self.explained(cause))
+    }
+
+    fn opened<'a>(&self, slot: &'a mut Option<Connection>) -> Result<&'a mut Connection> {
+        let connection = slot.take().map_or_else(|| database::open(&self.path), Ok)?;
+        Ok(slot.insert(connection))
+    }
+
+    fn explained(&self, cause: Error) -> Error {
+        let error = Error::failed(format!(
+            "cannot use the journal {}: {}",
+            self.path.display(),
+            cause.message
+        ));
+        match cause.kind {
                 ErrorKind::Damaged => error.hint(
                     "it holds the trash, so it has been left as it is: restore it from a backup, or move it aside to start a new one",
                 ),
                 _ => Error { hint: cause.hint, ..error },
             }
-        })
     }
 }
 

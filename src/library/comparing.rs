@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{Library, Query, Results};
 use crate::meaning::{Embedder, KeyHash, Probe, Record, Vector};
 use crate::search::{Closeness, Comparison, View};
-use crate::session::{Progress, Result, Session, format};
+use crate::session::{Order, Progress, Result, Session, format};
 use crate::threads;
 
 /// A search embeds at most so many passages of a session, and reads none that is larger than this.
@@ -104,7 +104,7 @@ impl Library {
                 let Ok(all) = self.passages(session, progress) else { continue };
                 let mut best: Vec<_> =
                     all.iter().map(|it| (query.weight_in(&it.text), it)).collect();
-                best.sort_by(|a, b| b.0.total_cmp(&a.0));
+                best.order_by(|a, b| b.0.total_cmp(&a.0));
                 let best = best.into_iter().take(MOST_PASSAGES).map(|(_, passage)| passage);
                 Embedder::new(&self.meaning)?.update(session, &all, best, progress)?;
             }

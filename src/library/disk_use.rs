@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Library;
 use crate::disk;
 use crate::handoff::places::{EXPORTS, HANDOFFS};
+use crate::session::Order;
 use crate::store::compacting::{self, Size};
 use crate::tidy::stats::{DiskUse, UseKind};
 
@@ -31,7 +32,7 @@ impl Library {
                 found.add(&owner, UseKind::Databases, bytes - free);
                 found.add(&owner, UseKind::FreePages, free);
             }
-            found.0[start..].sort_by_key(|it| it.kind);
+            found.0[start..].order_by_key(|it| it.kind);
         }
         let (cache, journal) = (&self.environment.cache, &self.journal);
         let vectors = compacting::bytes_of(&cache.join("vectors.db"));

@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-
 use super::{Library, Query, Sort};
 use crate::handoff::places::{self, HANDOFFS};
 use crate::handoff::{self, Authored, Destination, Export, Folder, Page};
 pub use crate::handoff::{Format, Handoff, Part, Shaping, outline};
-use crate::session::{Author, Depth, Error, Progress, Result, Session, format, text};
+use crate::session::{Author, Depth, Error, Order, Progress, Result, Session, format, text};
+use crate::threads;
 
 const CANDIDATES_SHOWN: usize = 8;
 
@@ -103,7 +102,7 @@ impl Library {
         let progress = Progress::default();
         let hits = self.find(&Query::default(), Sort::Active, &progress)?.hits;
         let mut latest: Vec<_> = hits.into_iter().map(|hit| hit.session).collect();
-        latest.sort_by_key(|session| session.cwd.as_ref() != Some(&self.environment.cwd));
+        latest.order_by_key(|session| session.cwd.as_ref() != Some(&self.environment.cwd));
         latest.truncate(CANDIDATES_SHOWN);
         let mut message = "this terminal's session is not known".to_owned();
         message.extend((!latest.is_empty()).then_some("; it may be one of these:"));
@@ -156,7 +155,7 @@ impl Library {
         let share = sessions.len().div_ceil(rayon::current_num_threads()).max(FEWEST_FOR_A_THREAD);
         let (mut all, mut failure) = (Exported::default(), None);
         all.warnings.extend(unnoted);
-        for (saved, exported) in sessions.par_chunks(share).map(save_part).collect::<Vec<_>>() {
+        for (saved, exported) in threads::map(sessions.chunks(share), 1, save_part) {
             files.extend(saved);
             match exported {
                 Ok(part) => {

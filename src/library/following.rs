@@ -3,7 +3,7 @@
 use super::Library;
 use crate::catalog::Extent;
 use crate::journal::{Handover, Marks};
-use crate::session::{Result, SessionId, StoreId};
+use crate::session::{Order, Result, SessionId, StoreId};
 use crate::store;
 
 impl Library {
@@ -69,7 +69,7 @@ impl Library {
                 segments.extend(session.ids().filter(is_news).map(|id| (id, key)));
             }
         }
-        handovers.sort_by_key(|handover| handover.is_moved);
+        handovers.order_by_key(|handover| handover.is_moved);
         self.journal.hand_over(store, &handovers, &segments)
     }
 }

@@ -6,7 +6,7 @@ use super::Library;
 use crate::panes;
 use crate::resume::{Breadcrumbs, Terminal};
 use crate::search::View;
-use crate::session::{Error, Key, Result, Session, SessionId, Time};
+use crate::session::{Error, Key, Order, Result, Session, SessionId, Time};
 use crate::sightings::{Sighting, Sightings, Source};
 use crate::store::Sequel;
 
@@ -57,7 +57,7 @@ impl Library {
         }
         let is_here = |session: &&Arc<Session>| session.cwd.as_ref() == Some(&self.environment.cwd);
         let mut here: Vec<_> = listed.clone().filter(is_here).cloned().collect();
-        here.sort_by_key(|session| session.open_in.is_some());
+        here.order_by_key(|session| session.open_in.is_some());
         if !here.is_empty() {
             return Ok(Last::OfFolder(here));
         }

@@ -1,13 +1,12 @@
 //! Reads the text in which a search matched. Of a long session that is one part, found by the index.
 
-use rayon::prelude::*;
-
 use super::Library;
 use super::reading::unreadable;
 use crate::catalog::PartPlace;
 use crate::search::{Hit, Query};
 use crate::session::{Depth, Error, Result, Session, Transcript};
 use crate::store::{Cursor, ReadOn};
+use crate::threads;
 
 /// How many hits a thread reads each time it opens the stores.
 const BATCH: usize = 5;
@@ -45,7 +44,7 @@ impl Library {
             let gone = || Err(Error::not_found("its store is not in the library"));
             taken.into_iter().map(move |taken| taken.unwrap_or_else(gone))
         };
-        hits.par_chunks(BATCH).flat_map_iter(read).collect()
+        threads::map(hits.chunks(BATCH), 1, read).into_iter().flatten().collect()
     }
 
     /// `None` if the session is to be read whole. That also reports whatever went wrong here.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::{DryRun, Library, Report, Selection, Staged, Status};
 use crate::project::{self, Absences, Learnt, Orphan, relocated};
 use crate::session::{
-    Action, Author, Change, Depth, Error, ErrorKind, FolderMap, Relocation, Repository, Result,
-    Session, format, is_of_windows,
+    Action, Author, Change, Depth, Error, ErrorKind, FolderMap, Order, Relocation, Repository,
+    Result, Session, format, is_of_windows,
 };
 use crate::store::{Access, Request, Store};
 
@@ -171,7 +171,7 @@ impl Library {
         let others = view.iter().flat_map(|view| &view.sessions);
         let mut used: Vec<_> =
             others.filter_map(|it| Some((it.cwd.as_deref()?, it.started_at))).collect();
-        used.sort();
+        used.order();
         used.dedup_by_key(|(folder, _)| *folder);
         used.retain(|(folder, _)| absences.is_there(folder));
         let orphan = Orphan { cwd, remote, files: &files, last_active: session.last_active };

@@ -10,7 +10,9 @@ use super::naming::{self, Reference, Way, in_the_trash};
 use super::{Hit, How, Launch, Library, Match, Query, Sort};
 use crate::resume::{Breadcrumbs, Terminal, tmux};
 use crate::session::label::twins;
-use crate::session::{Error, ErrorKind, Liveness, Progress, Result, Session, format, text, words};
+use crate::session::{
+    Error, ErrorKind, Liveness, Order, Progress, Result, Session, format, text, words,
+};
 
 /// A shorter name is more likely a word than the start of an id.
 const SHORTEST_PREFIX: usize = 6;
@@ -135,12 +137,12 @@ impl Library {
             };
             let mut scored: Vec<_> =
                 view.sessions.iter().filter_map(|s| Some((likeness(s)?, s))).collect();
-            scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+            scored.order_by(|a, b| b.0.total_cmp(&a.0));
             nearest.extend(scored.into_iter().take(NEAREST_SHOWN).map(|(_, s)| s.clone()));
         }
         nearest.truncate(NEAREST_SHOWN);
         // Whoever takes the first should not land in another profile's session of the same title.
-        nearest.sort_by_key(|session| {
+        nearest.order_by_key(|session| {
             view.is_of_other_profile(session) && session.titles().all(|title| title != name)
         });
         let mut message = format!("no session is named {}", text::quoted(name));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::tenant::{self, Tenant};
-use crate::session::{Session, SessionId, Time};
+use crate::session::{Order, Session, SessionId, Time};
 use crate::sightings::{Sighting, Sightings, Source};
 use crate::store::window::Picker;
 use crate::store::{Sequel, Start, Store};
@@ -112,7 +112,7 @@ impl Case<'_> {
         let recent = self.sessions.iter().filter(|it| it.started_at >= earliest.minus(TICK));
         let mut made: Vec<_> =
             recent.filter_map(|it| Some((self.store.made_at(it)?, it))).collect();
-        made.sort_by_key(|(time, _)| *time);
+        made.order_by_key(|(time, _)| *time);
         for (time, session) in made {
             let could_be_its = |&at: &usize| {
                 let Tenant { started, occupant, .. } = &self.tenants[at];

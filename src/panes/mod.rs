@@ -10,7 +10,7 @@ use std::sync::Arc;
 use self::tenant::Tenant;
 pub use self::tenant::is_of;
 use crate::catalog::Catalog;
-use crate::session::{Environment, OpenIn, Pane, Session, SessionId, StoreId};
+use crate::session::{Environment, OpenIn, Order, Pane, Session, SessionId, StoreId};
 use crate::sightings::{Sighting, Sightings, StoreClue};
 use crate::store::{self, ProcessTable, Store};
 use crate::tmux::{self, ListedPane};
@@ -72,7 +72,7 @@ impl<'a> Census<'a> {
             let Ok(listing) = listing else { continue };
             let mut found = deduction::sessions_of(tenants, *store, &listing.sessions, &sightings);
             // Of two processes on one session, the one to go to comes last.
-            found.sort_by_key(|(tenant, _)| (tenant.is_seated, tenant.started));
+            found.order_by_key(|(tenant, _)| (tenant.is_seated, tenant.started));
             let mut open = Open::new();
             for (tenant, id) in found {
                 let place = OpenIn {

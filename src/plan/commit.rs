@@ -14,7 +14,7 @@ use super::review::Detail;
 use super::{DryRun, Planner, about};
 use crate::disk;
 use crate::journal::{CommitNumber, NewStep, Status, StepId, TrashEntry};
-use crate::session::{Action, Change, Error, Key, Progress, Result};
+use crate::session::{Action, Change, Error, Key, Order, Progress, Result};
 use crate::store::{Refusal, Settled, Store, Writer};
 
 /// How much is saved in the journal at a time.
@@ -182,9 +182,9 @@ impl Run<'_> {
         let action = |at: usize| &items[at].staged.action;
         for run in positions.chunk_by_mut(|&a, &b| action(a).order() == action(b).order()) {
             if action(run[0]).removes_session() {
-                run.sort_by_key(|&at| Reverse(items[at].session.as_ref().map(|it| it.started_at)));
+                run.order_by_key(|&at| Reverse(items[at].session.as_ref().map(|it| it.started_at)));
             } else if matches!(action(run[0]), Action::Restore { .. }) {
-                run.sort_by_key(|&at| {
+                run.order_by_key(|&at| {
                     let Item { reverses, session, staged, .. } = &items[at];
                     let age = (session.as_ref().map(|it| it.started_at), &staged.key.id);
                     (Reverse(reverses.as_ref().map(|step| step.id)), age)

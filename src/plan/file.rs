@@ -10,6 +10,8 @@ use crate::session::{Error, Fingerprint, Result};
 const MOST_CHANGES: usize = 250_000;
 const MOST_BYTES: u64 = 512 * 1024 * 1024;
 
+type Edit<'a> = Box<dyn FnOnce(&mut Plan) -> Result<()> + 'a>;
+
 pub struct PlanFile {
     path: PathBuf,
     /// The user named it, and may have made it empty, as `mktemp` does.
@@ -61,13 +63,19 @@ impl PlanFile {
         is_wanted: impl Fn(&str) -> bool,
         edit: impl FnOnce(&mut Plan) -> Result<T>,
     ) -> Result<T> {
+        let mut edited = None;
+        self.rewrite(&is_wanted, Box::new(|plan| edit(plan).map(|it| edited = Some(it))))?;
+        Ok(edited.expect("the edit has succeeded"))
+    }
+
+    fn rewrite(&self, is_wanted: &dyn Fn(&str) -> bool, edit: Edit<'_>) -> Result<()> {
         let _alone = disk::lock(&self.path.with_added_extension("lock"))?;
         let before = self.text()?;
-        let (mut plan, layout) = self.decode(before.as_deref(), &is_wanted)?;
+        let (mut plan, layout) = self.decode(before.as_deref(), is_wanted)?;
         let encode = |plan: &Plan| plan.encode(&layout).map_err(|it| Error::failed(it.to_string()));
         let size = plan.size();
         let empty = before.is_none().then(|| encode(&plan)).transpose()?;
-        let edited = edit(&mut plan)?;
+        edit(&mut plan)?;
         if plan.size() > MOST_CHANGES.max(size) {
             return Err(Error::refused(format!("a plan holds at most {MOST_CHANGES} changes"))
                 .hint("commit some of them first"));
@@ -76,7 +84,7 @@ impl PlanFile {
         if before.as_ref().or(empty.as_ref()) != Some(&after) {
             disk::replace(&self.path, after.as_bytes())?;
         }
-        Ok(edited)
+        Ok(())
     }
 
     /// `None` if there is no plan yet.

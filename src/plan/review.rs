@@ -8,8 +8,8 @@ use super::vaulted::backend_for_vaulted;
 use super::{Planner, about};
 use crate::journal::{Backend, Marks, Status, Trashed};
 use crate::session::{
-    Action, Change, Depth, Error, Fingerprint, Key, Liveness, Progress, Result, Session, SessionId,
-    format,
+    Action, Change, Depth, Error, Fingerprint, Key, Liveness, Order, Progress, Result, Session,
+    SessionId, format,
 };
 use crate::store::{self, Reader, Refusal, Request, Store, Writer};
 use crate::vault::scratch_folder;
@@ -49,7 +49,7 @@ impl Planner<'_> {
     pub(super) fn draft_of(&self, changes: Vec<Change>) -> Result<DryRun> {
         let mut changes =
             changes.into_iter().map(|change| self.vet(change)).collect::<Result<Vec<_>>>()?;
-        changes.sort_by_key(|change| change.action.order());
+        changes.order_by_key(|change| change.action.order());
         self.draft(changes, false)
     }
 

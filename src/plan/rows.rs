@@ -9,7 +9,7 @@ use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::session::{Action, Author, Change, Fingerprint, Kind, RowId};
+use crate::session::{Action, Author, Change, Fingerprint, Kind, Order, RowId};
 
 pub const VERSION: u32 = 2;
 
@@ -77,6 +77,10 @@ enum Written<'a> {
 }
 
 impl Plan {
+    pub fn take_out(&mut self, which: &dyn Fn(&Change) -> bool) -> Vec<Change> {
+        self.changes.extract_if(.., |change| which(change)).collect()
+    }
+
     /// Decodes the rows whose JSON `is_wanted` accepts, and only counts the others, which keeps
     /// staging one change quick in a long plan. `None` if a newer release wrote it.
     pub(super) fn decode<'t>(
@@ -174,7 +178,7 @@ impl Plan {
 
     /// In the order of a commit.
     pub fn ordered(mut self) -> Vec<Change> {
-        self.changes.sort_by_key(|change| change.action.order());
+        self.changes.order_by_key(|change| change.action.order());
         self.changes
     }
 }

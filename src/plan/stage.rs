@@ -9,7 +9,7 @@ use super::report::{tally, tally_counts};
 use super::review::Detail;
 use super::rows::Plan;
 use super::{Force, Planner, Row};
-use crate::session::{Action, Author, Change, Error, Key, Liveness, Result, Session};
+use crate::session::{Action, Author, Change, Error, Key, Liveness, Order, Result, Session};
 
 /// How the sessions were chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +44,7 @@ impl Staged {
         let read = plan.changes.iter().map(|change| (&change.action, 1));
         let unread = plan.unread.iter().map(|(action, count)| (action, *count));
         let mut counts: Vec<_> = unread.chain(read).collect();
-        counts.sort_by_key(|(action, _)| action.order());
+        counts.order_by_key(|(action, _)| action.order());
         Self { plan: tally_counts(counts), related: plan.changes.clone(), ..self }
     }
 }
@@ -157,7 +157,7 @@ impl Planner<'_> {
         let new: HashSet<_> = staged.changes.iter().map(|change| change.row).collect();
         let is_new = |row: &Row| new.contains(&row.change.row);
         let mut related = staged.related.clone();
-        related.sort_by_key(|change| (change.action.order(), change.row));
+        related.order_by_key(|change| (change.action.order(), change.row));
         let mut dry_run = self.reviewed(self.draft(related, true)?, Detail::Full)?;
         // What a store objects to may be cleared by a row further off, as when titles go round.
         let mut rows = dry_run.items.iter().zip(&dry_run.rows);
@@ -183,7 +183,7 @@ impl Planner<'_> {
     }
 
     pub fn unstage(&self, which: impl Fn(&Change) -> bool) -> Result<Vec<Change>> {
-        self.file.edit(|plan| Ok(plan.changes.extract_if(.., |change| which(change)).collect()))
+        self.file.edit(|plan| Ok(plan.take_out(&which)))
     }
 }
 

@@ -7,7 +7,7 @@ use super::dry_run::{DryRun, Force, Item};
 use super::report::{Commit, Row};
 use super::review::Detail;
 use crate::journal::{Backend, CommitNumber, LogEntry, Status, Step, StepId};
-use crate::session::{Action, Error, Key, Progress, Result};
+use crate::session::{Action, Error, Key, Order, Progress, Result};
 
 pub(super) struct History {
     entries: Vec<LogEntry>,
@@ -145,7 +145,7 @@ impl Planner<'_> {
         };
         let mut items: Vec<Item> = undoing.map(item).collect();
         // A tag that went into the trash with its session comes off once that is back.
-        items.sort_by_key(|item| item.staged.action.tag().is_some());
+        items.order_by_key(|item| item.staged.action.tag().is_some());
         let commit = history.describe(entry);
         if items.is_empty() {
             let why = if commit.undone {

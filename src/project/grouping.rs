@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::layouts::{self, Layout};
 use super::{Evidence, Learnt, paths};
-use crate::session::{Remote, Repository};
+use crate::session::{Order, Remote, Repository};
 
 struct Folder<'a> {
     path: String,
@@ -41,7 +41,7 @@ pub fn group(folders: &[(&str, &Evidence)], learnt: &Learnt, home: &str) -> Vec<
     }
     // A folder is placed before those below it, and a repository before its worktrees.
     let mut rest: Vec<_> = folders.iter_mut().filter(|folder| folder.root.is_none()).collect();
-    rest.sort_by_cached_key(|it| (it.layout.is_some(), it.path.len(), it.path.clone()));
+    rest.order_by_key(|it| (it.layout.is_some(), it.path.len(), it.path.clone()));
     for folder in rest {
         folder.root = Some(known.root_for(folder));
         known.add(folder, home);

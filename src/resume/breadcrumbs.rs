@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Terminal;
 use crate::disk;
-use crate::session::{Environment, Error, Key, Result, Session, Time};
+use crate::session::{Environment, Error, Key, Order, Result, Session, Time};
 use crate::store::resuming::{BREADCRUMB_LIFE, write_breadcrumb};
 use crate::store::{Access, Store};
 
@@ -59,7 +59,7 @@ impl Breadcrumbs {
         records.retain(|(_, time)| self.now.since(*time) <= BREADCRUMB_LIFE);
         // An older one was left by another terminal that had this device.
         records.retain(|(_, time)| terminal.opened.is_none_or(|opened| *time >= opened));
-        records.sort_by_key(|(_, time)| Reverse(*time));
+        records.order_by_key(|(_, time)| Reverse(*time));
         // An agent's record has no pane in it, so it is judged by ours.
         let foreign = ours.filter(|ours| ours.pane != terminal.pane);
         records.into_iter().find_map(|(key, time)| {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::session::{Error, Result, text};
+use crate::session::{Error, Order, Result, text};
 
 const SUGGESTED: usize = 5;
 /// A number this long is a date, not part of a version.
@@ -69,7 +69,7 @@ pub fn nearest<'a>(wanted: &str, listed: &'a [String]) -> Result<&'a str> {
     });
     best.map(|(slug, _)| slug.as_str()).ok_or_else(|| {
         let mut alike: Vec<&str> = listed.iter().map(String::as_str).collect();
-        alike.sort_by_cached_key(|slug| strsim::levenshtein(slug, wanted));
+        alike.order_by_key(|slug| strsim::levenshtein(slug, wanted));
         alike.truncate(SUGGESTED);
         let wanted = text::quoted(wanted);
         Error::refused(format!("the provider lists neither {wanted} nor another version of it"))

@@ -4,6 +4,7 @@ use super::candidate::{Admission, Candidate};
 use super::closeness::{Closeness, Comparison};
 use super::context::Search;
 use super::results::{How, Match, Results};
+use crate::session::Order;
 
 /// What a cosine of 1 adds to a score by words, which is at most 1.
 const WEIGHT: f32 = 3.0;
@@ -25,7 +26,7 @@ impl Search<'_> {
     ) {
         let query = &results.query;
         let Some(compare) = self.compare.filter(|_| query.suits_the_model()) else { return };
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
+        candidates.order_by(|a, b| b.score.total_cmp(&a.score).then(a.at.cmp(&b.at)));
         let listed = candidates.iter().filter(|own| admissions[own.at] == Admission::Listed);
         let leaders: Vec<usize> = listed.map(|own| own.at).take(LEADERS).collect();
         let Comparison { mut closeness, note } = match compare(query, &leaders) {

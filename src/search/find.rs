@@ -14,7 +14,7 @@ use super::results::{Hit, How, Match, OutOfView, Results};
 use super::scope::Scope;
 use super::topic::Topic;
 use super::view::{Brief, View};
-use crate::session::{Error, Progress, Result, Session, Time, text};
+use crate::session::{Error, Order, Progress, Result, Session, Time, text};
 use crate::threads;
 
 impl Query {
@@ -191,7 +191,7 @@ impl Search<'_> {
             let admissions = self.admissions(query, &found, &mut results.notes);
             self.by_relevance(gathered, &exact, &admissions, &mut results);
             if sort != Sort::Relevance {
-                results.hits.sort_by_key(|hit| std::cmp::Reverse(hit.session.last_active));
+                results.hits.order_by_key(|hit| std::cmp::Reverse(hit.session.last_active));
             }
         } else {
             if sort == Sort::Relevance && has_words && ranked.len() > 1 {

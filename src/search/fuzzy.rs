@@ -9,7 +9,7 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use super::query::Query;
 use super::query_text::{Place, Quoting};
 use super::view::View;
-use crate::session::{Session, words};
+use crate::session::{Order, Session, words};
 
 const SHORTEST: usize = 3;
 /// The letters must lie within this many times their own number.
@@ -79,7 +79,7 @@ impl View {
         if found.is_empty() {
             found = scored(&|title| fuzzy.as_ref()?.score(title));
         }
-        found.sort_by_key(|(score, _)| Reverse(*score));
+        found.order_by_key(|(score, _)| Reverse(*score));
         found.into_iter().map(|(_, session)| session.clone()).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::ops::{ControlFlow, Range};
 use super::passage::Spot;
 use super::query::Query;
 use super::query_text::{Place, Text};
-use crate::session::{Transcript, text, words};
+use crate::session::{Order, Transcript, text, words};
 
 const SNIPPET_LEAD_BYTES: usize = 40;
 const SNIPPET_COLUMNS: usize = 160;
@@ -26,7 +26,7 @@ impl Query {
             self.occurrences(text, |text| text.open).into_iter().map(|(_, range)| range).collect();
         let mentions = self.topic.iter().flat_map(|topic| topic.mentions(text).0);
         found.extend(mentions.map(|mention| mention.bytes));
-        found.sort_by_key(|range| range.start);
+        found.order_by_key(|range| range.start);
         found.dedup_by(|next, kept| {
             let overlaps = next.start <= kept.end;
             if overlaps {
@@ -102,7 +102,7 @@ impl Query {
             }
             let mut found = self.occurrences(text.as_ref(), |text| text.phrase().prefix);
             let start = found.iter().map(|(_, range)| range.start).min();
-            found.sort_by_key(|(which, _)| *which);
+            found.order_by_key(|(which, _)| *which);
             found.dedup_by_key(|(which, _)| *which);
             if found.len() > most {
                 (best, most) = (start.map(|byte| Spot { text: at, byte }), found.len());

@@ -2,7 +2,7 @@
 
 use super::bm25::{self, Passages};
 use super::topic::{self, Mention, Topic};
-use crate::session::{Message, Summary};
+use crate::session::{Message, Order, Summary};
 
 /// A decision is about what it says, and what was said in so many messages up to it.
 const MESSAGES_ON_A_DECISION: usize = 4;
@@ -82,7 +82,7 @@ impl Topic {
     /// Of these terms, each counted once.
     pub fn weight_of(&self, terms: impl Iterator<Item = usize>) -> f32 {
         let mut terms: Vec<usize> = terms.collect();
-        terms.sort_unstable();
+        terms.order();
         terms.dedup();
         terms.into_iter().map(|term| self.terms[term].1).sum()
     }

@@ -8,7 +8,7 @@ use super::query::Query;
 use super::query_text::{Place, Text};
 use super::results::{Hit, Match};
 use crate::catalog::{Field, Phrase};
-use crate::session::{Fingerprint, Result};
+use crate::session::{Fingerprint, Order, Result};
 
 /// With more matches than this the words are too common for their places to tell much, and
 /// looking those up would be felt while typing.
@@ -63,14 +63,15 @@ impl Sort {
     pub(super) fn apply(self, hits: &mut [Hit]) {
         match self {
             Self::Relevance | Self::Active => {}
-            Self::Started => hits.sort_by_cached_key(|hit| Reverse(hit.session.started_at)),
+            Self::Started => hits.order_by_key(|hit| Reverse(hit.session.started_at)),
             Self::Title => {
-                hits.sort_by_cached_key(|hit| crate::session::words::fold(hit.session.label()))
+                hits.order_by_key(|hit| crate::session::words::fold(hit.session.label()))
             }
-            Self::Messages => hits.sort_by_cached_key(|hit| Reverse(hit.session.messages())),
-            Self::Size => hits
-                .sort_by_cached_key(|hit| Reverse(hit.session.measure.as_ref().map(|m| m.bytes))),
-            Self::Cost => hits.sort_by(|a, b| {
+            Self::Messages => hits.order_by_key(|hit| Reverse(hit.session.messages())),
+            Self::Size => {
+                hits.order_by_key(|hit| Reverse(hit.session.measure.as_ref().map(|m| m.bytes)))
+            }
+            Self::Cost => hits.order_by(|a, b| {
                 b.session.cost.unwrap_or(-1.0).total_cmp(&a.session.cost.unwrap_or(-1.0))
             }),
         }
@@ -135,7 +136,7 @@ impl<'a> Ranker<'a> {
         let briefs = self.search.view.briefs();
         let here = Fingerprint::of(&Some(self.search.environment.cwd.as_os_str()));
         let now = self.search.environment.now();
-        ranked.sort_by_cached_key(|&(at, matched, score)| {
+        ranked.order_by_key(|&(at, matched, score)| {
             // Among equal matches, a session of this folder counts as half its age.
             let age = now.since(briefs[at].last_active).as_secs();
             let is_here = briefs[at].cwd == here;

@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-
 use super::context::Search;
 use super::found::Found;
 use super::highlight::unescaped;
@@ -11,6 +9,7 @@ use super::occurrences::Occurrences;
 use super::query::Query;
 use super::query_text::{Place, Text};
 use crate::session::{Depth, Error, ErrorKind, Progress, Result, format, words};
+use crate::threads;
 
 const SESSIONS_FOR_A_READER: usize = 200;
 
@@ -43,8 +42,8 @@ impl Search<'_> {
                         (at, occurring(&texts, &raw.collect::<Vec<_>>(), false))
                     }))
                 };
-                let wanted = candidates.par_iter().filter(|_| !progress.is_cancelled());
-                wanted.filter_map(|at| scan(at).transpose()).collect::<Result<_>>()?
+                let scan = |at| if progress.is_cancelled() { None } else { scan(at).transpose() };
+                threads::map(&candidates, 1, scan).into_iter().flatten().collect::<Result<_>>()?
             }
         };
         if progress.is_cancelled() {
@@ -74,7 +73,7 @@ impl Search<'_> {
         for store in self.stores {
             let is_own = |&at: &usize| sessions[at].key.store == *store.id();
             let own: Vec<usize> = candidates.iter().copied().filter(is_own).collect();
-            let looks = own.par_chunks(SESSIONS_FOR_A_READER).flat_map_iter(|chunk| {
+            let looks = threads::map(own.chunks(SESSIONS_FOR_A_READER), 1, |chunk| {
                 let mut reader = store.reader();
                 let done = done.fetch_add(chunk.len(), Ordering::Relaxed);
                 progress.report("searching everything", done, candidates.len());
@@ -86,7 +85,7 @@ impl Search<'_> {
                 chunk.iter().take_while(|_| !progress.is_cancelled()).map(look).collect::<Vec<_>>()
             });
             let mut unread = Vec::new();
-            for look in looks.collect::<Vec<_>>() {
+            for look in looks.into_iter().flatten() {
                 match look {
                     Ok(session) => scanned.push(session),
                     Err(error) if error.kind == ErrorKind::NotFound => {}

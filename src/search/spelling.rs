@@ -5,7 +5,7 @@ use super::english;
 use super::query::{Query, Term};
 use super::query_text::{Place, Quoting, Text};
 use crate::catalog::Field;
-use crate::session::Result;
+use crate::session::{Order, Result};
 
 /// A shorter word is one slip away from too many others.
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
@@ -159,7 +159,7 @@ fn slips(word: &str) -> Vec<String> {
             slips.extend(after.get(1..).map(|rest| format!("{before}{letter}{rest}")));
         }
     }
-    slips.sort();
+    slips.order();
     slips.dedup();
     slips
 }

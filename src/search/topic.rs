@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::english;
 use super::query_text::{Place, Text};
 use crate::catalog::{Phrase, Term};
-use crate::session::{Key, Session, Transcript, stems, words};
+use crate::session::{Key, Order, Session, Transcript, stems, words};
 
 /// What a part of a typed identifier is worth, and two terms side by side, where a word is worth 1.
 const PART: f32 = 0.5;
@@ -84,7 +84,7 @@ impl Topic {
             counts.entry(spelt).or_insert((0, at)).0 += 1;
         }
         let mut counted: Vec<_> = counts.into_iter().collect();
-        counted.sort_unstable_by_key(|&(_, (count, first))| (std::cmp::Reverse(count), first));
+        counted.order_by_key(|&(_, (count, first))| (std::cmp::Reverse(count), first));
         let mut topic = Self { source: Some(session.key.clone()), ..Self::default() };
         for (spelt, (count, _)) in counted {
             if topic.terms.len() >= COMMONEST {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::filter::Filter;
-use crate::session::Session;
+use crate::session::{Order, Session};
 
 const STATES: &[&str] = &[
     "archived", "pinned", "parked", "live", "empty", "untitled", "hidden", "expiring", "fork",
@@ -62,7 +62,7 @@ impl Vocabulary {
             }
         }
         let mut counted: Vec<_> = counts.into_iter().collect();
-        counted.sort_by_key(|&(value, count)| (Reverse(count), value));
+        counted.order_by_key(|&(value, count)| (Reverse(count), value));
         let fixed = FIXED.iter().flat_map(|&(name, all)| all.iter().map(move |&it| (name, it)));
         let mut values: HashMap<_, Vec<String>> = HashMap::new();
         for (name, value) in fixed.chain(counted.into_iter().map(|(value, _)| value)) {

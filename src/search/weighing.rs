@@ -10,7 +10,7 @@ use super::results::Results;
 use super::spelling::MOST_UNKNOWN;
 use super::topic::{self, Topic};
 use crate::catalog::{Phrase, Postings, Term};
-use crate::session::{Result, text};
+use crate::session::{Order, Result, text};
 
 /// How many of a session's terms stand for it in `like:`.
 const TERMS_OF_A_SESSION: usize = 32;
@@ -58,7 +58,7 @@ impl Search<'_> {
                         .iter()
                         .any(|&at| self.view.sessions[at].key != *source)
             });
-            all.sort_by(|((_, a), _), ((_, b), _)| b.total_cmp(a));
+            all.order_by(|((_, a), _), ((_, b), _)| b.total_cmp(a));
             (topic.terms, located) = all.into_iter().take(TERMS_OF_A_SESSION).unzip();
         }
         Ok((topic, located))

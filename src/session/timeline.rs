@@ -1,6 +1,7 @@
 //! A transcript's messages, tool calls, sub-agents and branches as one sequence.
 
 use super::{Branch, Depth, Message, SubAgent, ToolCall, Transcript};
+use crate::session::Order;
 
 /// What is wanted besides the messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,7 +48,7 @@ impl Transcript {
         events.extend(messages.map(|(at, message)| (at, Event::Message(at + 1, message))));
         let is_loose = |sub: &&SubAgent| sub.call.is_none_or(|at| at >= self.tool_calls.len());
         events.extend(sub_agents.iter().filter(is_loose).map(|sub| (end, Event::SubAgent(sub))));
-        events.sort_by_key(|(position, _)| *position);
+        events.order_by_key(|(position, _)| *position);
         events
     }
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::sighting::{End, EndCause, Sighting, Source, StoreClue, TmuxPane};
 pub use self::stops::last_stop;
 use crate::disk::{self, Draft};
-use crate::session::{DAY, Environment, Error, HOUR, MINUTE, Result, Time};
+use crate::session::{DAY, Environment, Error, HOUR, MINUTE, Order, Result, Time};
 use crate::system::ProcessId;
 
 const VERSION: u32 = 1;
@@ -48,7 +48,7 @@ impl Sightings {
     pub fn all(&self) -> Vec<Sighting> {
         let files = self.files().filter(|path| path.extension().is_some_and(|it| it == "json"));
         let mut all: Vec<_> = files.filter_map(|path| read(&path)).collect();
-        all.sort_by_key(|it| std::cmp::Reverse((it.time, it.process.started, it.process.pid)));
+        all.order_by_key(|it| std::cmp::Reverse((it.time, it.process.started, it.process.pid)));
         all
     }
 

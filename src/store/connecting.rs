@@ -17,7 +17,7 @@ pub use self::hooks::{Hooks, Layout};
 pub use self::syntax::Syntax;
 use super::Launch;
 use crate::disk;
-use crate::session::{Environment, Error, Result, text};
+use crate::session::{Environment, Error, Order, Result, text};
 
 /// What the server and the skill are called in every agent.
 pub const NAME: &str = "librarian";
@@ -83,7 +83,7 @@ impl Server {
             (name.clone(), value.as_str().unwrap_or_default().into())
         };
         let mut env: Vec<_> = env.into_iter().flatten().map(pair).collect();
-        env.sort();
+        env.order();
         Self {
             argv: words.map(Into::into).collect(),
             env,

@@ -5,7 +5,7 @@
 use rusqlite::Connection;
 
 use super::sqlite::quote;
-use crate::session::{Error, Result};
+use crate::session::{Error, Order, Result};
 
 /// Where the agent now keeps what we cannot see, as a clause.
 pub struct Newer(pub String);
@@ -25,7 +25,7 @@ impl Newer {
             })
         };
         let mut successors: Vec<_> = tables.into_iter().filter(is_successor).collect();
-        successors.sort();
+        successors.order();
         for table in successors {
             if connection.prepare(&format!("SELECT 1 FROM {}", quote(table)))?.exists([])? {
                 return Ok(Some(Self(format!("it has a newer layout, with the table {table}"))));

@@ -8,7 +8,7 @@ use rustix::process::{Pid, getuid, test_kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::window::{Picker, Window};
-use crate::session::{Environment, Error, Result, Time};
+use crate::session::{Environment, Error, Order, Result, Time};
 use crate::system;
 
 /// Start times are derived from the boot time, which drifts.
@@ -52,7 +52,7 @@ impl Program {
         };
         let matching = system.processes().iter().filter(|(_, found)| arguments(found).is_some());
         let mut pids: Vec<_> = matching.map(|(&pid, _)| pid).collect();
-        pids.sort();
+        pids.order();
         Ok(describe(&mut system, &pids, ours, arguments))
     }
 

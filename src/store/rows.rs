@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::sqlite::quote;
-use crate::session::{Error, Result, SessionId};
+use crate::session::{Error, Order, Result, SessionId};
 
 /// A cell with its SQLite type. Text need not be valid UTF-8.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -224,7 +224,7 @@ impl Shape {
             Ok(SavedRow { rowid: row.get(0)?, values })
         })?;
         let mut found = found.collect::<Result<Vec<_>, _>>()?;
-        found.sort_by_key(|row| row.rowid);
+        found.order_by_key(|row| row.rowid);
         Ok(found)
     }
 }
@@ -293,8 +293,12 @@ pub fn dependents(
 
 /// The compact form in which records are stored.
 pub fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
+    compress(postcard::to_stdvec(value))
+}
+
+fn compress(encoded: postcard::Result<Vec<u8>>) -> Result<Vec<u8>> {
     let failed = |cause: String| Error::failed(format!("cannot make the undo record: {cause}"));
-    let bytes = postcard::to_stdvec(value).map_err(|cause| failed(cause.to_string()))?;
+    let bytes = encoded.map_err(|cause| failed(cause.to_string()))?;
     let mut compressor =
         zstd::bulk::Compressor::new(1).map_err(|cause| failed(cause.to_string()))?;
     compressor

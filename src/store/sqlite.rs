@@ -218,6 +218,11 @@ impl<'a> Pacer<'a> {
     /// Does `work` whole or not at all. The inner error is the work's own, and costs only that
     /// work; the outer one means that all work since the last `finish` may be lost.
     pub fn piece(&mut self, work: impl FnOnce() -> Result<()>) -> Result<Result<()>> {
+        self.begin_piece()?;
+        self.end_piece(work())
+    }
+
+    fn begin_piece(&mut self) -> Result<()> {
         if self.held_since.is_some_and(|since| since.elapsed() >= HOLD) {
             self.finish()?;
         }
@@ -228,8 +233,11 @@ impl<'a> Pacer<'a> {
             self.connection.execute_batch("BEGIN IMMEDIATE")?;
             self.held_since = Some(Instant::now());
         }
-        self.connection.execute_batch("SAVEPOINT piece")?;
-        match work() {
+        Ok(self.connection.execute_batch("SAVEPOINT piece")?)
+    }
+
+    fn end_piece(&self, outcome: Result<()>) -> Result<Result<()>> {
+        match outcome {
             Ok(()) => Ok(Ok(self.connection.execute_batch("RELEASE piece")?)),
             // SQLite has rolled the whole transaction back, as it does on a full disk.
             Err(error) if self.connection.is_autocommit() => Err(error),

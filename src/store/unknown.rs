@@ -8,7 +8,7 @@ use rusqlite::Connection;
 
 use super::Finding;
 use super::sqlite::{quote, text};
-use crate::session::{Result, format, text::excerpt};
+use crate::session::{Order, Result, format, text::excerpt};
 
 /// How many names a finding spells out.
 const NAMED: usize = 8;
@@ -62,7 +62,7 @@ impl Unknown {
     /// `noun` is "table" or "record type". It is a fact and no problem: most are bookkeeping.
     pub fn finding(self, noun: &str) -> Option<Finding> {
         let mut counts = Vec::from_iter(self.0);
-        counts.sort_by_key(|&(_, count)| Reverse(count));
+        counts.order_by_key(|&(_, count)| Reverse(count));
         let named = |(name, count): &(String, usize)| match name.as_str() {
             "" => format!("no name ({count})"),
             name => format!("{} ({count})", excerpt(name, NAME_COLUMNS)),

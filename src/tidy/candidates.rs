@@ -5,6 +5,8 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use crate::catalog::{Feature, MinHash, Sample};
+use crate::session::Order;
+use crate::threads;
 
 /// How many holders of one feature are looked at, and of how many features. Whatever a template
 /// makes common is passed over for what is rare, so no session costs more than their product.
@@ -34,7 +36,7 @@ pub fn find(min_hashes: &[&MinHash]) -> Vec<Vec<usize>> {
             .chain(&min_hash.replies.lowest);
         let mut lists: Vec<_> =
             own.filter_map(|feature| Some(shared[features.binary_search(feature).ok()?])).collect();
-        lists.sort_by_key(|holders| holders.len());
+        lists.order_by_key(|holders| holders.len());
         let earlier = lists.into_iter().take(FEATURES).flat_map(|holders| {
             let holders = holders.iter().take(HOLDERS).map(|&(_, holder)| holder as usize);
             holders.take_while(|&holder| holder < at)
@@ -47,7 +49,7 @@ pub fn find(min_hashes: &[&MinHash]) -> Vec<Vec<usize>> {
         scored.sort_unstable();
         scored.into_iter().take(CANDIDATES).map(|(_, other)| other).collect()
     };
-    min_hashes.par_iter().enumerate().map(candidates).collect()
+    threads::map(min_hashes.iter().enumerate(), 1, candidates)
 }
 
 /// Higher the more of `part` is in `whole`; nothing if that is too little for a duplicate.

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::naming::{Naming, naming};
 use super::{IndexedSession, Kind, Proposals, Surroundings};
 use crate::session::{
-    Action, Author, Change, Depth, Error, Key, Result, Session, Time, Transcript, format,
+    Action, Author, Change, Depth, Error, Key, Order, Result, Session, Time, Transcript, format,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub fn rank(entries: &mut [IndexedSession], plan: &[Change]) {
     };
     let pinned = staged(|change| change.action == Action::Pin);
     let named = staged(|c| c.author == Author::User && c.action.new_title().is_some());
-    entries.sort_by_cached_key(|IndexedSession { session, min_hash, .. }| {
+    entries.order_by_key(|IndexedSession { session, min_hash, .. }| {
         Reverse((
             session.pinned || pinned.contains(&session.key),
             if named.contains(&session.key) { Naming::Chosen } else { naming(session) }
@@ -164,7 +164,7 @@ impl<'a> Proposer<'a> {
 
     /// The proposals, with similar reasons next to each other.
     pub fn finish(mut self) -> Proposals {
-        self.proposals.changes.sort_by_key(|change| change.kind);
+        self.proposals.changes.order_by_key(|change| change.kind);
         self.proposals
     }
 }

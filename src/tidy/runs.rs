@@ -8,7 +8,7 @@ use compact_str::CompactString;
 
 use super::Kind;
 use super::proposer::{Fate, Proposer, proposal};
-use crate::session::{Action, Session, StoreId, format};
+use crate::session::{Action, Order, Session, StoreId, format};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Job {
@@ -39,7 +39,7 @@ pub fn group_runs<K: Eq + Hash>(keys: impl IntoIterator<Item = Option<K>>) -> Ve
 
 pub(super) fn keep_last(proposer: &mut Proposer<'_>, kept: usize) {
     let mut runs = proposer.staying(|entry| entry.session.job.is_some() && !entry.session.archived);
-    runs.sort_by_key(|&at| Reverse(proposer.session(at).started_at));
+    runs.order_by_key(|&at| Reverse(proposer.session(at).started_at));
     let why = match kept {
         0 => "no run of its job is to be kept".into(),
         1 => "not its job's last run".into(),

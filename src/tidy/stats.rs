@@ -12,7 +12,7 @@ use chrono::{Datelike, Days, Months, NaiveDate};
 
 pub use self::disk_use::{DiskUse, UseKind};
 pub use self::tables::StatsTable;
-use crate::session::{Action, Change, Environment, Key, Session};
+use crate::session::{Action, Change, Environment, Key, Order, Session};
 
 const LARGEST: usize = 10;
 /// The most bars of the activity chart.
@@ -109,13 +109,13 @@ impl Stats {
             root.map(|root| environment.abbreviate(root)).unwrap_or_default()
         };
         let mut by_day = by(&|session| session.last_active.local().date_naive().to_string());
-        by_day.sort_by(|a, b| b.name.cmp(&a.name));
+        by_day.order_by(|a, b| b.name.cmp(&a.name));
         let actions: HashSet<(&Key, &Action)> =
             proposed.iter().map(|c| (&c.key, &c.action)).collect();
         let fated =
             |action| Totals::of(sessions.iter().filter(|s| actions.contains(&(&s.key, &action))));
         let mut largest: Vec<_> = sessions.iter().filter(|session| bytes(session) > 0).collect();
-        largest.sort_by_key(|session| Reverse(bytes(session)));
+        largest.order_by_key(|session| Reverse(bytes(session)));
         let (period, activity) = activity(sessions, environment.now().local().date_naive());
         Self {
             total: Totals::of(sessions),
@@ -153,7 +153,7 @@ fn groups(
         groups.entry(name(session)).or_insert_with_key(new).totals.add(session);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by(|a, b| (b.totals.bytes, &a.name).cmp(&(a.totals.bytes, &b.name)));
+    groups.order_by(|a, b| (b.totals.bytes, &a.name).cmp(&(a.totals.bytes, &b.name)));
     groups
 }
 

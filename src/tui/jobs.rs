@@ -57,6 +57,8 @@ pub struct Step {
 
 pub type Reply = Box<dyn FnOnce(&mut App) + Send>;
 
+type Work = Box<dyn FnOnce(&Library, &Progress) -> Reply + Send>;
+
 pub struct Done {
     pub lane: Lane,
     number: u64,
@@ -66,7 +68,9 @@ pub struct Done {
 struct Job {
     number: u64,
     progress: Progress,
-    work: Box<dyn FnOnce(&Progress) -> Reply + Send>,
+    /// The one in use when it was asked for. The user may switch profile before it runs.
+    library: Arc<Library>,
+    work: Work,
 }
 
 #[derive(Default)]
@@ -96,6 +100,14 @@ impl Jobs {
         work: impl FnOnce(&Library, &Progress) -> T + Send + 'static,
         then: impl FnOnce(&mut App, T) + Send + 'static,
     ) {
+        let work = move |library: &Library, progress: &Progress| -> Reply {
+            let result = work(library, progress);
+            Box::new(move |app| then(app, result))
+        };
+        self.enqueue(lane, Box::new(work));
+    }
+
+    fn enqueue(&mut self, lane: Lane, work: Work) {
         match lane {
             Lane::Change => {}
             // The running job's work still counts; one more after it catches up.
@@ -104,17 +116,10 @@ impl Jobs {
             }
             _ => self.cancel(lane),
         }
-        let (library, progress) = (Arc::clone(&self.library), self.progress(lane));
+        let (library, progress) = (self.library.clone(), self.progress(lane));
         let queue = self.queue(lane);
         queue.newest += 1;
-        queue.waiting.push_back(Job {
-            number: queue.newest,
-            progress,
-            work: Box::new(move |progress| {
-                let result = work(&library, progress);
-                Box::new(move |app| then(app, result))
-            }),
-        });
+        queue.waiting.push_back(Job { number: queue.newest, progress, library, work });
         self.start_next(lane);
     }
 
@@ -186,13 +191,13 @@ impl Jobs {
         let events = self.events.clone();
         let queue = self.queue(lane);
         if queue.running.is_none()
-            && let Some(Job { number, progress, work }) = queue.waiting.pop_front()
+            && let Some(Job { number, progress, library, work }) = queue.waiting.pop_front()
         {
             let handle = progress.clone();
             let thread = thread::spawn(move || {
                 let reply = match lane == Lane::Change {
-                    true => panics::shield(&progress, || work(&progress)),
-                    false => work(&progress),
+                    true => panics::shield(&progress, || work(&library, &progress)),
+                    false => work(&library, &progress),
                 };
                 let _ = events.send(Event::Done(Done { lane, number, reply }));
             });

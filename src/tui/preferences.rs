@@ -7,7 +7,7 @@ use super::app::Field;
 use super::keys::{self, Binding, Command, Keymap, Scope};
 use super::theme;
 use crate::library::Sort;
-use crate::session::{Environment, Error, Result, Setting};
+use crate::session::{Environment, Error, Order, Result, Setting};
 
 /// Without a key for each of these, the user could be trapped on a screen.
 const ESSENTIAL: [Command; 6] = [
@@ -130,7 +130,7 @@ fn keymap(environment: &Environment) -> Result<Keymap> {
         }
     }
     // Of two lines that clash, the later is blamed.
-    changed.sort_unstable();
+    changed.order();
     for &(line, at) in changed.iter().rev() {
         let binding = &keymap.bindings[at];
         for (other_at, other) in keymap.bindings.iter().enumerate().filter(|(it, _)| *it != at) {

@@ -98,19 +98,31 @@ impl Index {
         work: impl FnOnce(&Tables<'_>) -> Result<T>,
     ) -> Result<T> {
         let mut slot = self.connection.lock();
-        let done = slot.take().map_or_else(|| self.open(), Ok).and_then(|connection| {
-            let transaction = slot.insert(connection).transaction_with_behavior(behavior)?;
+        let done = self.begin(&mut slot, behavior).and_then(|transaction| {
             let done = work(&Tables(&transaction))?;
-            Ok(transaction.commit().map(|()| done)?)
+            transaction.commit()?;
+            Ok(done)
         });
-        done.or_else(|error| {
-            if error.kind != ErrorKind::Damaged {
-                return Err(error);
-            }
-            *slot = None;
-            disk::remove(&self.path)?;
-            Err(Error::failed("the vault's index was damaged, and has been thrown away")
-                .hint("try again"))
+        done.map_err(|error| self.discard_if_damaged(&mut slot, error))
+    }
+
+    fn begin<'a>(
+        &self,
+        slot: &'a mut Option<Connection>,
+        behavior: TransactionBehavior,
+    ) -> Result<rusqlite::Transaction<'a>> {
+        let connection = slot.take().map_or_else(|| self.open(), Ok)?;
+        Ok(slot.insert(connection).transaction_with_behavior(behavior)?)
+    }
+
+    fn discard_if_damaged(&self, slot: &mut Option<Connection>, error: Error) -> Error {
+        if error.kind != ErrorKind::Damaged {
+            return error;
+        }
+        *slot = None;
+        disk::remove(&self.path).err().unwrap_or_else(|| {
+            Error::failed("the vault's index was damaged, and has been thrown away")
+                .hint("try again")
         })
     }
 

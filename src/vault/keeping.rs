@@ -12,7 +12,7 @@ use super::index::Indexed;
 use super::lineages::{Head, Hidden, hashes_of, state_of};
 use super::looking::Changes;
 use super::packing::Packer;
-use crate::session::{Depth, Error, Lineage, Progress, Result, Session};
+use crate::session::{Depth, Error, Lineage, Order, Progress, Result, Session};
 use crate::store::{Reader, Store};
 use crate::threads;
 
@@ -89,7 +89,7 @@ impl Opened<'_> {
         let outcomes = threads::up_to(sessions.len().div_ceil(SESSIONS_A_THREAD), work);
         let mut outcomes: Vec<_> =
             outcomes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        outcomes.sort_by_key(|(at, ..)| *at);
+        outcomes.order_by_key(|(at, ..)| *at);
         let (kept, lines): (Vec<_>, Vec<_>) = outcomes.into_iter().map(|it| (it.1, it.2)).unzip();
         self.log(batch, lines.into_iter().flatten())?;
         Ok(kept)

@@ -10,7 +10,8 @@ use super::format::{MachineId, WithdrawalState};
 use super::index::Indexed;
 use crate::journal::Texts;
 use crate::session::{
-    Depth, Dropped, Error, Fingerprint, Key, Lineage, Result, Session, Time, Transcript, Withdrawn,
+    Depth, Dropped, Error, Fingerprint, Key, Lineage, Order, Result, Session, Time, Transcript,
+    Withdrawn,
 };
 
 /// Enough of a transcript to tell whether another has all of it.
@@ -77,7 +78,7 @@ pub fn heads(copies: impl IntoIterator<Item = Indexed>) -> Vec<Head> {
         Some(Head { is_behind: !copy.is_whole || copy.copy.number < newest, copy })
     };
     let mut heads: Vec<Head> = lineages.into_values().filter_map(head).collect();
-    heads.sort_by_key(|head| std::cmp::Reverse(head.copy.copy.number));
+    heads.order_by_key(|head| std::cmp::Reverse(head.copy.copy.number));
     heads
 }
 

@@ -8,8 +8,8 @@ use super::Opened;
 use super::index::Indexed;
 use super::lineages::{Head, Hidden, TextHashes, state_of};
 use crate::session::{
-    Fingerprint, FolderMap, Key, Lineage, Result, Session, SessionId, StoreId, Vaulted, format,
-    text,
+    Fingerprint, FolderMap, Key, Lineage, Order, Result, Session, SessionId, StoreId, Vaulted,
+    format, text,
 };
 
 /// How many sessions a warning names.
@@ -103,7 +103,7 @@ impl Opened<'_> {
     ) -> Result<Vec<Session>> {
         let copies = heads.into_iter().map(|head| head.copy).filter(|it| it.is_whole);
         let (local, mut others): (Vec<_>, Vec<_>) = copies.partition(|it| self.is_local(it));
-        others.sort_by_key(|it| std::cmp::Reverse((it.copy.last_active, it.copy.bytes)));
+        others.order_by_key(|it| std::cmp::Reverse((it.copy.last_active, it.copy.bytes)));
         // A sync has compared this machine's copies with each other, attachments and all.
         let mut kept = local;
         // The session's own copy is the latest, even if that has been withdrawn.

@@ -12,8 +12,8 @@ use super::unpacking::{read_database, stays_inside};
 use super::{Kept, Opened, Vault};
 use crate::disk;
 use crate::session::{
-    Change, Error, FromVault, Key, Lineage, Progress, Result, Session, SessionId, Transcript,
-    Withdrawn,
+    Change, Error, FromVault, Key, Lineage, Order, Progress, Result, Session, SessionId,
+    Transcript, Withdrawn,
 };
 use crate::store::capture::{Capture, CapturedFile, Content};
 use crate::store::{Refusal, Saved, Store};
@@ -165,7 +165,7 @@ impl Opened<'_> {
         // The copy that an offload made need not be the first that is listed.
         let mut heads = self.heads_of(key, &*self.hidden()?)?;
         heads.retain(|head| head.copy.is_whole);
-        heads.sort_by_key(|Head { copy: it, .. }| {
+        heads.order_by_key(|Head { copy: it, .. }| {
             (Some(it.copy.last_active) != from.last_active, !self.is_local(it))
         });
         heads.into_iter().next().map(|head| head.copy).ok_or_else(not_in_vault)

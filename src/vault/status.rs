@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::Vault;
 use super::lineages::{Head, heads};
 use super::membership::usual_folder;
-use crate::session::{Error, Result, Session, Time, text};
+use crate::session::{Error, Order, Result, Session, Time, text};
 
 pub struct Status {
     pub is_on: bool,
@@ -78,7 +78,7 @@ impl Vault {
         }
         status.bytes = files.keys().map(|file| file.bytes).sum();
         status.machines = machines.into_values().collect();
-        status.machines.sort_by_key(|machine| (!machine.is_this, machine.name.clone()));
+        status.machines.order_by_key(|machine| (!machine.is_this, machine.name.clone()));
         (status.is_on, status.machine) =
             (vault.membership.is_on, Some(vault.membership.name.clone()));
         Ok(Status { folder: vault.folder.0, ..status })

@@ -13,7 +13,7 @@ use super::lineages::{Hidden, hashes_of, heads, state_of};
 use super::looking::Changes;
 use super::unpacking::clear_scratch;
 use super::{Vault, Verification};
-use crate::session::{Depth, Key, Lineage, Progress, Result, Session, StoreId, text};
+use crate::session::{Depth, Key, Lineage, Order, Progress, Result, Session, StoreId, text};
 use crate::store::Store;
 
 impl Vault {
@@ -54,7 +54,7 @@ impl Vault {
         vault.look(Changes::ByAnyone)?;
         let copies = lineages.iter().map(|it| self.index.read(|tables| tables.copies_in(it)));
         let mut copies = copies.collect::<Result<Vec<_>>>()?.concat();
-        copies.sort_by_key(|it| it.copy.last_active);
+        copies.order_by_key(|it| it.copy.last_active);
         vault.log(Batch::new(&vault)?, copies.iter().map(erasure))?;
         vault.tidy()
     }

@@ -13,7 +13,7 @@ use super::chunks::{Chunks, incomplete};
 use super::format::{DatabaseEntry, FileEntry, FileKindEntry, rows};
 use super::index::Indexed;
 use crate::disk;
-use crate::session::{DAY, Environment, Error, Result, text};
+use crate::session::{DAY, Environment, Error, Order, Result, text};
 use crate::store::Unpacked;
 use crate::store::capture::{CapturedDatabase, Table};
 
@@ -65,7 +65,7 @@ impl Opened<'_> {
         }
         // Links come last, so that nothing is written through one. Filling a folder sets its time.
         let mut files: Vec<&FileEntry> = manifest.files.iter().rev().collect();
-        files.sort_by_key(|file| match file.kind {
+        files.order_by_key(|file| match file.kind {
             FileKindEntry::File { .. } => 0,
             FileKindEntry::Link { .. } => 1,
             FileKindEntry::Folder => 2,

@@ -10,7 +10,7 @@ use super::lineages::heads;
 use super::looking::Changes;
 use crate::disk;
 use crate::journal::Step;
-use crate::session::{Error, Key, Progress, Result, text};
+use crate::session::{Error, Key, Order, Progress, Result, text};
 
 #[derive(Default)]
 pub struct Verification {
@@ -49,7 +49,7 @@ impl Opened<'_> {
         self.look(Changes::ByAnyone)?;
         let known = self.index.read(|tables| tables.files())?;
         let (mut files, mut found) = (Vec::from_iter(known.keys()), Verification::default());
-        files.sort();
+        files.order();
         for (done, &file) in files.iter().enumerate() {
             progress.report("checking", done, files.len());
             if progress.is_cancelled() {

@@ -37,13 +37,7 @@ impl Tool for Park {
         let caller = || Library::agents().find(|agent| client.starts_with(agent)).map(Into::into);
         let agent = agent.or_else(caller);
         let park = create::Park { title, agent, model, provider, unverified, acknowledge: false };
-        let made =
-            create::park(&call.library, &park, &call.author, &call.progress).map_err(|error| {
-                Error {
-                    hint: error.hint.map(|hint| hint.replace("add --no-verify", "set `no_verify`")),
-                    ..error
-                }
-            })?;
+        let made = create::park(&call.library, &park, &call.author, &call.progress)?;
         let (id, model) = (&made.session.id, made.session.model.as_deref().unwrap_or("default"));
         let status = format!("SESSION_ID={id} MODEL={model} STATUS=parked");
         let mut answer = report(call, made)?;

@@ -59,18 +59,21 @@ const fn entry<T: Tool>() -> ToolHandler {
     }
 }
 
-/// In the plainest form of JSON Schema, as model providers refuse various parts of the rest.
 fn describe<T: Tool>() -> model::Tool {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    let schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let schema = T::json_schema(&mut settings.into_generator()).to_value();
+    plainly(T::NAME, T::READS_ONLY, &schema)
+}
+
+/// In the plainest form of JSON Schema, as model providers refuse various parts of the rest.
+fn plainly(name: &'static str, reads_only: bool, schema: &Value) -> model::Tool {
     let description = text::one_line(schema["description"].as_str().unwrap_or_default());
     let mut plain = JsonObject::from_iter([("type".into(), "object".into())]);
     let arguments = schema["properties"].as_object().into_iter().flatten();
     plain.insert("properties".into(), arguments.map(|(name, one)| (name, simple(one))).collect());
     plain.extend(schema.get("required").map(|required| ("required".into(), required.clone())));
-    let hints =
-        ToolAnnotations::new().read_only(T::READS_ONLY).destructive(false).open_world(false);
-    model::Tool::new(T::NAME, description, plain).annotate(hints)
+    let hints = ToolAnnotations::new().read_only(reads_only).destructive(false).open_world(false);
+    model::Tool::new(name, description, plain).annotate(hints)
 }
 
 fn simple(schema: &Value) -> Value {
@@ -94,22 +97,33 @@ fn parse<T: Tool>(mut given: JsonObject) -> Result<T> {
     // Models fill what they do not need with null or nothing.
     given.retain(|name, value| !value.is_null() && (value != "" || name == "query"));
     let attempt = |given: JsonObject| T::deserialize(given).map_err(|cause| cause.to_string());
-    attempt(given.clone()).map_err(|cause| {
-        let is_at_fault = |(name, value): &(&String, &Value)| {
-            let alone = JsonObject::from_iter([((*name).clone(), (*value).clone())]);
-            !cause.starts_with("missing") && attempt(alone).is_err_and(|own| own == cause)
-        };
-        let which = given.iter().find(is_at_fault).map(|(name, _)| text::quoted(name));
-        let schema = describe::<T>().input_schema;
-        let known = schema["properties"].as_object().into_iter().flatten();
-        let known: Vec<_> = known
-            .map(|(name, one)| format!("{name} ({})", one["type"].as_str().unwrap_or_default()))
-            .collect();
-        let which = which.map_or("arguments".into(), |name| format!("argument {name}"));
-        let or_empty = if cause.starts_with("missing") { ", or it is empty" } else { "" };
-        Error::usage(format!("bad {which}: {}{or_empty}", text::excerpt(&cause, 300)))
-            .hint(format!("{} takes {}", T::NAME, known.join(", ")))
-    })
+    attempt(given.clone())
+        .map_err(|cause| bad_arguments(&describe::<T>(), &given, &cause, &|it| attempt(it).err()))
+}
+
+/// Names the argument that gives the same `cause` when it is tried alone.
+fn bad_arguments(
+    tool: &model::Tool,
+    given: &JsonObject,
+    cause: &str,
+    fault_of: &dyn Fn(JsonObject) -> Option<String>,
+) -> Error {
+    let is_at_fault = |(name, value): &(&String, &Value)| {
+        let alone = JsonObject::from_iter([((*name).clone(), (*value).clone())]);
+        !cause.starts_with("missing") && fault_of(alone).is_some_and(|own| own == cause)
+    };
+    let which = given.iter().find(is_at_fault).map(|(name, _)| text::quoted(name));
+    let known = tool.input_schema["properties"].as_object().into_iter().flatten();
+    let known: Vec<_> = known
+        .map(|(name, one)| format!("{name} ({})", one["type"].as_str().unwrap_or_default()))
+        .collect();
+    let which = which.map_or("arguments".into(), |name| format!("argument {name}"));
+    let or_empty = if cause.starts_with("missing") { ", or it is empty" } else { "" };
+    Error::usage(format!("bad {which}: {}{or_empty}", text::excerpt(cause, 300))).hint(format!(
+        "{} takes {}",
+        tool.name,
+        known.join(", ")
+    ))
 }
 
 /// The value that goes by this name.

@@ -9,7 +9,7 @@ use super::page::{self, Entries};
 use super::volume::{ChunkId, NEAR, Span};
 use super::volumes::{self, VolumeId};
 use crate::catalog::{Catalog, SessionNumber};
-use crate::session::Result;
+use crate::session::{Order, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Field {
@@ -66,7 +66,7 @@ impl Catalog {
     pub fn may_have_words(&self, words: &[String]) -> Result<Vec<bool>> {
         let mut found = vec![false; words.len()];
         let mut order: Vec<usize> = (0..words.len()).collect();
-        order.sort_by_key(|&at| &words[at]);
+        order.order_by_key(|&at| &words[at]);
         self.read(|connection| {
             let sql = "SELECT last, body FROM pages WHERE volume = ? AND last >= ? ORDER BY last";
             let mut select = connection.prepare_cached(sql)?;

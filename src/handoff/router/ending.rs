@@ -4,7 +4,7 @@ use super::documents::{self, Plan};
 use super::quoting::{self, Said, brief};
 use super::turns::Turn;
 use super::{Entry, Section, Weight, cite, exchanges};
-use crate::session::{CallStatus, Fact, ToolCall, ToolKind, prose, text};
+use crate::session::{CallStatus, Fact, Order, ToolCall, ToolKind, prose, text};
 
 /// In columns.
 const STOP: usize = 500;
@@ -58,7 +58,7 @@ pub fn stop(turns: &[Turn<'_>], task: Option<usize>) -> Option<String> {
         let quoted = Some(quoting::reply(reply.text, STOP)).filter(|it| !it.is_empty());
         lines.extend(quoted.map(|it| (reply.number, format!("{label}{when}: “{it}”"))));
     }
-    lines.sort();
+    lines.order();
     let lines = lines.into_iter().map(|(number, line)| format!("{line} {}\n", cite(number)));
     Some(lines.chain([stopped]).collect())
 }

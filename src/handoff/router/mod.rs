@@ -24,7 +24,7 @@ use self::paths::Paths;
 use self::turns::Turn;
 use self::workspace::Files;
 use super::export::{self, Export};
-use crate::session::{Environment, prose, secrets, text};
+use crate::session::{Environment, Order, prose, secrets, text};
 
 /// In columns.
 const TASK: usize = 800;
@@ -210,7 +210,7 @@ impl Router {
     /// before, so that no section crowds out the others.
     fn fit(&mut self, found: Vec<Entry>, room: usize, paths: &Paths<'_>) {
         let mut found: Vec<_> = found.into_iter().enumerate().collect();
-        found.sort_by_key(|(_, entry)| Reverse((entry.weight, entry.number)));
+        found.order_by_key(|(_, entry)| Reverse((entry.weight, entry.number)));
         let mut seen = HashSet::new();
         found.retain(|(_, entry)| seen.insert(entry.text.to_lowercase()));
         let mut ranks = [0; Section::ALL.len()];
@@ -220,7 +220,7 @@ impl Router {
             (entry.weight as usize * 1000 / (5 + *rank), place, entry)
         };
         let mut found: Vec<_> = found.into_iter().map(weigh).collect();
-        found.sort_by_key(|(weight, ..)| Reverse(*weight));
+        found.order_by_key(|(weight, ..)| Reverse(*weight));
 
         let mut room = room.saturating_sub(self.render(None).len() + page::LATE_LINES);
         let mut kept = Vec::new();
@@ -238,7 +238,7 @@ impl Router {
                 None => self.left_out.push(entry.section),
             }
         }
-        kept.sort_by_key(|(place, entry)| (entry.number, *place));
+        kept.order_by_key(|(place, entry)| (entry.number, *place));
         self.entries = kept.into_iter().map(|(_, entry)| entry).collect();
     }
 

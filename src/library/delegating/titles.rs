@@ -12,7 +12,7 @@ use crate::library::tidying::Tidied;
 use crate::library::{Library, Purpose, Selection, Selector};
 use crate::session::label::twins;
 use crate::session::{
-    Action, Author, Change, Depth, Error, Key, Kind, Progress, Result, Session, format,
+    Action, Author, Change, Depth, Error, Key, Kind, Order, Progress, Result, Session, format,
 };
 use crate::store::Agent;
 use crate::tidy::{TakenTitles, lacks_title};
@@ -63,7 +63,7 @@ impl Library {
                 && !claimed.contains(&session.key)
                 && self.planner().vet(Change::new(session, rename)).is_ok()
         });
-        sessions.sort_by_key(|session| Reverse(session.last_active));
+        sessions.order_by_key(|session| Reverse(session.last_active));
         let left = sessions.len().saturating_sub(MOST_SESSIONS);
         sessions.truncate(MOST_SESSIONS);
         let mut digests = Vec::new();

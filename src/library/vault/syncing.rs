@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::catalog::Version;
 use crate::library::{Library, Query, Sort};
-use crate::session::{Error, Fingerprint, Key, Progress, Result, Session};
+use crate::session::{Error, Fingerprint, Key, Order, Progress, Result, Session};
 use crate::store::Store;
 
 /// Between two batches, so that a commit which waits for the lock gets it.
@@ -41,7 +41,7 @@ impl LeftOut<'_> {
 
     fn fingerprint(&self) -> Fingerprint {
         let mut keys: Vec<_> = self.matches.iter().map(Key::to_string).collect();
-        keys.sort();
+        keys.order();
         Fingerprint::of(&(self.folders, keys))
     }
 }
@@ -82,7 +82,7 @@ impl Library {
             let stored = listing.sessions.iter().map(|it| &**it).filter(|it| it.vaulted.is_none());
             let (left_out, mut wanted): (Vec<_>, Vec<_>) = stored.partition(|it| is_excluded(it));
             // Those that their agent will sweep first come first.
-            wanted.sort_by_key(|session| (session.expires_at.is_none(), session.expires_at));
+            wanted.order_by_key(|session| (session.expires_at.is_none(), session.expires_at));
             let failures = synced.failures.len();
             self.keep_all(*store, &wanted, (progress, done, total), &mut synced)?;
             self.take_out(*store, left_out, &mut synced)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{KEEP, PlanText, Problem, Saved, Subject, VERBS, verb};
-use crate::session::{Action, Author, Change, Error, ErrorKind, Key, Result, Session, text};
+use crate::session::{Action, Author, Change, Error, ErrorKind, Key, Order, Result, Session, text};
 
 /// A shorter start of an id may be a word of a title whose id was deleted.
 const SHORTEST_START: usize = 8;
@@ -63,7 +63,7 @@ impl PlanText {
         }
         let unwanted = self.rows.iter().enumerate().filter(|(at, _)| !kept.contains(at));
         edits.unwanted = unwanted.map(|(_, row)| row).collect();
-        edits.wanted.sort_by_key(Wanted::turn);
+        edits.wanted.order_by_key(Wanted::turn);
         edits
     }
 
@@ -131,7 +131,7 @@ impl<'a> Reading<'a, '_> {
                 Err(error) => edits.problems.push(Problem { line: line.at, error }),
             }
         }
-        wanted.sort_by_key(Wanted::turn);
+        wanted.order_by_key(Wanted::turn);
         let mut standing: Vec<Action> =
             kept.iter().map(|&at| self.plan[at].action.clone()).collect();
         for wish in wanted {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Redactor, credentials, masking};
-use crate::session::{Fact, Result, Transcript};
+use crate::session::{Fact, Order, Result, Transcript};
 
 /// A title or a line without its credentials. Call it before the text is cut short.
 pub fn hidden(text: &str) -> Cow<'_, str> {
@@ -28,7 +28,7 @@ pub fn in_transcript(transcript: &Transcript) -> Vec<String> {
     all.extend(
         nested.chain(transcript.branches.iter().map(|it| &it.transcript)).flat_map(in_transcript),
     );
-    all.sort_unstable();
+    all.order();
     all.dedup();
     all
 }

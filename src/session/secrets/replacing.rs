@@ -8,7 +8,7 @@ use aho_corasick::AhoCorasick;
 
 use super::MASK;
 use super::cursor::starts_word;
-use crate::session::{Error, Result};
+use crate::session::{Error, Order, Result};
 
 /// A shorter text could be part of anything.
 pub const SHORTEST_TEXT: usize = 8;
@@ -51,7 +51,7 @@ impl Redactor {
             let spellings = self.spellings[anchor.pattern()].iter();
             found.extend(spellings.filter_map(|it| spelt_at(bytes, anchor.start(), it)));
         }
-        found.sort_by_key(|range| range.start);
+        found.order_by_key(|range| range.start);
         found
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rusqlite::Connection;
 
 use super::{CapturedDatabase, Role, schema};
-use crate::session::Result;
+use crate::session::{Order, Result};
 use crate::store::rows::{self, Reference, Shape, Table, Value};
 
 /// What has been learned of one connection's tables.
@@ -100,20 +100,25 @@ impl Tables {
                 self.common.get_or_init(|| common)
             }
         };
-        let mut merged: Vec<Table> = Vec::new();
-        for table in seeds.iter().cloned().chain(tables).filter(|it| !it.rows.is_empty()) {
-            match merged.iter_mut().find(|it| it.name == table.name) {
-                Some(same) => same.rows.extend(table.rows),
-                None => merged.push(table),
-            }
-        }
-        let with_role = |mut table: Table| {
-            table.rows.sort_by_key(|row| row.rowid);
-            table.rows.dedup_by(|a, b| a.rowid.is_some() && a.rowid == b.rowid);
-            let is_said = said.contains(&table.name.as_str());
-            (if is_said { Role::Conversation } else { Role::State }, table)
-        };
-        let tables = merged.into_iter().map(with_role).collect();
+        let tables = merge(seeds, tables, said);
         Ok(CapturedDatabase { path: path.into(), schema: schema.clone(), tables })
     }
+}
+
+/// One table of each name, with its role. `said` names those that hold the conversation.
+fn merge(seeds: &[Table], tables: Vec<Table>, said: &[&str]) -> Vec<(Role, Table)> {
+    let mut merged: Vec<Table> = Vec::new();
+    for table in seeds.iter().cloned().chain(tables).filter(|it| !it.rows.is_empty()) {
+        match merged.iter_mut().find(|it| it.name == table.name) {
+            Some(same) => same.rows.extend(table.rows),
+            None => merged.push(table),
+        }
+    }
+    let with_role = |mut table: Table| {
+        table.rows.order_by_key(|row| row.rowid);
+        table.rows.dedup_by(|a, b| a.rowid.is_some() && a.rowid == b.rowid);
+        let is_said = said.contains(&table.name.as_str());
+        (if is_said { Role::Conversation } else { Role::State }, table)
+    };
+    merged.into_iter().map(with_role).collect()
 }

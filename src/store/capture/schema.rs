@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use crate::session::Result;
+use crate::session::{Order, Result};
 use crate::store::rows;
 
 /// The table in which a built database has its whole schema, of which it uses only a part.
@@ -64,6 +64,6 @@ pub fn read(connection: &Connection) -> Result<Vec<String>> {
     let mut schema: Vec<String> =
         statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
     schema.retain(|sql| Kind::of(sql).is_some());
-    schema.sort_by_key(|sql| Kind::of(sql));
+    schema.order_by_key(|sql| Kind::of(sql));
     Ok(schema)
 }

@@ -22,6 +22,7 @@ struct Ending {
     id: SessionId,
     title: Option<String>,
     cwd: Option<String>,
+    branch: Option<String>,
     timestamp: String,
     /// What each adds to the fields that all tree records have.
     turns: Vec<Value>,
@@ -37,6 +38,7 @@ pub fn draft(
         id: change.key.id.clone(),
         title: change.title.clone(),
         cwd: cwd.map(|cwd| cwd.display().to_string()),
+        branch: None,
         timestamp: root.environment.now().rfc3339(),
         // The model never sees this. It dates the session, and makes it resumable.
         turns: vec![json!({
@@ -59,7 +61,8 @@ pub fn draft(
         Creation::Carry(history) => {
             let cwd = history.folder(&root.environment);
             let turns = history.messages_for(typed::is_mistaken).map(|it| turn(&it)).collect();
-            let ending = Ending { turns, ..ending(Some(cwd), String::new()) };
+            let branch = history.branch.clone();
+            let ending = Ending { turns, branch, ..ending(Some(cwd), String::new()) };
             Ok(Draft {
                 path: locator::file_in(&project_of(&cwd.to_string_lossy()), &ending.id),
                 notes: Vec::new(),
@@ -198,6 +201,9 @@ impl Ending {
                 "timestamp": self.timestamp, "userType": "external", "entrypoint": "cli",
                 "cwd": self.cwd, "sessionId": self.id,
             });
+            if let Some(branch) = &self.branch {
+                record["gitBranch"] = json!(branch);
+            }
             for (name, value) in turn.as_object().into_iter().flatten() {
                 record[name] = value.clone();
             }

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::PROJECTS;
 use crate::session::{Error, Fingerprint, Result, SessionId, Time};
 use crate::store::files::{self, FileState, Keep, Root};
+use crate::threads;
 
 /// How far into an old sub-agent's file its owner is named, at most.
 const OWNER_BYTES: u64 = 4 * 1024 * 1024;
@@ -67,7 +68,7 @@ impl Inventory {
                 found.map(|found| found.into_par_iter().with_min_len(LOT).partition_map(sift));
             (name, sifted, odd)
         };
-        let looks: Vec<_> = root.subfolders(PROJECTS)?.into_par_iter().map(look).collect();
+        let looks = threads::map(root.subfolders(PROJECTS)?, 1, look);
         let (mut inventory, mut recognised) = (Self::default(), Vec::new());
         for (name, sifted, odd) in looks {
             inventory.failures.extend(odd.failures);

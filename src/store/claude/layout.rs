@@ -11,7 +11,7 @@ use super::inventory::earlier_transcript_of;
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, creation, locator};
 use crate::disk;
-use crate::session::{Change, Depth, Relocation, Result, Session, SessionId, Transcript};
+use crate::session::{Change, Depth, Order, Relocation, Result, Session, SessionId, Transcript};
 use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Moving, Root, State};
 use crate::store::operation::{Creation, Flag};
 use crate::store::rewriting::Rewrite;
@@ -37,7 +37,7 @@ impl<'a> Files<'a> {
             let found = files::entries(&self.root.path.join(folder)).unwrap_or_default();
             let mut names: Vec<String> = found.into_iter().map(|(name, _)| name).collect();
             names.retain(|name| kind(name));
-            names.sort();
+            names.order();
             names
         });
         names[names.partition_point(|name| name.as_str() < id.as_str())..]

@@ -15,7 +15,8 @@ use super::locator::{file_in, file_of, projects_of};
 use super::sweep::Sweep;
 use super::{HISTORY, PROJECTS, parts, record};
 use crate::session::{
-    Depth, Error, ErrorKind, Fingerprint, Key, Result, Session, SessionId, TitleOrigin, Transcript,
+    Depth, Error, ErrorKind, Fingerprint, Key, Order, Result, Session, SessionId, TitleOrigin,
+    Transcript,
 };
 use crate::store::capture::Capture;
 use crate::store::files::{
@@ -74,7 +75,7 @@ impl<'a> Setting<'a> {
         known: Option<&Session>,
     ) -> Result<Vec<Session>> {
         let newness = |place: &Place| (place.state.modified, place.state.bytes);
-        places.sort_by(|a, b| (newness(b), &a.project).cmp(&(newness(a), &b.project)));
+        places.order_by(|a, b| (newness(b), &a.project).cmp(&(newness(a), &b.project)));
         let paths: Vec<_> = places.iter().map(|place| file_in(&place.project, id)).collect();
         let read = |at: usize| {
             transcript(&self.root.path.join(&paths[at]), &places[at].neighbours, Depth::Everything)
@@ -247,7 +248,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
     };
     scan.warnings.extend(strays.iter().filter_map(|path| files::stray(path, is_said)));
     scan.warnings.extend(files::passed_over(&root.path.join("settings.json")));
-    scan.warnings.sort();
+    scan.warnings.order();
     Ok(scan)
 }
 

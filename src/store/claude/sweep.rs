@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::facts::Facts;
-use crate::session::{DAY, Time, format};
+use crate::session::{DAY, Order, Time, format};
 use crate::store::files::{self, Root};
 use crate::store::{Access, Finding};
 
@@ -32,7 +32,7 @@ fn managed_files(root: &Root) -> Vec<PathBuf> {
     let folder = Path::new(folder.unwrap_or(MANAGED_FOLDER));
     let mut parts = files::entries(&folder.join("managed-settings.d")).unwrap_or_default();
     parts.retain(|(name, _)| name.ends_with(".json") && !name.starts_with('.'));
-    parts.sort_by(|a, b| b.0.cmp(&a.0));
+    parts.order_by(|a, b| b.0.cmp(&a.0));
     let mut paths = vec![root.path.join("remote-settings.json")];
     paths.extend(parts.into_iter().map(|(_, entry)| entry.path()));
     paths.push(folder.join("managed-settings.json"));

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use super::tree::{NodeKind, Tree};
 use crate::session::{
-    Branch, Depth, Dropped, Fingerprint, Message, Result, SubAgent, ToolCall, ToolKind, Transcript,
+    Branch, Depth, Dropped, Fingerprint, Message, Order, Result, SubAgent, ToolCall, ToolKind,
+    Transcript,
 };
 use crate::store::files::{self, Keep, Next, Reading, SubAgentFile};
 use crate::store::tools;
@@ -123,7 +124,7 @@ fn path_of(tree: &Tree) -> (Vec<usize>, bool) {
         reply_ranks.extend(node.reply.zip(ranks[at]));
     }
     let mut path: Vec<usize> = (0..ranks.len()).filter(|&at| ranks[at].is_some()).collect();
-    path.sort_by_key(|&at| (ranks[at], !on_chain[at]));
+    path.order_by_key(|&at| (ranks[at], !on_chain[at]));
     (path, has_gap)
 }
 
@@ -165,7 +166,7 @@ pub fn assemble(tree: &mut Tree, reading: &Reading, depth: Depth) -> (Transcript
         let position = after.and_then(|at| counts[at]).unwrap_or(whole.messages.len());
         add_branch(&mut whole, position, Transcript { messages, ..Transcript::default() });
     }
-    whole.branches.sort_by_key(|branch| branch.position);
+    whole.branches.order_by_key(|branch| branch.position);
     (whole, places)
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::outcome::Outcome;
 use super::record::{Record, parse, parts};
 use crate::session::text::strings_in;
-use crate::session::{CallStatus, Depth, Fact, Time, ToolCall, ToolKind, Transcript};
+use crate::session::{CallStatus, Depth, Fact, Order, Time, ToolCall, ToolKind, Transcript};
 use crate::store::tools::{self, diff};
 
 /// How the id begins of a call that a script made. Only an event tells of such a call.
@@ -299,7 +299,7 @@ fn answers(questions: Vec<(String, String)>, reply: &Value) -> Vec<(String, Stri
             (at, (at.map(|at| questions[at].1.clone()).unwrap_or_default(), words.join("\n")))
         })
         .collect();
-    answers.sort_by_key(|(at, _)| *at);
+    answers.order_by_key(|(at, _)| *at);
     answers.into_iter().map(|(_, answer)| answer).collect()
 }
 

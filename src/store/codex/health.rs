@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::elsewhere::Elsewhere;
 use super::state::{StateDatabase, TABLES};
 use super::{ARCHIVE, Codex, SESSIONS, lines, rollout};
-use crate::session::{Error, Result, format};
+use crate::session::{Error, Order, Result, format};
 use crate::store::unknown::Unknown;
 use crate::store::{Access, Finding, files, sqlite};
 
@@ -41,7 +41,7 @@ fn format_findings(store: &Codex) -> Result<Vec<Finding>> {
         findings.push(plain(format!("{unlisted} with no row there, which Codex may not list")));
     }
     let mut elsewhere: Vec<_> = rows.values().map(|row| &row.path).collect();
-    elsewhere.sort();
+    elsewhere.order();
     let (copied, moved): (Vec<_>, Vec<_>) = elsewhere
         .into_iter()
         .filter_map(|path| Elsewhere::of(store, path))

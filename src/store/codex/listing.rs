@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::index::Index;
 use super::rollout::{self, Name, Rollout};
 use super::state::{self, Row, StateDatabase};
 use super::{ARCHIVE, Codex, SESSIONS, lines};
-use crate::session::{Fingerprint, Key, Repository, Result, Session, SessionId};
+use crate::session::{Fingerprint, Key, Order, Repository, Result, Session, SessionId};
 use crate::store::files::passed_over;
 use crate::store::{Scan, drift, reach, sqlite};
+use crate::threads;
 
 /// A session's files. It is kept in the session's locator.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ impl Family {
                 continue;
             }
             let named = if files.len() > 1 { lookup.named(&thread)? } else { None };
-            files.sort_by_cached_key(|Rollout { name, .. }| {
+            files.order_by_key(|Rollout { name, .. }| {
                 let is_named =
                     named.as_ref().is_some_and(|named| named.rollout() == name.rollout());
                 let newness =
@@ -55,7 +55,7 @@ impl Family {
                 (std::cmp::Reverse(newness), name.rank())
             });
             let mut children = lookup.children(&files)?;
-            children.sort_by(|a, b| b.cmp(a));
+            children.order_by(|a, b| b.cmp(a));
             waiting.extend(children);
             family.threads.push(files);
         }
@@ -158,7 +158,7 @@ impl Lookup for Everything<'_> {
 
 pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
     let (mut files, mut warnings) = read_all(store, known)?;
-    files.sort_by_key(|file| file.name.rank());
+    files.order_by_key(|file| file.name.rank());
     if warnings.is_empty() {
         warnings.extend(unread_writes(store, &files));
     }
@@ -196,7 +196,7 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
     }
     let session =
         |id: &SessionId| Family::gather(&all, id).ok()?.session(store, rows.get(id), &index);
-    let sessions = roots.par_iter().with_min_len(256).filter_map(session).collect();
+    let sessions = threads::map(&roots, 256, session).into_iter().flatten().collect();
     Ok(Scan { sessions, warnings, ..Scan::default() })
 }
 
@@ -213,8 +213,8 @@ fn unread_writes(store: &Codex, files: &[Rollout]) -> Option<String> {
 /// Opens only the files that have changed since `known` was listed.
 fn read_all(store: &Codex, known: &[Arc<Session>]) -> Result<(Vec<Rollout>, Vec<String>)> {
     let rollout::Walk { names, mut warnings, closed_folder } = rollout::walk(&store.home)?;
-    let families: Vec<Family> =
-        known.par_iter().with_min_len(256).filter_map(|session| Family::of(session)).collect();
+    let families = threads::map(known, 256, |session| Family::of(session));
+    let families = Vec::from_iter(families.into_iter().flatten());
     let known: HashMap<&Name, &Rollout> =
         families.iter().flat_map(Family::files).map(|file| (&file.name, file)).collect();
     let needs_model = state::newest(&store.databases, state::STATE).is_none();
@@ -226,7 +226,7 @@ fn read_all(store: &Codex, known: &[Arc<Session>]) -> Result<(Vec<Rollout>, Vec<
         }
     };
     let mut files = Vec::new();
-    let read: Vec<Result<_>> = names.par_iter().with_min_len(64).map(read).collect();
+    let read: Vec<Result<_>> = threads::map(&names, 64, read);
     // What cannot be read just now has not gone.
     for (name, read) in names.iter().zip(read) {
         match read {

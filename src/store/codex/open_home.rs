@@ -7,7 +7,6 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use rusqlite::Connection;
 
 use super::Codex;
@@ -16,8 +15,9 @@ use super::index::Index;
 use super::listing::{Family, Lookup};
 use super::rollout::{self, Meta, Name, Rollout};
 use super::state::{Row, StateDatabase};
-use crate::session::{DAY, Error, Result, SessionId, Time};
+use crate::session::{DAY, Error, Order, Result, SessionId, Time};
 use crate::store::sqlite;
+use crate::threads;
 
 pub struct OpenHome<'a> {
     pub store: &'a Codex,
@@ -94,7 +94,7 @@ impl<'a> OpenHome<'a> {
                 meta: OnceLock::new(),
             };
             let mut entries: Vec<RolloutFile> = walk.names.into_iter().map(entry).collect();
-            entries.sort_by_key(|entry| (entry.time, entry.name.rank()));
+            entries.order_by_key(|entry| (entry.time, entry.name.rank()));
             let mut by_id: HashMap<String, Vec<usize>> = HashMap::new();
             for (at, RolloutFile { name, .. }) in entries.iter().enumerate() {
                 by_id.entry(name.thread().into()).or_default().push(at);
@@ -134,7 +134,7 @@ impl<'a> OpenHome<'a> {
     pub fn dependents(&self, since: Time) -> Result<HashMap<&str, Vec<&Name>>> {
         self.require_all_folders()?;
         let (entries, store) = (self.begun(since, Time(i64::MAX))?, self.store);
-        let metas: Vec<_> = entries.par_iter().map(|entry| entry.meta(store)).collect();
+        let metas = threads::map(entries, 1, |entry| entry.meta(store));
         let mut dependents: HashMap<&str, Vec<&Name>> = HashMap::new();
         for (entry, meta) in entries.iter().zip(metas) {
             // A file that opens and cannot be decoded is of no use to Codex either.
@@ -175,12 +175,11 @@ impl Lookup for OpenHome<'_> {
         let from = files.iter().filter_map(|file| file.name.time()).min().unwrap_or_default();
         let to = files.iter().map(|file| file.last_active).max().unwrap_or_default();
         let (thread, store) = (files.first().map(|file| file.name.thread()), self.store);
-        let is_child = |entry: &&RolloutFile| {
+        let child = |entry: &RolloutFile| {
             let owner = entry.meta(store).ok().flatten().and_then(|meta| meta.owner.as_ref());
-            owner.map(SessionId::as_str) == thread
+            (owner.map(SessionId::as_str) == thread).then(|| entry.name.thread().into())
         };
-        let children = self.begun(from, to.max(from))?.par_iter().with_min_len(64).filter(is_child);
-        Ok(children.map(|entry| entry.name.thread().into()).collect())
+        Ok(threads::map(self.begun(from, to.max(from))?, 64, child).into_iter().flatten().collect())
     }
 
     fn rollout(&self, id: &str) -> Result<Option<(Name, Option<String>)>> {

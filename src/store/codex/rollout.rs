@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::lines::{self, Line};
 use super::tail::Tail;
 use super::{ARCHIVE, SESSIONS};
-use crate::session::{Error, Remote, Result, SessionId, Time};
+use crate::session::{Error, Order, Remote, Result, SessionId, Time};
 use crate::store::files::{self, FileState};
 use crate::store::files::{Keep, Next};
 use crate::store::reach;
+use crate::threads;
 
 const PREFIX: &str = "rollout-";
 const TIME: &str = "%Y-%m-%dT%H-%M-%S";
@@ -184,7 +184,7 @@ pub fn walk(home: &Path) -> Result<Walk> {
             }
         }
     }
-    walk.names.sort();
+    walk.names.order();
     Ok(walk)
 }
 
@@ -206,7 +206,7 @@ pub fn state(home: &Path, name: &Name) -> Result<Option<FileState>> {
 }
 
 pub fn states(home: &Path, names: &[Name]) -> Vec<Result<Option<FileState>>> {
-    names.par_iter().with_min_len(1024).map(|name| state(home, name)).collect()
+    threads::map(names, 1024, |name| state(home, name))
 }
 
 impl Rollout {

@@ -15,7 +15,7 @@ use super::returning::{self, Body, Fitting, Source};
 use super::rollout::Name;
 use super::state::StateDatabase;
 use super::{Codex, derived, index};
-use crate::session::{Error, Relocation, Result, Session, SessionId, format};
+use crate::session::{Error, Order, Relocation, Result, Session, SessionId, format};
 use crate::store::driver::{Decoded, StoreWriter, Task};
 use crate::store::files::Moving;
 use crate::store::operation::{Flag, Operation};
@@ -146,7 +146,7 @@ impl<'a> CodexWriter<'a> {
             Some(Head::Edit(_) | Head::Insert(..) | Head::Return(..)) | None => None,
         };
         // Ids sort by age.
-        waiting.sort_by_cached_key(begun);
+        waiting.order_by_key(begun);
         for task in waiting {
             let bundle = match self.restore(task, None) {
                 Ok(Checked::Ready(Head::Insert(manifest, _))) => manifest.bundle,

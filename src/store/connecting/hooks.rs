@@ -34,8 +34,8 @@ pub enum Layout {
     OwnFile(fn(&str) -> String),
 }
 
-/// One of our entries in the settings.
-struct Entry {
+/// One of our hooks in the settings.
+struct OwnHook {
     event: String,
     command: String,
     /// The keys and indices that lead to it.
@@ -95,7 +95,7 @@ impl Hooks {
         }
         let (mark, body) = original.split_at(if original.starts_with('\u{feff}') { 3 } else { 0 });
         let mut source = body.to_owned();
-        let is_stale = |entry: &Entry| Some(entry.command.as_str()) != wanted;
+        let is_stale = |entry: &OwnHook| Some(entry.command.as_str()) != wanted;
         loop {
             let settings = self.syntax.parse(&self.file, &source)?;
             let entries = self.entries(&settings);
@@ -140,7 +140,7 @@ impl Hooks {
         self.first_that_means(edits, &expected)
     }
 
-    fn without(&self, source: &str, mut expected: Value, entry: &Entry) -> Option<String> {
+    fn without(&self, source: &str, mut expected: Value, entry: &OwnHook) -> Option<String> {
         let (index, list) = entry.path.split_last()?;
         let list = expected.pointer_mut(&format!("/{}", list.join("/")))?.as_array_mut()?;
         list.remove(index.parse().ok()?);
@@ -165,7 +165,7 @@ impl Hooks {
         })
     }
 
-    fn entries(&self, settings: &Value) -> Vec<Entry> {
+    fn entries(&self, settings: &Value) -> Vec<OwnHook> {
         fn items<'a>(list: &'a Value, path: &[String]) -> Vec<(&'a Value, Vec<String>)> {
             let items = list.as_array().into_iter().flatten().enumerate();
             items.map(|(at, item)| (item, [path, &[at.to_string()]].concat())).collect()
@@ -184,7 +184,7 @@ impl Hooks {
             }
             entries.extend(found.into_iter().filter_map(|(item, path)| {
                 let command = item["command"].as_str().filter(|command| self.is_ours(command))?;
-                Some(Entry { event: event.into(), command: command.into(), path })
+                Some(OwnHook { event: event.into(), command: command.into(), path })
             }));
         }
         entries

@@ -8,17 +8,16 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
-use rayon::prelude::*;
 use serde_json::Value;
 
 use super::{SESSIONS, root};
-use crate::disk;
 use crate::session::{Activity, Error, Result, SessionId, Time};
 use crate::store::files::{self, Root};
 use crate::store::process::{Process, Program};
 use crate::store::tracking::{Flags, Occupant, ProcessTable};
 use crate::store::window::Window;
 use crate::store::{Refusal, reach};
+use crate::{disk, threads};
 
 const LIVE: &str = "open in Copilot CLI";
 /// Copilot CLI locks a session's file in this folder while it opens or deletes the session.
@@ -77,9 +76,8 @@ fn marks_on(store: &Root, session: &str) -> Vec<Mark> {
 fn marks(store: &Root) -> Result<Vec<Mark>> {
     let folder = store.path.join(SESSIONS);
     let sessions = files::entries(&folder).map_err(|cause| Error::file("read", &folder, &cause))?;
-    let names = Vec::from_iter(sessions.into_iter().map(|(name, _)| name));
-    let sessions = names.par_iter().filter(|name| *name != OPERATION_LOCKS);
-    Ok(sessions.flat_map_iter(|name| marks_on(store, name)).collect())
+    let names = sessions.iter().map(|(name, _)| name).filter(|name| *name != OPERATION_LOCKS);
+    Ok(threads::map(names, 1, |name| marks_on(store, name)).into_iter().flatten().collect())
 }
 
 fn is_held(mark: &Mark) -> bool {

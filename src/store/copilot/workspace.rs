@@ -20,15 +20,15 @@ const LONGEST_NAME: usize = 100;
 pub const COMPANION: Companion = Companion { name: FILE, title_lines, replace_title, is_valid };
 
 /// A key of the top level, with the lines that belong to it.
-struct Entry<'a> {
+struct Member<'a> {
     key: &'a str,
     start: usize,
     lines: &'a str,
 }
 
-fn entries(text: &str) -> Vec<Entry<'_>> {
+fn entries(text: &str) -> Vec<Member<'_>> {
     let mut end = text.len() - text.trim_start_matches('\u{feff}').len();
-    let mut entries: Vec<Entry<'_>> = Vec::new();
+    let mut entries: Vec<Member<'_>> = Vec::new();
     for line in text[end..].split_inclusive('\n') {
         let start = end;
         end += line.len();
@@ -36,14 +36,14 @@ fn entries(text: &str) -> Vec<Entry<'_>> {
             Some(last) => last.lines = &text[last.start..end],
             None => {
                 let key = line.split_once(':').map_or("", |(key, _)| key);
-                entries.push(Entry { key, start, lines: line });
+                entries.push(Member { key, start, lines: line });
             }
         }
     }
     entries
 }
 
-impl Entry<'_> {
+impl Member<'_> {
     fn value(&self) -> Option<String> {
         let parsed: HashMap<String, Option<String>> = serde_saphyr::from_str(self.lines).ok()?;
         parsed.into_values().next()?

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::script::{self, Span, Step, flawed};
-use crate::session::{Result, Time};
+use crate::session::{Order, Result, Time};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,7 +64,7 @@ pub fn starts(conversations: &[Conversation], now: Time) -> Vec<(Time, &Conversa
         .iter()
         .flat_map(|it| it.ago.iter().map(move |ago| (now.minus(ago.0), it)))
         .collect();
-    starts.sort_by_key(|(start, _)| *start);
+    starts.order_by_key(|(start, _)| *start);
     starts
 }
 

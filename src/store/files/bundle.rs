@@ -20,13 +20,13 @@ use crate::store::{Refusal, Settled, reach};
 /// Part of undo records.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bundle {
-    main: Entry,
+    main: BundledFile,
     /// Each folder comes before what it holds.
-    rest: Vec<Entry>,
+    rest: Vec<BundledFile>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Entry {
+struct BundledFile {
     /// From the store's root.
     path: OsString,
     kind: Kind,
@@ -46,7 +46,8 @@ enum Kind {
 impl Bundle {
     /// The file `main`, and whatever is at or below each of `others`. Links are not followed.
     pub fn find(root: &Path, main: &Path, others: &[PathBuf]) -> Result<Self> {
-        let main = Entry::at(root, &root.join(main))?.filter(|entry| entry.kind == Kind::File);
+        let main =
+            BundledFile::at(root, &root.join(main))?.filter(|entry| entry.kind == Kind::File);
         let main = main.ok_or_else(|| {
             Error::refused("its file is a link to another place").hint("archive it instead")
         })?;
@@ -55,7 +56,7 @@ impl Bundle {
         for top in others.iter().map(|path| root.join(path)).filter(|path| !is_absent(path)) {
             for found in walkdir::WalkDir::new(&top).follow_root_links(false).sort_by_file_name() {
                 let found = found.map_err(|cause| unreadable(&top, &cause.into()))?;
-                rest.extend(Entry::at(root, found.path())?.filter(|it| it.path != main.path));
+                rest.extend(BundledFile::at(root, found.path())?.filter(|it| it.path != main.path));
             }
         }
         Ok(Self { main, rest })
@@ -87,7 +88,8 @@ impl Bundle {
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<Self> {
         let state = FileState { bytes: 0, modified: now };
-        let main = Entry { path: path.into(), kind: Kind::File, mode: 0o600, state, copy: name() };
+        let main =
+            BundledFile { path: path.into(), kind: Kind::File, mode: 0o600, state, copy: name() };
         let copy = trash.join(&main.copy);
         let mut file = BufWriter::new(disk::open_private(&copy)?);
         let written = fill(&mut file).and_then(|()| file.into_inner()?.sync_all());
@@ -133,7 +135,7 @@ impl Bundle {
         self.entries().filter(|entry| entry.kind != Kind::Folder).map(|entry| entry.path.as_ref())
     }
 
-    fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+    fn entries(&self) -> impl DoubleEndedIterator<Item = &BundledFile> {
         [&self.main].into_iter().chain(&self.rest)
     }
 
@@ -164,13 +166,17 @@ impl Bundle {
         trash: &Path,
         edit: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<()> {
+        self.copy_anew(path, trash)?.map_or(Ok(()), |copy| edit(&copy))
+    }
+
+    fn copy_anew(&mut self, path: &Path, trash: &Path) -> Result<Option<PathBuf>> {
         let mut entries = [&mut self.main].into_iter().chain(&mut self.rest);
         let Some(entry) = entries.find(|e| e.path == path && e.kind == Kind::File) else {
-            return Ok(());
+            return Ok(None);
         };
         let original = std::mem::replace(&mut entry.copy, name());
         disk::copy(&trash.join(original), &trash.join(&entry.copy), 0o600)?;
-        edit(&trash.join(&entry.copy))
+        Ok(Some(trash.join(&entry.copy)))
     }
 
     /// Has everything come back with this modification time.
@@ -237,8 +243,8 @@ impl Bundle {
         if !is_ours {
             return Ok(Settled::NotApplied);
         }
-        let is_free = |entry: &&Entry| root.join(&entry.path).symlink_metadata().is_err();
-        let missing: Vec<&Entry> = self.rest.iter().filter(is_free).collect();
+        let is_free = |entry: &&BundledFile| root.join(&entry.path).symlink_metadata().is_err();
+        let missing: Vec<&BundledFile> = self.rest.iter().filter(is_free).collect();
         missing.iter().try_for_each(|entry| entry.put(&root.join(&entry.path), trash))?;
         // The session's own folder was made for the first file.
         let own = self.rest.iter().find(|it| Some(it.path.as_ref()) == self.main().parent());
@@ -262,7 +268,7 @@ impl Bundle {
     }
 }
 
-impl Entry {
+impl BundledFile {
     /// `None` for a socket or the like, which holds nothing to save.
     fn at(root: &Path, path: &Path) -> Result<Option<Self>> {
         let found = path.symlink_metadata().map_err(|cause| unreadable(path, &cause))?;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::splice::{self, Splice, read};
 use super::{Bundle, Layout, is_json};
 use crate::disk;
-use crate::session::{Error, ErrorKind, Result, SessionId, Transcript, format};
+use crate::session::{Error, ErrorKind, Order, Result, SessionId, Transcript, format};
 use crate::store::Settled;
 
 /// Part of undo records.
@@ -210,7 +210,7 @@ impl Joining {
     /// What the dry run says of the side files that do not come back as they were.
     pub fn notes(&self) -> Vec<String> {
         let mut beside: Vec<_> = self.beside.values().filter_map(|path| path.file_name()).collect();
-        beside.sort();
+        beside.order();
         let note = |name: &std::ffi::OsStr| {
             format!("a side file that differs comes back as {}", name.display())
         };

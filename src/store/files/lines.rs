@@ -63,9 +63,18 @@ pub fn read_lines(
 
 /// The same, with the offset after each line, and a way to stop.
 pub fn read_records(
-    source: impl Read,
+    mut source: impl Read,
     keep: Keep,
     mut visit: impl FnMut(&str, u64) -> Next,
+) -> io::Result<Reading> {
+    read_each(&mut source, keep, &mut visit)
+}
+
+/// Not generic, so that it is compiled once and not for every reader.
+fn read_each(
+    source: &mut dyn Read,
+    keep: Keep,
+    visit: &mut dyn FnMut(&str, u64) -> Next,
 ) -> io::Result<Reading> {
     let mut was_stopped = false;
     let mut offer = |line: &str, end, was_stopped: &mut bool| {

@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::{FileState, Keep, read_lines};
-use crate::disk;
+use crate::session::Order;
 use crate::store::Finding;
 use crate::store::unknown::{Unknown, is_among};
+use crate::{disk, threads};
 
 /// A new release shows in the newest files, and reading them all would take long.
 const EXAMINED_FILES: usize = 100;
@@ -53,7 +52,7 @@ impl RecordTypes {
     pub fn examine_files(&self, files: impl Iterator<Item = PathBuf>) -> Option<Finding> {
         let mut files: Vec<_> =
             files.filter_map(|file| Some((FileState::at(&file).ok()??, file))).collect();
-        files.sort_by_key(|(state, _)| Reverse(state.modified));
+        files.order_by_key(|(state, _)| Reverse(state.modified));
         let is_sample = files.len() > EXAMINED_FILES;
         files.truncate(EXAMINED_FILES);
         let unknown_in = |(_, path): &(FileState, PathBuf)| {
@@ -68,7 +67,7 @@ impl RecordTypes {
             kinds
         };
         let mut unknown = Unknown::default();
-        for kind in files.par_iter().flat_map_iter(unknown_in).collect::<Vec<_>>() {
+        for kind in threads::map(&files, 1, unknown_in).concat() {
             unknown.note(&kind, 1, "");
         }
         let mut finding = unknown.finding("record type")?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::entries;
 use crate::disk;
-use crate::session::{Environment, Error, Home, Result, Session, StoreId, Time};
+use crate::session::{Environment, Error, Home, Order, Result, Session, StoreId, Time};
 use crate::store::{Access, Finding, Launch, Unpacked, Watched, identify, reach};
 
 #[derive(Clone)]
@@ -53,7 +53,7 @@ impl Root {
         let found = entries(&folder).map_err(|cause| Error::unreadable(cause.to_string()))?;
         let mut names: Vec<String> =
             found.into_iter().filter(|(_, entry)| !is_alias(entry)).map(|(name, _)| name).collect();
-        names.sort();
+        names.order();
         Ok(names)
     }
 

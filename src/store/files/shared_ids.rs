@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::Root;
 use crate::disk;
 use crate::session::{
-    Dropped, Environment, Error, Fingerprint, Message, Result, SessionId, StoreId, Transcript,
+    Dropped, Environment, Error, Fingerprint, Message, Order, Result, SessionId, StoreId,
+    Transcript,
 };
 use crate::store::reach;
 
@@ -122,7 +123,7 @@ impl<'a> SharedIds<'a> {
         let is_recorded = |group: &Group| holders.iter().any(|it| it.file == files[group.files[0]]);
         if !groups.iter().all(is_recorded) {
             let is_listed = |&at: &usize| Some(&*files[at]) == listed;
-            groups.sort_by_key(|group| {
+            groups.order_by_key(|group| {
                 (!group.files.iter().any(is_listed), !group.files.contains(&0))
             });
             let is_guess = !(0..files.len()).any(|at| is_listed(&at));

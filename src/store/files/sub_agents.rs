@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::FileState;
-use crate::session::{Depth, Dropped, Result, SessionId, SubAgent, Transcript};
+use crate::session::{Depth, Dropped, Order, Result, SessionId, SubAgent, Transcript};
 
 pub struct SubAgentFile {
     pub id: SessionId,
@@ -19,7 +19,7 @@ impl SubAgentFile {
             Some(Self { id, state, path })
         };
         let mut found: Vec<Self> = paths.filter_map(described).collect();
-        found.sort_by(|a, b| a.path.cmp(&b.path));
+        found.order_by(|a, b| a.path.cmp(&b.path));
         found
     }
 }

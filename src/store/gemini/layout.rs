@@ -10,7 +10,7 @@ use super::sweep::Sweep;
 use super::transcript::Replay;
 use super::{CHATS, PROJECTS, carrying, fork, steps};
 use crate::session::{
-    Change, Depth, Error, MINUTE, Relocation, Result, Session, SessionId, Transcript,
+    Change, Depth, Error, MINUTE, Order, Relocation, Result, Session, SessionId, Transcript,
 };
 use crate::store::files::{self, Bundle, Draft, FindOriginal, Layout, Moving, Root, State};
 use crate::store::operation::{Creation, Flag};
@@ -41,7 +41,7 @@ impl Layout for Files<'_> {
                 );
             }
         }
-        paths.sort();
+        paths.order();
         paths.dedup();
         paths
     }

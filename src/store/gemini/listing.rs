@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde_json::Value;
 
 use super::capture::Capturer;
@@ -15,11 +14,12 @@ use super::sweep::Sweep;
 use super::transcript::Replay;
 use super::{CHATS, PROJECTS, settings_folder, steps};
 use crate::session::{
-    Depth, Error, Fingerprint, Key, Result, Session, SessionId, Transcript, format,
+    Depth, Error, Fingerprint, Key, Order, Result, Session, SessionId, Transcript, format,
 };
 use crate::store::capture::Capture;
 use crate::store::files::{self, Part, Purpose, Root, SharedIds, SubAgentFile};
 use crate::store::{Finding, Reader, Scan, drift};
+use crate::threads;
 
 /// What the sessions of one project folder share.
 struct Project {
@@ -64,7 +64,8 @@ fn inventory(root: &Root) -> Result<Inventory> {
 }
 
 pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
-    let earlier: Vec<Chat> = known.par_iter().flat_map_iter(|session| chats_of(session)).collect();
+    let earlier = threads::map(known, 1, |session| chats_of(session));
+    let earlier = Vec::from_iter(earlier.into_iter().flatten());
     let by_name: HashMap<_, _> = earlier.iter().map(|c| ((&c.project, &c.name), c)).collect();
     let Inventory { chats: found, unreadable, strays } = inventory(root)?;
     let look = |chat: &Chat| {
@@ -79,7 +80,7 @@ pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
             Err(error) => (known.cloned(), Some(error.to_string())),
         }
     };
-    let (chats, warnings): (Vec<_>, Vec<_>) = found.par_iter().map(look).unzip();
+    let (chats, warnings): (Vec<_>, Vec<_>) = threads::map(&found, 1, look).into_iter().unzip();
     let warnings = warnings.into_iter().flatten().chain(unreadable.values().map(Error::to_string));
     let mut scan = Scan { warnings: warnings.collect(), ..Scan::default() };
     let is_said = |record: &Value| {
@@ -115,7 +116,7 @@ pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
             }
         }
     }
-    scan.warnings.sort();
+    scan.warnings.order();
     Ok(scan)
 }
 
@@ -153,7 +154,7 @@ fn describe(
     known: &Known<'_>,
 ) -> Vec<(SessionId, Result<Vec<Session>>)> {
     // Of equals, the one in today's layout: a short folder name, and lines.
-    chats.sort_by_cached_key(|chat| {
+    chats.order_by_key(|chat| {
         (Reverse(chat.facts().last_updated), chat.project.len(), Reverse(chat.name.clone()))
     });
     let mut projects: HashMap<&str, (Project, usize)> = HashMap::new();
@@ -208,7 +209,7 @@ fn describe(
         let all = |parts: Vec<Part>| parts.into_iter().map(|it| session(id, &group, it)).collect();
         (id.clone(), parts.map(all))
     };
-    groups.into_par_iter().map(sessions).collect()
+    threads::map(groups, 1, sessions)
 }
 
 fn transcript(file: &Path, id: &SessionId, depth: Depth) -> Result<Transcript> {

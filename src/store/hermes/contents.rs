@@ -8,7 +8,7 @@ use super::record::{Head, Manifest, RowName, Tally};
 use super::side_files::SideFile;
 use super::slicing::{ROW_BYTES, cost, slices};
 use super::{Database, nul_bytes};
-use crate::session::{Error, Result, SessionId};
+use crate::session::{Error, Order, Result, SessionId};
 use crate::store::driver::Decoded;
 use crate::store::rows::{self, Reference, SavedRow, Table, Value};
 
@@ -187,7 +187,7 @@ impl Contents {
 pub fn prompt_hashes(sessions: &Table) -> Vec<Value> {
     let mut hashes =
         [sessions.values("system_prompt_hash"), sessions.values("tool_names")].concat();
-    hashes.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
+    hashes.order_by(|a, b| a.as_str().cmp(&b.as_str()));
     hashes.dedup();
     hashes
 }

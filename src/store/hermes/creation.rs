@@ -47,7 +47,8 @@ pub fn rows(
             }
             // With no model named, Hermes goes on with the one that is configured.
             let cwd = carried.folder(&database.store.environment);
-            (vec![("cwd", text_or_null(cwd.to_str()))], history)
+            let branch = text_or_null(carried.branch.as_deref());
+            (vec![("cwd", text_or_null(cwd.to_str())), ("git_branch", branch)], history)
         }
         Creation::Fork { from, at, focus } => {
             let original = original(database, from, change.title.as_deref())?;

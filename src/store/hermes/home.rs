@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{AGENT, DATABASE, Hermes};
 use crate::disk;
-use crate::session::{Environment, Error, Home, Result, text};
+use crate::session::{Environment, Error, Home, Order, Result, text};
 use crate::store::identity::id_of;
 use crate::store::{Access, Store, Stores, identify, reach};
 
@@ -54,7 +54,7 @@ fn profiles(root: &Path) -> Vec<String> {
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| is_profile_name(name) && name != DEFAULT_PROFILE)
         .collect();
-    names.sort();
+    names.order();
     names.insert(0, DEFAULT_PROFILE.into());
     names
 }

@@ -11,7 +11,7 @@ use super::schema::{ADMISSIONS, Link};
 use super::slicing;
 use super::transcript::LARGEST_MESSAGE;
 use super::{Database, receipts};
-use crate::session::{Error, Result, SessionId, format};
+use crate::session::{Error, Order, Result, SessionId, format};
 use crate::store::Refusal;
 use crate::store::rows::{self, Clash, Reference, SavedRow, Table, Value};
 use crate::store::sqlite::{quote, text};
@@ -114,7 +114,7 @@ impl Ledger {
         let mentions = database.mentions()?;
         let naming = |rows: &ByRow| {
             let mut found = Vec::from_iter(ids.iter().filter_map(|id| rows.get(id)).flatten());
-            found.sort_by_key(|value| value.as_str());
+            found.order_by_key(|value| value.as_str());
             found.dedup();
             Vec::from_iter(found.into_iter().cloned())
         };

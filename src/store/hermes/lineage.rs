@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use compact_str::CompactString;
 use foldhash::HashMap;
 
-use crate::session::{Fingerprint, SessionId, Time, TitleOrigin};
+use crate::session::{Fingerprint, Order, SessionId, Time, TitleOrigin};
 
 const RESETS: [&str; 6] =
     ["session_reset", "session_switch", "idle", "daily", "suspended", "resume_pending_expired"];
@@ -155,7 +155,7 @@ impl Forest {
             }
         }
         for siblings in children.values_mut() {
-            siblings.sort_by_key(|&at| (rows[at].started_at, &rows[at].id));
+            siblings.order_by_key(|&at| (rows[at].started_at, &rows[at].id));
         }
         Self { rows, parents, children, kinds }
     }

@@ -34,11 +34,11 @@ pub enum Receipt {
 struct Stored {
     #[serde(default)]
     lineage: Vec<SessionId>,
-    entry: Option<Entry>,
+    entry: Option<RoutedSession>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct RoutedSession {
     session_id: Option<SessionId>,
 }
 

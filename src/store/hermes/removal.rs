@@ -12,7 +12,7 @@ use super::contents::{self, Contents};
 use super::record::{Manifest, RowName};
 use super::{Database, cells, gateway, ledger, live, nul_bytes, renumber, titles};
 use crate::disk;
-use crate::session::{Error, Result, SessionId, format};
+use crate::session::{Error, Order, Result, SessionId, format};
 use crate::store::Refusal;
 use crate::store::rows::{Clash, Reference, SavedRow, Table, Value};
 use crate::store::sqlite::{Pacer, quote};
@@ -76,7 +76,7 @@ pub fn insert_together(sessions: &[Rows<'_>]) -> Result<()> {
     let all = sessions.iter().flat_map(|rows| &rows.contents.messages.rows);
     let mut messages: Vec<_> = all.cloned().collect();
     // The indexes also start a segment whenever an id is lower than the one before.
-    messages.sort_by_key(|row| row.rowid);
+    messages.order_by_key(|row| row.rowid);
     first.contents.messages.insert(&first.database.connection, &messages, Clash::Fail)?;
     sessions.iter().try_for_each(|rows| {
         rows.cut_again(&rows.contents.messages.rows)?;

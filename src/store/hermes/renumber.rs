@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::contents::Contents;
-use crate::session::Result;
+use crate::session::{Order, Result};
 use crate::store::rows::{Reference, Table, Value};
 use crate::store::sqlite::quote;
 
@@ -70,7 +70,7 @@ impl Numbers {
             }
         }
         let mut numbers: Vec<i64> = table.rows.iter().filter_map(|row| row.rowid).collect();
-        numbers.sort_unstable();
+        numbers.order();
         if numbers.is_empty() {
             return Ok(HashMap::new());
         }

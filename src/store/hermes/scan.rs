@@ -10,7 +10,7 @@ use super::lineage::{Forest, Row};
 use super::listing::{self, Activity, add_activity, read_activity, read_rows};
 use super::schema::TABLES;
 use super::{Database, Hermes, ledger};
-use crate::session::{Fingerprint, Result};
+use crate::session::{Fingerprint, Order, Result};
 use crate::store::rows::Value;
 use crate::store::{Known, Scan, drift, sqlite};
 use crate::threads;
@@ -134,7 +134,7 @@ impl<'a> Pages<'a> {
             Ok(())
         })?;
         let (rows, mut warnings) = all.into_inner();
-        warnings.sort();
+        warnings.order();
         Ok((rows, warnings))
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::disk;
-use crate::session::{Result, SessionId};
+use crate::session::{Order, Result, SessionId};
 use crate::store::reach;
 
 /// Part of undo records.
@@ -48,7 +48,7 @@ impl SideFolder {
             let mut dumps: Vec<String> = names
                 .filter(|name| name.starts_with("request_dump_") && name.ends_with(".json"))
                 .collect();
-            dumps.sort();
+            dumps.order();
             dumps
         });
         let mut names = Vec::new();

@@ -83,21 +83,22 @@ pub fn draft(
         start(store, creation, original)?;
     let cwd = cwd.unwrap_or_else(|| root.environment.cwd.clone());
     let (id, title) = (change.key.id.clone(), change.title.clone());
-    let (original, branch) = (source.as_ref(), branch.as_deref());
-    let about = About { original, branch, model, ..About::new(root, &id, &cwd) };
+    let original = source.as_ref();
+    let about = About { original, branch: branch.as_deref(), model, ..About::new(root, &id, &cwd) };
     let (path, opening) = (writing.log_for(&about), writing.opening(&about));
     let mut closing = Vec::from_iter(messages.iter().flat_map(|it| writing.said(it, &about)));
     closing.extend(writing.closing(&about));
     closing.extend(title.and_then(|title| writing.titled(&title, &about)));
 
-    let store = store.clone();
+    let (store, now) = (store.clone(), about.now);
     let fill = move |out: &mut dyn Write| {
         let (writing, root) = (store.writing().map_err(std::io::Error::other)?, &store.root);
         let mut chain = Chain::new(&*store.format, writing);
         let mut write = |record: Value| writeln!(out, "{}", chain.link(record));
         opening.into_iter().try_for_each(&mut write)?;
         if let Some(source) = &source {
-            let about = About { original: Some(source), ..About::new(root, &id, &cwd) };
+            let (original, branch) = (Some(source), branch.as_deref());
+            let about = About { original, branch, now, ..About::new(root, &id, &cwd) };
             let (file, mut written) = (disk::open_plain(&root.path.join(file_of(source)))?, Ok(()));
             files::read_records(file, Keep::All, |line, end| {
                 let Some(record) = parse(line) else { return Next::Unreadable };

@@ -8,7 +8,7 @@ use super::facts::Facts;
 use super::listing::require_known_format;
 use super::{About, Logs, creation, file_of, files_of, tree};
 use crate::disk;
-use crate::session::{Change, Depth, Relocation, Result, Session, SessionId, Transcript};
+use crate::session::{Change, Depth, Order, Relocation, Result, Session, SessionId, Transcript};
 use crate::store::files::{Companion, Draft, FindOriginal, Layout, Moving, SharedDatabase, State};
 use crate::store::operation::{Creation, Flag};
 use crate::store::rewriting::Rewrite;
@@ -40,7 +40,7 @@ impl Layout for Files<'_> {
         let (Logs { root, format }, logs) = (self.0, files_of(session));
         let mut paths = Vec::from_iter(logs.iter().skip(1).cloned());
         paths.extend(logs.iter().flat_map(|log| format.side_files(root, log, session)));
-        paths.sort();
+        paths.order();
         paths.dedup();
         paths
     }

@@ -7,14 +7,16 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
 use super::{Item, Logs, tree};
-use crate::session::{Depth, Error, ErrorKind, Fingerprint, Key, Result, Session, SessionId};
+use crate::session::{
+    Depth, Error, ErrorKind, Fingerprint, Key, Order, Result, Session, SessionId,
+};
 use crate::store::files::{self, Companion, FileState, Part, Progress, Purpose, SharedIds};
 use crate::store::{Known, Scan, drift};
+use crate::threads;
 
 /// One log as it was last read. A session's locator is a list of these: the one to read, and then
 /// any copies of it.
@@ -197,7 +199,7 @@ pub fn scan(store: &Logs, known: &dyn Known) -> Result<Scan> {
 
     let (shared, mut changed) = (SharedIds::load(&store.root, Purpose::Scan)?, Vec::new());
     for (id, mut logs) in groups {
-        logs.sort_by(|a, b| a.path.cmp(&b.path));
+        logs.order_by(|a, b| a.path.cmp(&b.path));
         let sources = sources(store, &shared, &id, &logs);
         if !shared.has(&id) && known.has(digest(&id, sources)) {
             scan.unchanged.push(digest(&id, sources));
@@ -217,7 +219,7 @@ pub fn scan(store: &Logs, known: &dyn Known) -> Result<Scan> {
             Err(error) => Err((error, Vec::from_iter(last.iter().map(|session| session.digest)))),
         }
     };
-    for described in changed.into_par_iter().map(describe).collect::<Vec<_>>() {
+    for described in threads::map(changed, 1, describe) {
         match described {
             Ok(sessions) => scan.sessions.extend(sessions),
             Err((error, digests)) => {
@@ -226,7 +228,7 @@ pub fn scan(store: &Logs, known: &dyn Known) -> Result<Scan> {
             }
         }
     }
-    scan.warnings.sort();
+    scan.warnings.order();
     scan.warnings.dedup();
     Ok(scan)
 }
@@ -271,7 +273,7 @@ pub fn sessions_in(
     };
     let mut logs: Vec<Log> = logs.into_iter().filter_map(read).collect::<Result<_>>()?;
     // Of equals, the one that the agent would open: out of the archive, and under its own name.
-    logs.sort_by_key(|Log { path, progress, .. }| {
+    logs.order_by_key(|Log { path, progress, .. }| {
         let (is_archived, is_renamed) =
             (store.format.is_archived(path), store.format.id_in(path).is_none());
         (Reverse(progress.facts.last_active), is_archived, is_renamed, path.clone())

@@ -10,7 +10,7 @@ use super::facts::{parse, time_of};
 use super::{Format, Item, Logs, Outcome};
 use crate::disk;
 use crate::session::{
-    Branch, Depth, Dropped, Fingerprint, Message, Result, Role, SessionId, SubAgent, Time,
+    Branch, Depth, Dropped, Fingerprint, Message, Order, Result, Role, SessionId, SubAgent, Time,
     ToolCall, ToolKind, Transcript,
 };
 use crate::store::files::{self, Keep, Next, PartOfFile, Reading};
@@ -378,7 +378,7 @@ impl<'a> Tree<'a> {
                 whole.branches.push(Branch { position: position.unwrap_or(0), transcript });
             }
         }
-        whole.branches.sort_by_key(|branch| branch.position);
+        whole.branches.order_by_key(|branch| branch.position);
     }
 }
 

@@ -9,7 +9,7 @@ use super::database::{Database, Layout};
 use super::moving::OLD_COPY;
 use super::places::{self, DATABASE};
 use super::{OpenCode, find, upgrade, writer};
-use crate::session::{Environment, Error, Result, Session, SessionId, StoreId};
+use crate::session::{Environment, Error, Order, Result, Session, SessionId, StoreId};
 use crate::store::capture::{Capture, CapturedFile, Role, establish_database};
 use crate::store::rows::{Table, Value};
 use crate::store::unpacked::Unpacking;
@@ -51,7 +51,7 @@ pub fn capture(database: &Database<'_>, session: &Session) -> Result<Capture> {
     }
     let projects: Vec<Value> = tables.iter().flat_map(|it| it.values("project_id")).collect();
     let mut counted = [&ids[..], &old].concat();
-    counted.sort();
+    counted.order();
     counted.dedup();
     tables.push(read((EVENT_COUNTS, "aggregate_id"), &counted)?);
     tables.push(read(("job", "session_id"), &ids)?);
@@ -75,7 +75,7 @@ pub fn capture(database: &Database<'_>, session: &Session) -> Result<Capture> {
 
 fn own_store(environment: &Environment, like: &StoreId) -> Option<Arc<dyn Store>> {
     let mut found = find(environment, None).ok()?;
-    found.sort_by_key(|store| store.id().alias() != like.alias());
+    found.order_by_key(|store| store.id().alias() != like.alias());
     found.into_iter().next().or_else(|| {
         let folder = places::data_folder(environment);
         let database = places::named_database(environment).unwrap_or(folder.join(DATABASE));

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::Database;
 use super::contents::{Contents, EVENT_COUNTS, new_table, set};
-use crate::session::Result;
+use crate::session::{Order, Result};
 use crate::store::rows::{SavedRow, Table, Value};
 
 /// OpenCode 2 has these in another form, or has no use for them.
@@ -116,7 +116,7 @@ impl<'a> History<'a> {
             let part = (table.cell(row, "id").as_str(), parsed(table.cell(row, "data")));
             parts.entry(message).or_default().push(part);
         }
-        parts.values_mut().for_each(|parts| parts.sort_by_key(|(id, _)| *id));
+        parts.values_mut().for_each(|parts| parts.order_by_key(|(id, _)| *id));
         Self { messages: named("message"), parts }
     }
 
@@ -130,7 +130,7 @@ impl<'a> History<'a> {
         };
         let mut rows: Vec<_> =
             table.rows.iter().filter(|row| table.cell(row, "session_id") == session).collect();
-        rows.sort_by_key(|row| (time(row), id(row)));
+        rows.order_by_key(|row| (time(row), id(row)));
         if let Some(cut) = rows.iter().position(|row| revert["messageID"] == id(row)) {
             rows.truncate(cut + usize::from(revert["partID"].is_string()));
         }

@@ -6,7 +6,7 @@ use rusqlite::{Params, Row};
 use serde_json::Value;
 
 use super::{Database, Layout};
-use crate::session::{Fingerprint, Key, Repository, Result, Session, SessionId, Time};
+use crate::session::{Fingerprint, Key, Order, Repository, Result, Session, SessionId, Time};
 use crate::store::{Scan, sqlite};
 
 const PLACEHOLDERS: [&str; 2] = ["New session - ", "Child session - "];
@@ -83,7 +83,7 @@ fn adopt(
     let mut waiting = vec![session.id.clone()];
     while let Some(parent) = waiting.pop() {
         let mut children = children_of(&parent)?;
-        children.sort_by(|a, b| (a.started_at, &a.id).cmp(&(b.started_at, &b.id)));
+        children.order_by(|a, b| (a.started_at, &a.id).cmp(&(b.started_at, &b.id)));
         for child in children {
             session.stamp = Fingerprint::of(&(session.stamp, &child.id, child.stamp));
             session.last_active = session.last_active.max(child.last_active);

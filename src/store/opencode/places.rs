@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::session::Environment;
+use crate::session::{Environment, Order};
 use crate::store::reach;
 
 pub const DATABASE: &str = "opencode.db";
@@ -31,7 +31,7 @@ pub fn named_like_channels(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     files.retain(|file| channel(file).is_some());
-    files.sort_by_cached_key(|path| {
+    files.order_by_key(|path| {
         std::cmp::Reverse(path.metadata().and_then(|found| found.modified()).ok())
     });
     files

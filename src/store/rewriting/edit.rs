@@ -15,7 +15,7 @@ use serde_bytes::ByteBuf;
 
 use super::lines::{self, Index, Spot};
 use crate::disk;
-use crate::session::{Error, Result};
+use crate::session::{Error, Order, Result};
 use crate::store::{Refusal, files};
 
 const BUFFER_BYTES: usize = 256 * 1024;
@@ -123,9 +123,9 @@ impl Patches {
 impl Edit {
     pub fn of(path: PathBuf, Patches { replacements, mut places }: Patches) -> Result<Self> {
         let mut numbered = Vec::from_iter(replacements);
-        numbered.sort_by_key(|&(_, position)| position);
+        numbered.order_by_key(|&(_, position)| position);
         let replacements: Vec<Replacement> = numbered.into_iter().map(|(it, _)| it).collect();
-        places.sort_unstable();
+        places.order();
         places.dedup();
         let mut missing = 0;
         let mut find = || {
@@ -210,7 +210,7 @@ impl Edit {
                 None => claim(&mut index, line[0].after).is_none(),
             });
         }
-        places.sort_by_key(|&(at, _)| at);
+        places.order_by_key(|&(at, _)| at);
         let missing = waiting.into_iter().flatten().map(|it| it.before.hash).collect();
         Ok(Located { places, missing })
     }

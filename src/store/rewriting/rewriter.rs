@@ -78,7 +78,7 @@ fn decode(store: &dyn Store, saved: &Saved) -> Result<(Head, Steps)> {
         return Err(Refusal::Newer.into());
     }
     let mut steps: Steps = rows::unpack(&saved.record.body)?;
-    steps.map_paths(|path| root_of(store).join(path));
+    steps.map_paths(&|path| root_of(store).join(path));
     Ok((rows::unpack(&saved.record.head)?, steps))
 }
 
@@ -126,7 +126,7 @@ impl<'a> Rewriter<'a> {
             self.claim_lines(&steps)?;
         }
         // The store may be moved before the undo.
-        steps.map_paths(|path| path.strip_prefix(root).unwrap_or(path).into());
+        steps.map_paths(&|path| path.strip_prefix(root).unwrap_or(path).into());
         let name = uuid::Uuid::new_v4().simple().to_string();
         let head = Head { name, ids: ids_of(&session), last_active, if_changed, is_one_way };
         Ok(Record { version: VERSION, head: rows::pack(&head)?, body: rows::pack(&steps)? })

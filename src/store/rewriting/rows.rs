@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::lines::hash;
-use crate::session::{Error, Result};
+use crate::session::{Error, Order, Result};
 use crate::store::Refusal;
 use crate::store::rows::{self, Value};
 use crate::store::sqlite::{self, Pacer, quote};
@@ -128,7 +128,7 @@ impl RowName {
 impl RowChange {
     pub fn patch(column: &str, now: &[u8], patches: &[(Range<usize>, &[u8])]) -> Result<Self> {
         let mut patches = patches.to_vec();
-        patches.sort_by_key(|(range, _)| range.start);
+        patches.order_by_key(|(range, _)| range.start);
         let mut end = 0;
         let piece = |(range, new): (Range<usize>, &[u8])| {
             let gap = range.start.checked_sub(std::mem::replace(&mut end, range.end))?;

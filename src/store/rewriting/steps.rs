@@ -49,7 +49,7 @@ impl Steps {
     }
 
     /// Replaces every path.
-    pub fn map_paths(&mut self, mut map: impl FnMut(&Path) -> PathBuf) {
+    pub fn map_paths(&mut self, map: &dyn Fn(&Path) -> PathBuf) {
         let paths = (self.edits.iter_mut().map(|it| &mut it.path))
             .chain(self.tails.iter_mut().map(|it| &mut it.path))
             .chain(self.renames.iter_mut().flat_map(|it| [&mut it.from, &mut it.to]))

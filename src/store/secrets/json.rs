@@ -7,7 +7,7 @@ use memchr::{memchr, memrchr};
 use serde_json::value::RawValue;
 
 use crate::session::secrets::MASK;
-use crate::session::{Error, Result};
+use crate::session::{Error, Order, Result};
 
 /// The members and columns by which an agent finds and sorts its records.
 const STRUCTURE: &[&str] = &[
@@ -158,7 +158,7 @@ impl Editor {
             };
             let mut made = Vec::new();
             self.edit(bytes, ("", record), own, 0, &mut made)?;
-            made.sort_by_key(|(range, _)| range.start);
+            made.order_by_key(|(range, _)| range.start);
             require_json(bytes, span(bytes, record), &made)?;
             edits.extend(made);
         }

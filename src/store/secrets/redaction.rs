@@ -59,7 +59,7 @@ pub fn describe(
         is_inherited: false,
         has_encrypted: false,
     };
-    texts.each(session, capture, |source, bytes| {
+    texts.each(session, capture, &mut |source, bytes| {
         work.has_encrypted = work.has_encrypted
             || ENCRYPTED.iter().any(|it| memmem::find(bytes, it.as_bytes()).is_some());
         work.replace(source, bytes, &redactor.find(bytes))

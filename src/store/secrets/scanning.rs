@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::texts::{self, Source, Texts, ids_of};
 use super::{FileKind, Keyring, json, windows};
 use crate::session::secrets::{self, Finding, GIVEN, Handle, Redactor};
-use crate::session::{Result, Session};
+use crate::session::{Order, Result, Session};
 use crate::store::{Reader, Store, reach};
 
 /// One secret in one session. The catalog stores these by position, and without their values.
@@ -127,7 +127,7 @@ impl<'a> Scanner<'a> {
             ids_of(session).filter_map(|id| self.shared_texts.as_ref()?.get(id)).flatten().cloned(),
         );
         let mut found = Vec::from_iter(found);
-        found.sort_by(|a, b| a.id.cmp(&b.id));
+        found.order_by(|a, b| a.id.cmp(&b.id));
         Ok(found)
     }
 
@@ -173,7 +173,7 @@ impl<'a> Scanner<'a> {
 
     fn each(&mut self, session: &Session, mut visit: impl FnMut(Source<'_>, &[u8])) -> Result<()> {
         let capture = self.reader.capture(session)?;
-        self.texts.each(session, &capture, |source, bytes| {
+        self.texts.each(session, &capture, &mut |source, bytes| {
             visit(source, bytes);
             Ok(())
         })

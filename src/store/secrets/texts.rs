@@ -86,7 +86,7 @@ impl<'a> Texts<'a> {
         &mut self,
         session: &Session,
         capture: &Capture,
-        mut visit: impl FnMut(Source<'_>, &[u8]) -> Result<()>,
+        mut visit: &mut dyn FnMut(Source<'_>, &[u8]) -> Result<()>,
     ) -> Result<()> {
         for file in &capture.files {
             if let Content::File(path) = &file.content {

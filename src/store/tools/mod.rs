@@ -92,6 +92,13 @@ pub fn finish(
     depth: Depth,
     output: impl FnOnce() -> String,
 ) {
+    set_status(call, status, depth);
+    if needs_output(call, depth) {
+        take_output(call, depth, output());
+    }
+}
+
+fn set_status(call: &mut ToolCall, status: CallStatus, depth: Depth) {
     call.status = status;
     if status != CallStatus::Succeeded {
         call.facts.retain(|fact| !matches!(fact, Fact::Changed(_)));
@@ -101,12 +108,12 @@ pub fn finish(
             *is_approved = status == CallStatus::Succeeded;
         }
     }
+}
+
+fn take_output(call: &mut ToolCall, depth: Depth, output: String) {
+    let status = call.status;
     let has_run = call.kind == ToolKind::Shell && status != CallStatus::Refused;
     let command = call.command.as_deref().filter(|_| has_run).unwrap_or_default();
-    if !needs_output(call, depth) {
-        return;
-    }
-    let output = output();
     call.facts.extend(git::commits(command, status, &output).into_iter().map(Fact::Commit));
     if depth == Depth::Everything {
         call.facts.extend(test_runs::fact(command, &output));

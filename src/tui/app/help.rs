@@ -1,6 +1,7 @@
 //! The help: the keys, the signs and the language of searches.
 
 use super::{App, Badge, Page, Screen};
+use crate::session::Order;
 use crate::tui::keys::{Command, Scope};
 use crate::tui::layout::{Rich, Sheet};
 
@@ -89,7 +90,7 @@ impl App {
             sheet.paragraph(Rich::new(&steps, self.theme.plain));
         }
         let mut bindings: Vec<_> = self.keymap.bindings.iter().collect();
-        bindings.sort_by_key(|binding| binding.scopes[0].heading() != self.scope().heading());
+        bindings.order_by_key(|binding| binding.scopes[0].heading() != self.scope().heading());
         for group in bindings.chunk_by(|a, b| a.scopes[0].heading() == b.scopes[0].heading()) {
             sheet.heading(group[0].scopes[0].heading());
             for binding in group {

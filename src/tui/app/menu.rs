@@ -8,7 +8,7 @@ use super::staging::Targets;
 use super::{App, Screen};
 use crate::library::{Commit, CommitNumber, Library, Query, Status, Trashed, tally};
 use crate::session::secrets::hidden;
-use crate::session::{Action, Result, Session, Time, format, text};
+use crate::session::{Action, Order, Result, Session, Time, format, text};
 use crate::tui::jobs::Lane;
 use crate::tui::keys::{Binding, Command, Scope};
 
@@ -213,7 +213,7 @@ impl App {
                 offered.filter(|it| it.is_heard_in(scope) && it.command != Command::Palette);
             let mut ranked: Vec<_> =
                 offered.filter_map(|it| Some((rank(it, &typed)?, it))).collect();
-            ranked.sort_by_key(|(rank, _)| *rank);
+            ranked.order_by_key(|(rank, _)| *rank);
             let entries = ranked.into_iter().map(|(_, it)| MenuItem::of_command(it)).collect();
             return self.show_menu(kind, Ok((entries, Vec::new())));
         }

@@ -1,6 +1,6 @@
 //! The pending plan as the panes show it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::cursor::Cursor;
@@ -10,7 +10,7 @@ use super::taking_back::PlanEdit;
 use super::{App, Pane, Tone};
 use crate::library::{ChangeFilter, ChangeGroup, Library, tally};
 use crate::session::secrets::hidden;
-use crate::session::{Action, Author, Change, Key, Result, Session};
+use crate::session::{Action, Change, Key, Order, Result, Session};
 use crate::tui::jobs::Lane;
 
 #[derive(Default)]
@@ -75,14 +75,14 @@ impl Plan {
     fn arrange(&mut self) {
         let filter = ChangeFilter::new(&self.filter);
         let passes = |row: &PlanRow| filter.matches(&row.change, &[&row.label]);
-        self.rows.sort_by_cached_key(|row| (!passes(row), row.change.row));
+        self.rows.order_by_key(|row| (!passes(row), row.change.row));
         let shown = self.rows.partition_point(passes);
         self.reasons = ChangeGroup::all(self.rows[..shown].iter().map(|row| &row.change));
         self.rows.iter_mut().for_each(|row| row.reason = None);
         for (reason, group) in self.reasons.iter().enumerate() {
             group.members.iter().for_each(|&at| self.rows[at].reason = Some(reason));
         }
-        self.rows[..shown].sort_by_cached_key(|row| row.reason);
+        self.rows[..shown].order_by_key(|row| row.reason);
         self.fold();
     }
 
@@ -132,13 +132,7 @@ impl App {
         let work = |library: &Library| {
             let before = library.plan().ok();
             let (outcome, plan) = (edit(library), Plan::read(library));
-            // An agent may have staged something in the same moment.
-            let known: HashSet<_> = before.iter().flatten().map(|change| change.row).collect();
-            let is_own =
-                |it: &&Change| !matches!(it.author, Author::Agent(_)) || known.contains(&it.row);
-            let after = plan.rows.iter().map(|row| &row.change).filter(is_own);
-            let before = before.filter(|_| plan.error.is_none());
-            (outcome, before.and_then(|before| PlanEdit::between(before, after)), plan)
+            (outcome, before.and_then(|before| PlanEdit::leading_to(&plan, before)), plan)
         };
         self.run_plan_edit(work, then);
     }

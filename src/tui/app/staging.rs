@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::groups::{Group, job_name};
 use super::{App, Pane, Tone};
 use crate::library::{Hit, Library, Purpose, Selected, Selection, Selector, Staged, tally};
-use crate::session::{Action, Change, Key, Progress, Session, format, text};
+use crate::session::{Action, Change, Key, Order, Progress, Session, format, text};
 use crate::tui::keys::Command;
 use crate::tui::layout::Motion;
 
@@ -67,7 +67,7 @@ impl Marks {
         let mut sessions: Vec<_> =
             hits.iter().filter_map(|hit| unlisted.remove(&hit.session.key)).collect();
         let mut rest: Vec<_> = unlisted.into_values().collect();
-        rest.sort_by_key(|session| Reverse(session.last_active));
+        rest.order_by_key(|session| Reverse(session.last_active));
         sessions.append(&mut rest);
         sessions
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{App, Plan, Tone};
 use crate::library::{Library, Selection, tally};
-use crate::session::{Change, Error, Result};
+use crate::session::{Author, Change, Error, Result};
 use crate::tui::keys::Command;
 
 pub(super) struct PlanEdit {
@@ -13,11 +13,19 @@ pub(super) struct PlanEdit {
 }
 
 impl PlanEdit {
+    /// The user's part in what has changed. An agent may have staged something in the same moment.
+    pub fn leading_to(plan: &Plan, before: Vec<Change>) -> Option<Self> {
+        if plan.error.is_some() {
+            return None;
+        }
+        let known: HashSet<_> = before.iter().map(|change| change.row).collect();
+        let is_own =
+            |it: &&Change| !matches!(it.author, Author::Agent(_)) || known.contains(&it.row);
+        Self::between(before, plan.rows.iter().map(|row| &row.change).filter(is_own))
+    }
+
     /// Nothing if the plan is as it was.
-    pub fn between<'a>(
-        before: Vec<Change>,
-        after: impl Iterator<Item = &'a Change>,
-    ) -> Option<Self> {
+    fn between<'a>(before: Vec<Change>, after: impl Iterator<Item = &'a Change>) -> Option<Self> {
         let (mut added, mut removed): (HashSet<&Change>, _) = (after.collect(), before);
         removed.retain(|change| !added.remove(change));
         let added: HashSet<Change> = added.into_iter().map(unnumbered).collect();

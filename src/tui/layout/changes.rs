@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use super::Rich;
 use crate::library::{Row, Status};
 use crate::session::secrets::hidden;
-use crate::session::{Author, Change, text};
+use crate::session::{Author, Change, Order, text};
 use crate::tui::theme::Theme;
 
 const GAP: &str = "  ";
@@ -79,7 +79,7 @@ impl Columns {
             half => {
                 let mut widths: Vec<_> = lines.iter().map(ChangeLine::detail_width).collect();
                 widths.retain(|&width| width > 0);
-                widths.sort_unstable();
+                widths.order();
                 half.min(widths.get(widths.len() / 2).copied().unwrap_or_default())
             }
         };

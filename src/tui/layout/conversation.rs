@@ -275,10 +275,23 @@ mod tests {
     }
 
     #[test]
+    fn prose_stays_prose_from_one_passage_to_the_next() {
+        for opening in ["```\nls\n```", "    f(x)\n    ~~~~\n    ~~~", "- ```sh\n  ls\n  ```"] {
+            let divided = passages(&format!("{opening}\n\n{}", "some **prose**\n\n".repeat(2_000)));
+            let conversation =
+                Conversation::compact(Arc::new(divided), Finder::Nothing, None, Theme::PLAIN);
+            assert_eq!(conversation.lay_out(1, 40)[0].line.to_string().trim(), "some prose");
+        }
+    }
+
+    #[test]
     fn code_stays_code_from_one_passage_to_the_next() {
-        let divided = passages(&format!("```\n{}```", "# not a *heading*\n".repeat(2_000)));
-        let conversation =
-            Conversation::compact(Arc::new(divided), Finder::Nothing, None, Theme::PLAIN);
-        assert_eq!(conversation.lay_out(1, 40)[0].line.to_string().trim(), "# not a *heading*");
+        // A shorter or labelled fence closes nothing, and code within a line opens nothing.
+        for opening in ["```", "```md\n```rust", "````md\n```", "```inline``` code\n\n```"] {
+            let divided = passages(&format!("{opening}\n{}", "# not a *heading*\n".repeat(2_000)));
+            let conversation =
+                Conversation::compact(Arc::new(divided), Finder::Nothing, None, Theme::PLAIN);
+            assert_eq!(conversation.lay_out(1, 40)[0].line.to_string().trim(), "# not a *heading*");
+        }
     }
 }

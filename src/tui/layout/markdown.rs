@@ -60,6 +60,22 @@ pub fn code_blocks(source: &str) -> Vec<(String, String)> {
     blocks
 }
 
+/// The fence of the code block that goes on after `text`, given that of the one which it starts in.
+pub fn fence_left_open(before: Option<&str>, text: &str) -> Option<Box<str>> {
+    if !text.contains("```") && !text.contains("~~~") {
+        return before.map(Into::into);
+    }
+    let source = format!("{}\n{text}", before.unwrap_or_default());
+    // The range of a closed block stops short of its last line break.
+    let (_, open) = Parser::new(&source).into_offset_iter().find(|(event, range)| {
+        matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
+            && range.end == source.len()
+    })?;
+    // The rest of a block that is indented further reads as code by itself.
+    let is_shallow = source[..open.start].rsplit('\n').next()?.len() < 4;
+    source[open].lines().next().filter(|_| is_shallow).map(Into::into)
+}
+
 fn language(kind: &CodeBlockKind) -> String {
     match kind {
         CodeBlockKind::Fenced(info) => info.split([' ', ',']).next().unwrap_or_default().into(),

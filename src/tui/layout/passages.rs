@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Finder;
+use super::{Finder, markdown};
 use crate::library::Query;
 use crate::library::browsing::ToolMatch;
-use crate::session::{Event, Extras, ToolKind, Transcript, text};
+use crate::session::{Event, Extras, Order, ToolKind, Transcript, text};
 
 /// A longer text is laid out in several passages, so that none takes long. Nothing is left out.
 pub(super) const PASSAGE_BYTES: usize = 16 * 1024;
@@ -105,7 +105,7 @@ impl Passages {
         parts.extend(
             beside.map(|(at, it)| (id(it.position, Slot::ToolMatch(at)), Part::ToolMatch(at))),
         );
-        parts.sort_by_key(|(item, _)| *item);
+        parts.order_by_key(|(item, _)| *item);
         let whole =
             Self { transcript, has_branches, tool_matches, matched_calls, passages: Vec::new() };
         let mut passages = Vec::with_capacity(parts.len());
@@ -117,11 +117,13 @@ impl Passages {
         let (text, mut start, mut fence) = (self.whole_text(part), 0, None);
         loop {
             let end = start + passage_length(&text[start..]);
-            passages.push(Passage { item, part, range: start..end, fence: fence.map(Into::into) });
+            passages.push(Passage { item, part, range: start..end, fence: fence.clone() });
             if end == text.len() {
                 return;
             }
-            fence = text[start..end].lines().fold(fence, fence_after);
+            if matches!(part, Part::Message(_)) {
+                fence = markdown::fence_left_open(fence.as_deref(), &text[start..end]);
+            }
             start = end;
         }
     }
@@ -232,14 +234,4 @@ fn passage_length(text: &str) -> usize {
     let most = &text[..text.floor_char_boundary(PASSAGE_BYTES)];
     let gap = most.rfind('\n').or_else(|| most.rfind(' '));
     gap.map_or(most.len(), |gap| gap + 1)
-}
-
-fn fence_after<'a>(open: Option<&'a str>, line: &'a str) -> Option<&'a str> {
-    let line = line.trim_start();
-    let fence = ["```", "~~~"].into_iter().find(|fence| line.starts_with(fence));
-    match (open, fence) {
-        (None, Some(_)) => Some(line),
-        (Some(open), Some(fence)) if open.starts_with(fence) => None,
-        _ => open,
-    }
 }

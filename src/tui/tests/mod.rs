@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod finding;
+mod jobs;
 mod listing;
 mod moving;
 mod odd_input;

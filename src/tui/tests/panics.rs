@@ -32,6 +32,38 @@ fn a_panic_on_any_thread_restores_the_terminal() {
     }
 }
 
+#[test]
+fn a_panic_waits_for_the_users_editor() {
+    if std::env::var(WHERE).is_ok() {
+        crate::panics::exit_on_panic();
+        crate::panics::shield_editor(|| {
+            std::thread::spawn(|| panic!("on purpose"));
+            std::io::stdin().read_line(&mut String::new()).unwrap();
+            eprintln!("the editor has closed");
+        });
+        loop {
+            std::thread::park();
+        }
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["a_panic_waits", "--nocapture"]).env(WHERE, "editor");
+    let mut terminal = pty::Pty::run(&command, 100, 40);
+    terminal.wait_for("This is a bug").send("\n").wait_for("the editor has closed");
+    assert_eq!(terminal.wait_for_exit().exit_code(), 101);
+}
+
+#[test]
+fn a_panic_that_cannot_be_reported_ends_the_program_as_usual() {
+    if std::env::var(WHERE).is_ok() {
+        crate::panics::exit_on_panic();
+        panic!("on purpose");
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["a_panic_that_cannot", "--nocapture"]).env(WHERE, "unheard");
+    let (_, unread) = std::io::pipe().unwrap();
+    assert_eq!(command.stderr(unread).output().unwrap().status.code(), Some(101));
+}
+
 fn browse_until_panic(on_worker: bool) {
     let (scene, (sender, events)) = (Scene::usual(), mpsc::channel());
     crate::panics::exit_on_panic();

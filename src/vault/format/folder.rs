@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Hash;
 use crate::disk;
-use crate::session::{Error, Result};
+use crate::session::{Error, Order, Result};
 
 const VERSION: u32 = 1;
 const MARKER: &str = "format";
@@ -151,7 +151,7 @@ impl Folder {
                 }
             }
         }
-        files.sort();
+        files.order();
         Ok(files)
     }
 }

@@ -105,15 +105,18 @@ fn it_keeps_the_git_branch() {
     let codex = crate::codex::fixture::Codex::create(&home.join(".codex"));
     codex.sql("ALTER TABLE threads ADD git_branch TEXT");
     fs::create_dir_all(home.join(".qwen/projects")).unwrap();
+    write(&home.join(".claude/settings.json"), "{}");
+    let _hermes = Hermes::create(&home.join(".hermes"));
     let original = crate::copilot::fixture::Chat::new(&home, 1, "", &["Hello", "Hi."]);
     let mut name = original.id.clone();
     // Each agent's fork into itself follows the one into it.
-    for agent in ["codex", "codex", "qwen", "qwen", "copilot", "copilot"] {
+    for agent in ["codex", "qwen", "copilot", "claude", "hermes"].iter().flat_map(|&it| [it; 2]) {
         let made = fork(&home, &name, agent, &[]);
         assert_eq!(made["branch"], "main", "{agent}");
         name = made["ref"].as_str().unwrap().into();
     }
     assert_eq!(codex.count("threads WHERE git_branch = 'main'"), 2);
+    assert!(fork(&home, &original.id, "hermes", &["--at", "1"])["branch"].is_null());
 }
 
 #[test]

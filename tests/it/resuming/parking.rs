@@ -160,5 +160,7 @@ fn the_default_model_of_a_provider_that_cannot_be_asked_is_taken_with_a_note() {
         home.run(&["park", "Named", "--model", "own-1"]).exits(1).warns("--no-verify");
         home.run(&["park", "Other", "--provider", "zai"]).exits(1).warns("--no-verify");
     }
+    let named = serde_json::json!({"title": "Named", "model": "own-1"});
+    crate::assisting::Client::of(&home).refuses("park", named, "set `no_verify`");
     assert_eq!(titles(&home, "is:parked"), ["gemini", "nous", "openai-codex"]);
 }
