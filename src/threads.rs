@@ -1,4 +1,4 @@
-//! Work on several threads. Everything goes through `at_once` or `on_pool`, which are not generic:
+//! Work that is shared among threads, and waited for. `at_once` and `on_pool` are not generic, as
 //! each closure given straight to `std` or `rayon` compiles hundreds of their functions anew.
 
 use std::num::NonZero;
@@ -28,7 +28,6 @@ pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
 
 /// Does `work` on this thread, and on more at once: `wanted` in all, if there are cores for them.
 pub fn up_to<T: Send>(wanted: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
-    let cores = || thread::available_parallelism().map_or(1, NonZero::get);
     each(if wanted > 1 { wanted.min(cores()) } else { 1 }, |_| work())
 }
 
@@ -44,6 +43,23 @@ pub fn map<T: Send, R: Send>(
         *result = item.take().map(&work);
     });
     slots.into_iter().filter_map(|slot| slot.into_inner().1).collect()
+}
+
+/// Like `map`, for work that makes any number of things.
+pub fn flat_map<T: Send, R: IntoIterator + Send>(
+    items: impl IntoIterator<Item = T>,
+    lot: usize,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R::Item> {
+    let mut all = Vec::new();
+    for made in map(items, lot, work) {
+        all.extend(made);
+    }
+    all
+}
+
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
@@ -74,6 +90,8 @@ mod tests {
         for (count, lot) in [(0, 1), (1, 1), (7, 4), (1000, 1), (1000, 64)] {
             let expected = Vec::from_iter((0..count).map(|at: usize| at.to_string()));
             assert_eq!(map(0..count, lot, |at| at.to_string()), expected);
+            let evens = flat_map(0..count, lot, |at| (at % 2 == 0).then(|| at.to_string()));
+            assert_eq!(evens, Vec::from_iter(expected.into_iter().step_by(2)));
         }
     }
 

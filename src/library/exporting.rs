@@ -152,7 +152,7 @@ impl Library {
             });
             (files, exported)
         };
-        let share = sessions.len().div_ceil(rayon::current_num_threads()).max(FEWEST_FOR_A_THREAD);
+        let share = sessions.len().div_ceil(threads::cores()).max(FEWEST_FOR_A_THREAD);
         let (mut all, mut failure) = (Exported::default(), None);
         all.warnings.extend(unnoted);
         for (saved, exported) in threads::map(sessions.chunks(share), 1, save_part) {

@@ -44,7 +44,7 @@ impl Library {
             let gone = || Err(Error::not_found("its store is not in the library"));
             taken.into_iter().map(move |taken| taken.unwrap_or_else(gone))
         };
-        threads::map(hits.chunks(BATCH), 1, read).into_iter().flatten().collect()
+        threads::flat_map(hits.chunks(BATCH), 1, read)
     }
 
     /// `None` if the session is to be read whole. That also reports whatever went wrong here.

@@ -43,7 +43,7 @@ impl Search<'_> {
                     }))
                 };
                 let scan = |at| if progress.is_cancelled() { None } else { scan(at).transpose() };
-                threads::map(&candidates, 1, scan).into_iter().flatten().collect::<Result<_>>()?
+                threads::flat_map(&candidates, 1, scan).into_iter().collect::<Result<_>>()?
             }
         };
         if progress.is_cancelled() {

@@ -21,6 +21,9 @@ pub trait Order<T> {
 
 impl<T> Order<T> for [T] {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        if self.len() < 2 {
+            return;
+        }
         let order = sorted(self.len(), &|a, b| compare(&self[a], &self[b]));
         arrange(order, &mut |a, b| self.swap(a, b));
     }

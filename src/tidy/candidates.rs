@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use rayon::prelude::*;
-
 use crate::catalog::{Feature, MinHash, Sample};
 use crate::session::Order;
 use crate::threads;
@@ -22,7 +20,7 @@ pub fn find(min_hashes: &[&MinHash]) -> Vec<Vec<usize>> {
         .zip(0..)
         .flat_map(|(min_hash, at)| min_hash.features().map(move |feature| (feature, at)))
         .collect();
-    holders.par_sort_unstable();
+    holders.sort_unstable();
     holders.dedup();
     // Most features have one holder, and lead nowhere.
     let shared: Vec<&[(Feature, u32)]> =

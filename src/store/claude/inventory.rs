@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use rayon::iter::Either;
-use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::PROJECTS;
@@ -57,16 +55,21 @@ pub struct Inventory {
 impl Inventory {
     pub fn of(root: &Root, owner_of: &OwnerOf<'_>, recognise: &Recognise<'_>) -> Result<Self> {
         let folder = root.path.join(PROJECTS);
-        let sift = |(id, place): (SessionId, Place)| match recognise(&id, &place) {
-            Some(digest) => Either::Left((Fingerprint::of(&id), digest)),
-            None => Either::Right((id, place)),
+        let sift = |found: Vec<(SessionId, Place)>| {
+            let digests = threads::map(&found, LOT, |(id, place)| recognise(id, place));
+            let (mut known, mut others) = (Vec::with_capacity(found.len()), Vec::new());
+            for ((id, place), digest) in found.into_iter().zip(digests) {
+                match digest {
+                    Some(digest) => known.push((Fingerprint::of(&id), digest)),
+                    None => others.push((id, place)),
+                }
+            }
+            (known, others)
         };
         let look = |name: String| {
             let mut odd = Self::default();
             let found = look_in(&folder, &name, owner_of, &mut odd).map(Vec::from_iter);
-            let sifted: io::Result<(Vec<_>, Vec<_>)> =
-                found.map(|found| found.into_par_iter().with_min_len(LOT).partition_map(sift));
-            (name, sifted, odd)
+            (name, found.map(sift), odd)
         };
         let looks = threads::map(root.subfolders(PROJECTS)?, 1, look);
         let (mut inventory, mut recognised) = (Self::default(), Vec::new());
@@ -121,10 +124,10 @@ fn look_in(
     let entries = files::entries(&projects.join(project))?;
     odd.strays.extend(project.ends_with(".jsonl").then(|| projects.join(project)));
     let is_id = |stem: &&str| files::is_uuid(stem);
-    let states: Vec<_> = (entries.par_iter().with_min_len(LOT))
-        .filter_map(|(name, entry)| Some((name.strip_suffix(".jsonl").filter(is_id)?, entry)))
-        .map(|(id, entry)| (id, entry, FileState::of_entry(entry)))
-        .collect();
+    let states = threads::flat_map(&entries, LOT, |(name, entry)| {
+        let id = name.strip_suffix(".jsonl").filter(is_id)?;
+        Some((id, entry, FileState::of_entry(entry)))
+    });
     let times = states
         .iter()
         .filter_map(|(_, entry, state)| Some(((*state.as_ref().ok()?)?.modified, entry)));

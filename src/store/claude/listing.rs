@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 use serde_json::Value;
 
 use super::facts::{ARCHIVE_FILE, Facts, TITLE_FILE};
@@ -23,9 +22,12 @@ use crate::store::files::{
     self, Capturer, FileState, Progress, Purpose, Root, SharedIds, SubAgentFile,
 };
 use crate::store::{Cursor, Known, ReadOn, Reader, Scan, drift, reach};
+use crate::threads;
 
 /// A smaller file is read again whole, which costs less than carrying its progress in the catalog.
 const READ_ON_BYTES: u64 = 128 * 1024;
+/// The files to read are shared among threads in this many lots at most.
+const MOST_LOTS: usize = 512;
 
 pub fn require_reach(root: &Root, session: &Session) -> Result<()> {
     reach::require_files(&root.path, projects_of(session).map(|at| file_in(at, &session.id)))
@@ -199,7 +201,7 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
     };
     let Inventory { unchanged, mut places, failures, strays, newest } =
         Inventory::of(root, &|sub| owners.get(sub).map(|&id| id.clone()), &recognise)?;
-    let look = |mut scan: Scan, (id, places): (&SessionId, &mut Vec<Place>)| {
+    let look = |mut scan: Scan, &mut (id, ref mut places): &mut (&SessionId, &mut Vec<Place>)| {
         let (all, keys) = (setting.digest(id, places), setting.shared.stamp(id));
         let is_known = |&count: &usize| digests(all, count, keys).all(|it| known.has(it));
         if let Some(count) = (1..=places.len()).find(is_known) {
@@ -229,8 +231,10 @@ pub fn scan(root: &Root, known: &dyn Known) -> Result<Scan> {
     };
     let warnings = failures.iter().map(|(_, error)| error.to_string()).collect();
     let mut scan = Scan { unchanged, warnings, ..Scan::default() };
-    let all: Vec<_> = places.iter_mut().collect();
-    for part in all.into_par_iter().fold(Scan::default, look).collect::<Vec<_>>() {
+    let mut all: Vec<_> = places.iter_mut().collect();
+    let lot = 1 + all.len() / MOST_LOTS;
+    let look_at_all = |lot: &mut [_]| lot.iter_mut().fold(Scan::default(), look);
+    for part in threads::map(all.chunks_mut(lot), 1, look_at_all) {
         scan.sessions.extend(part.sessions);
         scan.unchanged.extend(part.unchanged);
         scan.warnings.extend(part.warnings);

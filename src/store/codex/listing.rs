@@ -196,7 +196,7 @@ pub fn scan(store: &Codex, known: &[Arc<Session>]) -> Result<Scan> {
     }
     let session =
         |id: &SessionId| Family::gather(&all, id).ok()?.session(store, rows.get(id), &index);
-    let sessions = threads::map(&roots, 256, session).into_iter().flatten().collect();
+    let sessions = threads::flat_map(&roots, 256, session);
     Ok(Scan { sessions, warnings, ..Scan::default() })
 }
 
@@ -213,8 +213,7 @@ fn unread_writes(store: &Codex, files: &[Rollout]) -> Option<String> {
 /// Opens only the files that have changed since `known` was listed.
 fn read_all(store: &Codex, known: &[Arc<Session>]) -> Result<(Vec<Rollout>, Vec<String>)> {
     let rollout::Walk { names, mut warnings, closed_folder } = rollout::walk(&store.home)?;
-    let families = threads::map(known, 256, |session| Family::of(session));
-    let families = Vec::from_iter(families.into_iter().flatten());
+    let families = threads::flat_map(known, 256, |session| Family::of(session));
     let known: HashMap<&Name, &Rollout> =
         families.iter().flat_map(Family::files).map(|file| (&file.name, file)).collect();
     let needs_model = state::newest(&store.databases, state::STATE).is_none();

@@ -179,7 +179,7 @@ impl Lookup for OpenHome<'_> {
             let owner = entry.meta(store).ok().flatten().and_then(|meta| meta.owner.as_ref());
             (owner.map(SessionId::as_str) == thread).then(|| entry.name.thread().into())
         };
-        Ok(threads::map(self.begun(from, to.max(from))?, 64, child).into_iter().flatten().collect())
+        Ok(threads::flat_map(self.begun(from, to.max(from))?, 64, child))
     }
 
     fn rollout(&self, id: &str) -> Result<Option<(Name, Option<String>)>> {

@@ -77,7 +77,7 @@ fn marks(store: &Root) -> Result<Vec<Mark>> {
     let folder = store.path.join(SESSIONS);
     let sessions = files::entries(&folder).map_err(|cause| Error::file("read", &folder, &cause))?;
     let names = sessions.iter().map(|(name, _)| name).filter(|name| *name != OPERATION_LOCKS);
-    Ok(threads::map(names, 1, |name| marks_on(store, name)).into_iter().flatten().collect())
+    Ok(threads::flat_map(names, 1, |name| marks_on(store, name)))
 }
 
 fn is_held(mark: &Mark) -> bool {

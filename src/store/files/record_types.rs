@@ -67,7 +67,7 @@ impl RecordTypes {
             kinds
         };
         let mut unknown = Unknown::default();
-        for kind in threads::map(&files, 1, unknown_in).concat() {
+        for kind in threads::flat_map(&files, 1, unknown_in) {
             unknown.note(&kind, 1, "");
         }
         let mut finding = unknown.finding("record type")?;

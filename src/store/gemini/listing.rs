@@ -64,8 +64,7 @@ fn inventory(root: &Root) -> Result<Inventory> {
 }
 
 pub fn scan(root: &Root, known: &[Arc<Session>]) -> Result<Scan> {
-    let earlier = threads::map(known, 1, |session| chats_of(session));
-    let earlier = Vec::from_iter(earlier.into_iter().flatten());
+    let earlier = threads::flat_map(known, 1, |session| chats_of(session));
     let by_name: HashMap<_, _> = earlier.iter().map(|c| ((&c.project, &c.name), c)).collect();
     let Inventory { chats: found, unreadable, strays } = inventory(root)?;
     let look = |chat: &Chat| {
