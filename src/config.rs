@@ -80,7 +80,7 @@ fn parse(source: &str, environment: &Environment) -> Result<Settings> {
     let line =
         |at: usize| source.as_bytes()[..at.min(source.len())].split(|&byte| byte == b'\n').count();
     let version =
-        source.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
+        toml::from_str(source).ok().and_then(|it: serde_json::Value| it["version"].as_i64());
     if let Some(newer) = version.filter(|&version| version > i64::from(VERSION)) {
         let message = format!(
             "{} is for a newer librarian (format {newer}; this one reads {VERSION})",

@@ -5,7 +5,9 @@ use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
 
 use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ErrorCode, JsonRpcNotification, JsonRpcRequest, ServerJsonRpcMessage,
+};
 use rmcp::transport::Transport;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -93,7 +95,8 @@ fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
     })?;
     let has = |member| value.get(member).is_some();
     // We ask nothing, and answering an error with an error could go on for ever.
-    if !has("method") && (has("result") || has("error")) {
+    let is_answer = has("result") || has("error");
+    if is_answer && !has("method") {
         return Ok(None);
     }
     let (method, params) = (&value["method"], &value["params"]);
@@ -103,14 +106,17 @@ fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
         let why = "a call needs the tool's `name`, and its `arguments` as an object";
         return Err(fault(&value["id"], ErrorCode::INVALID_PARAMS, why));
     }
-    match ClientJsonRpcMessage::deserialize(&value) {
-        Ok(request @ ClientJsonRpcMessage::Request(_)) => Ok(Some(request)),
-        notification if !has("id") && method.is_string() => Ok(notification.ok()),
-        _ => {
-            let why = r#"a request is one object, with "jsonrpc": "2.0", an id and a method"#;
-            Err(fault(&value["id"], ErrorCode::INVALID_REQUEST, why))
-        }
+    // Parsing it as any message would compile the parsers of all answers too.
+    if !has("id") && method.is_string() {
+        let notification = JsonRpcNotification::deserialize(&value).ok().filter(|_| !is_answer);
+        return Ok(notification.map(ClientJsonRpcMessage::Notification));
     }
+    let request = JsonRpcRequest::deserialize(&value).ok().filter(|_| !is_answer);
+    let request = request.ok_or_else(|| {
+        let why = r#"a request is one object, with "jsonrpc": "2.0", an id and a method"#;
+        fault(&value["id"], ErrorCode::INVALID_REQUEST, why)
+    })?;
+    Ok(Some(ClientJsonRpcMessage::Request(request)))
 }
 
 /// The id of a message that was cut short, if it comes before the parameters.

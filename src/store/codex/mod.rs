@@ -95,16 +95,14 @@ fn find(environment: &Environment, _profile: Option<&str>) -> Result<Stores> {
 
 impl Codex {
     fn new(environment: &Environment, home: PathBuf, added: Option<&Home>) -> Self {
-        #[derive(Default, serde::Deserialize)]
-        struct Config {
-            sqlite_home: Option<PathBuf>,
-            model_provider: Option<String>,
-        }
-        let config = disk::read_text(&home.join(CONFIG));
-        let config: Config = config.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
-        let configured = config.sqlite_home.map(|path| match path.starts_with("~") {
-            true => environment.expand(path),
-            false => home.join(path),
+        let config =
+            disk::read_text(&home.join(CONFIG)).and_then(|text| toml::from_str(&text).ok());
+        let config: serde_json::Value = config.unwrap_or_default();
+        let configured = config["sqlite_home"].as_str().map(PathBuf::from).map(|path| {
+            match path.starts_with("~") {
+                true => environment.expand(path),
+                false => home.join(path),
+            }
         });
         let variable = environment.var("CODEX_SQLITE_HOME").filter(|_| added.is_none());
         let databases = configured.or_else(|| variable.map(|path| environment.expand(path)));
@@ -113,7 +111,10 @@ impl Codex {
             id,
             databases: databases.unwrap_or_else(|| home.clone()),
             home,
-            provider: config.model_provider.unwrap_or_else(|| "openai".into()),
+            provider: config["model_provider"]
+                .as_str()
+                .map(String::from)
+                .unwrap_or_else(|| "openai".into()),
             access,
             environment: environment.clone(),
         }
