@@ -45,7 +45,7 @@ fn entries(text: &str) -> Vec<Member<'_>> {
 
 impl Member<'_> {
     fn value(&self) -> Option<String> {
-        let parsed: HashMap<String, Option<String>> = serde_saphyr::from_str(self.lines).ok()?;
+        let parsed: HashMap<String, Option<String>> = yaml_serde::from_str(self.lines).ok()?;
         parsed.into_values().next()?
     }
 }
@@ -76,7 +76,7 @@ pub fn read(text: &str) -> Vec<Item> {
 }
 
 fn is_valid(text: &str) -> bool {
-    serde_saphyr::from_str::<Value>(text.trim_start_matches('\u{feff}'))
+    yaml_serde::from_str::<yaml_serde::Value>(text.trim_start_matches('\u{feff}'))
         .is_ok_and(|it| it["name"].is_string())
 }
 

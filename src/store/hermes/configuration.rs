@@ -1,9 +1,10 @@
 //! The one reader of Hermes's `config.yaml`.
 
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::DATABASE;
 use crate::disk;
@@ -28,47 +29,48 @@ pub fn fault(home: &Path) -> Option<String> {
 
 /// Of a key that is given twice, Hermes 0.19 takes the last. Hermes 0.22 rejects the whole file.
 pub fn parse(file: &Path, text: &str) -> Result<Value, String> {
-    let mut settings = parse_with(file, text, false)?;
-    // Our parser also takes `y` and `n` for booleans. To PyYAML they are text.
-    let mut words = text.split(|c: char| c.is_whitespace() || ",[]{}".contains(c));
-    if words.any(|word| ["y", "Y", "n", "N"].contains(&word)) {
-        restore_letters(&mut settings, &parse_with(file, text, true)?);
+    // This message of the parser's may quote a value, and the file holds API keys.
+    let mut settings: Value = yaml_serde::from_str(text).map_err(|cause| {
+        let place = cause.location().map(|at| format!(" at line {}", at.line()));
+        format!("it is not valid YAML{}", place.unwrap_or_default())
+    })?;
+    // Only the parser's own type refuses a repeated key.
+    if let Err(cause) = yaml_serde::from_str::<yaml_serde::Value>(text)
+        && is_strict(disk::folder_of(file))
+    {
+        return Err(format!("a key is repeated ({cause})"));
     }
+    let respelled: String = text.split_word_bounds().map(as_boolean).collect();
+    apply_yaml_1_1(&mut settings, &yaml_serde::from_str(&respelled).unwrap_or_default());
     Ok(settings)
 }
 
-fn restore_letters(value: &mut Value, spelled: &Value) {
-    match value {
-        Value::Bool(_) if spelled.as_str().is_some_and(|word| word.len() == 1) => {
-            value.clone_from(spelled);
-        }
-        Value::Object(map) => {
-            map.iter_mut().for_each(|(key, it)| restore_letters(it, &spelled[key]))
-        }
-        Value::Array(list) => {
-            list.iter_mut().enumerate().for_each(|(at, it)| restore_letters(it, &spelled[at]));
-        }
-        _ => {}
+fn as_boolean(word: &str) -> &str {
+    match word {
+        "yes" | "Yes" | "YES" | "on" | "On" | "ON" => "true",
+        "no" | "No" | "NO" | "off" | "Off" | "OFF" => "false",
+        _ => word,
     }
 }
 
-fn parse_with(file: &Path, text: &str, strict_booleans: bool) -> Result<Value, String> {
-    let parse = |duplicate_keys: DuplicateKeyPolicy| {
-        let options = serde_saphyr::options! {
-            duplicate_keys: duplicate_keys,
-            non_finite_float_policy: NonFiniteFloatPolicy::AsString,
-            strict_booleans: strict_booleans,
-            with_snippet: false,
-        };
-        // The parser's own message may quote the file, which holds API keys.
-        serde_saphyr::from_str_with_options::<Value>(text, options).map_err(|cause| {
-            cause.location().map_or(String::new(), |at| format!(" at line {}", at.line()))
-        })
-    };
-    parse(DuplicateKeyPolicy::Error).or_else(|place| match parse(DuplicateKeyPolicy::LastWins) {
-        Ok(_) if is_strict(disk::folder_of(file)) => Err(format!("a key is repeated{place}")),
-        lenient => lenient.map_err(|place| format!("it is not valid YAML{place}")),
-    })
+/// Hermes reads YAML 1.1, where `<<` merges tables and an unquoted `no` is a boolean. Our parser
+/// does not say what was quoted, but only the unquoted words are booleans in `respelled`.
+fn apply_yaml_1_1(value: &mut Value, respelled: &Value) {
+    match value {
+        Value::String(_) if respelled.is_boolean() => value.clone_from(respelled),
+        Value::Array(list) => {
+            list.iter_mut().enumerate().for_each(|(at, it)| apply_yaml_1_1(it, &respelled[at]));
+        }
+        Value::Object(table) => {
+            table.iter_mut().for_each(|(key, it)| apply_yaml_1_1(it, &respelled[key]));
+            let merged = table.shift_remove("<<").unwrap_or_default();
+            let tables = merged.as_array().map_or(slice::from_ref(&merged), Vec::as_slice);
+            for (key, it) in tables.iter().filter_map(Value::as_object).flatten() {
+                table.entry(key).or_insert_with(|| it.clone());
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Whether the store is as new as Hermes 0.22's.
@@ -76,4 +78,48 @@ fn is_strict(home: &Path) -> bool {
     let columns = sqlite::open_to_read(&home.join(DATABASE))
         .and_then(|connection| rows::columns(&connection, "messages"));
     columns.is_ok_and(|columns| columns.iter().any(|name| name == "message_uid"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parsed(text: &str) -> Result<Value, String> {
+        parse(&path(tempfile::tempdir().unwrap().path()), text)
+    }
+
+    #[test]
+    fn words_mean_what_they_mean_to_hermes() {
+        let text = "a: [no, 'no', On, oN, n, no way, say-yes, {b: off}]\nc: |\n  no\nd: yes # no\n";
+        let a = json!([false, "no", true, "oN", "n", "no way", "say-yes", {"b": false}]);
+        assert_eq!(parsed(text).unwrap(), json!({"a": a, "c": "no\n", "d": true}));
+    }
+
+    #[test]
+    fn tables_are_merged_at_any_depth_and_their_own_keys_win() {
+        let text = "a: &a {x: no, y: 1}\nb: &b {y: 2, <<: *a}\nc: {<<: [*b, {x: 3, z: 4}]}\n";
+        assert_eq!(parsed(text).unwrap()["c"], json!({"x": false, "y": 2, "z": 4}));
+    }
+
+    #[test]
+    fn brackets_may_close_at_the_margin() {
+        assert_eq!(parsed("a:\n  b: [\n    1,\n]\n").unwrap(), json!({"a": {"b": [1]}}));
+    }
+
+    #[test]
+    fn a_file_that_would_never_end_is_refused() {
+        let doubling = (1..60).map(|at| format!("a{at}: &a{at} [*a{0}, *a{0}]\n", at - 1));
+        let huge = format!("a0: &a0 x\n{}", String::from_iter(doubling));
+        for text in [huge, "[".repeat(1000), "- ".repeat(1000), "a: &a [*a]".into()] {
+            assert!(parsed(&text).unwrap_err().starts_with("it is not valid YAML"));
+        }
+    }
+
+    #[test]
+    fn an_error_quotes_no_value() {
+        let error = parsed("model: x\napi_key: !!int sk-secret\n").unwrap_err();
+        assert_eq!(error, "it is not valid YAML at line 2");
+    }
 }

@@ -49,7 +49,7 @@ impl Sweep {
     pub fn of(home: &Path, schema: &Schema) -> Option<Self> {
         let (settings, knows_pins) = (settings(home), schema.sessions.has("pinned"));
         let days = &settings["retention_days"];
-        let days = days.as_f64().or_else(|| days.as_str()?.trim().parse().ok());
+        let days = days.as_f64().or_else(|| days.as_str()?.trim().replace('_', "").parse().ok());
         let days = days.unwrap_or(USUAL_DAYS.into()).trunc();
         // Pruning came on by default with pins, and went off again with the unified runtime.
         let by_default = knows_pins && !schema.has_runtime();

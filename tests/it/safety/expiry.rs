@@ -43,6 +43,7 @@ fn the_configuration_is_read_as_hermes_reads_it() {
         ("chats: {-100: {a: .inf}, true: ~}\nsessions: {auto_prune: off}", &[]),
         ("sessions: {retention_days: -1}", &[]),
         ("sessions: {retention_days: 1e300}", &[]),
+        ("sessions: {retention_days: 10_000}", &[]),
         ("sessions: {retention_days: '30'}", &["month", "open", "overdue", "soon"]),
         ("sessions: {auto_prune: 'false'}", usual),
         ("sessions:\n", usual),
