@@ -1,5 +1,5 @@
-//! The file that has a session's name and folder. It is changed an entry at a time, so that every
-//! other byte stays. Copilot CLI does not resume a session if this is not valid YAML.
+//! The file that has a session's name and folder. It is changed an entry at a time, so that the
+//! others stay as they are. Copilot CLI does not resume a session if this is not valid YAML.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -16,6 +16,7 @@ use crate::store::rewriting::Rewrite;
 pub const FILE: &str = "workspace.yaml";
 /// `/rename` takes no more.
 const LONGEST_NAME: usize = 100;
+const FOLDERS: [&str; 2] = ["cwd", "git_root"];
 
 pub const COMPANION: Companion = Companion { name: FILE, title_lines, replace_title, is_valid };
 
@@ -75,9 +76,12 @@ pub fn read(text: &str) -> Vec<Item> {
     title.into_iter().chain(value("cwd").map(|cwd| Item::Moved(cwd.into()))).collect()
 }
 
+fn parse(text: &str) -> Option<yaml_serde::Value> {
+    yaml_serde::from_str(text.trim_start_matches('\u{feff}')).ok()
+}
+
 fn is_valid(text: &str) -> bool {
-    yaml_serde::from_str::<yaml_serde::Value>(text.trim_start_matches('\u{feff}'))
-        .is_ok_and(|it| it["name"].is_string())
+    parse(text).is_some_and(|it| it["name"].is_string())
 }
 
 fn title_lines(title: Option<&str>) -> String {
@@ -117,12 +121,25 @@ pub fn patch_folders(rewrite: &mut Rewrite, file: &Path, relocation: Relocation<
     let text = String::from_utf8(text).map_err(|_| {
         Error::refused(format!("{} is not UTF-8 text", file.display())).hint("mend it first")
     })?;
-    for entry in entries(&text).iter().filter(|entry| ["cwd", "git_root"].contains(&entry.key)) {
+    let (mut patched, mut copied) = (String::new(), 0);
+    for entry in entries(&text).iter().filter(|entry| FOLDERS.contains(&entry.key)) {
         if let Some(new) = entry.value().and_then(|old| relocation.place(old)) {
             let old = entry.lines.trim_end();
             let new = format!("{}: {}", entry.key, quoted(&new.to_string_lossy()));
             rewrite.patch(file, entry.start as u64, old.as_bytes(), new.as_bytes());
+            patched.extend([&text[copied..entry.start], &new]);
+            copied = entry.start + old.len();
         }
     }
-    Ok(())
+    // An entry may be laid out in a way that we miss, or hold an anchor that another one needs.
+    let Some(mut wanted) = parse(&text) else { return Ok(()) };
+    for key in FOLDERS {
+        if let Some(new) = wanted[key].as_str().and_then(|old| relocation.place(old)) {
+            wanted[key] = new.to_string_lossy().into();
+        }
+    }
+    match parse(&(patched + &text[copied..])) == Some(wanted) {
+        true => Ok(()),
+        false => Err(files::cannot_edit(file).hint("give `cwd` and `git_root` a plain line each")),
+    }
 }

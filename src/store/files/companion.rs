@@ -33,18 +33,17 @@ impl Companion {
         let bytes = disk::read(file).map_err(|cause| unreadable(file, &cause))?;
         let (titled, lines) =
             (self.replace_title)(text_of(file, &bytes)?, &(self.title_lines)(Some("A")));
-        (self.is_valid)(&titled).then_some(lines).ok_or_else(|| {
-            Error::refused(format!(
-                "{} is written in a way that librarian cannot edit",
-                file.display()
-            ))
-            .hint("rename it in its agent")
-        })
+        let lines = (self.is_valid)(&titled).then_some(lines);
+        lines.ok_or_else(|| cannot_edit(file).hint("rename it in its agent"))
     }
 
     pub fn set_lines(&self, file: &Path, lines: &str) -> Result<()> {
         rewrite(file, |bytes| Ok((self.replace_title)(text_of(file, bytes)?, lines).0.into()))
     }
+}
+
+pub fn cannot_edit(file: &Path) -> Error {
+    Error::refused(format!("{} is written in a way that librarian cannot edit", file.display()))
 }
 
 fn text_of<'a>(file: &Path, bytes: &'a [u8]) -> Result<&'a str> {

@@ -35,7 +35,7 @@ use serde::{Deserialize, Serialize};
 pub use self::append::{append, append_lines};
 pub use self::bundle::Bundle;
 pub use self::capture::{Capturer, as_deleted, kept_bundle, lay_out_deleted};
-pub use self::companion::Companion;
+pub use self::companion::{Companion, cannot_edit};
 pub use self::json::{Content, Count, Text, read_json};
 pub use self::layout::{Draft, FindOriginal, Layout, State};
 pub use self::lines::{Keep, Next, Reading, mend, read_lines, read_records};

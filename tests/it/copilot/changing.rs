@@ -246,3 +246,20 @@ fn a_title_is_refused_where_it_could_not_be_set_or_would_break_the_file() {
     home.ok(&["trash", "restore", &chat.id, "--title", "Firing"]);
     assert!(obstacle(&home).contains("without a new title"));
 }
+
+#[test]
+fn a_move_that_would_miss_a_folder_or_break_the_yaml_is_blocked() {
+    for text in [
+        "cwd: &app /work/app\ngit_root: *app\n",
+        "{cwd: /work/app, git_root: /work/app}\n",
+        "id: a\rcwd: /work/app\r",
+    ] {
+        let home = fixture::home();
+        let chat = Chat::new(&home, 1, "", &KILN);
+        write(&chat.workspace(), text);
+        home.run(&["move", "/work/app", "/usr", "--force"]);
+        assert!(obstacle(&home).contains("cannot edit"), "{text}");
+        home.run(&["commit", "--yes"]);
+        assert_eq!(fs::read_to_string(chat.workspace()).unwrap(), text);
+    }
+}
