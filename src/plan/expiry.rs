@@ -26,7 +26,8 @@ impl Planner<'_> {
         for &at in positions {
             let (item, row) = (&dry_run.items[at], &mut dry_run.rows[at]);
             let action = &row.change.action;
-            let session = if row.status != Status::Ready || self.vault.is_on() {
+            let is_safe = self.vault.is_on() || row.detail.contains(store::RENEWED);
+            let session = if row.status != Status::Ready || is_safe {
                 None
             } else if matches!(action, Action::Restore { .. }) {
                 item.reverses.as_ref().and_then(|step| trash.get(&step.id).copied())

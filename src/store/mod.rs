@@ -51,6 +51,7 @@ use std::sync::Arc;
 pub use files::{accept_guesses, guessed_ids, refile_shared_ids};
 use identity::identify;
 pub use identity::whereabouts;
+pub use operation::notes::RENEWED;
 pub use parts::{Bookmark, Checkpoint, Cursor, Part, PartReader, ReadOn};
 pub use reach::require_files;
 pub use refusal::Refusal;

@@ -102,12 +102,13 @@ impl<'a> Operation<'a> {
     }
 }
 
-/// What the dry run says of a restore whose id is in use again, and of undoing that.
+/// What the dry run says of a restore that is not as it was, and of undoing that.
 pub mod notes {
     use crate::session::SessionId;
 
     pub const JOINS: &str = "its id is in use again, so its messages join those that are there";
     pub const SPLITS: &str = "only what the restore brought back leaves the store";
+    pub const RENEWED: &str = "it gets today's date, or its agent would delete it for being old";
 
     pub fn beside(id: &SessionId) -> String {
         format!("its id is in use again, so it comes back as a session of its own, {id}")

@@ -280,7 +280,7 @@ impl<'a, L: Layout + 'a> FileWriter<'a, L> {
                     Way::Beside(id) => notes.push(notes::beside(&id)),
                 }
                 if self.layout.would_expire(&bundle, trash)? {
-                    notes.push("the agent's sweep will count its age from today".into());
+                    notes.push(notes::RENEWED.into());
                 }
                 Ok(notes)
             }

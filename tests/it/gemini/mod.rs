@@ -174,6 +174,17 @@ fn a_pinned_session_comes_back_after_a_sweep_no_more_recent_and_no_longer_expiri
 }
 
 #[test]
+fn a_restore_warns_of_the_sweep_only_if_the_session_keeps_its_date() {
+    for (days_old, is_renewed) in [(40, true), (10, false)] {
+        let home = Home::new();
+        home.apply(&["delete", &Chat::begun(&home, 1, days_old).id]);
+        let dry_run = home.ok(&["undo", "--dry-run"]);
+        assert_eq!(dry_run.contains("today's date"), is_renewed, "{dry_run}");
+        assert_eq!(dry_run.contains("may delete it by itself"), !is_renewed, "{dry_run}");
+    }
+}
+
+#[test]
 fn an_archive_mark_is_ours_and_parking_is_refused() {
     let home = Home::new();
     let chat = Chat::begun(&home, 1, 2);
