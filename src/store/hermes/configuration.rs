@@ -17,14 +17,21 @@ pub fn path(home: &Path) -> PathBuf {
 /// The settings in force. Like Hermes, it takes the defaults for a broken file. Parsing is slow,
 /// so a file without the word `wanted` is passed over.
 pub fn read(home: &Path, wanted: &str) -> Value {
-    let text = disk::read_text(&path(home)).filter(|text| text.contains(wanted));
+    let text = text_in(home).and_then(Result::ok).filter(|text| text.contains(wanted));
     text.and_then(|text| parse(&path(home), &text).ok()).unwrap_or_default()
 }
 
 /// Why Hermes ignores the file, if it does.
 pub fn fault(home: &Path) -> Option<String> {
-    let cause = parse(&path(home), &disk::read_text(&path(home))?).err()?;
+    let cause = text_in(home)?.and_then(|text| parse(&path(home), &text)).err()?;
     Some(format!("config.yaml cannot be parsed: {cause}"))
+}
+
+/// One byte that is not UTF-8, even in a comment, breaks the file for Hermes.
+fn text_in(home: &Path) -> Option<Result<String, String>> {
+    let text = String::from_utf8(disk::read(&path(home)).ok()?);
+    let text = text.map(|text| text.trim_start_matches('\u{feff}').to_owned());
+    Some(text.map_err(|_| "it is not UTF-8 text".into()))
 }
 
 /// Of a key that is given twice, Hermes 0.19 takes the last. Hermes 0.22 rejects the whole file.

@@ -53,6 +53,10 @@ fn the_configuration_is_read_as_hermes_reads_it() {
         assert_eq!(home.find("is:expiring"), expiring, "{yaml}");
     }
     home.run(&["doctor"]).exits(1).prints("config.yaml cannot be parsed");
+    let latin_1 = b"# caf\xe9\nsessions: {auto_prune: false}";
+    std::fs::write(home.join(".hermes/config.yaml"), latin_1).unwrap();
+    assert_eq!(home.find("is:expiring"), usual);
+    home.run(&["doctor"]).exits(1).prints("it is not UTF-8 text");
 }
 
 #[test]
