@@ -12,7 +12,7 @@ use super::{
 use crate::session::{Error, Result};
 
 const AFTER_HELP: &str = "\
-With no command, librarian opens its screen.
+With no command, librarian opens its terminal UI.
 
 To begin:
   librarian list redis timeout    find by what was said
@@ -22,7 +22,7 @@ To begin:
   librarian undo                  take it back
 
 A REF is a session's id, a unique start of it, its exact title, or its link.
-Changes are staged in a plan; nothing reaches a store until you commit, and every commit can be undone.";
+Changes are staged in a plan; no session changes until you commit, and every commit can be undone.";
 
 #[derive(Parser)]
 #[command(name = "librarian", version, about, after_help = AFTER_HELP)]
@@ -55,7 +55,7 @@ pub struct Global {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Open the screen, on a query if one is given
+    /// Open the terminal UI, on a query if one is given
     Browse {
         query: Vec<String>,
         /// Start in the search box, ready to type
@@ -115,7 +115,7 @@ pub enum Command {
     Undo(commit::Undo),
     /// List deleted sessions, restore them, or forget them for good
     Trash(trash::Arguments),
-    /// Back up every session, and share them between machines
+    /// Back up every session in a folder, the vault, which machines can share
     Vault(vault::Arguments),
     /// Stage moving sessions out of their agent's store and into the vault, still listed
     Offload(stage::Delete),

@@ -15,9 +15,9 @@ use crate::tmux;
 pub enum Command {
     /// Put a request in plain language to your connected agent, which proposes and never commits
     Ask(Ask),
-    /// Give an agent the MCP server, the skill and the hook
+    /// Set up an agent to search and stage for you, and to report which session it has open
     Connect(Connect),
-    /// Serve the library to an agent over standard input and output
+    /// Run the MCP server, through which an agent searches and stages
     Mcp {
         /// Mark the agent's changes with this name; else with the one that it gives
         #[arg(long)]
