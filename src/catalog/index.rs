@@ -11,7 +11,7 @@ use super::text::{self, Chunk, TextBatch};
 use super::{Catalog, SessionNumber, database, labels, locked, parts};
 use crate::session::{ErrorKind, Order, Progress, Result, Session, Summary};
 use crate::store::{PartReader, Reader, Store};
-use crate::threads;
+use crate::{system, threads};
 
 const BATCH_SESSIONS: usize = 4000;
 /// One more thread is started for each this many sessions.
@@ -98,6 +98,10 @@ impl Catalog {
             return Ok(Vec::new());
         }
         progress.report("indexing", 0, total);
+        if total >= THREAD_SESSIONS {
+            // Listing them has left much.
+            system::give_back_free_memory();
+        }
         let (most, shared) = match pace {
             // On a screen the top should fill at once.
             Pace::Background => (2, Some(Mutex::new(Batch::up_to(text::FULL / 128)))),
@@ -194,8 +198,10 @@ impl Work<'_> {
                 };
                 match read {
                     Ok(read) => {
-                        let full = read.and_then(|read| locked(batch).add(read));
-                        full.map_or(Ok(()), |full| self.save(full))?;
+                        if let Some(full) = read.and_then(|read| locked(batch).add(read)) {
+                            self.save(full)?;
+                            system::give_back_free_memory();
+                        }
                     }
                     Err(error) if error.kind == ErrorKind::NotFound => {}
                     Err(error) => warnings.push(format!("cannot read {}: {error}", session.key)),

@@ -181,3 +181,14 @@ pub fn give_back_large_blocks() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 256 * 1024);
     }
 }
+
+/// Returns freed memory to the system. glibc keeps it for the thread that used it, so the next
+/// stage of the work, on another thread, would take more.
+pub fn give_back_free_memory() {
+    #[cfg(target_env = "gnu")]
+    #[expect(unsafe_code)]
+    // SAFETY: it takes an integer, and locks what it changes.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -128,6 +128,8 @@ pub fn lower_priority() {
 
 pub fn give_back_large_blocks() {}
 
+pub fn give_back_free_memory() {}
+
 #[cfg(test)]
 mod tests {
     use std::time::SystemTime;

@@ -13,8 +13,8 @@ use self::linux as native;
 #[cfg(not(target_os = "linux"))]
 use self::macos as native;
 pub use self::native::{
-    HIDES_COMMAND_LINES, command_lines, give_back_large_blocks, has_open, holders,
-    is_later_process, is_remote, lower_priority, pid_namespace, root_of, written_files,
+    HIDES_COMMAND_LINES, command_lines, give_back_free_memory, give_back_large_blocks, has_open,
+    holders, is_later_process, is_remote, lower_priority, pid_namespace, root_of, written_files,
 };
 pub use self::process::{ProcessId, Running};
 
