@@ -40,7 +40,11 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn all(&self) -> impl Iterator<Item = Feature> {
+    pub fn has(&self, feature: &Feature) -> bool {
+        self.lowest.contains(feature) || self.earlier.contains(feature)
+    }
+
+    fn all(&self) -> impl Iterator<Item = Feature> {
         self.lowest.iter().chain(&self.earlier).copied()
     }
 

@@ -56,16 +56,14 @@ fn score(part: &MinHash, whole: &MinHash) -> Option<usize> {
         return None;
     }
     let sampled = |part: &Sample, whole: &Sample| {
-        let found = part.lowest.iter().filter(|&&own| whole.all().any(|other| other == own));
+        let found = part.lowest.iter().filter(|own| whole.has(own));
         Some(found.count()).filter(|found| found * 4 >= part.lowest.len())
     };
-    let messages = part.messages.iter().filter(|own| whole.messages.contains(own)).count();
-    if messages == part.messages.len() {
+    let is_held = |own: &Feature| whole.messages.contains(own);
+    if part.messages.iter().all(is_held) {
         return Some(usize::MAX);
     }
-    Some(
-        messages
-            + sampled(&part.replies, &whole.replies)?
-            + sampled(&part.prompts, &whole.prompts)?,
-    )
+    // Most pairs end here, before their messages are counted.
+    let runs = sampled(&part.replies, &whole.replies)? + sampled(&part.prompts, &whole.prompts)?;
+    Some(runs + part.messages.iter().filter(|own| is_held(own)).count())
 }
