@@ -143,7 +143,7 @@ def hermes() -> None:
     report("Hermes: `resume NAME`, to the agent's start", medians(9, resume)[0], "ms", floor=start)
     handoff = timed(home, OURS, "handoff", MIDDLING_TITLE, "--out", str(home / ".local/handoffs"))
     report("Hermes: `handoff` of 2,000 messages", medians(5, handoff)[0], "ms", floor=start)
-    report("Hermes: `tidy`", tidy(home), "ms", floor=start)
+    report("Hermes: `tidy`", medians(3, partial(tidy, home))[0], "ms", floor=start)
     serve(home)
 
     def export(*command: str) -> float:
@@ -170,11 +170,8 @@ def hermes() -> None:
 
 
 def tidy(home: Path) -> float:
-    def once() -> float:
-        (home / ".cache/tidy.json").unlink(missing_ok=True)
-        return timed(home, OURS, "--plan", ".cache/tidy.json", "tidy", shows={"archive"})()
-
-    return medians(1, once)[0]
+    (home / ".cache/tidy.json").unlink(missing_ok=True)
+    return timed(home, OURS, "--plan", ".cache/tidy.json", "tidy", shows={"archive"})()
 
 
 def serve(home: Path) -> None:
@@ -431,7 +428,9 @@ def scale() -> None:
         homes = [library(name, build, count) for count in (10_000, 100_000)]
         home, many = homes[1], f"{agent}, 100,000"
         read = [read_floor(each, f".{name}") for each in homes][1]
-        small, large = ([*first_index(each, 1, OURS, "list", RARE), tidy(each)] for each in homes)
+        built = [first_index(each, 1, OURS, "list", RARE) for each in homes]
+        tidied = medians(3, *(partial(tidy, each) for each in homes))
+        small, large = ([*figures, took] for figures, took in zip(built, tidied, strict=True))
         timed(home, OURS, "list", RARE, shows=libraries.planted(home))()
         rows = [("first index", "ms", read), ("its peak memory", "MiB", "")]
         rows += [("index on disk", "MB", ""), ("`tidy`", "ms", "")]
