@@ -46,6 +46,7 @@ mod transcript;
 mod unfinished;
 mod updates;
 mod writer;
+mod yaml;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;

@@ -59,7 +59,7 @@ fn a_repeated_key_is_read_everywhere_as_that_release_reads_it() {
         home.run(&["park", "Slot", "--no-verify"]).exits(0).prints(model);
         assert_eq!(home.find("is:expiring").len(), usize::from(is_strict));
         let report = home.run(&["doctor"]).stdout;
-        assert_eq!(report.contains(r#"duplicate entry with key "model""#), is_strict, "{report}");
+        assert_eq!(report.contains(r#"the key "model" is repeated"#), is_strict, "{report}");
         assert_eq!(report.contains("so it is left alone"), is_strict, "{report}");
     }
 }

@@ -44,6 +44,7 @@ fn the_configuration_is_read_as_hermes_reads_it() {
         ("sessions: {retention_days: -1}", &[]),
         ("sessions: {retention_days: 1e300}", &[]),
         ("sessions: {retention_days: 10_000}", &[]),
+        ("owner: 112233445566778899001\nsessions: {auto_prune: false}", &[]),
         ("sessions: {retention_days: '30'}", &["month", "open", "overdue", "soon"]),
         ("sessions: {auto_prune: 'false'}", usual),
         ("sessions:\n", usual),
