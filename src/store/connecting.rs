@@ -3,17 +3,17 @@
 
 mod hooks;
 mod json_edit;
+mod saving;
 mod syntax;
 mod yaml_edit;
 
-use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::Value;
 
 pub use self::hooks::{Hooks, Layout};
+pub use self::saving::Saving;
 pub use self::syntax::Syntax;
 use super::Launch;
 use crate::disk;
@@ -40,8 +40,7 @@ pub struct Setup {
     pub remove: Option<&'static [&'static str]>,
     /// Those that open a conversation on a first prompt.
     pub open: fn(&Environment, &str) -> Vec<String>,
-    /// Its commands write the file anew, without its comments.
-    pub drops_comments: bool,
+    pub saving: Saving,
     pub hooks: Option<Hooks>,
 }
 
@@ -142,14 +141,6 @@ impl Setup {
         Some(self.command(words(&[self.remove?, &[NAME]].concat())))
     }
 
-    /// Where the file is copied first, if the agent's command would lose some of it.
-    pub fn copy(&self) -> Option<PathBuf> {
-        let file = self.file();
-        let copy = file.with_added_extension("before-librarian");
-        let has_comments = || disk::read_text(&file).is_some_and(|source| source.contains('#'));
-        (self.drops_comments && !copy.exists() && has_comments()).then_some(copy)
-    }
-
     /// Makes the configuration hold `wanted`, or no server of ours, and reads it back.
     pub fn register(&self, wanted: Option<&Server>) -> Result<()> {
         let file = self.file();
@@ -180,8 +171,10 @@ impl Setup {
             drop(keys);
             command.stdin(Stdio::from(input)).output()
         };
-        let output = keeping_link_and_mode(&self.file(), &mut run)?;
+        let before = syntax::source(&self.file())?;
+        let output = saving::keeping_link_and_mode(&self.file(), &mut run)?;
         let output = output.map_err(|cause| launch.cannot_run(&cause))?;
+        self.require_settings_of(&before)?;
         if self.registered()?.as_ref() == wanted {
             return Ok(());
         }
@@ -196,55 +189,9 @@ impl Setup {
     }
 }
 
-/// Gemini CLI saves by replacing its file, which would cut a link to a folder of dotfiles, and
-/// open a private file to everyone.
-fn keeping_link_and_mode<T>(file: &Path, run: impl FnOnce() -> T) -> Result<T> {
-    let link = file.read_link().ok().zip(file.canonicalize().ok());
-    let mode = file.metadata().map(|found| found.permissions());
-    // A link to a read-only file cannot both stay and take the change.
-    let is_frozen = link.as_ref().is_some_and(|(_, real)| !disk::is_writable(real));
-    let outcome = run();
-    if is_frozen {
-        return Ok(outcome);
-    }
-    let failed = |cause| Error::file("restore", file, &cause);
-    if let Some((target, real)) = link.filter(|_| file.is_file() && !file.is_symlink()) {
-        syntax::save(&real, &syntax::source(file)?)?;
-        fs::remove_file(file).and_then(|()| symlink(target, file)).map_err(failed)?;
-    }
-    if let (Ok(old), Ok(new)) = (mode, file.metadata())
-        && old != new.permissions()
-    {
-        fs::set_permissions(file, old).map_err(failed)?;
-    }
-    Ok(outcome)
-}
-
 /// Takes our server out of a file of loose JSON, and leaves every other byte.
 fn remove_server(file: &Path, table: &str) -> Result<()> {
     let path: Vec<_> = table.split('.').chain([NAME]).collect();
     let edited = json_edit::without(&syntax::source(file)?, &path);
     edited.map_or(Ok(()), |edited| syntax::save(file, &edited))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-
-    #[test]
-    fn a_file_that_the_agent_replaces_keeps_its_link_and_its_mode() {
-        let folder = tempfile::tempdir().unwrap();
-        let [link, real, draft] = ["link", "real", "draft"].map(|name| folder.path().join(name));
-        disk::create(&real, b"old").unwrap();
-        symlink("real", &link).unwrap();
-        for (file, text) in [(&link, "through the link"), (&real, "in place")] {
-            let replace = || fs::write(&draft, text).and_then(|()| fs::rename(&draft, file));
-            keeping_link_and_mode(file, replace).unwrap().unwrap();
-            assert!(link.is_symlink());
-            assert_eq!(fs::read_to_string(&real).unwrap(), text);
-            assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-        }
-    }
 }

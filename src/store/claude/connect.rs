@@ -2,7 +2,7 @@
 
 use super::{AGENT, ROOT_VARIABLE, root};
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Hooks, Layout, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, Saving, Setup, Syntax, words};
 use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 
@@ -40,7 +40,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         add: |_, server| server.added_with(&["--scope", "user"]),
         remove: Some(&["mcp", "remove", "--scope", "user"]),
         open: |_, prompt| words(&["--", prompt]),
-        drops_comments: false,
+        saving: Saving::KeepsTheRest,
         hooks: Some(Hooks {
             agent: AGENT.name,
             file: root(environment).join("settings.json"),

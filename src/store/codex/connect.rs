@@ -2,7 +2,7 @@
 
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Setup, Syntax, words};
+use crate::store::connecting::{Saving, Setup, Syntax, words};
 use crate::store::connector::Connector;
 
 pub const CONNECTOR: Connector = Connector {
@@ -24,7 +24,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         add: |_, server| server.added_with(&[]),
         remove: Some(&["mcp", "remove"]),
         open: |_, prompt| words(&["--", prompt]),
-        drops_comments: false,
+        saving: Saving::KeepsTheRest,
         hooks: None,
     })
 }

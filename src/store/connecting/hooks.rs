@@ -156,7 +156,7 @@ impl Hooks {
     fn first_that_means(&self, edits: Vec<String>, expected: &Value) -> Option<String> {
         let meaning = |settings: &Value| {
             let mut rest = settings.as_object().cloned().unwrap_or_default();
-            let hooks = rest.remove(TABLE).and_then(without_empty_parts);
+            let hooks = rest.remove(TABLE).and_then(syntax::without_empty_parts);
             (rest, hooks)
         };
         let expected = meaning(expected);
@@ -206,25 +206,9 @@ impl Hooks {
     }
 }
 
-fn without_empty_parts(value: Value) -> Option<Value> {
-    match value {
-        Value::Null => None,
-        Value::Array(items) => {
-            let items: Vec<_> = items.into_iter().filter_map(without_empty_parts).collect();
-            (!items.is_empty()).then(|| items.into())
-        }
-        Value::Object(members) => {
-            let member = |(key, value)| Some((key, without_empty_parts(value)?));
-            let members: serde_json::Map<_, _> = members.into_iter().filter_map(member).collect();
-            (!members.is_empty()).then(|| members.into())
-        }
-        other => Some(other),
-    }
-}
-
 fn unusual(file: &Path) -> Error {
     let file = file.display();
-    Error::refused(format!("the hooks in {file} are written in a way that {NAME} cannot edit"))
+    Error::refused(format!("{file} is laid out in a way that {NAME} cannot edit"))
 }
 
 #[cfg(test)]

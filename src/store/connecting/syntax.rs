@@ -109,6 +109,23 @@ fn string_length(json: &[u8]) -> usize {
     json.iter().position(is_end).map_or(json.len(), |end| end + 1)
 }
 
+/// Without nulls, and the lists and tables that hold nothing else.
+pub fn without_empty_parts(value: Value) -> Option<Value> {
+    match value {
+        Value::Null => None,
+        Value::Array(items) => {
+            let items: Vec<_> = items.into_iter().filter_map(without_empty_parts).collect();
+            (!items.is_empty()).then(|| items.into())
+        }
+        Value::Object(members) => {
+            let member = |(key, value)| Some((key, without_empty_parts(value)?));
+            let members: serde_json::Map<_, _> = members.into_iter().filter_map(member).collect();
+            (!members.is_empty()).then(|| members.into())
+        }
+        other => Some(other),
+    }
+}
+
 pub fn line_ending(source: &str) -> &'static str {
     if source.contains("\r\n") { "\r\n" } else { "\n" }
 }

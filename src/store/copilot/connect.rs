@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{HOME_VARIABLE, SHAPE, root};
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Hooks, Layout, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, Saving, Setup, Syntax, words};
 use crate::store::connector::Connector;
 use crate::store::hook::Dialect;
 use crate::store::one_shot::{Context, OneShot, as_text};
@@ -34,7 +34,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         add: |_, server| server.added_with(&[]),
         remove: Some(&["mcp", "remove"]),
         open: |_, prompt| vec![format!("--interactive={prompt}")],
-        drops_comments: false,
+        saving: Saving::KeepsTheRest,
         hooks: Some(Hooks {
             agent: SHAPE.name,
             file: root.join("settings.json"),

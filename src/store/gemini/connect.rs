@@ -2,7 +2,7 @@
 
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Hooks, Layout, Setup, Syntax};
+use crate::store::connecting::{Hooks, Layout, Saving, Setup, Syntax};
 use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 
@@ -33,7 +33,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         add: |_, server| server.added_with_options_first(),
         remove: Some(&["mcp", "remove", "--scope", "user"]),
         open: |_, prompt| vec![format!("--prompt-interactive={prompt}")],
-        drops_comments: false,
+        saving: Saving::KeepsTheRest,
         hooks: Some(Hooks {
             agent: AGENT.name,
             file: root.join("settings.json"),

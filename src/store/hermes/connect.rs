@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{AGENT, configuration, home, installation};
 use crate::session::{Environment, Result};
 use crate::store::Access;
-use crate::store::connecting::{Hooks, Layout, NAME, Server, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, NAME, Saving, Server, Setup, Syntax, words};
 use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 
@@ -42,7 +42,9 @@ fn setup(environment: &Environment, profile: Option<&str>) -> Result<Setup> {
         add,
         remove: Some(&["mcp", "remove"]),
         open,
-        drops_comments: true,
+        saving: Saving::Rewrites {
+            moves: &["provider", "base_url", "api_base", "context_length", "max_turns"],
+        },
         hooks: Some(Hooks {
             agent: AGENT.name,
             file: configuration::path(&folder),

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use super::AGENT;
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Server, Setup, Syntax, words};
+use crate::store::connecting::{Saving, Server, Setup, Syntax, words};
 use crate::store::connector::Connector;
 
 pub const CONNECTOR: Connector = Connector {
@@ -28,7 +28,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         add,
         remove: None,
         open: |_, prompt| vec![format!("--prompt={prompt}")],
-        drops_comments: false,
+        saving: Saving::KeepsTheRest,
         hooks: None,
     })
 }

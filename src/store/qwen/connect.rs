@@ -3,7 +3,7 @@
 use super::SHAPE;
 use super::places::{self, HOME_VARIABLE, RUNTIME_VARIABLE};
 use crate::session::{Environment, Result};
-use crate::store::connecting::{Hooks, Layout, Setup, Syntax, words};
+use crate::store::connecting::{Hooks, Layout, Saving, Setup, Syntax, words};
 use crate::store::connector::Connector;
 use crate::store::hook::{Dialect, Event};
 use crate::store::one_shot::{Context, OneShot, SYSTEM_PROMPT, as_text};
@@ -38,7 +38,7 @@ fn setup(environment: &Environment, _profile: Option<&str>) -> Result<Setup> {
         add: |_, server| server.added_with_options_first(),
         remove: Some(&["mcp", "remove", "--scope", "user"]),
         open: |_, prompt| vec![format!("--prompt-interactive={prompt}")],
-        drops_comments: false,
+        saving: Saving::KeepsTheRest,
         hooks: Some(Hooks {
             agent: SHAPE.name,
             file: home.join("settings.json"),

@@ -95,6 +95,33 @@ fn an_agent_that_does_nothing_is_found_out_and_anothers_server_is_kept() {
 }
 
 #[test]
+fn each_version_of_a_file_that_hermes_rewrites_is_copied_once() {
+    let (home, file) = (Home::new(), ".hermes/config.yaml");
+    write(&home, "bin/hermes", "#!/bin/sh\n");
+    for content in ["a: 1\n", "a: 1 # mine\n", "a: 1\n"] {
+        write(&home, file, content);
+        home.run(&["connect", "hermes", "--yes"]).exits(1).warns("did not change");
+    }
+    let copy = |end| fs::read_to_string(home.join(&format!("{file}.before-librarian{end}"))).ok();
+    let wanted = [Some("a: 1\n".into()), Some("a: 1 # mine\n".into()), None];
+    assert_eq!(["", "-2", "-3"].map(copy), wanted);
+}
+
+#[test]
+fn a_file_that_hermes_saves_without_a_setting_is_put_back() {
+    let (home, file) = (Home::new(), ".hermes/config.yaml");
+    write(&home, "bin/hermes", "#!/bin/sh\necho 'model: x' >\"$HOME/.hermes/config.yaml\"\n");
+    let ours = format!("librarian: {{command: '{BINARY}', args: [mcp]}}");
+    let mine = format!("model: x\nmcp_servers: {{{ours}, mine: {{command: y}}}}\n");
+    write(&home, file, &mine);
+    home.run(&["connect", "hermes", "--remove", "--yes"]).exits(1).warns("was put back");
+    assert_eq!(fs::read_to_string(home.join(file)).unwrap(), mine);
+
+    write(&home, file, &format!("model: x\nprovider: moved\nempty: {{}}\nmcp_servers: {{{ours}}}"));
+    home.ok(&["connect", "hermes", "--remove", "--yes"]);
+}
+
+#[test]
 fn disconnecting_opencode_keeps_every_other_byte() {
     let (home, file) = (Home::new(), ".config/opencode/opencode.jsonc");
     let ours = json!({"type": "local", "command": [BINARY, "mcp"]});

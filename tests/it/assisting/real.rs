@@ -91,10 +91,16 @@ fn ask(home: &Home) {
 #[ignore = "runs Hermes"]
 fn hermes() {
     let world = World::new(|name| json!({"name": format!("mcp__librarian__{name}")}));
+    // We can parse this, but Python knows no such day.
+    let unreadable = "model: mine\nsince: 2026-02-30\n";
+    world.write(".hermes/config.yaml", unreadable);
+    world.home.run(&["connect", "hermes", "--yes"]).exits(1).warns("was put back");
+    assert_eq!(fs::read_to_string(world.home.join(".hermes/config.yaml")).unwrap(), unreadable);
+
     let original = format!("# mine\n{}", world.mock.hermes_settings());
     world.write(".hermes/config.yaml", &original);
     world.check("hermes", ".hermes/config.yaml");
-    let copy = world.home.join(".hermes/config.yaml.before-librarian");
+    let copy = world.home.join(".hermes/config.yaml.before-librarian-2");
     assert_eq!(fs::read_to_string(copy).unwrap(), original);
 }
 
