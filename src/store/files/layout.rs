@@ -103,7 +103,7 @@ pub trait Layout {
     /// Follows the setting of a title or a flag, and any crash during it, so it must be safe to repeat.
     fn finish_setting(&self, file: &Path) -> Result<()>;
 
-    /// Whether the agent's sweep would soon take the saved session if it came back as it was.
+    /// Whether the agent's sweep would soon take the saved session, unless `renew` came first.
     fn would_expire(&self, _bundle: &Bundle, _trash: &Path) -> Result<bool> {
         Ok(false)
     }

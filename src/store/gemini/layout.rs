@@ -86,8 +86,9 @@ impl Layout for Files<'_> {
     fn would_expire(&self, bundle: &Bundle, trash: &Path) -> Result<bool> {
         let project = bundle.main().iter().nth(1).unwrap_or_default().to_string_lossy();
         let sweep = Sweep::of(self.0, locator::cwd_of(self.0, &project).as_deref());
-        let expires_at = sweep.expiry(&Facts::of(&bundle.main_copy(trash))?, usize::MAX);
-        Ok(self.0.is_soon(expires_at))
+        let facts = Facts::of(&bundle.main_copy(trash))?;
+        // One with no conversation goes whatever its date.
+        Ok(facts.has_conversation && self.0.is_soon(sweep.expiry(&facts, usize::MAX)))
     }
 
     fn renew(&self, bundle: &mut Bundle, trash: &Path) -> Result<()> {

@@ -185,6 +185,18 @@ fn a_restore_warns_of_the_sweep_only_if_the_session_keeps_its_date() {
 }
 
 #[test]
+fn a_session_with_no_conversation_comes_back_unchanged_since_no_date_would_keep_it() {
+    let home = Home::new();
+    let chat = Chat::begun(&home, 1, 10);
+    fs::write(&chat.log.path, format!("{}\n", chat.header())).unwrap();
+    let before = snapshot(&home.join(".gemini"));
+    home.apply(&["delete", &chat.id]);
+    home.run(&["undo", "--dry-run"]).prints("may delete it by itself at its next start");
+    home.ok(&["undo", "--yes"]);
+    assert_eq!(snapshot(&home.join(".gemini")), before);
+}
+
+#[test]
 fn an_archive_mark_is_ours_and_parking_is_refused() {
     let home = Home::new();
     let chat = Chat::begun(&home, 1, 2);
