@@ -152,6 +152,25 @@ fn an_unchecked_model_cannot_break_the_line() {
 }
 
 #[test]
+fn the_model_and_its_provider_are_found_under_each_name_that_hermes_accepts() {
+    let (home, hermes) = library();
+    let _requests = provider(&hermes, 200);
+    let usual = std::fs::read_to_string(home.join(".hermes/config.yaml")).unwrap();
+    let url = usual.split('\'').nth(1).unwrap();
+    for (title, yaml) in [
+        ("Aliases", format!("model: {{name: mock-2, api_base: '{url}'}}")),
+        ("Outside", format!("model: mock-2\nbase_url: '{url}'")),
+        ("Inside", format!("model: {{model: mock-2, base_url: '{url}'}}\nbase_url: unused")),
+    ] {
+        hermes.file("config.yaml", &yaml);
+        let run = home.run(&["park", title]).exits(0).prints("MODEL=mock-2");
+        assert_eq!(run.stderr, "", "{yaml}");
+    }
+    hermes.file("config.yaml", "model: own-1\nprovider: nous");
+    home.run(&["park", "Unasked"]).exits(0).warns("nous");
+}
+
+#[test]
 fn the_default_model_of_a_provider_that_cannot_be_asked_is_taken_with_a_note() {
     let (home, hermes) = library();
     for name in ["nous", "openai-codex", "gemini"] {

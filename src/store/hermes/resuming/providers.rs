@@ -6,7 +6,7 @@ mod routing;
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Hermes, configuration};
 use crate::disk;
@@ -30,12 +30,13 @@ struct Endpoint {
 impl<'a> Providers<'a> {
     pub fn of(store: &'a Hermes) -> Self {
         let dot_env = disk::read_text(&store.home.join(".env")).unwrap_or_default();
-        Self { store, configuration: configuration::read(&store.home, "model"), dot_env }
+        let mut configuration = configuration::read(&store.home, "model");
+        gather_model_settings(&mut configuration);
+        Self { store, configuration, dot_env }
     }
 
     pub fn default_model(&self) -> Option<String> {
-        let model = &self.configuration["model"];
-        self.text(model).or_else(|| self.first(model, &["default", "model"]))
+        self.first(&self.configuration["model"], &["default", "model", "name"])
     }
 
     pub fn models(&self, asked: Option<&str>) -> Result<Offer> {
@@ -102,6 +103,23 @@ impl<'a> Providers<'a> {
         });
         in_file.or_else(|| self.store.environment.var(name)).map(Into::into)
     }
+}
+
+/// Makes `model` a table, and fills its gaps from the other places where Hermes accepts them.
+fn gather_model_settings(configuration: &mut Value) {
+    let Some(model) = configuration.get("model") else { return };
+    let mut model = if model.is_object() { model.clone() } else { json!({ "default": model }) };
+    for (key, elsewhere) in [
+        ("provider", "/provider"),
+        ("base_url", "/base_url"),
+        ("base_url", "/api_base"),
+        ("base_url", "/model/api_base"),
+    ] {
+        if model[key].as_str().is_none_or(str::is_empty) {
+            model[key] = configuration.pointer(elsewhere).cloned().unwrap_or_default();
+        }
+    }
+    configuration["model"] = model;
 }
 
 /// A provider's name, however it was written.
