@@ -49,7 +49,12 @@ impl Sweep {
     pub fn of(home: &Path, schema: &Schema) -> Option<Self> {
         let (settings, knows_pins) = (settings(home), schema.sessions.has("pinned"));
         let days = &settings["retention_days"];
-        let days = days.as_f64().or_else(|| days.as_str()?.trim().replace('_', "").parse().ok());
+        // As Python's `int` reads it, so `off` means no days at all.
+        let days = match days {
+            Value::Bool(days) => Some(u8::from(*days).into()),
+            Value::String(text) => text.trim().replace('_', "").parse().ok(),
+            _ => days.as_f64(),
+        };
         let days = days.unwrap_or(USUAL_DAYS.into()).trunc();
         // Pruning came on by default with pins, and went off again with the unified runtime.
         let by_default = knows_pins && !schema.has_runtime();

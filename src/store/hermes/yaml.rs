@@ -7,6 +7,10 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use serde_json::{Map, Value};
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::session::secrets;
+
+const MERGE: &str = "<<";
+
 /// Of a key that is given twice, it takes the last.
 pub fn parse(text: &str) -> Result<Value, String> {
     // This message of the parser's may quote a value, and the file holds API keys.
@@ -22,7 +26,8 @@ pub fn parse(text: &str) -> Result<Value, String> {
 
 /// Says which key is given twice, in a text that `parse` accepts.
 pub fn repeated_key(text: &str) -> Option<String> {
-    Reader::UniqueKeys.read(text).err().map(|cause| cause.to_string())
+    let cause = Reader::UniqueKeys.read(text).err()?.to_string();
+    Some(secrets::mask(&cause).0.into())
 }
 
 /// Writes a boolean or an integer of YAML 1.1 as YAML 1.2 spells it, and any other word as it is.
@@ -51,14 +56,17 @@ fn apply_yaml_1_1(value: &mut Value, respelled: &Value) {
         }
         Value::Object(table) => {
             table.iter_mut().for_each(|(key, it)| apply_yaml_1_1(it, &respelled[key]));
-            let merged = table.shift_remove("<<").unwrap_or_default();
-            let tables = merged.as_array().map_or(slice::from_ref(&merged), Vec::as_slice);
-            for (key, it) in tables.iter().filter_map(Value::as_object).flatten() {
+            let merged = table.shift_remove(MERGE).unwrap_or_default();
+            for (key, it) in one_or_many(&merged).iter().filter_map(Value::as_object).flatten() {
                 table.entry(key).or_insert_with(|| it.clone());
             }
         }
         _ => {}
     }
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(slice::from_ref(value), Vec::as_slice)
 }
 
 /// Builds a JSON value. `Value`'s own reader would reject the whole file for one integer of over
@@ -141,6 +149,11 @@ impl<'de> Visitor<'de> for Reader {
                 Value::Array(_) | Value::Object(_) => return Err(Error::custom("not a key")),
                 Value::Null | Value::Bool(_) | Value::Number(_) => key.to_string(),
             };
+            // A second merge adds to the first, and wins where they differ.
+            let value = match table.get(MERGE).filter(|_| key == MERGE) {
+                Some(first) => [one_or_many(&value), one_or_many(first)].concat().into(),
+                None => value,
+            };
             table.insert(key, value);
         }
         Ok(table.into())
@@ -194,6 +207,8 @@ mod tests {
     fn tables_are_merged_at_any_depth_and_their_own_keys_win() {
         let text = "a: &a {x: no, y: 1}\nb: &b {y: 2, <<: *a}\nc: {<<: [*b, {x: 3, z: 4}]}\n";
         assert_eq!(parse(text).unwrap()["c"], json!({"x": false, "y": 2, "z": 4}));
+        let twice = "<<: {x: 1, y: no}\n<<: [{x: 2}, {x: 3}]\n";
+        assert_eq!(parse(twice).unwrap(), json!({"x": 2, "y": false}));
     }
 
     #[test]
@@ -208,6 +223,13 @@ mod tests {
         for text in [huge, "[".repeat(1000), "- ".repeat(1000), "a: &a [*a]".into()] {
             assert!(parse(&text).unwrap_err().starts_with("it is not valid YAML"));
         }
+    }
+
+    #[test]
+    fn a_credential_that_is_used_as_a_key_is_masked() {
+        let token = ["ghp", "q7Zr2LmX9cVb4NtK8wHs3JdF6gYp1AeU5oRi"].join("_");
+        let said = repeated_key(&format!("{token}: {{{token}: 1, {token}: 2}}")).unwrap();
+        assert!(said.contains("is repeated") && !said.contains(&token), "{said}");
     }
 
     #[test]

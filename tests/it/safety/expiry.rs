@@ -54,6 +54,12 @@ fn the_configuration_is_read_as_hermes_reads_it() {
         assert_eq!(home.find("is:expiring"), expiring, "{yaml}");
     }
     home.run(&["doctor"]).exits(1).prints("config.yaml cannot be parsed");
+    let with_days = |days| {
+        hermes.file("config.yaml", &format!("sessions: {{retention_days: {days}}}"));
+        home.find("is:expiring")
+    };
+    assert_eq!(with_days("off"), with_days("0"));
+    assert_ne!(with_days("off"), usual);
     let latin_1 = b"# caf\xe9\nsessions: {auto_prune: false}";
     std::fs::write(home.join(".hermes/config.yaml"), latin_1).unwrap();
     assert_eq!(home.find("is:expiring"), usual);
