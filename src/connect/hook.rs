@@ -56,7 +56,7 @@ impl Connections<'_> {
             None => format!("remove the hook from {file}"),
             Some(command) => {
                 let events = hooks.dialect.events().collect::<Vec<_>>().join(", ");
-                format!("add a hook to {file}, which on {events} runs: {command}")
+                format!("add a hook to {file}, for {events}, running: {command}")
             }
         };
         Ok(Some(HookStep { description, wanted }))
