@@ -166,6 +166,8 @@ fn the_model_and_its_provider_are_found_under_each_name_that_hermes_accepts() {
         let run = home.run(&["park", title]).exits(0).prints("MODEL=mock-2");
         assert_eq!(run.stderr, "", "{yaml}");
     }
+    hermes.file("config.yaml", &format!("base_url: '{url}'"));
+    home.ok(&["park", "Named", "--model", "mock-2"]);
     hermes.file("config.yaml", "model: own-1\nprovider: nous");
     home.run(&["park", "Unasked"]).exits(0).warns("nous");
 }

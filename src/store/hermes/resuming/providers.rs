@@ -30,7 +30,7 @@ struct Endpoint {
 impl<'a> Providers<'a> {
     pub fn of(store: &'a Hermes) -> Self {
         let dot_env = disk::read_text(&store.home.join(".env")).unwrap_or_default();
-        let mut configuration = configuration::read(&store.home, "model");
+        let mut configuration = configuration::read(&store.home, "");
         gather_model_settings(&mut configuration);
         Self { store, configuration, dot_env }
     }
@@ -107,7 +107,10 @@ impl<'a> Providers<'a> {
 
 /// Makes `model` a table, and fills its gaps from the other places where Hermes accepts them.
 fn gather_model_settings(configuration: &mut Value) {
-    let Some(model) = configuration.get("model") else { return };
+    if !configuration.is_object() {
+        return;
+    }
+    let model = &configuration["model"];
     let mut model = if model.is_object() { model.clone() } else { json!({ "default": model }) };
     for (key, elsewhere) in [
         ("provider", "/provider"),
