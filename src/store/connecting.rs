@@ -185,7 +185,7 @@ impl Setup {
             self.file().display(),
             text::excerpt(&said, 300)
         ))
-        .hint("check that the agent is recent, and was installed with its MCP support"))
+        .hint("check that the agent can parse the file, is recent, and has its MCP support"))
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{NAME, Setup, syntax};
+use super::{NAME, Setup, syntax, words};
 use crate::disk;
 use crate::session::{Error, Result, secrets, text};
 
@@ -51,14 +51,20 @@ impl Setup {
             (keys(self.syntax.parse(&file, source)?), keys(self.syntax.read(&file)?));
         let is_lost = |key: &&String| !after.contains(key) && !moves.contains(&key.as_str());
         let Some(lost) = before.iter().find(is_lost) else { return Ok(()) };
-        syntax::save(&file, source)?;
+        // Even if it is read-only, since that did not stop the agent.
+        syntax::overwrite(&file, source).map_err(|error| {
+            error.hint(format!("it has lost settings: take them from its before-{NAME} copy"))
+        })?;
         Err(Error::failed(format!(
             "{} saved {} without its setting {}, so the file was put back as it was",
             self.program[0],
             file.display(),
             text::quoted(&secrets::mask(lost).0)
         ))
-        .hint("the agent probably cannot parse the file: start it, and mend what it reports"))
+        .hint(format!(
+            "it probably cannot parse the file; `{}` should say why",
+            self.command(words(&["mcp", "list"])).line()
+        )))
     }
 }
 

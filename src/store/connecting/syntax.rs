@@ -135,12 +135,17 @@ pub fn save(file: &Path, text: &str) -> Result<()> {
     if file.symlink_metadata().is_err() {
         return disk::create(file, text.as_bytes());
     }
+    if file.exists() && !(file.is_file() && disk::is_writable(file)) {
+        return Err(Error::file("write", file, &std::io::ErrorKind::PermissionDenied.into()));
+    }
+    overwrite(file, text)
+}
+
+/// The same for a file that exists, even a read-only one.
+pub fn overwrite(file: &Path, text: &str) -> Result<()> {
     let failed = |cause| Error::file("write", file, &cause);
     let real = file.canonicalize().map_err(failed)?;
     let permissions = real.metadata().map_err(failed)?.permissions();
-    if !real.is_file() || !disk::is_writable(&real) {
-        return Err(failed(std::io::ErrorKind::PermissionDenied.into()));
-    }
     disk::replace_with(&real, |draft| {
         draft.write_all(text.as_bytes())?;
         draft.set_permissions(permissions)

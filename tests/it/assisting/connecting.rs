@@ -110,12 +110,23 @@ fn each_version_of_a_file_that_hermes_rewrites_is_copied_once() {
 #[test]
 fn a_file_that_hermes_saves_without_a_setting_is_put_back() {
     let (home, file) = (Home::new(), ".hermes/config.yaml");
-    write(&home, "bin/hermes", "#!/bin/sh\necho 'model: x' >\"$HOME/.hermes/config.yaml\"\n");
+    write(
+        &home,
+        "bin/hermes",
+        "#!/bin/sh\ncd \"$HOME/.hermes\"; echo 'model: x' >new; mv -f new config.yaml\n",
+    );
     let ours = format!("librarian: {{command: '{BINARY}', args: [mcp]}}");
-    let mine = format!("model: x\nmcp_servers: {{{ours}, mine: {{command: y}}}}\n");
-    write(&home, file, &mine);
-    home.run(&["connect", "hermes", "--remove", "--yes"]).exits(1).warns("was put back");
-    assert_eq!(fs::read_to_string(home.join(file)).unwrap(), mine);
+    for (mine, mode) in [
+        (format!("model: x\nmcp_servers: {{{ours}, mine: {{command: y}}}}\n"), 0o644),
+        (format!("mine: 5\nmcp_servers: {{{ours}}}\n"), 0o444),
+    ] {
+        write(&home, file, &mine);
+        fs::set_permissions(home.join(file), fs::Permissions::from_mode(mode)).unwrap();
+        home.run(&["connect", "hermes", "--remove", "--yes"]).exits(1).warns("was put back");
+        assert_eq!(fs::read_to_string(home.join(file)).unwrap(), mine);
+        assert_eq!(home.join(file).metadata().unwrap().permissions().mode() & 0o777, mode);
+        fs::remove_file(home.join(file)).unwrap();
+    }
 
     write(&home, file, &format!("model: x\nprovider: moved\nempty: {{}}\nmcp_servers: {{{ours}}}"));
     home.ok(&["connect", "hermes", "--remove", "--yes"]);
