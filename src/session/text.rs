@@ -133,6 +133,11 @@ pub fn strings_in(value: &Value) -> Vec<&str> {
     }
 }
 
+/// The items of a JSON list, or any other value alone.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

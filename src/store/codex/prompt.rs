@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::session::text::one_or_many;
 use crate::session::{Message, Role};
 
 /// The blocks that Codex adds as if the user had said them.
@@ -41,9 +42,8 @@ pub fn is_mistaken(Message { role, text, .. }: &Message) -> bool {
 pub fn answers(text: &str) -> Option<Vec<(String, String)>> {
     let replies: Value =
         serde_json::from_str(inside(text, "send_user_message_question_reply")?).ok()?;
-    let replies = replies.as_array().map_or(std::slice::from_ref(&replies), |all| all);
     let pair = |it: &Value| Some((it["question"].as_str()?.into(), it["answer"].as_str()?.into()));
-    replies.iter().map(pair).collect()
+    one_or_many(&replies).iter().map(pair).collect()
 }
 
 fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {

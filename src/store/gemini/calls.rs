@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::steps::Call;
-use crate::session::text::strings_in;
+use crate::session::text::{one_or_many, strings_in};
 use crate::session::{CallStatus, Depth, Time, ToolCall, ToolKind};
 use crate::store::tools::{self, diff};
 
@@ -96,8 +96,7 @@ fn parse(json: Option<&RawValue>) -> Value {
 
 fn output(result: Option<&RawValue>) -> String {
     let result = parse(result);
-    let parts = result.as_array().map_or(std::slice::from_ref(&result), Vec::as_slice);
-    let texts = parts.iter().flat_map(|part| match part {
+    let texts = one_or_many(&result).iter().flat_map(|part| match part {
         Value::String(text) => vec![text.as_str()],
         _ => [&part["text"], &part["functionResponse"]["response"]].map(strings_in).concat(),
     });

@@ -13,7 +13,7 @@ pub fn path(home: &Path) -> PathBuf {
 }
 
 /// The settings in force. Like Hermes, it takes the defaults for a broken file. Parsing is slow,
-/// so a file without the word `wanted` is passed over.
+/// so a file without the word `wanted` is passed over. With `""`, none is.
 pub fn read(home: &Path, wanted: &str) -> Value {
     let text = text_in(home).and_then(Result::ok).filter(|text| text.contains(wanted));
     text.and_then(|text| parse(&path(home), &text).ok()).unwrap_or_default()

@@ -1,13 +1,14 @@
 //! YAML as Hermes reads it: version 1.1, with Python's integers. Our parser reads version 1.2.
 
 use std::collections::HashSet;
-use std::{fmt, slice};
+use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::session::secrets;
+use crate::session::text::one_or_many;
 
 const MERGE: &str = "<<";
 
@@ -63,10 +64,6 @@ fn apply_yaml_1_1(value: &mut Value, respelled: &Value) {
         }
         _ => {}
     }
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(slice::from_ref(value), Vec::as_slice)
 }
 
 /// Builds a JSON value. `Value`'s own reader would reject the whole file for one integer of over

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use serde_json::json;
 
 use super::{install, library, made, titles};
-use crate::support::{Hermes, files_under};
+use crate::support::{Hermes, Home, files_under};
 
 const KEY: &str = "key-that-stays-private";
 
@@ -35,6 +35,12 @@ fn provider(hermes: &Hermes, status: u16) -> Receiver<String> {
         }
     });
     requests
+}
+
+/// The address that `provider` configured.
+fn address(home: &Home) -> String {
+    let configuration = std::fs::read_to_string(home.join(".hermes/config.yaml")).unwrap();
+    configuration.split('\'').nth(1).unwrap().into()
 }
 
 #[test]
@@ -76,8 +82,7 @@ fn it_resumes_on_its_model_even_once_it_has_history() {
 fn a_providers_key_does_not_go_to_a_left_over_address() {
     let (home, hermes) = library();
     let requests = provider(&hermes, 200);
-    let configuration = std::fs::read_to_string(home.join(".hermes/config.yaml")).unwrap();
-    let url = configuration.split('\'').nth(1).unwrap();
+    let url = address(&home);
     let entry = format!("{{base_url: '{url}/left-over'}}");
     let variables = format!("ANTHROPIC_API_KEY={KEY}\nANTHROPIC_BASE_URL={url}/anthropic");
     hermes.file(".env", &variables);
@@ -155,8 +160,7 @@ fn an_unchecked_model_cannot_break_the_line() {
 fn the_model_and_its_provider_are_found_under_each_name_that_hermes_accepts() {
     let (home, hermes) = library();
     let _requests = provider(&hermes, 200);
-    let usual = std::fs::read_to_string(home.join(".hermes/config.yaml")).unwrap();
-    let url = usual.split('\'').nth(1).unwrap();
+    let url = address(&home);
     for (title, yaml) in [
         ("Aliases", format!("model: {{name: mock-2, api_base: '{url}'}}")),
         ("Outside", format!("model: mock-2\nbase_url: '{url}'")),
